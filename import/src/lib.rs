@@ -1,0 +1,1 @@
+//! Warpline's importers.

@@ -1,0 +1,138 @@
+//! A function: its name, signature, linkage and kernel metadata, around a body.
+
+use crate::inst::named_enum;
+use crate::{Body, Str, Type};
+use smallvec::SmallVec;
+
+named_enum! {
+    /// How a symbol meets others of its name when modules are linked.
+    #[non_exhaustive]
+    Linkage {
+        /** Visible; a second definition is an error. */ External "external",
+        /** Seen only in its module. */ Internal "internal",
+        /** Visible; gives way to an external definition. */ Weak "weak",
+        /** As weak, but all copies mean the same, and it is dropped if unused. */ LinkOnce "link_once",
+        /** Defined elsewhere. */ Declaration "declare",
+    }
+}
+
+named_enum! {
+    /// A front end's wish about inlining. A target without calls overrides it.
+    Inline {
+        /** The optimiser decides. */ Auto "auto",
+        /** Inline wherever possible. */ Always "always",
+        /** Keep the call. */ Never "never",
+    }
+}
+
+/// The size and alignment of some bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    /// In bytes.
+    pub size: u32,
+    /// In bytes; a power of two.
+    pub align: u32,
+}
+
+/// A function's parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Param {
+    /// Its type.
+    pub ty: Type,
+    /// Its name in the source; [`Str::NONE`] if it has none.
+    pub name: Str,
+    /// A promise that memory which anything writes during the call, and this pointer reaches, is reached by no other.
+    pub noalias: bool,
+    /// Kernels only: the host passes these bytes, and the parameter is a generic pointer to the thread's own copy.
+    pub by_value: Option<Layout>,
+}
+
+impl Param {
+    /// A parameter with no name and no promises.
+    pub const fn new(ty: Type) -> Self {
+        Self { ty, name: Str::NONE, noalias: false, by_value: None }
+    }
+}
+
+/// What makes a function a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Kernel {
+    /// The only workgroup size that it may be launched with.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The most threads in a workgroup that it may be launched with.
+    pub max_threads: Option<u32>,
+    /// A wish for this many workgroups to fit on one multiprocessor.
+    pub min_workgroups: Option<u32>,
+    /// A wish for at most this many registers a thread.
+    pub max_registers: Option<u32>,
+    /// The only subgroup size that it is right for.
+    pub subgroup_size: Option<u32>,
+}
+
+/// A function or a kernel, defined or declared.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    pub(crate) name: Str,
+    /// How it links. A declaration has an empty body.
+    pub linkage: Linkage,
+    /// Its parameters, which the entry block's match.
+    pub params: SmallVec<[Param; 2]>,
+    /// The types that it returns.
+    pub results: SmallVec<[Type; 8]>,
+    /// Present for a kernel.
+    pub kernel: Option<Kernel>,
+    /// The front end's wish about inlining.
+    pub inline: Inline,
+    /// For an `await_suspend`, overrides the escape analysis: whether the handle may escape through it.
+    pub await_escapes: Option<bool>,
+    /// For a declaration, the key of the job by which the front end defines it on demand.
+    pub deferred: Option<Str>,
+    /// The file that it came from; [`Str::NONE`] if unknown.
+    pub file: Str,
+    /// The line that it starts on; 0 if unknown.
+    pub line: u32,
+    /// Its code.
+    pub body: Body,
+}
+
+impl Function {
+    /// A function with this signature and, so far, no body.
+    pub fn new(name: Str, linkage: Linkage, params: &[Type], results: &[Type]) -> Self {
+        Self {
+            name,
+            linkage,
+            params: params.iter().copied().map(Param::new).collect(),
+            results: results.into(),
+            kernel: None,
+            inline: Inline::Auto,
+            await_escapes: None,
+            deferred: None,
+            file: Str::NONE,
+            line: 0,
+            body: Body::default(),
+        }
+    }
+
+    /// Its symbol's name. [`Module::rename`](crate::Module::rename) changes it.
+    pub fn name(&self) -> Str {
+        self.name
+    }
+
+    /// The parameters' types.
+    pub fn param_types(&self) -> impl ExactSizeIterator<Item = Type> + Clone {
+        self.params.iter().map(|param| param.ty)
+    }
+
+    /// Whether both take and return the same types.
+    pub fn same_signature(&self, other: &Function) -> bool {
+        self.results == other.results && self.param_types().eq(other.param_types())
+    }
+
+    /// Whether it is defined elsewhere.
+    pub fn is_declaration(&self) -> bool {
+        self.linkage == Linkage::Declaration
+    }
+}

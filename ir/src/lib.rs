@@ -1,0 +1,36 @@
+//! Warpline's SSA IR: modules, builder, text form, verifier and analyses.
+//!
+//! A [`Module`] holds [`Function`]s and [`Global`]s. A function's [`Body`] is a graph of [`Block`]s with parameters,
+//! joined by [`Edge`]s that carry arguments. Every instruction, block parameter and constant is one [`Inst`] row,
+//! named by its [`Value`].
+
+pub mod analysis;
+#[allow(unsafe_code)]
+mod arena;
+mod body;
+mod builder;
+mod diagnostic;
+mod entities;
+pub mod eval;
+mod function;
+mod global;
+mod inst;
+mod location;
+mod module;
+mod opcode;
+pub mod scratch;
+pub mod ssa;
+mod types;
+
+pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
+pub use builder::{Builder, Operand};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+pub use diagnostic::{Diagnostic, Diagnostics, Note, Place, Severity};
+pub use entities::{Block, Data, Edge, FuncId, GlobalId, Scope, Slot, Str, Value, Values, Var};
+pub use function::{Function, Inline, Kernel, Layout, Linkage, Param};
+pub use global::{Global, Init, Reloc};
+pub use inst::{AtomicOp, Axis, Bits, Flags, FloatCond, Imm, Inst, IntCond, Mem, MemScope, Order, Scan};
+pub use location::{Loc, ScopeData};
+pub use module::{Module, Symbol};
+pub use opcode::{Op, Shape, Traits};
+pub use types::{Space, Type};

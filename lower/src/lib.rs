@@ -1,0 +1,43 @@
+//! Warpline's back ends: PTX, SPIR-V, MSL and WGSL.
+
+mod options;
+pub mod reflection;
+
+pub use options::{Profile, Target, TargetOptions};
+pub use reflection::Reflection;
+
+use warpline_ir::{Diagnostic, Diagnostics, Module};
+
+/// Code for one target, and all that a host needs to launch it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Artifact {
+    /// UTF-8 text, or for SPIR-V little-endian words.
+    pub code: Vec<u8>,
+    /// The kernels and their ABI.
+    pub reflection: Reflection,
+}
+
+impl Artifact {
+    /// Puts the two together, as a cache does when it reads them back.
+    pub fn new(code: Vec<u8>, reflection: Reflection) -> Self {
+        Self { code, reflection }
+    }
+
+    /// The code of a text target.
+    pub fn text(&self) -> Option<&str> {
+        std::str::from_utf8(&self.code).ok().filter(|_| self.reflection.target != Target::SpirV)
+    }
+}
+
+/// Compiles a linked and optimised module, with no unsplit coroutine, `raise`, `alloc` or `kernel_state` left.
+pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+    match options.target {
+        other => {
+            drop(module);
+            let name = other.name();
+            let error = Diagnostic::error(format!("this build of Warpline cannot emit {name}"));
+            Err(error.help(format!("build it with the cargo feature `{name}`")).into())
+        }
+    }
+}

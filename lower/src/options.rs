@@ -1,0 +1,124 @@
+//! What to emit, and what the device can do.
+
+use serde::{Deserialize, Serialize};
+
+/// An output format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Target {
+    /// NVIDIA's PTX.
+    Ptx,
+    /// SPIR-V for Vulkan.
+    SpirV,
+    /// The Metal Shading Language.
+    Msl,
+    /// The WebGPU Shading Language.
+    Wgsl,
+    /// Warpline's own text form, linked and optimised.
+    Wir,
+}
+
+impl Target {
+    /// The name on the command line and in the reflection.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Ptx => "ptx",
+            Self::SpirV => "spirv",
+            Self::Msl => "msl",
+            Self::Wgsl => "wgsl",
+            Self::Wir => "wir",
+        }
+    }
+}
+
+/// What a device has. What it lacks is emulated or refused.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Profile {
+    /// PTX: the compute capability, such as 80 for `sm_80`.
+    pub sm: u32,
+    /// SPIR-V: the Vulkan version, as major and minor.
+    pub vulkan: (u32, u32),
+    /// Arithmetic and storage of f16.
+    pub f16: bool,
+    /// Arithmetic and storage of f64.
+    pub f64: bool,
+    /// Arithmetic and storage of i64.
+    pub i64: bool,
+    /// Atomics on i64.
+    pub i64_atomics: bool,
+    /// Subgroup operations.
+    pub subgroups: bool,
+    /// The size of a subgroup, if it is known.
+    pub subgroup_size: Option<u32>,
+    /// The most storage buffers that one kernel can bind.
+    pub max_storage_buffers: u32,
+    /// The most shared memory that one workgroup can have, in bytes.
+    pub max_shared_bytes: u32,
+    /// Whether every index into a buffer or an array is clamped. WGSL's own rules always do that.
+    pub bounds_checks: bool,
+}
+
+impl Profile {
+    /// What nearly every device for `target` has.
+    pub fn baseline(target: Target) -> Self {
+        let (max_storage_buffers, max_shared_bytes) = match target {
+            Target::Wgsl => (8, 16 << 10),
+            Target::Msl => (29, 32 << 10),
+            Target::SpirV => (32, 32 << 10),
+            Target::Ptx | Target::Wir => (u32::MAX, 48 << 10),
+        };
+        Self {
+            sm: 70,
+            vulkan: (1, 2),
+            f16: !matches!(target, Target::Wgsl | Target::SpirV),
+            f64: !matches!(target, Target::Wgsl | Target::Msl),
+            i64: target != Target::Wgsl,
+            i64_atomics: !matches!(target, Target::Wgsl | Target::Msl),
+            subgroups: true,
+            subgroup_size: (target == Target::Ptx).then_some(32),
+            max_storage_buffers,
+            max_shared_bytes,
+            bounds_checks: false,
+        }
+    }
+}
+
+/// How to emit a module.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TargetOptions {
+    /// The format.
+    pub target: Target,
+    /// The device.
+    pub profile: Profile,
+    /// Whether to do work that only makes the code faster.
+    pub optimize: bool,
+    /// Whether f64 arithmetic may be done in f32 on a device without it.
+    pub demote_f64: bool,
+    /// The workgroup size of kernels that state none. `None` leaves it open where the target can.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The size of dynamic shared memory. `None` leaves it open where the target can.
+    pub dynamic_shared_bytes: Option<u32>,
+    /// Each thread's stack for recursion on a target that has none, in bytes.
+    pub stack_bytes: u32,
+    /// Groups of kernel parameters, by position, that the host passes in one binding, each with its own offset.
+    pub shared_bindings: Vec<Vec<u32>>,
+}
+
+impl TargetOptions {
+    /// Optimised code for the target's baseline profile.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            profile: Profile::baseline(target),
+            optimize: true,
+            demote_f64: false,
+            workgroup_size: None,
+            dynamic_shared_bytes: None,
+            stack_bytes: 1024,
+            shared_bindings: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! All that a host needs to launch an artifact, so that it never parses code. It serialises to JSON as it stands.
+
+use crate::Target;
+use serde::{Deserialize, Serialize};
+
+/// Declares a struct of the reflection: public, serialisable and free to grow.
+macro_rules! records {
+    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $ty:ty,)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub struct $name { $($(#[$doc])* pub $field: $ty,)* }
+    )*};
+}
+
+records! {
+    /// The description of one artifact.
+    Reflection {
+        /// The format of the code.
+        target: Target,
+        /// The kernels.
+        kernels: Vec<KernelInfo>,
+        /// The globals that a host can see.
+        globals: Vec<GlobalInfo>,
+        /// The coroutines, as they were split.
+        coroutines: Vec<CoroutineInfo>,
+        /// The traps and prints; the code reports one by its position here.
+        messages: Vec<MessageInfo>,
+        /// What the code needs of the device: `f16`, `f64`, `i64`, `i64-atomics`, `subgroups`, `sm_80` and so on.
+        requires: Vec<String>,
+    }
+
+    /// One kernel.
+    #[derive(Default)]
+    KernelInfo {
+        /// Its name in the source.
+        name: String,
+        /// Its name in the code.
+        entry_point: String,
+        /// Its parameters, in order.
+        params: Vec<ParamInfo>,
+        /// Each dimension of its workgroup; empty on PTX unless the source fixes it.
+        workgroup_size: Vec<Setting>,
+        /// The most threads in a workgroup that it may be launched with.
+        max_threads: Option<u32>,
+        /// The only subgroup size that it is right for.
+        subgroup_size: Option<u32>,
+        /// Its shared memory of fixed size, in bytes.
+        shared_bytes: u32,
+        /// Its dynamic shared memory in bytes, if it has any.
+        dynamic_shared_bytes: Option<Setting>,
+        /// The buffers that the host binds. PTX has none.
+        bindings: Vec<BindingInfo>,
+        /// What is in its state binding, if it has one.
+        state: Option<StateInfo>,
+    }
+
+    /// A number that is fixed in the code, or that the host may choose when it makes the pipeline.
+    #[derive(Copy)]
+    Setting {
+        /// The number, or its default.
+        value: u32,
+        /// If it is open: the specialisation constant's or override's id. MSL and PTX take it from the launch.
+        id: Option<u32>,
+    }
+
+    /// One parameter of a kernel.
+    #[derive(Default)]
+    ParamInfo {
+        /// Its name in the source, or `argN`.
+        name: String,
+        /// Its type in the text form, or `bytes` for a struct that is passed by value.
+        ty: String,
+        /// Its size in bytes.
+        size: u32,
+        /// Its alignment in bytes.
+        align: u32,
+        /// Where its bytes go in the uniform binding, if the kernel reads them as data.
+        uniform_offset: Option<u32>,
+        /// Those of its eight-byte words that the kernel uses as addresses.
+        addresses: Vec<AddressInfo>,
+    }
+
+    /// A parameter word that is an address, and so becomes a storage binding.
+    AddressInfo {
+        /// Where the word is in the parameter.
+        offset: u32,
+        /// The binding's position in the kernel's list.
+        binding: u32,
+        /// If the binding is shared: where in the uniform binding the host puts this buffer's byte offset, a u32.
+        offset_at: Option<u32>,
+    }
+
+    /// One buffer that the host binds.
+    BindingInfo {
+        /// Its name in the code.
+        name: String,
+        /// The descriptor set or bind group; 0 for MSL.
+        group: u32,
+        /// The binding, or MSL's buffer index.
+        binding: u32,
+        /// What it holds.
+        role: BindingRole,
+        /// Whether the kernel never writes it.
+        read_only: bool,
+        /// Its size is at least this many bytes.
+        min_size: u64,
+        /// Its size is a multiple of this many bytes; the host pads it.
+        stride: u32,
+    }
+
+    /// The layout of a kernel's state binding. The host fills it with zeros, then with the globals' contents.
+    #[derive(Default)]
+    StateInfo {
+        /// Each global in it.
+        globals: Vec<PlacedGlobal>,
+    }
+
+    /// A global in a state binding.
+    PlacedGlobal {
+        /// Its name in the source.
+        name: String,
+        /// Where it starts.
+        offset: u64,
+        /// Its size in bytes.
+        size: u64,
+        /// Its first bytes; the rest are zero.
+        initial: Vec<u8>,
+    }
+
+    /// A global that the host can see.
+    GlobalInfo {
+        /// Its name in the source.
+        name: String,
+        /// Its name in the code, if it has one there.
+        symbol: Option<String>,
+        /// Its address space.
+        space: String,
+        /// Its size in bytes.
+        size: u64,
+        /// Whether the host may write it before a launch.
+        externally_initialized: bool,
+    }
+
+    /// One coroutine.
+    CoroutineInfo {
+        /// Its name in the source.
+        name: String,
+        /// The size of its frame.
+        frame_bytes: u32,
+    }
+
+    /// One trap or print.
+    MessageInfo {
+        /// The `printf` format.
+        format: String,
+        /// Each argument's type in the text form.
+        args: Vec<String>,
+        /// Where it is in the source, as `file:line:column`.
+        place: Option<String>,
+    }
+}
+
+/// What a binding holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BindingRole {
+    /// A storage buffer that a parameter points to.
+    Buffer,
+    /// The uniform block of scalar parameters.
+    Uniforms,
+    /// The storage buffer of globals, trap status, printed output and heap.
+    State,
+    /// MSL: the byte size of each other storage binding, in order, as a u32.
+    Sizes,
+}
+
+impl Reflection {
+    /// The description of no code.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            kernels: Vec::new(),
+            globals: Vec::new(),
+            coroutines: Vec::new(),
+            messages: Vec::new(),
+            requires: Vec::new(),
+        }
+    }
+
+    /// The kernel with this name in the source.
+    pub fn kernel(&self, name: &str) -> Option<&KernelInfo> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+}
+
+impl CoroutineInfo {
+    /// A coroutine with a frame of this size.
+    pub fn new(name: String, frame_bytes: u32) -> Self {
+        Self { name, frame_bytes }
+    }
+}

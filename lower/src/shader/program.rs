@@ -1,0 +1,61 @@
+//! A kernel with no pointers and no calls: what the structuriser and the shader emitters take.
+
+use warpline_ir::{Body, FuncId, PrimaryMap, Type, entity_impl};
+
+/// An array that a shader indexes. `Imm::Element` names it by number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Root(u32);
+entity_impl!(Root, "root");
+
+/// One kernel, whole.
+///
+/// Its body has no parameters, slots, pointers, calls or traps, and only types and opcodes that the profile has.
+/// Memory is reached by the `elem_*` opcodes, with indexes that are already clamped if the profile asks for it.
+/// Vectors appear only in `elem_load`, `elem_store`, `vector` and `extract`.
+pub struct Shader {
+    /// The kernel, for its metadata and for diagnostics. The module no longer has its body.
+    pub func: FuncId,
+    pub body: Body,
+    pub roots: PrimaryMap<Root, RootData>,
+}
+
+pub struct RootData {
+    /// A hint from the source; the emitter makes it valid and unique.
+    pub name: String,
+    pub home: Home,
+    /// A scalar or a vector of two or four lanes. Never i1, i8, i16 or bf16.
+    pub element: Type,
+    /// Whether every access is atomic, plain loads and stores included. Then `element` is an integer.
+    pub atomic: bool,
+    pub length: Length,
+}
+
+/// Where a root lives.
+pub enum Home {
+    /// A storage buffer; `binding` is a position in the kernel's reflection.
+    Storage { binding: u32, writable: bool },
+    /// The uniform block. An element is one of `fields`, with that field's type; every index is a constant.
+    Uniforms { binding: u32, fields: Vec<Field> },
+    Workgroup,
+    /// The thread's own memory, uninitialised.
+    Private,
+    /// A table that is never written: the bits of each lane of each element.
+    Constant(Vec<u64>),
+}
+
+/// A member of the uniform block. Members are in order of offset, and may leave gaps.
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    pub offset: u32,
+}
+
+/// How many elements a root has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Length {
+    Fixed(u32),
+    /// As many as fit in the bound buffer.
+    Runtime,
+    /// As many as fit in the kernel's dynamic shared memory.
+    DynamicShared,
+}

@@ -1,0 +1,3 @@
+//! Warpline's linker, optimiser, coroutine lowering and runtime library.
+
+pub mod opt;

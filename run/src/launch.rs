@@ -1,0 +1,73 @@
+//! One launch of a kernel, described in the same way for every device.
+
+use std::time::Duration;
+
+/// One argument of a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Arg {
+    /// A scalar's or a by-value struct's bytes, little-endian. Eight zeros are a null pointer.
+    Bytes(Vec<u8>),
+    /// The address of the launch's buffer at this position.
+    Buffer(usize),
+    /// A by-value struct with addresses in it, such as a slice.
+    Struct {
+        /// Its bytes.
+        bytes: Vec<u8>,
+        /// The offset of each address, and the position of its buffer.
+        buffers: Vec<(u32, usize)>,
+    },
+}
+
+/// A kernel's grid and inputs, and after the launch its outputs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The kernel's name in the source.
+    pub kernel: String,
+    /// Workgroups in each dimension.
+    pub grid: [u32; 3],
+    /// Threads of a workgroup in each dimension.
+    pub block: [u32; 3],
+    /// The size of dynamic shared memory.
+    pub shared_bytes: u32,
+    /// One for each parameter.
+    pub args: Vec<Arg>,
+    /// The buffers that arguments point to. The launch updates them.
+    pub buffers: Vec<Vec<u8>>,
+    /// Globals that the host writes first, by their names in the source.
+    pub globals: Vec<(String, Vec<u8>)>,
+    /// What the kernel printed, even if it then trapped.
+    pub printed: String,
+    /// How long the kernel ran, by the device's own clock where it has one.
+    pub elapsed: Option<Duration>,
+}
+
+impl Launch {
+    /// A launch with no arguments so far.
+    pub fn new(kernel: impl Into<String>, grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            kernel: kernel.into(),
+            grid,
+            block,
+            shared_bytes: 0,
+            args: Vec::new(),
+            buffers: Vec::new(),
+            globals: Vec::new(),
+            printed: String::new(),
+            elapsed: None,
+        }
+    }
+
+    /// Adds a buffer as the next argument, and returns its position among the buffers.
+    pub fn push_buffer(&mut self, bytes: Vec<u8>) -> usize {
+        self.args.push(Arg::Buffer(self.buffers.len()));
+        self.buffers.push(bytes);
+        self.buffers.len() - 1
+    }
+
+    /// Adds a scalar or a struct as the next argument.
+    pub fn push_bytes(&mut self, bytes: &[u8]) {
+        self.args.push(Arg::Bytes(bytes.to_vec()));
+    }
+}

@@ -1,0 +1,5 @@
+//! Warpline's interpreter and its Vulkan, WebGPU and CUDA launchers.
+
+mod launch;
+
+pub use launch::{Arg, Launch};
