@@ -2,6 +2,8 @@
 
 mod options;
 pub mod reflection;
+#[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
+mod shader;
 
 pub use options::{Profile, Target, TargetOptions};
 pub use reflection::Reflection;
