@@ -1,5 +1,6 @@
 //! Warpline's back ends: PTX, SPIR-V, MSL and WGSL.
 
+mod calls;
 mod options;
 pub mod reflection;
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]

@@ -33,9 +33,15 @@ pub struct RootData {
 /// Where a root lives.
 pub enum Home {
     /// A storage buffer; `binding` is a position in the kernel's reflection.
-    Storage { binding: u32, writable: bool },
+    Storage {
+        binding: u32,
+        writable: bool,
+    },
     /// The uniform block. An element is one of `fields`, with that field's type; every index is a constant.
-    Uniforms { binding: u32, fields: Vec<Field> },
+    Uniforms {
+        binding: u32,
+        fields: Vec<Field>,
+    },
     Workgroup,
     /// The thread's own memory, uninitialised.
     Private,

@@ -1,0 +1,151 @@
+//! Makes a kernel one body with no calls.
+//!
+//! A call is inlined where it can be. A function that is recursive, or that would be copied too often, becomes a
+//! [routine](super::routines) instead. Jumping into a routine and switching out of it makes paths that no thread takes,
+//! and those must not lead around a barrier. So routines are shared only within an *island*: all that one call leads
+//! to, which has a single entry and a single exit, and no barrier unless a recursive function reaches one.
+
+use super::plan::{Facts, Plan};
+use super::routines::{Routine, Routines};
+use super::untail;
+use crate::TargetOptions;
+use rustc_hash::FxHashMap;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Module, Op, Value};
+use warpline_passes::opt::inline_call;
+
+/// A flat kernel may have this many instructions, and [`MOST_GROWTH`] more for each that the source has.
+const MOST_INSTRUCTIONS: u64 = 1 << 20;
+const MOST_GROWTH: u64 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Island {
+    number: u32,
+    over_budget: bool,
+}
+
+/// A call that is yet to be removed, and where it stands.
+#[derive(Clone, Copy)]
+struct Pending {
+    call: Value,
+    island: Option<Island>,
+    routine: Option<Routine>,
+}
+
+/// Takes a kernel's body out of the module, and returns it with no calls. The module has no indirect call and no cycle
+/// of tail calls. Recursion uses a private global of `options.stack_bytes`, and traps when that overflows.
+pub fn flatten(
+    module: &mut Module,
+    kernel: FuncId,
+    options: &TargetOptions,
+    scratch: &Bump,
+) -> Result<Body, Diagnostics> {
+    let source = &module[kernel].body;
+    if !source.values().any(|value| is_call(source, value)) {
+        return Ok(std::mem::take(&mut module[kernel].body));
+    }
+    let plan = Plan::new(module, kernel, scratch);
+    let mut flattener = Flattener {
+        module,
+        kernel,
+        body: module[kernel].body.clone(),
+        plan,
+        pending: Vec::new(),
+        islands: 0,
+        routines: Routines::default(),
+        routine_of: FxHashMap::default(),
+        scratch: Bump::new(),
+    };
+    flattener.run()?;
+    let Flattener { mut body, routines, .. } = flattener;
+    body.resolve_aliases();
+    routines.finish(module, &mut body, options.stack_bytes, scratch);
+    module[kernel].body = Body::default();
+    Ok(body)
+}
+
+fn is_call(body: &Body, value: Value) -> bool {
+    matches!(body[value].op, Op::Call | Op::TailCall) && body.is_placed(value)
+}
+
+struct Flattener<'a> {
+    module: &'a Module,
+    kernel: FuncId,
+    body: Body,
+    plan: Plan,
+    /// The last call of a block is on top, so that splitting the block moves each instruction once.
+    pending: Vec<Pending>,
+    islands: u32,
+    routines: Routines,
+    routine_of: FxHashMap<(Island, FuncId), Routine>,
+    /// Reset for each call.
+    scratch: Bump,
+}
+
+impl Flattener<'_> {
+    fn run(&mut self) -> Result<(), Diagnostic> {
+        let island = self.open_island(self.plan.facts(self.kernel));
+        let calls = self.body.blocks().flat_map(|block| self.body.insts(block)).filter(|&v| is_call(&self.body, v));
+        self.pending.extend(calls.map(|call| Pending { call, island, routine: None }));
+        while let Some(mut next) = self.pending.pop() {
+            let Some(callee) = self.body[next.call].func().filter(|_| is_call(&self.body, next.call)) else { continue };
+            self.check(next.call, callee)?;
+            if self.body[next.call].op == Op::TailCall {
+                next.call = untail(&mut self.body, next.call, &self.module[callee].results);
+            }
+            let facts = self.plan.facts(callee);
+            next.island = next.island.or_else(|| self.open_island(facts));
+            match next.island {
+                Some(island) if facts.recursive || (island.over_budget && facts.worth_sharing) => {
+                    let routine = self.routine_for(island, callee, next.call);
+                    self.routines.jump_to(&mut self.body, next.call, routine, next.routine);
+                }
+                _ => self.inline(next, callee),
+            }
+        }
+        Ok(())
+    }
+
+    fn open_island(&mut self, facts: Facts) -> Option<Island> {
+        (facts.recursive || (facts.over_budget && !facts.convergent)).then(|| {
+            self.islands += 1;
+            Island { number: self.islands, over_budget: facts.over_budget }
+        })
+    }
+
+    fn inline(&mut self, at: Pending, callee: FuncId) {
+        let old_values = self.body.num_values();
+        self.scratch.reset();
+        inline_call(self.module, &mut self.body, at.call, callee, &self.scratch);
+        self.routines.claim_new_blocks(&self.body, at.routine);
+        let calls = (old_values as u32..self.body.num_values() as u32).map(Value::from_u32);
+        self.pending.extend(calls.filter(|&value| is_call(&self.body, value)).map(|call| Pending { call, ..at }));
+    }
+
+    /// The island's one copy of `callee`. If it is new, its call chains lead through `call`.
+    fn routine_for(&mut self, island: Island, callee: FuncId, call: Value) -> Routine {
+        if let Some(&routine) = self.routine_of.get(&(island, callee)) {
+            return routine;
+        }
+        let (loc, recursive) = (self.body.loc(call), self.plan.facts(callee).recursive);
+        let (routine, call) = self.routines.add(&mut self.body, callee, &self.module[callee], recursive, loc);
+        self.routine_of.insert((island, callee), routine);
+        let old_slots = self.body.slots.len();
+        self.inline(Pending { call, island: Some(island), routine: Some(routine) }, callee);
+        self.routines.set_slots(routine, old_slots..self.body.slots.len());
+        routine
+    }
+
+    fn check(&self, call: Value, callee: FuncId) -> Result<(), Diagnostic> {
+        let name = self.module.name(callee);
+        let error = if self.module[callee].is_declaration() {
+            Diagnostic::error(format!("`{name}` is called but not defined")).help("link a module that defines it")
+        } else if self.body.num_values() as u64 > MOST_INSTRUCTIONS + MOST_GROWTH * self.plan.source_size {
+            Diagnostic::error(format!("inlining `{name}` makes the kernel too large for a target without calls"))
+                .help("code with barriers or subgroup operations is copied for each call: call it from a loop instead")
+        } else {
+            return Ok(());
+        };
+        Err(self.module.locate(error, self.kernel, &self.body, self.body.loc(call)))
+    }
+}
