@@ -1,6 +1,7 @@
 //! Warpline's back ends: PTX, SPIR-V, MSL and WGSL.
 
 mod calls;
+pub mod messages;
 mod options;
 pub mod reflection;
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]

@@ -1,0 +1,164 @@
+//! Executes one thread's steps.
+
+use super::access::Accessor;
+use super::code::{Code, Kind, Step};
+use super::memory::{Life, Origin};
+use super::report::{Outcome, fault};
+use super::subgroup::is_subgroup_op;
+use super::thread::{Status, Turn};
+use super::{SUBGROUP_SIZE, cannot_run};
+use std::rc::Rc;
+use warpline_ir::{Diagnostic, Imm, Op, Space, Traits, eval};
+use warpline_lower::messages::{self, Argument};
+
+/// About how many steps a thread takes before the others get a turn.
+const TURN_STEPS: u64 = 1 << 14;
+
+impl Turn<'_, '_> {
+    /// Runs until the thread waits or returns, or its turn is over.
+    pub fn run(&mut self) -> Outcome {
+        let end = self.machine.limits.steps.min(self.machine.steps.saturating_add(TURN_STEPS));
+        self.thread.status = Status::Ready;
+        while self.thread.status == Status::Ready && self.machine.steps <= end {
+            let code = Rc::clone(&self.thread.frame().code);
+            let step = self.run_simple_steps(&code, end)?;
+            self.execute(&code, step)?;
+        }
+        if self.machine.steps > self.machine.limits.steps {
+            let message = format!("the launch takes over {} steps, the interpreter's limit", self.machine.limits.steps);
+            let help = "look for an endless loop, raise the limit (`--max-steps`), or run on a GPU";
+            return Err(Diagnostic::error(message).help(help).into());
+        }
+        Ok(())
+    }
+
+    /// The inner loop. It stops at a step that needs more than registers and plain memory, or at the first branch
+    /// once the turn is over, and returns that step.
+    fn run_simple_steps<'c>(&mut self, code: &'c Code, end: u64) -> Outcome<&'c Step> {
+        let (machine, thread) = (&mut *self.machine, &mut *self.thread);
+        let (base, mut next, mut steps) = (thread.frame().base, thread.frame().next, machine.steps);
+        let registers = &mut thread.registers[base..];
+        let by = |step: &Step| Accessor {
+            order: &self.group.order,
+            thread: thread.index,
+            func: code.func,
+            value: step.value,
+        };
+        let stop = loop {
+            let step = &code.steps[next as usize];
+            (next, steps) = (next + 1, steps + 1);
+            let arg = |position: usize| registers[step.args[position] as usize];
+            registers[step.result as usize] = match step.kind {
+                Kind::Arithmetic => match eval::scalar(step.op, step.ty, step.from, step.imm, [arg(0), arg(1), arg(2)])
+                {
+                    Some(bits) => bits,
+                    None => break Err(cannot_run(step.op)),
+                },
+                Kind::Move => arg(0),
+                Kind::PtrAdd => {
+                    let scale = if let Imm::Scale(scale) = step.imm { scale } else { 0 };
+                    arg(0).wrapping_add_signed(step.from.signed(arg(1)).wrapping_mul(scale.into()))
+                }
+                Kind::Load => match machine.load(step, arg(0), by(step)) {
+                    Ok(bits) => bits,
+                    Err(error) => break Err(error),
+                },
+                Kind::Store => match machine.store(step, arg(0), arg(1), by(step)) {
+                    Ok(()) => continue,
+                    Err(error) => break Err(error),
+                },
+                Kind::Jump | Kind::Branch if steps > end => break Ok(step),
+                Kind::Jump | Kind::Branch => {
+                    let edge = step.list.start as usize + usize::from(step.kind == Kind::Branch && arg(0) == 0);
+                    next = code.follow(&code.jumps[edge], registers, &mut machine.in_transit);
+                    continue;
+                }
+                Kind::Converge | Kind::Other => break Ok(step),
+            };
+        };
+        (thread.frame_mut().next, machine.steps) = (next, steps);
+        stop
+    }
+
+    fn execute(&mut self, code: &Code, step: &Step) -> Outcome {
+        let first = self.thread.get(step.args[0]);
+        let result = match (step.op, step.imm) {
+            _ if step.kind == Kind::Converge || is_subgroup_op(step.op) => return self.wait(Status::AtSubgroup),
+            (Op::Barrier | Op::BarrierCount | Op::UniformLoad, _) => return self.wait(Status::AtBarrier),
+            (Op::Jump, _) => return self.take_edge(code, step, 0),
+            (Op::Branch, _) => return self.take_edge(code, step, usize::from(first == 0)),
+            (Op::Switch, _) => {
+                let found = code.edges(step)[1..].binary_search_by_key(&first, |jump| jump.case);
+                return self.take_edge(code, step, found.map_or(0, |position| position + 1));
+            }
+            (Op::Call | Op::CallIndirect | Op::TailCall | Op::TailCallIndirect, _) => return self.call(code, step),
+            (Op::Return, _) => return self.return_values(code, step),
+            (Op::LifetimeStart | Op::LifetimeEnd, _) => {
+                let slot = self.machine.memory.object(first);
+                slot.life = if step.op == Op::LifetimeStart { Life::Live } else { Life::Dormant };
+                slot.scramble();
+                return Ok(());
+            }
+            (Op::Load | Op::Store | Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas, _) => {
+                return self.synchronizing_access(step);
+            }
+            (Op::MemCopy | Op::MemMove | Op::MemSet, _) => return self.bulk_access(step),
+            (Op::Fence, _) => return Ok(()),
+            (Op::LocalId, Imm::Axis(axis)) => self.thread.id[axis as usize].into(),
+            (Op::GroupId, Imm::Axis(axis)) => self.group.id[axis as usize].into(),
+            (Op::GroupSize, Imm::Axis(axis)) => self.machine.block[axis as usize].into(),
+            (Op::GroupCount, Imm::Axis(axis)) => self.machine.grid[axis as usize].into(),
+            (Op::LaneId, _) => u64::from(self.thread.index) % SUBGROUP_SIZE as u64,
+            (Op::SubgroupSize, _) => SUBGROUP_SIZE as u64,
+            (Op::KernelState, _) => self.thread.kernel_state,
+            (Op::Alloc, _) => self.machine.memory.allocate(Origin::Heap, Space::Global, first)?,
+            (Op::Free, _) => return self.free(first),
+            (Op::Print, _) => {
+                let text = self.message(code, step)?;
+                self.machine.memory.charge(text.len() as u64)?;
+                self.machine.printed.push_str(&text);
+                return Ok(());
+            }
+            (Op::Trap | Op::Raise, _) => return Err(messages::trap_error(&self.message(code, step)?).into()),
+            (Op::Unreachable, _) => return fault("reached code that is marked unreachable"),
+            (
+                Op::CoroResume | Op::CoroDestroy | Op::CoroDone | Op::CoroPromise | Op::CoroFromPromise | Op::CoroNoop,
+                _,
+            ) => {
+                return self.use_handle(step, first);
+            }
+            _ if step.op.has(Traits::COROUTINE) => return self.coroutine_step(code, step, first),
+            _ => return Err(cannot_run(step.op)),
+        };
+        self.thread.set(step.result, result);
+        Ok(())
+    }
+
+    fn wait(&mut self, status: Status) -> Outcome {
+        self.thread.status = status;
+        Ok(())
+    }
+
+    pub fn take_edge(&mut self, code: &Code, step: &Step, position: usize) -> Outcome {
+        let base = self.thread.frame().base;
+        let registers = &mut self.thread.registers[base..];
+        self.thread.frame_mut().next =
+            code.follow(&code.edges(step)[position], registers, &mut self.machine.in_transit);
+        Ok(())
+    }
+
+    fn message(&mut self, code: &Code, step: &Step) -> Outcome<String> {
+        let module = self.machine.module;
+        let body = &module[code.func].body;
+        let format = if let Imm::Text(text) = step.imm { &module[text] } else { "" };
+        let types = body.operands(step.value).iter().map(|&operand| body.ty(operand));
+        let types = types.flat_map(|ty| std::iter::repeat_n(ty.lane(), ty.lanes() as usize));
+        let mut arguments = Vec::new();
+        for ((ty, &register), conversion) in types.zip(code.operands(step)).zip(messages::conversions(format)) {
+            let bits = self.thread.get(register);
+            let is_text = conversion == 's' && ty.is_ptr() && bits != 0;
+            arguments.push(if is_text { Argument::Text(self.read_string(bits)?) } else { Argument::Bits(ty, bits) });
+        }
+        Ok(messages::format(format, &arguments))
+    }
+}

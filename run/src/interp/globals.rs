@@ -1,0 +1,129 @@
+//! Gives functions and globals their addresses: once for the grid, for each workgroup, or for each thread.
+
+use super::memory::{Life, Memory, Origin};
+use super::report::Outcome;
+use crate::Launch;
+use warpline_ir::{Diagnostic, EntityRef, GlobalId, Init, Linkage, Module, PrimaryMap, Space, Symbol};
+
+/// The addresses of the globals that one grid, workgroup or thread owns.
+pub type Instances = Vec<u64>;
+
+#[derive(Clone, Copy)]
+enum Owner {
+    Grid,
+    Workgroup,
+    Thread,
+}
+
+pub struct Globals {
+    functions: Vec<u64>,
+    /// Each global's owner, and its position among that owner's.
+    homes: PrimaryMap<GlobalId, (Owner, usize)>,
+    /// Each owner's globals, with their sizes.
+    owned: [Vec<(GlobalId, u64)>; 3],
+    of_grid: Instances,
+}
+
+impl Globals {
+    pub fn new(module: &Module, launch: &Launch, memory: &mut Memory) -> Outcome<Self> {
+        let functions = module.functions().keys().map(|f| memory.adopt(Origin::Function(f), Vec::new())).collect();
+        let mut globals = Self { functions, homes: PrimaryMap::new(), owned: Default::default(), of_grid: Vec::new() };
+        let mut dynamic = None;
+        for (id, global) in module.globals() {
+            let mut add = |owner: Owner, size| {
+                globals.owned[owner as usize].push((id, size));
+                (owner, globals.owned[owner as usize].len() - 1)
+            };
+            globals.homes.push(match global.space {
+                _ if global.is_dynamic_shared() => {
+                    *dynamic.get_or_insert_with(|| add(Owner::Workgroup, launch.shared_bytes.into()))
+                }
+                Space::Shared => add(Owner::Workgroup, global.size),
+                Space::Private => add(Owner::Thread, global.size),
+                _ => add(Owner::Grid, global.size),
+            });
+        }
+        globals.of_grid = globals.allocate(Owner::Grid, module, memory)?;
+        globals.initialize(&globals.of_grid, [&[], &[]], module, memory);
+        for (name, bytes) in &launch.globals {
+            globals.set(name, bytes, module, memory)?;
+        }
+        Ok(globals)
+    }
+
+    /// Writes a global for the host.
+    fn set(&self, name: &str, bytes: &[u8], module: &Module, memory: &mut Memory) -> Outcome {
+        let Some(id) = module.global_named(name) else {
+            return Err(Diagnostic::error(format!("there is no global `{name}` for the host to write")).into());
+        };
+        let (global, home) = (&module[id], self.homes[id]);
+        let problem = match home {
+            (Owner::Grid, _) if global.has_fixed_contents() => "it is a constant".into(),
+            (Owner::Grid, _) if bytes.len() as u64 > global.size => {
+                format!("it has {} bytes, not {}", global.size, bytes.len())
+            }
+            (Owner::Grid, position) => {
+                let object = memory.object(self.of_grid[position]);
+                object.bytes[..bytes.len()].copy_from_slice(bytes);
+                object.life = Life::Live;
+                return Ok(());
+            }
+            _ => format!("it is in {} memory", global.space.name()),
+        };
+        Err(Diagnostic::error(format!("the host cannot write `{name}`: {problem}")).at(module.symbol_place(id)).into())
+    }
+
+    pub fn for_workgroup(&self, module: &Module, memory: &mut Memory) -> Outcome<Instances> {
+        let shared = self.allocate(Owner::Workgroup, module, memory)?;
+        self.initialize(&shared, [&shared, &[]], module, memory);
+        Ok(shared)
+    }
+
+    pub fn for_thread(&self, shared: &[u64], module: &Module, memory: &mut Memory) -> Outcome<Instances> {
+        let private = self.allocate(Owner::Thread, module, memory)?;
+        self.initialize(&private, [shared, &private], module, memory);
+        Ok(private)
+    }
+
+    /// A symbol's address, given the instances of one workgroup and one thread; null where those are missing.
+    pub fn address(&self, symbol: Symbol, [shared, private]: [&[u64]; 2]) -> u64 {
+        match symbol {
+            Symbol::Func(func) => self.functions[func.index()],
+            Symbol::Global(global) => {
+                let (owner, position) = self.homes[global];
+                [&self.of_grid, shared, private][owner as usize].get(position).copied().unwrap_or(0)
+            }
+        }
+    }
+
+    fn allocate(&self, owner: Owner, module: &Module, memory: &mut Memory) -> Outcome<Instances> {
+        let allocate = |&(id, size): &(GlobalId, u64)| {
+            memory.allocate(Origin::Global(id), module[id].space, size).map_err(|error| {
+                Box::new(error.note(format!("`{}` takes {size} bytes", module.name(id)), module.symbol_place(id)))
+            })
+        };
+        self.owned[owner as usize].iter().map(allocate).collect()
+    }
+
+    fn initialize(&self, instances: &[u64], around: [&[u64]; 2], module: &Module, memory: &mut Memory) {
+        for &address in instances {
+            let object = memory.object(address);
+            let Origin::Global(id) = object.origin else { continue };
+            let global = &module[id];
+            object.read_only = global.read_only || global.space == Space::Constant;
+            if global.linkage == Linkage::Declaration && !global.is_dynamic_shared() && !global.externally_initialized {
+                object.life = Life::Dormant;
+            }
+            if global.init != Init::Undefined || object.is_in(Space::Global) {
+                object.bytes.fill(0);
+            }
+            if let Init::Bytes(data) = global.init {
+                object.bytes[..module[data].len()].copy_from_slice(&module[data]);
+            }
+            for reloc in &global.relocs {
+                let target = self.address(reloc.target, around).wrapping_add_signed(reloc.addend);
+                object.bytes[reloc.offset as usize..][..8].copy_from_slice(&target.to_le_bytes());
+            }
+        }
+    }
+}

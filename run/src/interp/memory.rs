@@ -1,0 +1,178 @@
+//! Memory as separate objects, so that every access can be checked against the one that its pointer came from.
+//!
+//! An address is a generation, an object's number and a signed offset, from high bits to low. So it is a plain number
+//! that survives arithmetic, and one that outlives its object is recognised even after the number is used again.
+
+use super::races::Shadow;
+use super::report::Outcome;
+use std::collections::VecDeque;
+use warpline_ir::{Diagnostic, FuncId, GlobalId, Space};
+
+const OFFSET_BITS: u32 = 34;
+const INDEX_BITS: u32 = 22;
+/// So many dead objects keep their numbers, and with them their descriptions.
+const QUARANTINE: usize = 256;
+/// Dead objects up to this size keep their storage for the next one.
+const KEPT_BYTES: usize = 256;
+/// Fills uninitialised memory: unlike zero, it does not pass for a sensible value.
+const GARBAGE: u8 = 0xcd;
+
+/// What an object is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Null,
+    Function(FuncId),
+    Buffer(usize),
+    Global(GlobalId),
+    Slot(FuncId),
+    Parameter(usize),
+    KernelState,
+    Heap,
+    NoopCoroutine,
+    /// What `coro_promise` and `coro_from_promise` yield when there is no such coroutine.
+    NoCoroutine,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Life {
+    Live,
+    /// A stack slot outside its lifetime markers.
+    Dormant,
+    Dead,
+}
+
+pub struct Object {
+    pub bytes: Vec<u8>,
+    pub origin: Origin,
+    pub space: Space,
+    pub life: Life,
+    pub read_only: bool,
+    generation: u8,
+    /// The recent accesses, for shared memory.
+    pub shadow: Option<Box<Shadow>>,
+}
+
+impl Object {
+    pub fn scramble(&mut self) {
+        self.bytes.fill(GARBAGE);
+    }
+
+    /// Whether a pointer of this space may point here.
+    #[inline(always)]
+    pub fn is_in(&self, space: Space) -> bool {
+        let on_device = |space| matches!(space, Space::Global | Space::Constant);
+        space == Space::Generic || space == self.space || on_device(space) && on_device(self.space)
+    }
+}
+
+pub struct Memory {
+    objects: Vec<Object>,
+    dead: VecDeque<usize>,
+    used: u64,
+    limit: u64,
+}
+
+/// An address's generation, object and offset.
+#[inline(always)]
+fn split(address: u64) -> (u8, usize, i64) {
+    let id = address.wrapping_add(1 << (OFFSET_BITS - 1)) >> OFFSET_BITS;
+    ((id >> INDEX_BITS) as u8, id as usize & ((1 << INDEX_BITS) - 1), address.wrapping_sub(id << OFFSET_BITS) as i64)
+}
+
+impl Memory {
+    pub fn new(limit: u64) -> Self {
+        let mut memory = Self { objects: Vec::new(), dead: VecDeque::new(), used: 0, limit };
+        memory.adopt(Origin::Null, Vec::new());
+        memory
+    }
+
+    /// Counts bytes toward the limit.
+    #[inline]
+    pub fn charge(&mut self, bytes: u64) -> Outcome {
+        self.used = self.used.saturating_add(bytes);
+        if self.used <= self.limit { Ok(()) } else { Err(self.exhausted()) }
+    }
+
+    #[inline]
+    pub fn refund(&mut self, bytes: u64) {
+        self.used -= bytes;
+    }
+
+    /// Whether over half of the limit is in use.
+    pub fn is_tight(&self) -> bool {
+        self.used > self.limit / 2
+    }
+
+    #[cold]
+    fn exhausted(&self) -> Box<Diagnostic> {
+        let message = format!("the launch needs more memory than the interpreter's limit of {} bytes", self.limit);
+        Diagnostic::error(message).help("raise the limit (`--max-memory`), or run on a GPU").into()
+    }
+
+    fn address(&self, index: usize) -> u64 {
+        (u64::from(self.objects[index].generation) << INDEX_BITS | index as u64) << OFFSET_BITS
+    }
+
+    /// Makes an object in global memory of bytes that exist already. They do not count toward the limit.
+    pub fn adopt(&mut self, origin: Origin, bytes: Vec<u8>) -> u64 {
+        let (space, life) = (Space::Global, Life::Live);
+        self.objects.push(Object { bytes, origin, space, life, read_only: false, generation: 0, shadow: None });
+        self.address(self.objects.len() - 1)
+    }
+
+    /// Gives back what [`adopt`](Self::adopt) was given.
+    pub fn take(&mut self, address: u64) -> Vec<u8> {
+        std::mem::take(&mut self.object(address).bytes)
+    }
+
+    /// Makes an uninitialised object.
+    pub fn allocate(&mut self, origin: Origin, space: Space, size: u64) -> Outcome<u64> {
+        self.charge(Self::cost(space, size))?;
+        let reused = if self.dead.len() > QUARANTINE { self.dead.pop_front() } else { None };
+        let index = reused.unwrap_or_else(|| split(self.adopt(origin, Vec::new())).1);
+        let size = usize::try_from(size).ok().filter(|_| size >> (OFFSET_BITS - 1) == 0 && index != 0);
+        let Some(size) = size.filter(|&size| self.objects[index].bytes.try_reserve_exact(size).is_ok()) else {
+            return Err(Diagnostic::error("the interpreter has run out of memory").help("run on a GPU").into());
+        };
+        let object = &mut self.objects[index];
+        object.bytes.resize(size, GARBAGE);
+        (object.origin, object.space, object.life, object.read_only) = (origin, space, Life::Live, false);
+        object.generation = object.generation.wrapping_add(1);
+        object.shadow = (space == Space::Shared).then(|| Box::new(Shadow::new(size)));
+        Ok(self.address(index))
+    }
+
+    fn cost(space: Space, size: u64) -> u64 {
+        let for_each_byte = if space == Space::Shared { 1 + Shadow::MOST_BYTES_PER_BYTE } else { 1 };
+        size.saturating_mul(for_each_byte).saturating_add(2 * size_of::<Object>() as u64)
+    }
+
+    /// Ends an object that [`allocate`](Self::allocate) made.
+    pub fn release(&mut self, address: u64) {
+        let object = self.object(address);
+        let cost = Self::cost(object.space, object.bytes.len() as u64);
+        (object.life, object.shadow) = (Life::Dead, None);
+        object.bytes.clear();
+        object.bytes.shrink_to(KEPT_BYTES);
+        self.refund(cost);
+        self.dead.push_back(split(address).1);
+    }
+
+    /// The object at an address that the interpreter itself holds.
+    #[inline]
+    pub fn object(&mut self, address: u64) -> &mut Object {
+        &mut self.objects[split(address).1]
+    }
+
+    /// The object that any address belongs to, and the offset in it; `None` if it is long dead or never was.
+    #[inline(always)]
+    pub fn find(&mut self, address: u64) -> Option<(&mut Object, i64)> {
+        let (generation, index, offset) = split(address);
+        self.objects.get_mut(index).filter(|object| object.generation == generation).map(|object| (object, offset))
+    }
+
+    /// Whether an address belongs to an object that is live.
+    pub fn is_live(&mut self, address: u64) -> bool {
+        self.find(address).is_some_and(|(object, _)| object.life == Life::Live)
+    }
+}

@@ -1,0 +1,115 @@
+//! Gives threads their turns, and takes them through barriers.
+//!
+//! Workgroups run one after another. Only while one keeps polling memory does the next start beside it, since it may
+//! be waiting for that one.
+
+use super::races::Order;
+use super::report::Outcome;
+use super::subgroup::{self, Released};
+use super::thread::{Status, Thread, Turn, Workgroup};
+use super::{Machine, SUBGROUP_SIZE, position_in};
+use warpline_ir::{Diagnostic, Op};
+
+/// Rounds of polling after which a workgroup is taken to be waiting for something.
+const PATIENCE: u32 = 256;
+/// The most threads that are started and not finished.
+const MOST_RESIDENT_THREADS: usize = 1 << 15;
+
+/// A workgroup that has started.
+struct Resident {
+    group: Workgroup,
+    threads: Vec<Thread>,
+    /// Rounds in which a thread polled.
+    polling_rounds: u32,
+    /// Those since a subgroup operation last completed.
+    stalled_rounds: u32,
+}
+
+impl Machine<'_> {
+    pub(super) fn run_grid(&mut self) -> Outcome {
+        let mut waiting = 0..self.grid.iter().map(|&size| u128::from(size)).product();
+        let mut residents: Vec<Resident> = Vec::new();
+        loop {
+            let stuck = residents.iter().all(|resident| resident.polling_rounds >= PATIENCE);
+            let started = residents.len() * residents.first().map_or(0, |resident| resident.threads.len());
+            let has_room = started == 0 || started < MOST_RESIDENT_THREADS && !self.memory.is_tight();
+            if stuck && has_room {
+                residents.extend(waiting.next().map(|index| self.start_group(index)).transpose()?);
+            }
+            if residents.is_empty() {
+                return Ok(());
+            }
+            for resident in &mut residents {
+                self.run_round(resident)?;
+            }
+            let has_returned = |thread: &Thread| thread.status == Status::Returned;
+            for finished in residents.extract_if(.., |resident| resident.threads.iter().all(has_returned)) {
+                finished.group.shared.iter().for_each(|&object| self.memory.release(object));
+                self.coroutines.collect_abandoned(&mut self.memory);
+            }
+        }
+    }
+
+    fn start_group(&mut self, index: u128) -> Outcome<Resident> {
+        let size: u32 = self.block.iter().product();
+        let shared = self.globals.for_workgroup(self.module, &mut self.memory)?;
+        let order = Order::new(if shared.is_empty() { 0 } else { size as usize });
+        let thread = |index: u32| Thread::new(index, position_in(self.block, index.into()));
+        let threads = (0..size).map(thread).collect();
+        let group = Workgroup { id: position_in(self.grid, index), shared, order };
+        Ok(Resident { group, threads, polling_rounds: 0, stalled_rounds: 0 })
+    }
+
+    /// Does something as one thread, and blames that thread for an error.
+    fn as_thread(&mut self, group: &mut Workgroup, thread: &mut Thread, action: fn(&mut Turn) -> Outcome) -> Outcome {
+        action(&mut Turn { machine: self, group, thread }).map_err(|error| self.blame(*error, group, thread))
+    }
+
+    /// Gives each thread that can run one turn, then wakes those that need wait no longer.
+    fn run_round(&mut self, resident: &mut Resident) -> Outcome {
+        let Resident { group, threads, polling_rounds, stalled_rounds } = resident;
+        let mut polled = false;
+        for thread in threads.iter_mut().filter(|thread| thread.can_run()) {
+            if thread.frames.is_empty() {
+                self.as_thread(group, thread, |turn| turn.start())?;
+            }
+            self.as_thread(group, thread, |turn| turn.run())?;
+            polled |= thread.status == Status::Polling;
+        }
+        *polling_rounds = polling_rounds.saturating_add(polled.into());
+        *stalled_rounds = stalled_rounds.saturating_add(polled.into());
+        let impatient = *stalled_rounds >= PATIENCE;
+        for lanes in threads.chunks_mut(SUBGROUP_SIZE) {
+            if subgroup::release(lanes, &mut group.order, impatient) == Released::Operation {
+                *stalled_rounds = 0;
+            }
+        }
+        if threads.iter().any(Thread::can_run) { Ok(()) } else { self.release_barrier(group, threads) }
+    }
+
+    /// No thread can run: all that have not returned must be at one barrier.
+    fn release_barrier(&mut self, group: &mut Workgroup, threads: &mut [Thread]) -> Outcome {
+        let is_live = |thread: &Thread| thread.status != Status::Returned;
+        let mut live = threads.iter().filter(|thread| is_live(thread));
+        if let Some(lane) = live.clone().find(|thread| thread.status == Status::AtSubgroup) {
+            let (op, mask) = (lane.frame().step().op, lane.operand(3));
+            let error = Diagnostic::error(format!("not all lanes of the mask {mask:#010x} reach this `{op}`"));
+            return Err(self.blame(error.help("name only the lanes that take part"), group, lane));
+        }
+        let Some(first) = live.next() else { return Ok(()) };
+        if let Some(other) = live.find(|other| !other.position().eq(first.position())) {
+            return Err(self.divergent_barrier(group, first, other));
+        }
+        let op = first.frame().step().op;
+        let count = threads.iter().filter(|thread| is_live(thread) && thread.operand(0) != 0).count();
+        group.order.barrier();
+        for thread in threads.iter_mut().filter(|thread| is_live(thread)) {
+            thread.wake(count as u64);
+            if op == Op::UniformLoad {
+                self.as_thread(group, thread, |turn| turn.load_now())?;
+            }
+        }
+        group.order.barrier();
+        Ok(())
+    }
+}
