@@ -4,4 +4,8 @@ mod interp;
 mod launch;
 
 pub use interp::{Limits, interpret, interpret_with};
+mod gpu;
+mod launch;
+
+pub use gpu::{Bindings, Gpu, GpuKind};
 pub use launch::{Arg, Launch};

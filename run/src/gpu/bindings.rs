@@ -1,0 +1,176 @@
+//! The kernel ABI of SPIR-V, MSL and WGSL from the host's side, for any graphics API.
+
+use super::{addresses, argument_bytes, check, report};
+use crate::Launch;
+use warpline_ir::{Diagnostic, Diagnostics};
+use warpline_lower::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamInfo, Reflection};
+
+/// Buffers in a shared binding start at multiples of this, as every type's alignment divides it. Sizes round up to it.
+const ALIGNMENT: usize = 16;
+
+/// What a host binds and specialises for one launch of a shader.
+///
+/// Upload each of `contents`, dispatch, copy back those that are not read-only, and call [`finish`](Self::finish).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Bindings<'a> {
+    /// The kernel.
+    pub kernel: &'a KernelInfo,
+    /// The bytes of each of the kernel's bindings, in order. None is empty.
+    pub contents: Vec<Vec<u8>>,
+    /// The id and value of each specialisation constant or override.
+    pub constants: Vec<(u32, u32)>,
+    reflection: &'a Reflection,
+    placements: Vec<Placement>,
+}
+
+/// Where one of the launch's buffers lies.
+#[derive(Debug)]
+struct Placement {
+    buffer: usize,
+    binding: usize,
+    offset: usize,
+}
+
+pub(super) fn is_uniform(binding: &BindingInfo) -> bool {
+    binding.role == BindingRole::Uniforms
+}
+
+fn write(contents: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
+    contents.resize(contents.len().max(offset + bytes.len()), 0);
+    contents[offset..][..bytes.len()].copy_from_slice(bytes);
+}
+
+/// Shaders have no addresses, but a kernel may still test a parameter for null or alignment, or compare two.
+fn nominal_address(buffer: usize) -> u64 {
+    (buffer as u64 + 1) << 32
+}
+
+impl<'a> Bindings<'a> {
+    /// Checks the launch against its kernel, and lays out its arguments and globals.
+    pub fn new(reflection: &'a Reflection, launch: &Launch) -> Result<Self, Diagnostics> {
+        let kernel = check::kernel(reflection, launch)?;
+        let shared_bytes = (launch.shared_bytes.max(1).checked_next_multiple_of(ALIGNMENT as u32)).unwrap_or(u32::MAX);
+        let settings = kernel.workgroup_size.iter().zip(launch.block);
+        let settings = settings.chain(kernel.dynamic_shared_bytes.iter().zip([shared_bytes]));
+        let mut bindings = Self {
+            kernel,
+            contents: vec![Vec::new(); kernel.bindings.len()],
+            constants: settings.filter_map(|(setting, value)| Some((setting.id?, value))).collect(),
+            reflection,
+            placements: Vec::new(),
+        };
+        bindings.place_arguments(launch)?;
+        bindings.place_globals(launch);
+        bindings.pad();
+        Ok(bindings)
+    }
+
+    /// How many descriptor sets or bind groups the bindings span.
+    pub fn group_count(&self) -> u32 {
+        self.kernel.bindings.iter().map(|binding| binding.group + 1).max().unwrap_or(0)
+    }
+
+    /// Copies what the kernel wrote back into the launch, with what it printed. A trap is an error.
+    pub fn finish(self, launch: &mut Launch) -> Result<(), Diagnostics> {
+        for &Placement { buffer, binding, offset } in &self.placements {
+            if !self.kernel.bindings[binding].read_only {
+                let buffer = &mut launch.buffers[buffer];
+                let size = buffer.len();
+                buffer.copy_from_slice(&self.contents[binding][offset..][..size]);
+            }
+        }
+        match self.position(BindingRole::State) {
+            Some(state) => report::decode(self.reflection, self.kernel, &self.contents[state], launch),
+            None => Ok(()),
+        }
+    }
+
+    fn position(&self, role: BindingRole) -> Option<usize> {
+        self.kernel.bindings.iter().position(|binding| binding.role == role)
+    }
+
+    fn place_arguments(&mut self, launch: &Launch) -> Result<(), Diagnostic> {
+        let mut uniforms = Vec::new();
+        for (param, arg) in self.kernel.params.iter().zip(&launch.args) {
+            let bytes = argument_bytes(arg, nominal_address);
+            if let Some(offset) = param.uniform_offset {
+                write(&mut uniforms, offset as usize, &bytes);
+            }
+            for address in &param.addresses {
+                let word = bytes.iter().skip(address.offset as usize).take(8);
+                let offset = match addresses(arg).into_iter().find(|&(offset, _)| offset == address.offset) {
+                    Some((_, buffer)) => self.place_buffer(param, address, buffer, launch)?,
+                    None if word.copied().all(|byte| byte == 0) => 0,
+                    None => {
+                        let (name, at) = (&param.name, address.offset);
+                        let error =
+                            format!("byte {at} of parameter `{name}` starts an address, but was given a number");
+                        return Err(Diagnostic::error(error).help("pass a buffer there, or zero for null"));
+                    }
+                };
+                if let Some(at) = address.offset_at {
+                    write(&mut uniforms, at as usize, &offset.to_le_bytes());
+                }
+            }
+        }
+        if let Some(binding) = self.position(BindingRole::Uniforms) {
+            self.contents[binding] = uniforms;
+        }
+        Ok(())
+    }
+
+    /// Puts a buffer in the binding of `address`, unless it is there already, and returns its offset.
+    fn place_buffer(
+        &mut self,
+        param: &ParamInfo,
+        address: &AddressInfo,
+        buffer: usize,
+        launch: &Launch,
+    ) -> Result<u32, Diagnostic> {
+        let binding = address.binding as usize;
+        let read_only = |binding: usize| self.kernel.bindings[binding].read_only;
+        for earlier in self.placements.iter().filter(|earlier| earlier.buffer == buffer) {
+            if earlier.binding == binding {
+                return Ok(earlier.offset as u32);
+            }
+            if !read_only(earlier.binding) || !read_only(binding) {
+                let error = format!("parameter `{}` and an earlier one name one buffer, which is written", param.name);
+                return Err(Diagnostic::error(error).help("compile the kernel with those parameters sharing a binding"));
+            }
+        }
+        let offset = self.contents[binding].len().next_multiple_of(ALIGNMENT);
+        if u32::try_from(offset + launch.buffers[buffer].len()).is_err() {
+            let error = format!("the binding of parameter `{}` would hold 4 GiB or more", param.name);
+            return Err(Diagnostic::error(error).help("shaders have 32-bit offsets: split the data, or use PTX"));
+        }
+        write(&mut self.contents[binding], offset, &launch.buffers[buffer]);
+        self.placements.push(Placement { buffer, binding, offset });
+        Ok(offset as u32)
+    }
+
+    fn place_globals(&mut self, launch: &Launch) {
+        let (Some(binding), Some(state)) = (self.position(BindingRole::State), &self.kernel.state) else { return };
+        for global in &state.globals {
+            let given = launch.globals.iter().filter(|(name, _)| *name == global.name).map(|(_, bytes)| bytes);
+            for bytes in std::iter::once(&global.initial).chain(given) {
+                write(&mut self.contents[binding], global.offset as usize, bytes);
+            }
+        }
+    }
+
+    fn pad(&mut self) {
+        let mut sizes = Vec::new();
+        for (info, contents) in self.kernel.bindings.iter().zip(&mut self.contents) {
+            let size = contents.len().max(info.min_size as usize).max(1);
+            let size = size.next_multiple_of(info.stride.max(1) as usize).next_multiple_of(ALIGNMENT);
+            contents.resize(size, 0);
+            if matches!(info.role, BindingRole::Buffer | BindingRole::State) {
+                sizes.extend((size as u32).to_le_bytes());
+            }
+        }
+        if let Some(binding) = self.position(BindingRole::Sizes) {
+            write(&mut self.contents[binding], 0, &sizes);
+        }
+    }
+}

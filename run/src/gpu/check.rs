@@ -1,0 +1,169 @@
+//! Whether a launch fits its kernel and its device. Drivers crash or misbehave on one that does not.
+
+use super::{Description, addresses};
+use crate::{Arg, Launch};
+use warpline_ir::Diagnostic;
+use warpline_lower::reflection::{KernelInfo, ParamInfo, Reflection};
+
+type Checked = Result<(), Diagnostic>;
+
+fn require(holds: bool, message: impl FnOnce() -> String, help: &str) -> Checked {
+    if holds { Ok(()) } else { Err(Diagnostic::error(message()).help(help)) }
+}
+
+fn threads(block: [u32; 3]) -> u128 {
+    block.iter().map(|&n| u128::from(n)).product()
+}
+
+fn show([x, y, z]: [u32; 3]) -> String {
+    format!("{x},{y},{z}")
+}
+
+fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names = Vec::from_iter(names.map(|name| format!("`{name}`")));
+    if names.is_empty() { "none".into() } else { names.join(", ") }
+}
+
+/// Finds the launch's kernel, and checks all that does not depend on the device.
+pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<&'a KernelInfo, Diagnostic> {
+    let name = &launch.kernel;
+    let kernel = reflection.kernel(name).ok_or_else(|| {
+        Diagnostic::error(format!("there is no kernel `{name}`"))
+            .help(format!("the kernels are: {}", listed(reflection.kernels.iter().map(|kernel| &kernel.name))))
+    })?;
+    let (wanted, given) = (kernel.params.len(), launch.args.len());
+    if wanted != given {
+        let params = Vec::from_iter(kernel.params.iter().map(|param| format!("{}: {}", param.name, param.ty)));
+        return Err(Diagnostic::error(format!("`{name}` takes {wanted} arguments, but the launch has {given}"))
+            .help(format!("give one for each parameter: {}", params.join(", "))));
+    }
+    for (param, arg) in kernel.params.iter().zip(&launch.args) {
+        argument(param, arg, launch)?;
+    }
+    sizes(kernel, launch)?;
+    launch.globals.iter().try_for_each(|(name, bytes)| global(reflection, name, bytes))?;
+    Ok(kernel)
+}
+
+fn argument(param: &ParamInfo, arg: &Arg, launch: &Launch) -> Checked {
+    let ParamInfo { name, ty, size, .. } = param;
+    let given = match arg {
+        Arg::Buffer(_) => {
+            let takes_address = *size == 8 && (ty.starts_with("ptr") || ty == "i64" || ty == "bytes");
+            require(takes_address, || format!("parameter `{name}` is {ty}, but was given a buffer"), "pass a value")?;
+            8
+        }
+        Arg::Bytes(bytes) | Arg::Struct { bytes, .. } => bytes.len(),
+    };
+    require(
+        given == *size as usize,
+        || format!("parameter `{name}` ({ty}) takes {size} bytes, but was given {given}"),
+        "pass a value of the parameter's type",
+    )?;
+    addresses(arg).into_iter().try_for_each(|(offset, buffer)| {
+        require(
+            buffer < launch.buffers.len(),
+            || format!("parameter `{name}` names buffer {buffer}, but the launch has {}", launch.buffers.len()),
+            "add the buffer to the launch",
+        )?;
+        require(
+            u64::from(offset) + 8 <= given as u64,
+            || format!("an address at byte {offset} does not fit in the {given} bytes of parameter `{name}`"),
+            "an address takes eight bytes",
+        )
+    })
+}
+
+fn sizes(kernel: &KernelInfo, launch: &Launch) -> Checked {
+    let (name, block) = (&kernel.name, launch.block);
+    require(
+        !launch.grid.contains(&0) && !block.contains(&0),
+        || format!("the launch is empty: grid {}, block {}", show(launch.grid), show(block)),
+        "every dimension must be at least 1",
+    )?;
+    for ((setting, given), axis) in kernel.workgroup_size.iter().zip(block).zip(['x', 'y', 'z']) {
+        require(
+            setting.id.is_some() || setting.value == given,
+            || format!("`{name}` was compiled for {} threads in {axis}, but the block has {given}", setting.value),
+            "launch it with that block, or compile it for this one",
+        )?;
+    }
+    let most = kernel.max_threads.unwrap_or(u32::MAX);
+    require(
+        threads(block) <= most.into(),
+        || format!("`{name}` allows {most} threads in a block, but the launch has {}", threads(block)),
+        "use a smaller block, or raise the kernel's launch bounds",
+    )?;
+    let room = kernel.dynamic_shared_bytes.filter(|setting| setting.id.is_none()).map_or(u32::MAX, |fixed| fixed.value);
+    require(
+        launch.shared_bytes <= room,
+        || format!("`{name}` was compiled for {room} bytes of dynamic shared memory, not {}", launch.shared_bytes),
+        "compile it for this size",
+    )
+}
+
+fn global(reflection: &Reflection, name: &str, bytes: &[u8]) -> Checked {
+    let mut writable = reflection.globals.iter().filter(|global| global.externally_initialized);
+    let names = listed(writable.clone().map(|global| &global.name));
+    let Some(global) = writable.find(|global| global.name == name) else {
+        return Err(Diagnostic::error(format!("there is no global `{name}` that the host may write"))
+            .help(format!("the externally initialised globals are: {names}")));
+    };
+    require(
+        bytes.len() as u64 <= global.size,
+        || format!("global `{name}` has {} bytes, but was given {}", global.size, bytes.len()),
+        "pass data of the global's size",
+    )
+}
+
+/// Checks that the device has what the code needs, and room for the launch.
+pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &KernelInfo, launch: &Launch) -> Checked {
+    let (name, profile) = (&device.name, &device.profile);
+    for feature in &reflection.requires {
+        let present = match feature.as_str() {
+            "f16" => profile.f16,
+            "f64" => profile.f64,
+            "i64" => profile.i64,
+            "i64-atomics" => profile.i64_atomics,
+            "subgroups" => profile.subgroups,
+            other => other.strip_prefix("sm_").and_then(|sm| sm.parse().ok()).is_none_or(|sm: u32| sm <= profile.sm),
+        };
+        require(present, || format!("the code needs {feature}, which {name} lacks"), "compile it for this device")?;
+    }
+    if let Some(size) = kernel.subgroup_size {
+        let has = || match &device.subgroup_sizes {
+            Some(sizes) if sizes.start() == sizes.end() => format!("has {}", sizes.start()),
+            Some(sizes) => format!("has {} to {}", sizes.start(), sizes.end()),
+            None => "promises no size".into(),
+        };
+        require(
+            device.subgroup_sizes.as_ref().is_some_and(|sizes| sizes.contains(&size)),
+            || format!("`{}` is right only for a subgroup size of {size}, but {name} {}", kernel.name, has()),
+            "run it on another device, or on the interpreter",
+        )?;
+    }
+    for (what, given, most) in [("grid", launch.grid, device.max_grid), ("block", launch.block, device.max_block)] {
+        require(
+            given.iter().zip(&most).all(|(given, most)| given <= most),
+            || format!("the {what} is {}, but {name} allows at most {}", show(given), show(most)),
+            "use a smaller one",
+        )?;
+    }
+    let dynamic = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
+    let shared = u128::from(kernel.shared_bytes) + u128::from(dynamic);
+    let largest = launch.buffers.iter().map(Vec::len).max().unwrap_or(0) as u128;
+    let storage = kernel.bindings.iter().filter(|binding| !super::bindings::is_uniform(binding)).count() as u128;
+    let limits = [
+        ("threads in a block", threads(launch.block), u64::from(device.max_threads)),
+        ("bytes of shared memory", shared, profile.max_shared_bytes.into()),
+        ("bytes in one buffer", largest, device.max_buffer_bytes),
+        ("storage buffers", storage, profile.max_storage_buffers.into()),
+    ];
+    limits.into_iter().try_for_each(|(what, needed, most)| {
+        require(
+            needed <= most.into(),
+            || format!("the launch needs {needed} {what}, but {name} allows {most}"),
+            "make the launch smaller, or run it on another device",
+        )
+    })
+}

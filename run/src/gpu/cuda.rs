@@ -1,0 +1,232 @@
+//! Runs PTX through NVIDIA's driver, which is loaded at run time.
+//!
+//! Every `unsafe` block here calls the driver with this launcher's context current, with handles made in that context,
+//! and with pointers to locals that outlive the call.
+
+use super::{Description, Driver, Opened, argument_bytes, check, report};
+use crate::Launch;
+use cudarc::driver::result::{self as cu, DriverError};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
+use std::ffi::{CStr, CString, c_void};
+use std::{ptr, time::Duration};
+use warpline_ir::{Diagnostic, Diagnostics};
+use warpline_lower::reflection::KernelInfo;
+use warpline_lower::{Artifact, Profile, Target};
+
+/// A `.u64` global in code that can trap. It takes the address of host memory, which outlives the failed context.
+const REPORT_SYMBOL: &CStr = c"__warpline_report";
+const REPORT_BYTES: usize = 4096;
+/// Each thread's stack in code that makes calls. The driver's 1 KB is a few levels of recursion.
+const STACK_BYTES: usize = 32 << 10;
+/// The driver compiles PTX for any later architecture, so code need not name one newer than this.
+const NEWEST_SM: u32 = 90;
+
+struct Cuda {
+    device: sys::CUdevice,
+    /// Null after a failed launch, since a trap leaves a context unusable.
+    context: sys::CUcontext,
+    resident_threads: usize,
+}
+
+// SAFETY: a context may be current on any thread, and each launch makes it current on its own.
+unsafe impl Send for Cuda {}
+
+fn failed(error: DriverError) -> Diagnostic {
+    let cause = error.error_string().map_or("unknown error".into(), CStr::to_string_lossy);
+    Diagnostic::error(format!("CUDA failed: {cause} ({:?})", error.0))
+}
+
+fn unavailable(cause: &str) -> Diagnostic {
+    Diagnostic::error(format!("found no CUDA device: {cause}"))
+        .help("install NVIDIA's driver, or run on another device or the interpreter")
+}
+
+pub(super) fn open() -> Opened {
+    // Every other function of cudarc panics if the library is missing.
+    if !unsafe { sys::is_culib_present() } {
+        return Err(unavailable("the driver's library is not installed"));
+    }
+    let device = cu::init().and_then(|()| cu::device::get(0)).map_err(|error| unavailable(&failed(error).message))?;
+    let get = |attribute| unsafe { cu::device::get_attribute(device, attribute) }.map(|n| n as u32).map_err(failed);
+    let mut profile = Profile::baseline(Target::Ptx);
+    let sm = get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+        + get(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    profile.sm = sm.min(NEWEST_SM);
+    profile.max_shared_bytes = get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
+    let description = Description {
+        name: cu::device::get_name(device).map_err(failed)?,
+        max_grid: [
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+        ],
+        max_block: [
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+            get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+        ],
+        max_threads: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        max_buffer_bytes: u64::MAX,
+        subgroup_sizes: profile.subgroup_size.map(|size| size..=size),
+        profile,
+    };
+    let resident_threads = get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize
+        * get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)? as usize;
+    Ok((description, Box::new(Cuda { device, context: ptr::null_mut(), resident_threads })))
+}
+
+impl Cuda {
+    fn enter(&mut self) -> Result<(), DriverError> {
+        if self.context.is_null() {
+            let flags = sys::CUctx_flags::CU_CTX_MAP_HOST as u32;
+            unsafe { sys::cuCtxCreate_v2(&mut self.context, flags, self.device) }.result()?;
+        }
+        unsafe { cu::ctx::set_current(self.context) }
+    }
+
+    fn destroy_context(&mut self) {
+        if !self.context.is_null() {
+            unsafe { sys::cuCtxDestroy_v2(std::mem::replace(&mut self.context, ptr::null_mut())) };
+        }
+    }
+
+    /// The driver reserves a stack for every thread that could be resident, so this takes at most a quarter of memory.
+    fn grow_stack(&self) -> Result<(), DriverError> {
+        let (free, _) = cu::mem_get_info()?;
+        let bytes = STACK_BYTES.min(free / 4 / self.resident_threads) & !15;
+        let limit = sys::CUlimit::CU_LIMIT_STACK_SIZE;
+        if cu::ctx::get_limit(limit)? < bytes { cu::ctx::set_limit(limit, bytes) } else { Ok(()) }
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        self.destroy_context();
+    }
+}
+
+impl Driver for Cuda {
+    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
+        let kernel = check::kernel(&artifact.reflection, launch)?;
+        self.enter().map_err(failed)?;
+        if artifact.text().is_some_and(|text| text.contains(".func")) {
+            self.grow_stack().map_err(failed)?;
+        }
+        let mut job = Job::load(&artifact.code)?;
+        let outcome = job.run(artifact, kernel, launch);
+        let reported = job.report().map_or(Ok(()), |bytes| report::decode(&artifact.reflection, kernel, bytes, launch));
+        drop(job);
+        if outcome.is_err() {
+            self.destroy_context();
+        }
+        reported?;
+        Ok(outcome
+            .map_err(|error| failed(error).help("run it on the interpreter, which names the thread and place"))?)
+    }
+}
+
+/// What one launch holds on the device.
+struct Job {
+    module: sys::CUmodule,
+    buffers: Vec<sys::CUdeviceptr>,
+    events: Vec<sys::CUevent>,
+    report: Option<*mut c_void>,
+}
+
+fn c_name(name: &str) -> Result<CString, DriverError> {
+    CString::new(name).map_err(|_| DriverError(sys::CUresult::CUDA_ERROR_NOT_FOUND))
+}
+
+impl Job {
+    fn load(ptx: &[u8]) -> Result<Self, Diagnostic> {
+        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+        let (text, mut log, mut module) = ([ptx, b"\0"].concat(), [0u8; 4096], ptr::null_mut());
+        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len())];
+        unsafe {
+            sys::cuModuleLoadDataEx(&mut module, text.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr())
+        }
+        .result()
+        .map_err(|error| {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            log.lines().fold(failed(error), |diagnostic, line| diagnostic.note(line, None))
+        })?;
+        Ok(Self { module, buffers: Vec::new(), events: Vec::new(), report: None })
+    }
+
+    fn write_global(&self, symbol: CString, bytes: &[u8]) -> Result<(), DriverError> {
+        let (address, size) = unsafe { cu::module::get_global(self.module, symbol) }?;
+        unsafe { cu::memcpy_htod_sync(address, &bytes[..bytes.len().min(size)]) }
+    }
+
+    fn attach_report(&mut self) -> Result<(), DriverError> {
+        if unsafe { cu::module::get_global(self.module, REPORT_SYMBOL.into()) }.is_err() {
+            return Ok(());
+        }
+        let host = *self.report.insert(unsafe { cu::malloc_host(REPORT_BYTES, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?);
+        let mut address = 0;
+        unsafe {
+            host.cast::<u8>().write_bytes(0, REPORT_BYTES);
+            sys::cuMemHostGetDevicePointer_v2(&mut address, host, 0).result()?;
+        }
+        self.write_global(REPORT_SYMBOL.into(), &address.to_le_bytes())
+    }
+
+    fn report(&self) -> Option<&[u8]> {
+        // SAFETY: the allocation has this size, was zeroed, and lives until the job is dropped.
+        self.report.map(|host| unsafe { std::slice::from_raw_parts(host.cast(), REPORT_BYTES) })
+    }
+
+    fn record_event(&mut self) -> Result<sys::CUevent, DriverError> {
+        let event = cu::event::create(sys::CUevent_flags::CU_EVENT_DEFAULT)?;
+        self.events.push(event);
+        unsafe { cu::event::record(event, cu::stream::null()) }.map(|()| event)
+    }
+
+    fn run(&mut self, artifact: &Artifact, kernel: &KernelInfo, launch: &mut Launch) -> Result<(), DriverError> {
+        self.attach_report()?;
+        for (name, bytes) in &launch.globals {
+            let global = artifact.reflection.globals.iter().find(|global| global.name == *name);
+            if let Some(symbol) = global.and_then(|global| global.symbol.as_deref()) {
+                self.write_global(c_name(symbol)?, bytes)?;
+            }
+        }
+        for buffer in &launch.buffers {
+            let address = unsafe { cu::malloc_sync(buffer.len().max(1)) }?;
+            self.buffers.push(address);
+            unsafe { cu::memcpy_htod_sync(address, buffer) }?;
+        }
+        let function = unsafe { cu::module::get_function(self.module, c_name(&kernel.entry_point)?) }?;
+        let shared_bytes = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
+        // More than 48 KB has to be asked for.
+        let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        unsafe { cu::function::set_function_attribute(function, limit, shared_bytes as i32) }?;
+
+        let mut args = Vec::from_iter(launch.args.iter().map(|arg| argument_bytes(arg, |buffer| self.buffers[buffer])));
+        let mut params = Vec::from_iter(args.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()));
+        let (grid, block) = (launch.grid.into(), launch.block.into());
+        let start = self.record_event()?;
+        unsafe { cu::launch_kernel(function, grid, block, shared_bytes, cu::stream::null(), &mut params) }?;
+        let end = self.record_event()?;
+        cu::ctx::synchronize()?;
+        let mut milliseconds = 0.0;
+        unsafe { sys::cuEventElapsedTime(&mut milliseconds, start, end) }.result()?;
+        launch.elapsed = Duration::try_from_secs_f32(milliseconds / 1e3).ok();
+        for (buffer, &address) in launch.buffers.iter_mut().zip(&self.buffers) {
+            unsafe { cu::memcpy_dtoh_sync(buffer, address) }?;
+        }
+        Ok(())
+    }
+}
+
+/// These calls fail only in a context that is about to be destroyed, which frees everything.
+impl Drop for Job {
+    fn drop(&mut self) {
+        unsafe {
+            self.events.iter().for_each(|&event| cu::event::destroy(event).unwrap_or(()));
+            self.buffers.iter().for_each(|&buffer| cu::free_sync(buffer).unwrap_or(()));
+            self.report.iter().for_each(|&host| cu::free_host(host).unwrap_or(()));
+            cu::module::unload(self.module).unwrap_or(());
+        }
+    }
+}

@@ -1,0 +1,226 @@
+//! Runs SPIR-V on Vulkan 1.2 or later, exactly as it was emitted.
+
+mod job;
+
+use super::{Bindings, Description, Driver, Opened};
+use crate::Launch;
+use ash::vk;
+use warpline_ir::{Diagnostic, Diagnostics};
+use warpline_lower::{Artifact, Profile, Target};
+
+/// CUDA's warp size, and so the subgroup size that most kernels expect.
+const WARP_SIZE: u32 = 32;
+
+/// Owns the instance, and keeps the loader's code mapped for as long.
+struct Instance {
+    handle: ash::Instance,
+    _loader: ash::Entry,
+}
+
+struct Vulkan {
+    device: ash::Device,
+    queue: vk::Queue,
+    family: u32,
+    memory: vk::PhysicalDeviceMemoryProperties,
+    /// Nanoseconds in a tick, and the bits of a timestamp that count; `None` if the queue has no clock.
+    clock: Option<(f32, u64)>,
+    /// The subgroup size that the profile promises, if pipelines can ask for a size.
+    chosen_subgroup_size: Option<u32>,
+    _instance: Instance,
+}
+
+fn failed(result: vk::Result) -> Diagnostic {
+    let error = Diagnostic::error(format!("Vulkan failed: {result} ({result:?})"));
+    match result {
+        vk::Result::ERROR_DEVICE_LOST => error.help("run it on the interpreter, which finds stray accesses and hangs"),
+        _ => error,
+    }
+}
+
+fn unavailable(cause: String) -> Diagnostic {
+    Diagnostic::error(format!("found no Vulkan device: {cause}"))
+        .help("install a Vulkan 1.2 driver (Mesa's lavapipe needs no GPU), or run on the interpreter")
+}
+
+impl Instance {
+    fn new() -> Result<Self, Diagnostic> {
+        // SAFETY: the system's loader is trusted, and outlives the instance.
+        let loader = unsafe { ash::Entry::load() }.map_err(|error| unavailable(format!("no loader ({error})")))?;
+        let application = vk::ApplicationInfo::default().application_name(c"warpline").api_version(vk::API_VERSION_1_3);
+        let info = vk::InstanceCreateInfo::default().application_info(&application);
+        // SAFETY: `info` borrows all that it points to.
+        let handle = unsafe { loader.create_instance(&info, None) };
+        Ok(Self { handle: handle.map_err(|error| unavailable(format!("no driver ({error:?})")))?, _loader: loader })
+    }
+
+    /// The best device that can compute, its queue family, and the bits in that family's timestamps.
+    fn choose(&self) -> Result<(vk::PhysicalDevice, u32, u32), Diagnostic> {
+        use vk::PhysicalDeviceType as Kind;
+        // SAFETY: these are queries, on devices that this instance listed.
+        unsafe {
+            let devices = self.handle.enumerate_physical_devices().map_err(|error| unavailable(error.to_string()))?;
+            let usable = devices.into_iter().filter_map(|device| {
+                let properties = self.handle.get_physical_device_properties(device);
+                let families = self.handle.get_physical_device_queue_family_properties(device);
+                let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE))?;
+                let preferred = [Kind::DISCRETE_GPU, Kind::INTEGRATED_GPU, Kind::VIRTUAL_GPU];
+                let rank = preferred.iter().position(|&kind| kind == properties.device_type).unwrap_or(preferred.len());
+                let choice = (device, family as u32, families[family].timestamp_valid_bits);
+                (properties.api_version >= vk::API_VERSION_1_2).then_some((rank, choice))
+            });
+            let best = usable.min_by_key(|&(rank, _)| rank).map(|(_, choice)| choice);
+            best.ok_or_else(|| unavailable("none has Vulkan 1.2 and a compute queue".into()))
+        }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: the device was destroyed first.
+        unsafe { self.handle.destroy_instance(None) }
+    }
+}
+
+/// The optional features that Warpline's SPIR-V can use, as far as a device has them.
+#[derive(Default)]
+struct Features {
+    core: vk::PhysicalDeviceFeatures,
+    v11: vk::PhysicalDeviceVulkan11Features<'static>,
+    v12: vk::PhysicalDeviceVulkan12Features<'static>,
+    v13: Option<vk::PhysicalDeviceVulkan13Features<'static>>,
+}
+
+impl Features {
+    fn query(instance: &ash::Instance, device: vk::PhysicalDevice, properties: &vk::PhysicalDeviceProperties) -> Self {
+        let mut has =
+            Self { v13: (properties.api_version >= vk::API_VERSION_1_3).then(Default::default), ..Self::default() };
+        let mut chain = has.chain();
+        // SAFETY: the chain holds only structures of versions that the device has.
+        unsafe { instance.get_physical_device_features2(device, &mut chain) };
+        let core = chain.features;
+        macro_rules! only {
+            ($kind:ident, $from:expr, $($field:ident),*) => { vk::$kind { $($field: $from.$field,)* ..Default::default() } };
+        }
+        Self {
+            // On a CPU, a stray access would otherwise land in this process's memory.
+            core: only!(PhysicalDeviceFeatures, core, shader_int16, shader_int64, shader_float64)
+                .robust_buffer_access(properties.device_type == vk::PhysicalDeviceType::CPU),
+            v11: only!(
+                PhysicalDeviceVulkan11Features,
+                has.v11,
+                storage_buffer16_bit_access,
+                uniform_and_storage_buffer16_bit_access
+            ),
+            v12: only!(
+                PhysicalDeviceVulkan12Features,
+                has.v12,
+                shader_float16,
+                shader_buffer_int64_atomics,
+                shader_shared_int64_atomics,
+                shader_subgroup_extended_types,
+                subgroup_broadcast_dynamic_id,
+                uniform_buffer_standard_layout,
+                vulkan_memory_model,
+                vulkan_memory_model_device_scope
+            ),
+            v13: has.v13.map(|v13| only!(PhysicalDeviceVulkan13Features, v13, subgroup_size_control, maintenance4)),
+        }
+    }
+
+    fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
+        let chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
+        let chain = chain.push_next(&mut self.v11).push_next(&mut self.v12);
+        self.v13.iter_mut().fold(chain, vk::PhysicalDeviceFeatures2::push_next)
+    }
+}
+
+/// Describes the device, and says whether its pipelines can ask for a subgroup size.
+fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Features) -> (Description, bool) {
+    use vk::SubgroupFeatureFlags as Subgroup;
+    let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+    let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
+    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11);
+    if features.v13.is_some() {
+        chain = chain.push_next(&mut v13);
+    }
+    // SAFETY: the chain holds only structures of versions that the device has.
+    unsafe { instance.get_physical_device_properties2(device, &mut chain) };
+    let (properties, limits) = (chain.properties, chain.properties.limits);
+
+    let size_control = features.v13.is_some_and(|v13| v13.subgroup_size_control == vk::TRUE)
+        && v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE)
+        && v13.min_subgroup_size != v13.max_subgroup_size;
+    let sizes = if size_control {
+        v13.min_subgroup_size..=v13.max_subgroup_size
+    } else {
+        v11.subgroup_size..=v11.subgroup_size
+    };
+    let all = |flags: &[vk::Bool32]| !flags.contains(&vk::FALSE);
+    let operations = Subgroup::VOTE | Subgroup::BALLOT | Subgroup::ARITHMETIC | Subgroup::SHUFFLE;
+    let mut profile = Profile::baseline(Target::SpirV);
+    profile.vulkan = (1, if features.v13.is_some_and(|v13| v13.maintenance4 == vk::TRUE) { 3 } else { 2 });
+    profile.f16 = all(&[
+        features.v12.shader_float16,
+        features.v11.storage_buffer16_bit_access,
+        features.v11.uniform_and_storage_buffer16_bit_access,
+    ]);
+    profile.f64 = all(&[features.core.shader_float64]);
+    profile.i64 = all(&[features.core.shader_int64]);
+    profile.i64_atomics = all(&[features.v12.shader_buffer_int64_atomics, features.v12.shader_shared_int64_atomics]);
+    profile.subgroups = v11.subgroup_supported_operations.contains(operations | Subgroup::SHUFFLE_RELATIVE);
+    profile.subgroup_size = Some(if sizes.contains(&WARP_SIZE) { WARP_SIZE } else { v11.subgroup_size });
+    profile.max_storage_buffers = limits.max_per_stage_descriptor_storage_buffers;
+    profile.max_shared_bytes = limits.max_compute_shared_memory_size;
+    let description = Description {
+        name: properties.device_name_as_c_str().unwrap_or(c"the device").to_string_lossy().into_owned(),
+        profile,
+        max_grid: limits.max_compute_work_group_count,
+        max_block: limits.max_compute_work_group_size,
+        max_threads: limits.max_compute_work_group_invocations,
+        max_buffer_bytes: limits.max_storage_buffer_range.into(),
+        subgroup_sizes: Some(sizes),
+    };
+    (description, size_control)
+}
+
+pub(super) fn open() -> Opened {
+    let instance = Instance::new()?;
+    let (physical, family, timestamp_bits) = instance.choose()?;
+    // SAFETY: `physical` is this instance's, and has the queue family and the features that are asked for.
+    unsafe {
+        let properties = instance.handle.get_physical_device_properties(physical);
+        let mut features = Features::query(&instance.handle, physical, &properties);
+        let (description, size_control) = describe(&instance.handle, physical, &features);
+        let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+        let mut chain = features.chain();
+        let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
+        let device = instance.handle.create_device(physical, &info, None).map_err(failed)?;
+        let vulkan = Vulkan {
+            queue: device.get_device_queue(family, 0),
+            device,
+            family,
+            memory: instance.handle.get_physical_device_memory_properties(physical),
+            clock: u64::MAX.checked_shr(64 - timestamp_bits).map(|mask| (properties.limits.timestamp_period, mask)),
+            chosen_subgroup_size: description.profile.subgroup_size.filter(|_| size_control),
+            _instance: instance,
+        };
+        Ok((description, Box::new(vulkan)))
+    }
+}
+
+impl Driver for Vulkan {
+    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
+        let mut bindings = Bindings::new(&artifact.reflection, launch)?;
+        let words = ash::util::read_spv(&mut std::io::Cursor::new(&artifact.code))
+            .map_err(|error| Diagnostic::error(format!("the code is not SPIR-V: {error}")))?;
+        launch.elapsed = job::run(self, &words, &mut bindings, launch.grid).map_err(failed)?;
+        bindings.finish(launch)
+    }
+}
+
+impl Drop for Vulkan {
+    fn drop(&mut self) {
+        // SAFETY: each job waited for the device, and destroyed its own objects.
+        unsafe { self.device.destroy_device(None) }
+    }
+}
