@@ -1,6 +1,7 @@
 //! Warpline's back ends: PTX, SPIR-V, MSL and WGSL.
 
 mod calls;
+mod common;
 pub mod messages;
 mod options;
 pub mod reflection;

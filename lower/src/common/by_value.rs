@@ -1,0 +1,43 @@
+//! A kernel's by-value parameter is the thread's own copy, but targets pass it in memory that is shared and read-only.
+
+use warpline_ir::analysis::users;
+use warpline_ir::scratch::{Bump, Groups, List};
+use warpline_ir::{Body, Builder, Function, Op, Value};
+
+/// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is only read:
+/// through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s.
+pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) {
+    if kernel.params.iter().all(|param| param.by_value.is_none()) {
+        return;
+    }
+    let users = users(body, scratch);
+    let entry = body.entry();
+    for (position, layout) in kernel.params.iter().enumerate().filter_map(|(i, param)| Some((i, param.by_value?))) {
+        let param = body.params(entry)[position];
+        if is_only_read(body, param, &users, scratch) {
+            continue;
+        }
+        let first = body.first(entry).unwrap_or_default();
+        let mut b = Builder::before(body, first);
+        let copy = b.slot(layout.size, layout.align);
+        b.copy_bytes(copy, param, layout);
+        for same_user in users.get(param).chunk_by(|a, b| a == b) {
+            body.map_uses(same_user[0], |_, used| if used == param { copy } else { used });
+        }
+    }
+}
+
+fn is_only_read(body: &Body, param: Value, users: &Groups<Value, Value>, scratch: &Bump) -> bool {
+    let mut pointers = List::from_iter_in([param], scratch);
+    while let Some(pointer) = pointers.pop() {
+        for &user in users.get(pointer) {
+            match body[user].op {
+                Op::PtrAdd => pointers.push(user),
+                Op::Load => {}
+                Op::MemCopy | Op::MemMove if body[user].args[0] != pointer => {}
+                _ => return false,
+            }
+        }
+    }
+    true
+}

@@ -1,0 +1,38 @@
+//! Steps that PTX and the shader targets share.
+
+mod alignment;
+mod bulk;
+mod by_value;
+
+pub use alignment::split_underaligned;
+pub use bulk::expand_bulk_memory;
+pub use by_value::copy_by_value_params;
+
+use warpline_ir::{Block, Body, Builder, Inst, Value};
+
+/// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at
+/// each in linear time.
+pub fn for_each_from_last(body: &mut Body, wanted: impl Fn(&Inst) -> bool, mut visit: impl FnMut(&mut Body, Value)) {
+    if !body.values().any(|value| wanted(&body[value])) {
+        return;
+    }
+    for block in body.block_ids() {
+        let mut next = body.last(block);
+        while let Some(value) = next {
+            next = body.prev(value);
+            if wanted(&body[value]) {
+                visit(body, value);
+            }
+        }
+    }
+}
+
+/// Makes room for control flow before an instruction. Returns a builder at the end of what precedes it, and the new
+/// block that it starts, which the caller must jump to.
+pub fn open_before(body: &mut Body, anchor: Value) -> (Builder<'_>, Block) {
+    let (head, loc) = (body.block_of(anchor).unwrap_or_default(), body.loc(anchor));
+    let rest = body.split_block(anchor);
+    let mut builder = Builder::at_end(body, head);
+    builder.loc = loc;
+    (builder, rest)
+}
