@@ -1,11 +1,9 @@
 //! Warpline's interpreter and its Vulkan, WebGPU and CUDA launchers.
 
+mod gpu;
 mod interp;
 mod launch;
 
-pub use interp::{Limits, interpret, interpret_with};
-mod gpu;
-mod launch;
-
 pub use gpu::{Bindings, Gpu, GpuKind};
+pub use interp::{Limits, interpret, interpret_with};
 pub use launch::{Arg, Launch};

@@ -121,15 +121,9 @@ impl Gpu {
         options
     }
 
-    /// How to compile for just this launch: its sizes are fixed, and parameters that name one buffer share a binding.
+    /// How to compile for this device and [just this launch](Launch::specialize).
     pub fn options_for(&self, launch: &Launch) -> TargetOptions {
-        let mut options = self.target_options();
-        if self.kind != GpuKind::Cuda {
-            options.workgroup_size = Some(launch.block).filter(|block| !block.contains(&0));
-            options.dynamic_shared_bytes = Some(launch.shared_bytes);
-            options.shared_bindings = aliasing_parameters(launch);
-        }
-        options
+        launch.specialize(self.target_options())
     }
 
     /// Runs a kernel to its end, and updates the launch's buffers, printed output and time. A trap is an error.
@@ -142,6 +136,18 @@ impl Gpu {
         let kernel = check::kernel(&artifact.reflection, launch)?;
         check::device(&self.description, &artifact.reflection, kernel, launch)?;
         self.driver.launch(artifact, launch)
+    }
+}
+
+impl Launch {
+    /// Fixes a shader's sizes to this launch's, and lets parameters that name one buffer share a binding.
+    pub fn specialize(&self, mut options: TargetOptions) -> TargetOptions {
+        if matches!(options.target, Target::SpirV | Target::Msl | Target::Wgsl) {
+            options.workgroup_size = Some(self.block).filter(|block| !block.contains(&0));
+            options.dynamic_shared_bytes = Some(self.shared_bytes);
+            options.shared_bindings = aliasing_parameters(self);
+        }
+        options
     }
 }
 
