@@ -12,6 +12,7 @@ mod builder;
 mod diagnostic;
 mod entities;
 pub mod eval;
+pub mod format;
 mod function;
 mod global;
 mod inst;
@@ -20,6 +21,7 @@ mod module;
 mod opcode;
 pub mod scratch;
 pub mod ssa;
+pub mod text;
 mod types;
 
 pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
