@@ -23,6 +23,7 @@ pub mod scratch;
 pub mod ssa;
 pub mod text;
 mod types;
+mod verify;
 
 pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
 pub use builder::{Builder, Operand};
@@ -36,3 +37,4 @@ pub use location::{Loc, ScopeData};
 pub use module::{Module, Symbol};
 pub use opcode::{Op, Shape, Traits};
 pub use types::{Space, Type};
+pub use verify::{verify, verify_body};

@@ -14,8 +14,10 @@
 
 mod implied;
 mod literal;
+mod parse;
 mod print;
 
+pub use parse::parse;
 pub use print::{print, print_function, print_without_locations};
 
 /// The version that a file's first line states.

@@ -1,0 +1,126 @@
+//! The rules for globals and for functions' headers.
+
+use super::{Checked, require};
+use crate::{
+    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Reloc, Space, Str, Symbol, Type,
+};
+
+pub fn check(module: &Module, errors: &mut Diagnostics) {
+    if let Some(state) = module.kernel_state.filter(|state| !state.align.is_power_of_two()) {
+        errors.push(Diagnostic::error(format!("the kernel state's alignment is {}, no power of two", state.align)));
+    }
+    let mut report = |symbol: Symbol, name: Str, checked: Checked| {
+        if let Err(problem) = checked {
+            let message = format!("`{}` {problem}", module.get_str(name).unwrap_or("?"));
+            errors.push(Diagnostic::error(message).at(module.symbol_place(symbol)));
+        }
+    };
+    for (id, global) in module.globals() {
+        let mut report = |checked| report(id.into(), global.name(), checked);
+        report(name(module, id.into(), global.name()));
+        report(placement(global));
+        report(contents(module, global));
+        let mut end = 0;
+        for reloc in &global.relocs {
+            report(relocation(module, global, reloc, end));
+            end = reloc.offset.saturating_add(Type::PTR.bytes().into());
+        }
+    }
+    for (id, function) in module.functions() {
+        let mut report = |checked| report(id.into(), function.name(), checked);
+        report(name(module, id.into(), function.name()));
+        report(header(module, function));
+        function.params.iter().for_each(|param| report(parameter(function, param)));
+        function.kernel.iter().for_each(|bounds| report(kernel(function, bounds)));
+    }
+}
+
+fn name(module: &Module, symbol: Symbol, name: Str) -> Checked {
+    require!(module.get_str(name).is_some(), "has a name that belongs to another module");
+    require!(!module[name].is_empty(), "has an empty name");
+    require!(module.symbol_of(name) == Some(symbol), "is defined twice");
+    Ok(())
+}
+
+fn placement(global: &Global) -> Checked {
+    require!(global.space != Space::Generic, "must be in the global, shared, constant or private space");
+    require!(global.align.is_power_of_two(), "has the alignment {}, which is no power of two", global.align);
+    require!(
+        !global.externally_initialized || matches!(global.space, Space::Global | Space::Constant),
+        "is in {} memory, which the host cannot initialise",
+        global.space.name()
+    );
+    Ok(())
+}
+
+fn contents(module: &Module, global: &Global) -> Checked {
+    let has_contents = global.init != Init::Undefined || !global.relocs.is_empty();
+    require!(!has_contents || global.linkage != Linkage::Declaration, "is only declared, so it cannot have contents");
+    require!(!has_contents || global.space != Space::Shared, "is in shared memory, which has no initial contents");
+    if let Init::Bytes(data) = global.init {
+        let bytes = module.get_data(data).ok_or("has contents that belong to another module")?.len();
+        require!(bytes as u64 <= global.size, "has {bytes} bytes of contents, but its size is {}", global.size);
+    }
+    Ok(())
+}
+
+/// `free_from` is where the address before this one ends.
+fn relocation(module: &Module, global: &Global, reloc: &Reloc, free_from: u64) -> Checked {
+    let offset = reloc.offset;
+    let room = global.size.saturating_sub(offset);
+    require!(room >= Type::PTR.bytes().into(), "has no room for the address at offset {offset}");
+    require!(offset >= free_from, "has an address at offset {offset} that is out of order, or overlaps another");
+    let own_space = match reloc.target {
+        Symbol::Func(func) => module.functions().get(func).map(|_| Space::Generic),
+        Symbol::Global(global) => module.globals().get(global).map(|target| target.space),
+    };
+    let own_space = own_space.ok_or("holds the address of a symbol of another module")?;
+    require!(
+        reloc.space == Space::Generic || reloc.space == own_space,
+        "has a {} at offset {offset}, but its target is not in that space",
+        Type::ptr(reloc.space)
+    );
+    Ok(())
+}
+
+fn header(module: &Module, function: &Function) -> Checked {
+    require!(!function.results.contains(&Type::VOID), "has a result of type void; leave it out");
+    require!(!function.is_declaration() || function.body.is_empty(), "is only declared, but has a body");
+    if let Some(key) = function.deferred {
+        require!(function.is_declaration(), "is deferred, so it must be a declaration");
+        require!(module.get_str(key).is_some(), "has a job key that belongs to another module");
+    }
+    let is_known = |text: Str| text == Str::NONE || module.get_str(text).is_some();
+    require!(
+        is_known(function.file) && function.params.iter().all(|param| is_known(param.name)),
+        "has a file's or a parameter's name that belongs to another module"
+    );
+    Ok(())
+}
+
+fn parameter(function: &Function, param: &Param) -> Checked {
+    require!(param.ty != Type::VOID, "has a parameter of type void");
+    require!(!param.noalias || param.ty.is_ptr(), "has a `noalias` parameter of type {}, not a pointer", param.ty);
+    if let Some(layout) = param.by_value {
+        require!(function.kernel.is_some(), "has a `by_value` parameter, which only kernels can have");
+        require!(param.ty == Type::PTR, "has a `by_value` parameter of type {}, not ptr", param.ty);
+        require!(layout.align.is_power_of_two(), "has a parameter whose alignment is no power of two");
+    }
+    require!(
+        function.kernel.is_none() || param.ty.space() != Some(Space::Private),
+        "is a kernel, and the host cannot pass it a {}",
+        param.ty
+    );
+    Ok(())
+}
+
+fn kernel(function: &Function, kernel: &Kernel) -> Checked {
+    require!(function.results.is_empty(), "is a kernel, so it cannot return a value; store it through a pointer");
+    let threads = kernel.workgroup_size.map(|size| size.iter().map(|&side| u128::from(side)).product::<u128>());
+    require!(threads != Some(0) && kernel.max_threads != Some(0), "has a workgroup of no threads");
+    if let (Some(threads), Some(most)) = (threads, kernel.max_threads) {
+        require!(threads <= most.into(), "has a workgroup of {threads} threads, but allows at most {most}");
+    }
+    require!(kernel.subgroup_size.is_none_or(u32::is_power_of_two), "has a subgroup size that is no power of two");
+    Ok(())
+}

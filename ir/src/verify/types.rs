@@ -1,0 +1,308 @@
+//! The types of one instruction's operands and results, by its opcode's [`Shape`].
+
+use super::{Checked, counted, require};
+use crate::format::{self, Kind, Piece};
+use crate::{AtomicOp, Body, Function, Imm, Inst, Module, Op, Order, Shape, Space, Type, Value};
+use smallvec::SmallVec;
+
+/// Checks an instruction whose handles and kind of immediate are known to be right.
+pub fn check(module: &Module, function: &Function, body: &Body, value: Value) -> Checked {
+    let operands: SmallVec<[Type; 16]> = body.operands(value).iter().map(|&operand| body.ty(operand)).collect();
+    let results: SmallVec<[Type; 16]> = body.results(value).map(|result| body.ty(result)).collect();
+    let inst = &body[value];
+    if let Some(arity) = inst.op.shape().arity() {
+        require!(operands.len() == arity, "takes {}, not {}", counted(arity, "operand"), operands.len());
+    }
+    Typing { module, function, inst, operands: &operands, results: &results }.check()
+}
+
+struct Typing<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    inst: &'a Inst,
+    operands: &'a [Type],
+    results: &'a [Type],
+}
+
+fn listed(types: &[Type]) -> String {
+    if types.is_empty() { "nothing".into() } else { types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ") }
+}
+
+fn is_size(ty: Type) -> bool {
+    ty == Type::I32 || ty == Type::I64
+}
+
+fn is_scalar_int(ty: Type) -> bool {
+    ty.is_int() && !ty.is_vector()
+}
+
+impl Typing<'_> {
+    fn operand(&self, position: usize, fits: impl Fn(Type) -> bool, what: impl std::fmt::Display) -> Checked {
+        let ty = self.operands[position];
+        require!(fits(ty), "needs {what} as operand {}, not {ty}", position + 1);
+        Ok(())
+    }
+
+    fn exactly(&self, position: usize, wanted: Type) -> Checked {
+        self.operand(position, |ty| ty == wanted, wanted)
+    }
+
+    fn pointer(&self, position: usize) -> Checked {
+        self.operand(position, Type::is_ptr, "a pointer")
+    }
+
+    /// The operands from `first` on all have the type of that one.
+    fn alike(&self, first: usize) -> Checked {
+        (first + 1..self.operands.len()).try_for_each(|position| self.exactly(position, self.operands[first]))
+    }
+
+    fn yields_all(&self, wanted: &[Type]) -> Checked {
+        require!(self.results == wanted, "yields {} here, not {}", listed(wanted), listed(self.results));
+        Ok(())
+    }
+
+    fn yields(&self, wanted: Type) -> Checked {
+        self.yields_all(if wanted == Type::VOID { &[] } else { std::slice::from_ref(&wanted) })
+    }
+
+    fn check(&self) -> Checked {
+        use Shape::*;
+        let (inst, operands) = (self.inst, self.operands);
+        let first = operands.first().copied().unwrap_or_default();
+        let result = match inst.op.shape() {
+            IntUnary | IntBinary | IntTernary => {
+                self.operand(0, Type::is_int, "an integer").and(self.alike(0)).map(|()| first)?
+            }
+            FloatUnary | FloatBinary | FloatTernary => {
+                self.operand(0, Type::is_float, "a float").and(self.alike(0)).map(|()| first)?
+            }
+            Approximate => self.operand(0, |ty| ty.lane() == Type::F32, Type::F32).map(|()| first)?,
+            IntCompare => {
+                self.operand(0, |ty| ty.is_int() || ty.is_ptr(), "an integer or a pointer")?;
+                self.alike(0).map(|()| first.as_bool())?
+            }
+            FloatCompare => self.operand(0, Type::is_float, "a float").and(self.alike(0)).map(|()| first.as_bool())?,
+            Select => {
+                self.operand(0, |ty| ty == Type::I1 || ty == operands[1].as_bool(), Type::I1)?;
+                self.alike(1).map(|()| operands[1])?
+            }
+            Convert => return self.conversion(first),
+            Vector => {
+                let vector = first.with_lanes(operands.len() as u32).filter(|ty| ty.is_vector() && !first.is_vector());
+                self.alike(0)?;
+                vector.ok_or("needs two to four integers or floats")?
+            }
+            Extract => self.lane().map(|()| first.lane())?,
+            Insert => self.lane().and(self.exactly(1, first.lane())).map(|()| first)?,
+            PtrAdd => self.pointer(0).and(self.operand(1, is_size, "i32 or i64")).map(|()| first)?,
+            Load | Store | Modify | CompareExchange => self.access()?,
+            Copy | Fill => self.bulk_access().map(|()| Type::VOID)?,
+            Index => Type::I32,
+            Fixed(wanted, result) | FixedIndex(wanted, result) => self.fixed(wanted).map(|()| result)?,
+            Shuffle | Reduce => self.subgroup().map(|()| first)?,
+            Call | CallIndirect => return self.call(),
+            Asm => return self.asm(),
+            Message => self.message().map(|()| Type::VOID)?,
+            Await(result) => self.await_suspend().map(|()| result)?,
+            Branch => self.exactly(0, Type::I1).map(|()| Type::VOID)?,
+            Switch => self.operand(0, is_scalar_int, "an integer").map(|()| Type::VOID)?,
+            Return => {
+                let wanted = &self.function.results[..];
+                require!(operands == wanted, "gives {}, but the function returns {}", listed(operands), listed(wanted));
+                Type::VOID
+            }
+            Internal(1..) => return self.exactly(0, Type::I32),
+            Internal(0) | Leaf => return Ok(()),
+            Fence | Lifetime | Jump | Suspend => Type::VOID,
+        };
+        self.yields(result)
+    }
+
+    fn conversion(&self, from: Type) -> Checked {
+        let to = self.inst.ty;
+        let integers = from.is_int() && to.is_int();
+        let (fits, rule) = match self.inst.op {
+            Op::Trunc => (integers && to.bits() < from.bits(), "an integer to a narrower one"),
+            Op::ZExt | Op::SExt => (integers && to.bits() > from.bits(), "an integer to a wider one"),
+            Op::FConvert => (from.is_float() && to.is_float() && from != to, "a float to one of another type"),
+            Op::SIntToFloat | Op::UIntToFloat => (from.is_int() && to.is_float(), "an integer to a float"),
+            Op::Bitcast => (
+                from.bits() == to.bits() && (from.is_int() && to.is_float() || from.is_float() && to.is_int()),
+                "between an integer and a float of one width",
+            ),
+            Op::PtrToInt => (from.is_ptr() && to == Type::I64, "a pointer to i64"),
+            Op::IntToPtr => (from == Type::I64 && to.is_ptr(), "i64 to a pointer"),
+            Op::SpaceCast => {
+                (from.is_ptr() && to.is_ptr() && (from == Type::PTR) != (to == Type::PTR), "a pointer to or from ptr")
+            }
+            _ => (from.is_float() && to.is_int(), "a float to an integer"),
+        };
+        require!(fits, "converts {rule}, not {from} to {to}");
+        require!(from.lanes() == to.lanes(), "keeps the number of lanes, so it cannot convert {from} to {to}");
+        Ok(())
+    }
+
+    fn lane(&self) -> Checked {
+        self.operand(0, Type::is_vector, "a vector")?;
+        let (lane, ty) = (self.inst.number(), self.operands[0]);
+        require!(lane < ty.lanes(), "names lane {lane}, which {ty} does not have");
+        Ok(())
+    }
+
+    fn fixed(&self, wanted: &[Type]) -> Checked {
+        wanted.iter().enumerate().try_for_each(|(position, &ty)| self.exactly(position, ty))?;
+        let number = self.inst.number();
+        match self.inst.op {
+            Op::Ballot => require!(number < 4, "names word {number} of a mask that has four"),
+            Op::CoroPromise | Op::CoroFromPromise => {
+                require!(number.is_power_of_two(), "has the alignment {number}, which is no power of two");
+            }
+            Op::CoroId => require!(number == 0 || number.is_power_of_two(), "has an alignment that is no power of two"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn writable(&self) -> Checked {
+        self.pointer(0)?;
+        require!(self.operands[0].space() != Some(Space::Constant), "writes to constant memory");
+        Ok(())
+    }
+
+    /// Gives the result's type.
+    fn access(&self) -> Result<Type, String> {
+        let (op, mem) = (self.inst.op, self.inst.mem());
+        let ty = self.operands.get(1).copied().unwrap_or(self.inst.ty);
+        if op.shape() == Shape::Load { self.pointer(0) } else { self.writable().and(self.alike(1)) }?;
+        require!(ty != Type::VOID, "must yield one value");
+        if matches!(op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas) {
+            require!(ty.lane() != Type::I1, "cannot access {ty}; use i8");
+            require!(mem.align() >= ty.lane().bytes(), "of {ty} needs an alignment of {}", ty.lane().bytes());
+        }
+        match op {
+            Op::Load | Op::Store => require!(mem.order == Order::Relaxed, "has no order; use `atomic_{op}`"),
+            Op::AtomicLoad => require!(!matches!(mem.order, Order::Release | Order::AcqRel), "cannot release"),
+            Op::AtomicStore => require!(!matches!(mem.order, Order::Acquire | Order::AcqRel), "cannot acquire"),
+            Op::AtomicCas => self.operand(1, is_scalar_int, "an integer")?,
+            Op::AtomicRmw => {
+                require!(!matches!(mem.op, AtomicOp::Mul | AtomicOp::FMul), "has no `{}`", mem.op.name());
+                combines(mem.op, ty)?;
+            }
+            _ => {
+                let space = self.operands[0].space();
+                require!(matches!(space, Some(Space::Shared | Space::Generic)), "reads only shared memory");
+            }
+        }
+        Ok(if op.shape() == Shape::Store { Type::VOID } else { ty })
+    }
+
+    fn bulk_access(&self) -> Checked {
+        self.writable()?;
+        if self.inst.op.shape() == Shape::Copy { self.pointer(1) } else { self.exactly(1, Type::I8) }?;
+        require!(self.inst.mem().offset == 0, "takes no offset; use `ptr_add`");
+        self.operand(2, is_size, "i32 or i64")
+    }
+
+    fn subgroup(&self) -> Checked {
+        (1..self.operands.len()).try_for_each(|position| self.exactly(position, Type::I32))?;
+        self.operand(0, |ty| !ty.is_ptr(), "an integer or a float")?;
+        let Imm::Reduce(op, _) = self.inst.imm else { return Ok(()) };
+        require!(op != AtomicOp::Sub && op.opcode().is_some(), "has no `{}`", op.name());
+        combines(op, self.operands[0])
+    }
+
+    fn call(&self) -> Checked {
+        let is_tail = self.inst.op.is_terminator();
+        let Some(callee) = self.inst.func().map(|callee| &self.module[callee]) else {
+            require!(!self.operands.is_empty(), "lacks the address to call");
+            require!(!self.results.contains(&Type::VOID), "has a result of type void");
+            return self.exactly(0, Type::PTR).and(if is_tail { self.yields(Type::VOID) } else { Ok(()) });
+        };
+        let name = || self.module.get_str(callee.name()).unwrap_or("?");
+        require!(callee.kernel.is_none(), "calls the kernel `{}`; move the shared code to a function", name());
+        let (given, wanted) = (self.operands.len(), callee.params.len());
+        require!(given == wanted, "passes {} to `{}`, which takes {wanted}", counted(given, "argument"), name());
+        for (i, (&given, wanted)) in self.operands.iter().zip(callee.param_types()).enumerate() {
+            require!(given == wanted, "passes {given} as argument {} of `{}`, which takes {wanted}", i + 1, name());
+        }
+        let own = &self.function.results;
+        require!(
+            !is_tail || callee.results == *own,
+            "calls `{}`, which returns {}, from a function that returns {}",
+            name(),
+            listed(&callee.results),
+            listed(own)
+        );
+        self.yields_all(if is_tail { &[] } else { &callee.results })
+    }
+
+    fn await_suspend(&self) -> Checked {
+        self.exactly(0, Type::PTR).and(self.alike(0))?;
+        let callee = &self.module[self.inst.func().unwrap_or_default()];
+        let results: &[Type] = match self.inst.op {
+            Op::AwaitBool => &[Type::I1],
+            Op::AwaitHandle => &[Type::PTR],
+            _ => &[],
+        };
+        require!(
+            callee.kernel.is_none() && callee.param_types().eq([Type::PTR; 2]) && callee.results[..] == *results,
+            "needs a function that takes ptr, ptr and returns {}",
+            listed(results)
+        );
+        Ok(())
+    }
+
+    fn asm(&self) -> Checked {
+        let Imm::Asm { constraints, .. } = self.inst.imm else { return Ok(()) };
+        let is_register = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
+        let registers = self.module[constraints].split(',').filter(is_register);
+        let outputs = registers.clone().filter(|constraint| constraint.starts_with('=')).count();
+        let inputs = registers.count() - outputs;
+        require!(
+            (outputs, inputs) == (self.results.len(), self.operands.len()) && !self.results.contains(&Type::VOID),
+            "has constraints for {} and {}",
+            counted(outputs, "result"),
+            counted(inputs, "operand")
+        );
+        Ok(())
+    }
+
+    fn message(&self) -> Checked {
+        let Imm::Text(text) = self.inst.imm else { return Ok(()) };
+        let mut position = 0;
+        for piece in format::pieces(&self.module[text]) {
+            let conversion = match piece {
+                Piece::Literal(_) => continue,
+                Piece::Invalid(text) => {
+                    return Err(format!("has the unknown conversion `{text}`; for a `%` write `%%`"));
+                }
+                Piece::Conversion(conversion) => conversion,
+            };
+            for kind in conversion.arguments() {
+                let text = conversion.text;
+                let &ty = self.operands.get(position).ok_or_else(|| format!("has no argument for `{text}`"))?;
+                let (fits, wanted) = match kind {
+                    Kind::Signed | Kind::Unsigned | Kind::Char => (ty.is_int(), "an integer"),
+                    Kind::Float => (ty.is_float(), "a float"),
+                    Kind::String => (ty.is_ptr(), "a pointer"),
+                    Kind::Pointer => (ty.is_ptr() || ty == Type::I64, "a pointer"),
+                };
+                require!(fits && !ty.is_vector(), "needs {wanted} for `{text}`, not {ty}");
+                position += 1;
+            }
+        }
+        let given = self.operands.len();
+        require!(given == position, "has {}, but its format takes {position}", counted(given, "argument"));
+        Ok(())
+    }
+}
+
+fn combines(op: AtomicOp, ty: Type) -> Checked {
+    let fits = match op {
+        AtomicOp::Exchange => true,
+        AtomicOp::FAdd | AtomicOp::FMul | AtomicOp::FMin | AtomicOp::FMax => ty.is_float(),
+        _ => ty.is_int(),
+    };
+    require!(fits, "cannot apply `{}` to {ty}", op.name());
+    Ok(())
+}
