@@ -1,1 +1,4 @@
-//! Warpline's importers.
+//! Warpline's importers. Each is a cargo feature.
+
+#[cfg(feature = "llvm")]
+pub mod llvm;

@@ -24,6 +24,7 @@ pub mod ssa;
 pub mod text;
 mod types;
 mod verify;
+pub mod wide;
 
 pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
 pub use builder::{Builder, Operand};

@@ -1,0 +1,244 @@
+//! Writes IR for operations on LLVM values of any type. Nothing here reads text.
+
+mod convert;
+mod integers;
+mod memory;
+
+pub use memory::Access;
+
+use super::error::{Result, bail};
+use super::types::{Kind, Ty, Types};
+use smallvec::SmallVec;
+use warpline_ir::wide::{self, Limbs};
+use warpline_ir::{Block, Body, Builder, Flags, Imm, Inst, Loc, Op, Type, Value};
+
+/// An LLVM value, flattened into IR values.
+#[derive(Clone, Copy, Default)]
+pub struct Val {
+    pub ty: Ty,
+    /// The only leaf itself; or, if there are several, where they start in [`Code::pool`].
+    pub first: Value,
+}
+
+impl Val {
+    pub const VOID: Val = Val::new(Ty::VOID, Value::NONE);
+
+    /// A value with one leaf.
+    #[inline]
+    pub const fn new(ty: Ty, first: Value) -> Self {
+        Self { ty, first }
+    }
+}
+
+/// The function being written.
+pub struct Code {
+    pub types: Types,
+    pub body: Body,
+    /// Where instructions go.
+    pub block: Block,
+    pub loc: Loc,
+    pool: Vec<Value>,
+}
+
+impl Code {
+    pub fn new() -> Self {
+        Self { types: Types::new(), body: Body::default(), block: Block::NONE, loc: Loc::default(), pool: Vec::new() }
+    }
+
+    /// Starts on a new body, in its entry block.
+    pub fn start(&mut self, body: Body) {
+        self.body = body;
+        self.block = self.body.add_block();
+        self.pool.clear();
+    }
+
+    #[inline]
+    pub fn b(&mut self) -> Builder<'_> {
+        let mut builder = Builder::at_end(&mut self.body, self.block);
+        builder.loc = self.loc;
+        builder
+    }
+
+    /// An instruction with at most three operands.
+    #[inline]
+    pub fn emit(&mut self, op: Op, ty: Type, operands: &[Value], imm: Imm, flags: Flags) -> Value {
+        self.b().inst(Inst::new(op, ty, operands).with_imm(imm).with_flags(flags))
+    }
+
+    /// Any instruction, with the leaves of `ty` for results.
+    pub fn emit_flat(&mut self, op: Op, ty: Ty, operands: &[Value], imm: Imm, flags: Flags) -> Val {
+        let results = self.leaf_types(ty);
+        let inst = self.b().op_with_results(op, &results, operands, imm);
+        self.body[inst].flags = flags;
+        self.pack(ty, &self.body.results(inst).collect::<Limbs>())
+    }
+
+    #[inline]
+    pub fn leaves<'a>(&'a self, val: &'a Val) -> &'a [Value] {
+        match self.types[val.ty].leaves {
+            0 => &[],
+            1 => std::slice::from_ref(&val.first),
+            count => &self.pool[val.first.as_u32() as usize..][..count as usize],
+        }
+    }
+
+    pub fn copy_leaves(&self, val: Val) -> Limbs {
+        self.leaves(&val).into()
+    }
+
+    #[inline]
+    pub fn leaf_types(&self, ty: Ty) -> SmallVec<[Type; 8]> {
+        let mut types = SmallVec::new();
+        self.types.for_each_leaf(ty, &mut |leaf, _| types.push(leaf));
+        types
+    }
+
+    /// The value that has these leaves.
+    #[inline]
+    pub fn pack(&mut self, ty: Ty, leaves: &[Value]) -> Val {
+        if leaves.len() <= 1 {
+            return Val::new(ty, leaves.first().copied().unwrap_or(Value::NONE));
+        }
+        let first = Value::from_u32(self.pool.len() as u32);
+        self.pool.extend_from_slice(leaves);
+        Val { ty, first }
+    }
+
+    /// A value whose leaves `make` makes from their types.
+    #[inline]
+    pub fn fill(&mut self, ty: Ty, mut make: impl FnMut(&mut Body, Type) -> Value) -> Val {
+        if let Some(scalar) = ty.scalar() {
+            return Val::new(ty, make(&mut self.body, scalar));
+        }
+        let leaves: Limbs = self.leaf_types(ty).into_iter().map(|leaf| make(&mut self.body, leaf)).collect();
+        self.pack(ty, &leaves)
+    }
+
+    pub fn zero(&mut self, ty: Ty) -> Val {
+        self.fill(ty, |body, leaf| body.constant(leaf, 0))
+    }
+
+    /// Leaves with unused bits are zero, since those bits must be.
+    pub fn undef(&mut self, ty: Ty) -> Val {
+        let mut leaves = Limbs::new();
+        let body = &mut self.body;
+        self.types.for_each_leaf(ty, &mut |leaf, bits| {
+            leaves.push(if bits == leaf.bits() { body.undef(leaf) } else { body.constant(leaf, 0) });
+        });
+        self.pack(ty, &leaves)
+    }
+
+    /// The one leaf of a value that must have one of the IR's own types.
+    #[inline]
+    pub fn scalar(&self, val: Val) -> Result<Value> {
+        match val.ty.scalar() {
+            Some(_) => Ok(val.first),
+            None => bail!("this operation is not supported on `{}`", self.types.show(val.ty)),
+        }
+    }
+
+    /// An IR value as an LLVM one.
+    pub fn wrap(&self, value: Value) -> Val {
+        Val::new(Ty::of(self.body.ty(value)), value)
+    }
+
+    pub fn as_const(&self, val: Val) -> Option<u64> {
+        self.body.as_const(self.scalar(val).ok()?)
+    }
+
+    #[inline]
+    pub fn expect_type(&self, found: Ty, expected: Ty) -> Result<()> {
+        if found != expected {
+            bail!("expected a value of type `{}`, found `{}`", self.types.show(expected), self.types.show(found));
+        }
+        Ok(())
+    }
+
+    /// The leaves of `val` from `first_leaf` on, as a value of type `ty`.
+    pub fn part(&self, val: Val, ty: Ty, first_leaf: u32) -> Val {
+        match self.types[ty].leaves {
+            0 => Val::new(ty, Value::NONE),
+            1 => Val::new(ty, self.leaves(&val)[first_leaf as usize]),
+            _ => Val::new(ty, Value::from_u32(val.first.as_u32() + first_leaf)),
+        }
+    }
+
+    /// `val` with `part` in place of the leaves from `first_leaf` on.
+    pub fn with_part(&mut self, val: Val, part: Val, first_leaf: u32) -> Val {
+        let (mut leaves, new) = (self.copy_leaves(val), self.leaves(&part));
+        leaves[first_leaf as usize..][..new.len()].copy_from_slice(new);
+        self.pack(val.ty, &leaves)
+    }
+
+    pub fn member(&self, val: Val, index: u64) -> Result<Val> {
+        let member = self.types.member(val.ty, index)?;
+        Ok(self.part(val, member.ty, member.first_leaf))
+    }
+
+    /// One lane of a vector. Any other value stands for itself in every lane.
+    pub fn lane(&self, val: Val, index: u32) -> Result<Val> {
+        if matches!(self.types[val.ty].kind, Kind::Vector(..)) { self.member(val, index.into()) } else { Ok(val) }
+    }
+
+    /// A struct, array or vector whose members `make` makes, given their positions and types.
+    pub fn assemble(&mut self, ty: Ty, mut make: impl FnMut(&mut Self, u32, Ty) -> Result<Val>) -> Result<Val> {
+        let mut leaves = Limbs::new();
+        let count = if self.types[ty].leaves == 0 { 0 } else { self.types.member_count(ty) };
+        for index in 0..count {
+            let member_type = self.types.member(ty, index)?.ty;
+            let member = make(self, index as u32, member_type)?;
+            self.expect_type(member.ty, member_type)?;
+            leaves.extend_from_slice(self.leaves(&member));
+        }
+        Ok(self.pack(ty, &leaves))
+    }
+
+    pub fn pair(&mut self, first: Val, second: Val) -> Result<Val> {
+        let ty = self.types.pair(first.ty, second.ty)?;
+        self.assemble(ty, |_, index, _| Ok(if index == 0 { first } else { second }))
+    }
+
+    /// Applies `each` to `operands`, lane by lane if `ty`, the result's type, is a vector.
+    #[inline]
+    pub fn lanewise<const N: usize>(
+        &mut self,
+        ty: Ty,
+        operands: [Val; N],
+        mut each: impl FnMut(&mut Self, Ty, [Val; N]) -> Result<Val>,
+    ) -> Result<Val> {
+        if ty.scalar().is_some() || !matches!(self.types[ty].kind, Kind::Vector(..)) {
+            return each(self, ty, operands);
+        }
+        self.assemble(ty, |code, index, lane_type| {
+            let mut lanes = operands;
+            for lane in &mut lanes {
+                *lane = code.lane(*lane, index)?;
+            }
+            each(code, lane_type, lanes)
+        })
+    }
+
+    /// `condition` is an `i1`, and the other two have one type.
+    pub fn select(&mut self, condition: Val, if_true: Val, if_false: Val) -> Val {
+        let (x, y) = (self.copy_leaves(if_true), self.copy_leaves(if_false));
+        let leaves = wide::select(&mut self.b(), condition.first, &x, &y);
+        self.pack(if_true.ty, &leaves)
+    }
+
+    /// A float operation whose operands and result have one type.
+    #[inline]
+    pub fn float<const N: usize>(&mut self, op: Op, operands: [Val; N], flags: Flags) -> Result<Val> {
+        self.lanewise(operands[0].ty, operands, |code, ty, operands| {
+            let scalar = code.float_type(ty)?;
+            Ok(Val::new(ty, code.emit(op, scalar, &operands.map(|operand| operand.first), Imm::None, flags)))
+        })
+    }
+
+    #[inline]
+    pub fn float_type(&self, ty: Ty) -> Result<Type> {
+        match ty.scalar() {
+            Some(scalar) if scalar.is_float() => Ok(scalar),
+            _ => bail!("this operation needs a floating-point type, not `{}`", self.types.show(ty)),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Intrinsics for memory, traps, variadic functions and hints.
+
+use super::{Call, Context, Expansion};
+use crate::llvm::code::Val;
+use crate::llvm::error::{Result, bail};
+use crate::llvm::types::Ty;
+use warpline_ir::{Flags, Imm, Layout, Mem, Op, Type};
+
+impl Context<'_> {
+    pub(super) fn general(&mut self, name: &str, call: Call) -> Expansion {
+        let val = match (name, call.args) {
+            ("lifetime.start" | "lifetime.end", [.., pointer]) => {
+                let address = self.code.body[self.code.pointer(*pointer)?];
+                if address.op == Op::SlotAddr {
+                    let op = if name == "lifetime.start" { Op::LifetimeStart } else { Op::LifetimeEnd };
+                    self.code.emit(op, Type::VOID, &[], address.imm, Flags::empty());
+                }
+                Val::VOID
+            }
+            ("memcpy" | "memcpy.inline", _) => return self.bulk(Op::MemCopy, call),
+            ("memmove", _) => return self.bulk(Op::MemMove, call),
+            ("memset" | "memset.inline", _) => return self.bulk(Op::MemSet, call),
+            ("trap" | "debugtrap" | "ubsantrap", _) => self.trap("trap"),
+            ("assume" | "donothing" | "sideeffect" | "prefetch" | "pseudoprobe" | "fake.use" | "var.annotation", _)
+            | ("dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign" | "dbg.addr" | "codeview.annotation", _)
+            | ("invariant.end" | "experimental.noalias.scope.decl" | "stackrestore" | "va_end", _) => Val::VOID,
+            ("expect" | "expect.with.probability" | "ssa.copy" | "annotation" | "ptr.annotation", [val, ..])
+            | ("launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence", [val]) => *val,
+            ("invariant.start" | "stacksave" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check", _) => {
+                self.code.zero(call.result)
+            }
+            ("objectsize", [_, wants_least, ..]) => {
+                let unknown = if self.immediate(*wants_least)? == 0 { -1 } else { 0 };
+                self.code.int_const(call.result, unknown)
+            }
+            ("ptrmask", &[pointer, mask]) => self.mask_pointer(pointer, mask)?,
+            ("va_start", &[list]) => {
+                let Some(args) = self.variadic_args else { bail!("`llvm.va_start` is outside a variadic function") };
+                let list = self.code.pointer(list)?;
+                self.code.b().store(list, args);
+                Val::VOID
+            }
+            ("va_copy", &[to, from]) => {
+                let (to, from) = (self.code.pointer(to)?, self.code.pointer(from)?);
+                self.code.b().copy_bytes(to, from, Layout { size: 8, align: 8 });
+                Val::VOID
+            }
+            ("readcyclecounter", []) => return self.asm("mov.u64 $0, %clock64;", Ty::I64, &[], Flags::empty()),
+            ("readsteadycounter", []) => return self.asm("mov.u64 $0, %globaltimer;", Ty::I64, &[], Flags::empty()),
+            _ => return Ok(None),
+        };
+        Ok(Some(val))
+    }
+
+    /// Ends the block. What LLVM still has in it goes to one that is never reached.
+    pub(super) fn trap(&mut self, message: &str) -> Val {
+        let message = self.module.intern(message);
+        self.code.b().trap(message, &[]);
+        self.code.block = self.code.body.add_block();
+        Val::VOID
+    }
+
+    /// `memcpy`, `memmove` or `memset`. Before LLVM 7 the alignment was an argument.
+    fn bulk(&mut self, op: Op, call: Call) -> Expansion {
+        let (to, source, bytes, align, volatile) = match *call.args {
+            [to, source, bytes, volatile] => (to, source, bytes, call.align, volatile),
+            [to, source, bytes, align, volatile] => (to, source, bytes, self.immediate(align)?.max(1) as u32, volatile),
+            _ => return Ok(None),
+        };
+        let bytes = if bytes.ty == Ty::I32 { bytes } else { self.code.resize(bytes, Ty::I64, false)? };
+        let flags = if self.immediate(volatile)? == 0 { Flags::empty() } else { Flags::VOLATILE };
+        self.op(op, Ty::VOID, &[to, source, bytes], Imm::Mem(Mem::aligned(align)), flags)
+    }
+
+    /// Steps back by the bits that the mask clears, so that the pointer keeps its object.
+    fn mask_pointer(&mut self, pointer: Val, mask: Val) -> Result<Val> {
+        let (base, mask) = (self.code.pointer(pointer)?, self.code.resize(mask, Ty::I64, true)?);
+        let mut b = self.code.b();
+        let (address, cleared) = (b.convert(Op::PtrToInt, Type::I64, base), b.not(mask.first));
+        let excess = b.and(address, cleared);
+        let step = b.neg(excess);
+        Ok(Val::new(pointer.ty, b.ptr_add(base, step, 1)))
+    }
+}

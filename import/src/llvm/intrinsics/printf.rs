@@ -1,0 +1,55 @@
+//! `vprintf` and `printf` with a constant format.
+
+use super::{Call, Context, Expansion};
+use crate::llvm::code::{Access, Val};
+use crate::llvm::types::Ty;
+use warpline_ir::format::{Kind, Piece, pieces};
+use warpline_ir::{Imm, Init, Op, Symbol, Type};
+
+/// The types of the arguments that a format takes, after C's promotions.
+fn argument_types(format: &str) -> Vec<Ty> {
+    let mut types = Vec::new();
+    for piece in pieces(format) {
+        let Piece::Conversion(conversion) = piece else { continue };
+        types.extend(conversion.arguments().skip(1).map(|_| Ty::I32));
+        types.push(match conversion.kind {
+            Kind::Float => Ty::F64,
+            Kind::String | Kind::Pointer => Ty::PTR,
+            Kind::Signed | Kind::Unsigned if conversion.length.starts_with(['l', 'z', 'j', 't']) => Ty::I64,
+            _ => Ty::I32,
+        });
+    }
+    types
+}
+
+/// The text that a pointer into a constant names.
+fn constant_text(context: &Context, pointer: Val) -> Option<String> {
+    let (base, offset) = context.code.strip_offsets(context.code.pointer(pointer).ok()?);
+    let Symbol::Global(global) = context.code.symbol_at(base)? else { return None };
+    let global = Some(&context.module[global]).filter(|global| global.has_fixed_contents())?;
+    let bytes = if let Init::Bytes(data) = global.init { &context.module[data] } else { &[] };
+    let text = bytes.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next()?;
+    Some(String::from_utf8_lossy(text).into_owned())
+}
+
+/// Turns the call into a `print`. As in CUDA, the result is the number of arguments.
+pub fn print(context: &mut Context, has_buffer: bool, call: Call) -> Expansion {
+    let [format, rest @ ..] = call.args else { return Ok(None) };
+    let Some(format) = constant_text(context, *format) else { return Ok(None) };
+    let code = &mut *context.code;
+    let operands: Vec<_> = match *rest {
+        [buffer] if has_buffer => {
+            let (buffer, mut end) = (code.pointer(buffer)?, 0u64);
+            let load = |ty| {
+                let size = code.types[ty].size;
+                end = end.next_multiple_of(size) + size;
+                Ok(code.load(ty, Access::plain(buffer, size as u32).advanced(end - size))?.first)
+            };
+            argument_types(&format).into_iter().map(load).collect::<Result<_, _>>()?
+        }
+        _ if has_buffer => return Ok(None),
+        _ => rest.iter().map(|&arg| code.scalar(arg)).collect::<Result<_, _>>()?,
+    };
+    code.b().op_with_results(Op::Print, &[] as &[Type], &operands, Imm::Text(context.module.intern(&format)));
+    Ok(Some(code.int_const(call.result, operands.len() as i64)))
+}

@@ -1,0 +1,227 @@
+//! Reads operands: names, literals, aggregates and constant expressions.
+
+use super::Reader;
+use super::instructions::{cast_opcode, int_opcode};
+use crate::llvm::code::Val;
+use crate::llvm::error::Result;
+use crate::llvm::lexer::{Lexer, unescape};
+use crate::llvm::types::{Kind, MAX_BITS, Ty};
+use warpline_ir::wide::Limbs;
+use warpline_ir::{Type, eval};
+
+/// Whether a word starts a constant, rather than being an attribute before one.
+pub fn is_constant_word(word: &str) -> bool {
+    matches!(word, "true" | "false" | "null" | "none" | "undef" | "poison" | "zeroinitializer" | "c" | "splat")
+        || matches!(
+            word,
+            "getelementptr" | "icmp" | "fcmp" | "select" | "blockaddress" | "dso_local_equivalent" | "no_cfi"
+        )
+        || cast_opcode(word).is_some()
+        || int_opcode(word).is_some()
+        || word.starts_with("u0x")
+}
+
+/// The bits of a number of one of the IR's own types.
+#[inline]
+pub fn scalar_literal(lex: &mut Lexer, ty: Type) -> Result<u64> {
+    let word = lex.peek_word();
+    let bits = match ty {
+        _ if ty.is_int() => word.parse::<i64>().map(|number| number as u64).or_else(|_| word.parse()).ok(),
+        _ if ty.is_float() => float_literal(word, ty),
+        _ => None,
+    };
+    let Some(bits) = bits else {
+        let what = if ty.is_float() {
+            "a floating-point number"
+        } else if ty.is_int() {
+            "an integer"
+        } else {
+            "a pointer"
+        };
+        return Err(lex.expected(what));
+    };
+    lex.advance(word.len());
+    Ok(bits & ty.mask())
+}
+
+fn float_literal(word: &str, ty: Type) -> Option<u64> {
+    let number = match (word.strip_prefix("0x"), ty) {
+        (Some(hex), Type::F16) if hex.starts_with('H') => return u64::from_str_radix(&hex[1..], 16).ok(),
+        (Some(hex), Type::BF16) if hex.starts_with('R') => return u64::from_str_radix(&hex[1..], 16).ok(),
+        (Some(hex), _) => f64::from_bits(u64::from_str_radix(hex, 16).ok()?),
+        (None, _) => word.parse().ok()?,
+    };
+    if number.is_nan() && ty == Type::F32 {
+        // The host's own conversion need not keep the payload.
+        let bits = number.to_bits();
+        return Some(bits >> 63 << 31 | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff));
+    }
+    Some(eval::float_bits(ty, number))
+}
+
+/// The words of an integer of any width, lowest first.
+fn wide_literal(word: &str) -> Option<[u64; MAX_BITS as usize / 64]> {
+    let (digits, radix, negative) = match (word.strip_prefix("u0x"), word.strip_prefix('-')) {
+        (Some(hex), _) => (hex, 16, false),
+        (_, Some(decimal)) => (decimal, 10, true),
+        _ => (word, 10, false),
+    };
+    let mut words = [0; MAX_BITS as usize / 64];
+    for digit in digits.chars() {
+        let digit = i128::from(digit.to_digit(radix)?);
+        let mut carry = if negative { -digit } else { digit };
+        for word in &mut words {
+            carry += i128::from(*word) * i128::from(radix);
+            (*word, carry) = (carry as u64, carry >> 64);
+        }
+    }
+    (!digits.is_empty()).then_some(words)
+}
+
+impl Reader<'_> {
+    #[inline]
+    pub(super) fn typed_operand(&mut self) -> Result<Val> {
+        let ty = self.value_type()?;
+        self.operand(ty)
+    }
+
+    /// A comma, then a typed operand.
+    #[inline]
+    pub(super) fn next_operand(&mut self) -> Result<Val> {
+        self.lex.expect(b',')?;
+        self.typed_operand()
+    }
+
+    /// A typed operand that must have the type `ty`.
+    pub(super) fn operand_of_type(&mut self, ty: Ty) -> Result<Val> {
+        self.expect_type(ty)?;
+        self.operand(ty)
+    }
+
+    pub(super) fn expect_type(&mut self, ty: Ty) -> Result<()> {
+        let pos = self.lex.pos;
+        let found = self.ty()?;
+        self.code.expect_type(found, ty).map_err(|error| error.at(pos))
+    }
+
+    #[inline]
+    pub(super) fn operand(&mut self, ty: Ty) -> Result<Val> {
+        if self.lex.peek() == b'%' { self.local(ty) } else { self.constant(ty) }
+    }
+
+    fn constant(&mut self, ty: Ty) -> Result<Val> {
+        let pos = self.lex.pos;
+        let val = match (self.lex.peek(), ty.scalar()) {
+            (b'0'..=b'9' | b'-' | b'+', Some(scalar)) => {
+                let bits = scalar_literal(&mut self.lex, scalar)?;
+                return Ok(Val::new(ty, self.code.body.constant(scalar, bits)));
+            }
+            (b'@', _) => self.entity().and_then(|entity| self.address_of(entity, ty)),
+            (b'{' | b'[' | b'<', _) => self.nested(|reader| reader.aggregate(ty)),
+            _ => self.word_constant(ty),
+        };
+        val.and_then(|val| self.code.expect_type(val.ty, ty).map(|()| val)).map_err(|error| error.at(pos))
+    }
+
+    fn word_constant(&mut self, ty: Ty) -> Result<Val> {
+        let start = self.lex;
+        Ok(match self.lex.word() {
+            word @ ("true" | "false") => self.code.int_const(Ty::I1, (word == "true").into()),
+            "undef" | "poison" => self.code.undef(ty),
+            "zeroinitializer" => self.code.zero(ty),
+            "null" if ty.is_ptr() => self.code.zero(ty),
+            "none" => self.code.zero(Ty::TOKEN),
+            "dso_local_equivalent" | "no_cfi" => self.nested(|reader| reader.operand(ty))?,
+            "c" => {
+                let bytes = unescape(self.lex.string()?);
+                let leaves: Limbs = bytes.map(|byte| self.code.body.constant(Type::I8, byte.into())).collect();
+                let ty = self.code.types.intern(Kind::Array(Ty::I8, leaves.len() as u64))?;
+                self.code.pack(ty, &leaves)
+            }
+            "splat" => {
+                self.lex.expect(b'(')?;
+                let lane = self.nested(Self::typed_operand)?;
+                self.lex.expect(b')')?;
+                self.code.lanewise(ty, [], |_, _, []| Ok(lane))?
+            }
+            "blockaddress" => {
+                return Err(start.error("the address of a label is not supported").help("use a `switch`"));
+            }
+            word => match wide_literal(word).filter(|_| self.code.types.is_int(ty)) {
+                Some(words) => self.code.int_from_words(ty, |i| words[i]),
+                None => {
+                    self.lex = start;
+                    self.nested(Self::constant_expression)?
+                }
+            },
+        })
+    }
+
+    /// Calls `member` at each member of an aggregate constant of type `ty`, past the member's own type.
+    pub(super) fn for_each_member(
+        &mut self,
+        ty: Ty,
+        mut member: impl FnMut(&mut Self, Ty, u64) -> Result<()>,
+    ) -> Result<()> {
+        let (open, close): (&[u8], &[u8]) = match self.code.types[ty].kind {
+            Kind::Array(..) => (b"[", b"]"),
+            Kind::Vector(..) => (b"<", b">"),
+            Kind::Struct { packed: false, .. } => (b"{", b"}"),
+            Kind::Struct { packed: true, .. } => (b"<{", b"}>"),
+            _ => return Err(self.lex.expected(&format!("a value of type `{}`", self.code.types.show(ty)))),
+        };
+        open.iter().try_for_each(|&byte| self.lex.expect(byte))?;
+        for index in 0..self.code.types.member_count(ty) {
+            if index > 0 {
+                self.lex.expect(b',')?;
+            }
+            let next = self.code.types.member(ty, index)?;
+            self.expect_type(next.ty)?;
+            member(self, next.ty, next.offset)?;
+        }
+        close.iter().try_for_each(|&byte| self.lex.expect(byte))
+    }
+
+    fn aggregate(&mut self, ty: Ty) -> Result<Val> {
+        let mut leaves = Limbs::new();
+        self.for_each_member(ty, |reader, member_type, _| {
+            let member = reader.operand(member_type)?;
+            leaves.extend_from_slice(reader.code.leaves(&member));
+            Ok(())
+        })?;
+        Ok(self.code.pack(ty, &leaves))
+    }
+
+    /// A constant expression becomes instructions where it is used.
+    pub(super) fn constant_expression(&mut self) -> Result<Val> {
+        let start = self.lex;
+        let word = self.lex.word();
+        if !is_constant_word(word) {
+            return Err(start.expected("a value"));
+        }
+        self.flags();
+        if self.lex.eat_word("inrange") {
+            self.lex.skip_group(b')')?;
+        }
+        let predicate = self.lex;
+        self.lex.word();
+        self.lex.expect(b'(')?;
+        let val = match (word, cast_opcode(word), int_opcode(word)) {
+            ("getelementptr", ..) => self.getelementptr()?,
+            ("select", ..) => self.select()?,
+            (_, Some(op), _) => self.cast(op, Default::default())?,
+            ("icmp" | "fcmp", ..) | (_, _, Some(_)) => {
+                let x = self.typed_operand()?;
+                self.lex.expect(b',')?;
+                let y = self.operand_of_type(x.ty)?;
+                match int_opcode(word) {
+                    Some(op) => self.code.int(op, x, y)?,
+                    None => self.compare(word == "fcmp", predicate, [x, y], Default::default())?,
+                }
+            }
+            _ => return Err(start.expected("a value")),
+        };
+        self.lex.expect(b')')?;
+        Ok(val)
+    }
+}

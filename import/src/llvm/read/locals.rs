@@ -1,0 +1,171 @@
+//! What each `%name` of the current function stands for.
+
+use super::Reader;
+use crate::llvm::code::Val;
+use crate::llvm::error::{Error, Result, bail};
+use crate::llvm::lexer::Name;
+use crate::llvm::types::Ty;
+use rustc_hash::FxHashMap;
+use warpline_ir::{Block, Body, Inst, Loc, Op, Type, Value};
+
+#[derive(Clone, Copy, Default)]
+enum Local {
+    #[default]
+    Unseen,
+    /// Used before its definition, so its leaves are stand-ins.
+    Expected(Val),
+    Defined(Val),
+    /// A block, and whether its label has been seen.
+    Label(Block, bool),
+}
+
+#[derive(Default)]
+pub struct Locals<'a> {
+    numbered: Vec<Local>,
+    /// Numbers from this one on are kept by name, so that one large number takes no large table.
+    dense_limit: u32,
+    named: FxHashMap<Name<'a>, Local>,
+    /// The number of the next value or block that has no name.
+    next_number: u32,
+    /// Each name that was used before its definition, and where.
+    expected: Vec<(Name<'a>, usize)>,
+}
+
+impl<'a> Locals<'a> {
+    /// Forgets the last function, and makes room for one of this many lines.
+    pub fn reset(&mut self, lines: u32) {
+        self.numbered.clear();
+        self.numbered.reserve(lines as usize);
+        self.dense_limit = lines.saturating_mul(4).saturating_add(256);
+        self.named.clear();
+        self.named.shrink_to(self.dense_limit as usize);
+        self.next_number = 0;
+        self.expected.clear();
+    }
+
+    #[inline]
+    fn entry(&mut self, name: Name<'a>) -> &mut Local {
+        match name {
+            Name::Number(number) if number < self.dense_limit => {
+                if self.numbered.len() <= number as usize {
+                    self.numbered.resize(number as usize + 16, Local::Unseen);
+                }
+                &mut self.numbered[number as usize]
+            }
+            _ => self.named.entry(name).or_default(),
+        }
+    }
+
+    /// The name that a definition has, written or implied.
+    #[inline]
+    fn defined_name(&mut self, written: Option<Name<'a>>) -> Name<'a> {
+        let name = written.unwrap_or(Name::Number(self.next_number));
+        if let Name::Number(number) = name {
+            self.next_number = number.wrapping_add(1);
+        }
+        name
+    }
+
+    pub fn check_all_defined(&mut self) -> Result<()> {
+        for index in 0..self.expected.len() {
+            let (name, pos) = self.expected[index];
+            if !matches!(self.entry(name), Local::Defined(_) | Local::Label(_, true)) {
+                return Err(Error::new(format!("`%{name}` is not defined")).at(pos));
+            }
+        }
+        self.expected.clear();
+        Ok(())
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Reads `%name`, a value of type `ty`.
+    #[inline]
+    pub(super) fn local(&mut self, ty: Ty) -> Result<Val> {
+        let pos = self.lex.pos;
+        let name = self.lex.name(b'%')?;
+        match *self.locals.entry(name) {
+            Local::Defined(val) if val.ty == ty => Ok(val),
+            local => self.unusual_local(name, local, ty, pos),
+        }
+    }
+
+    #[cold]
+    fn unusual_local(&mut self, name: Name<'a>, local: Local, ty: Ty, pos: usize) -> Result<Val> {
+        match local {
+            Local::Unseen => {
+                let make = |body: &mut Body, leaf| body.create(Inst::new(Op::Param, leaf, &[]), Loc::default());
+                let stand_in = match ty {
+                    Ty::TOKEN => Val::new(ty, make(&mut self.code.body, Type::VOID)),
+                    _ => self.code.fill(ty, make),
+                };
+                *self.locals.entry(name) = Local::Expected(stand_in);
+                self.locals.expected.push((name, pos));
+                Ok(stand_in)
+            }
+            Local::Expected(val) if val.ty == ty => Ok(val),
+            Local::Expected(val) | Local::Defined(val) => Err(self.wrong_type(name, val.ty, ty).at(pos)),
+            Local::Label(..) => Err(self.wrong_type(name, Ty::LABEL, ty).at(pos)),
+        }
+    }
+
+    fn wrong_type(&self, name: Name, is: Ty, used_as: Ty) -> Error {
+        let (is, used_as) = (self.code.types.show(is), self.code.types.show(used_as));
+        Error::new(format!("`%{name}` has type `{is}`, but is used as `{used_as}`"))
+    }
+
+    #[inline]
+    pub(super) fn define(&mut self, name: Option<Name<'a>>, val: Val) -> Result<()> {
+        let name = self.locals.defined_name(name);
+        match std::mem::replace(self.locals.entry(name), Local::Defined(val)) {
+            Local::Unseen => Ok(()),
+            Local::Expected(stand_in) if stand_in.ty == val.ty => {
+                self.replace_stand_in(stand_in, val);
+                Ok(())
+            }
+            Local::Expected(stand_in) => Err(self.wrong_type(name, val.ty, stand_in.ty)),
+            Local::Label(_, false) => Err(self.wrong_type(name, val.ty, Ty::LABEL)),
+            Local::Defined(_) | Local::Label(_, true) => bail!("`%{name}` is defined twice"),
+        }
+    }
+
+    fn replace_stand_in(&mut self, stand_in: Val, val: Val) {
+        for (old, new) in self.code.copy_leaves(stand_in).into_iter().zip(self.code.copy_leaves(val)) {
+            let body = &mut self.code.body;
+            // Unreachable code may define a value as itself.
+            let new: Value = if body.resolve_and_shorten(new) == old { body.undef(body.ty(old)) } else { new };
+            body.replace(old, new);
+        }
+    }
+
+    /// Reads `%name`, a block.
+    #[inline]
+    pub(super) fn block_name(&mut self) -> Result<Block> {
+        let pos = self.lex.pos;
+        let name = self.lex.name(b'%')?;
+        match *self.locals.entry(name) {
+            Local::Label(block, _) => Ok(block),
+            Local::Unseen => {
+                let block = self.code.body.add_block();
+                *self.locals.entry(name) = Local::Label(block, false);
+                self.locals.expected.push((name, pos));
+                Ok(block)
+            }
+            Local::Expected(val) | Local::Defined(val) => Err(self.wrong_type(name, val.ty, Ty::LABEL).at(pos)),
+        }
+    }
+
+    /// The block that a label starts.
+    pub(super) fn define_block(&mut self, name: Option<Name<'a>>, is_entry: bool) -> Result<Block> {
+        let name = self.locals.defined_name(name);
+        let block = match *self.locals.entry(name) {
+            Local::Unseen if is_entry => self.code.body.entry(),
+            Local::Unseen => self.code.body.add_block(),
+            Local::Label(block, false) => block,
+            Local::Expected(val) => return Err(self.wrong_type(name, Ty::LABEL, val.ty)),
+            _ => bail!("`%{name}` is defined twice"),
+        };
+        *self.locals.entry(name) = Local::Label(block, true);
+        Ok(block)
+    }
+}
