@@ -4,6 +4,8 @@ mod calls;
 mod common;
 pub mod messages;
 mod options;
+#[cfg(feature = "ptx")]
+mod ptx;
 pub mod reflection;
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
 mod shader;
@@ -38,6 +40,8 @@ impl Artifact {
 /// Compiles a linked and optimised module, with no unsplit coroutine, `raise`, `alloc` or `kernel_state` left.
 pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
     match options.target {
+        #[cfg(feature = "ptx")]
+        Target::Ptx => ptx::emit(module, options),
         other => {
             drop(module);
             let name = other.name();

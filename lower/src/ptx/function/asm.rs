@@ -1,0 +1,81 @@
+//! Inline PTX, with LLVM's template and constraint syntax.
+
+use super::super::text::{Arg, Class, Reg, is_short_pointer};
+use super::Writer;
+use smallvec::SmallVec;
+use warpline_ir::{Diagnostic, Imm, Value};
+
+impl Writer<'_> {
+    pub(super) fn asm(&mut self, value: Value) -> Result<(), Diagnostic> {
+        let (body, module) = (self.body, self.context.module);
+        let Imm::Asm { template, constraints } = body[value].imm else { return Ok(()) };
+        let mut inputs = module[constraints].split(',').filter(|c| !c.is_empty() && !c.starts_with(['=', '~']));
+        let outputs: SmallVec<[Reg; 8]> = body.results(value).map(|result| self.register(result)).collect();
+        let mut args: SmallVec<[Arg; 8]> = outputs.iter().map(|&reg| Arg::Reg(reg)).collect();
+        for &operand in body.operands(value) {
+            args.push(self.asm_input(operand, inputs.next().unwrap_or_default(), &outputs)?);
+        }
+        let unique = self.labels;
+        self.labels += 1;
+        self.text.str("\t");
+        let mut rest = &module[template];
+        while let Some((before, after)) = rest.split_once('$') {
+            self.text.str(before);
+            let (key, later) = split_key(after);
+            let position = key.split(':').next().and_then(|number| number.parse::<usize>().ok());
+            match (key, position.and_then(|position| args.get(position))) {
+                (_, Some(&arg)) => self.text.arg(arg),
+                ("$", _) => self.text.str("$"),
+                ("(", _) => self.text.str("{"),
+                (")", _) => self.text.str("}"),
+                ("|", _) => self.text.str("|"),
+                (":uid", _) => self.text.number(unique),
+                _ => {
+                    let error = Diagnostic::error(format!("`${key}` in inline PTX names no operand"));
+                    return Err(error.help(format!("it has {} operands, from `$0`; `$$` is a dollar sign", args.len())));
+                }
+            };
+            rest = later;
+        }
+        self.text.str(rest).str("\n");
+        Ok(())
+    }
+
+    fn asm_input(&mut self, operand: Value, constraint: &str, outputs: &[Reg]) -> Result<Arg<'static>, Diagnostic> {
+        let ty = self.body.ty(operand);
+        let tied = constraint.parse::<usize>().ok().and_then(|position| outputs.get(position));
+        let class = match constraint {
+            _ if let Some(output) = tied => output.class,
+            "n" | "i" if self.body.as_const(operand).is_some() => return Ok(self.arg(operand)),
+            "b" => Class::Pred,
+            "c" | "h" => Class::B16,
+            "r" | "f" => Class::B32,
+            "l" | "d" | "N" => Class::B64,
+            _ => {
+                let error = Diagnostic::error(format!("inline PTX cannot meet the constraint `{constraint}`"));
+                return Err(error.help("use `b`, `h`, `r`, `l`, `f` or `d` for a register, or `n` for a constant"));
+            }
+        };
+        if class == Class::B64 && is_short_pointer(ty) {
+            let offset = self.reg(operand);
+            return Ok(self.compute(class, &["cvt.u64.u32"], &[offset]));
+        }
+        if class != Class::of(ty) {
+            let error = Diagnostic::error(format!("the constraint `{constraint}` of inline PTX does not fit {ty}"));
+            return Err(error.help("convert the operand to the register's width"));
+        }
+        // A copy, since a template may use an input as scratch.
+        let reg = tied.copied().unwrap_or_else(|| self.temporaries(class, 1));
+        self.copy(reg, operand);
+        Ok(Arg::Reg(reg))
+    }
+}
+
+/// Splits what follows a `$` into the key (`12`, `0:x` from braces, or one character) and the rest.
+fn split_key(text: &str) -> (&str, &str) {
+    if let Some(braced) = text.strip_prefix('{').and_then(|inner| inner.split_once('}')) {
+        return braced;
+    }
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    text.split_at(if digits == 0 { text.chars().next().map_or(0, char::len_utf8) } else { digits })
+}

@@ -1,0 +1,237 @@
+//! Writes one legalised function.
+//!
+//! Every value has a register of its own, and `ptxas` allocates the real ones. A block parameter has two: edges write
+//! the second, and the block copies it to the first. So the copies of an edge never overwrite each other's sources,
+//! and can stand before a conditional branch.
+
+mod arithmetic;
+mod asm;
+mod calls;
+mod control;
+mod conversions;
+mod memory;
+mod subgroups;
+
+use super::Context;
+use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, is_short_pointer, space_suffix, suffix};
+use warpline_ir::analysis::{Cfg, Dominators, Loops};
+use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
+
+pub use calls::write_prototypes;
+
+const UNASSIGNED: u32 = u32::MAX;
+
+struct Writer<'a> {
+    context: &'a Context<'a>,
+    func: FuncId,
+    function: &'a Function,
+    body: &'a Body,
+    text: &'a mut Text,
+    scratch: &'a Bump,
+    /// Each value's register, within its class.
+    numbers: Table<'a, Value, u32>,
+    /// How many registers of each class there are so far.
+    counts: [u32; 4],
+    /// The floating values that have a register, which the function's start must fill.
+    floating: List<'a, Value>,
+    /// Whether a pointer is into a by-value parameter, and so an address in the parameter space.
+    in_params: Table<'a, Value, bool>,
+    /// How many labels there are so far; the first belong to the blocks.
+    labels: u32,
+}
+
+/// Writes a function's definition.
+pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -> Result<(), Diagnostic> {
+    let function = &context.module[func];
+    let body = &function.body;
+    calls::write_header(context, func, text.str("\n"));
+    let start = text.str("\n{\n").len();
+    let mut writer = Writer {
+        context,
+        func,
+        function,
+        body,
+        text,
+        scratch,
+        numbers: Table::new(body.num_values(), UNASSIGNED, scratch),
+        counts: [0; 4],
+        floating: List::new_in(scratch),
+        in_params: Table::new(0, false, scratch),
+        labels: body.num_blocks() as u32,
+    };
+    writer.receive_params();
+    let order = block_order(body, scratch);
+    for (i, &block) in order.iter().enumerate() {
+        writer.start_block(block);
+        for value in body.insts(block) {
+            writer.instruction(value, order.get(i + 1).copied())?;
+        }
+    }
+    // Only now is it known what the function must declare first.
+    let end = writer.text.len();
+    writer.declarations();
+    writer.text.move_tail(end, start);
+    writer.text.str("}\n");
+    Ok(())
+}
+
+fn block_order<'a>(body: &Body, scratch: &'a Bump) -> &'a [Block] {
+    let cfg = Cfg::new(body, scratch);
+    if cfg.order().len() <= 2 {
+        return cfg.order();
+    }
+    Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).order()
+}
+
+impl Writer<'_> {
+    fn instruction(&mut self, value: Value, next: Option<Block>) -> Result<(), Diagnostic> {
+        let inst = self.body[value];
+        match inst.op.shape() {
+            Shape::Load => self.load(value),
+            Shape::Store => self.store(value),
+            // A store names the lanes itself.
+            Shape::Vector => {}
+            _ if inst.ty.is_vector() => return Err(self.unsupported(value)),
+            Shape::Extract => self.numbers[value] = self.register(inst.args[0]).lane(inst.number()).number,
+            Shape::IntUnary | Shape::IntBinary | Shape::IntTernary => self.integer(value),
+            Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::Approximate => self.float(value),
+            Shape::IntCompare | Shape::FloatCompare => self.compare(value),
+            Shape::Select => self.select(value),
+            Shape::Convert => self.convert(value),
+            Shape::PtrAdd => self.pointer_sum(value),
+            Shape::Modify | Shape::CompareExchange => self.atomic(value),
+            Shape::Fence => self.fence(inst.mem()),
+            Shape::Lifetime => {}
+            Shape::Shuffle => self.shuffle(value),
+            Shape::Call | Shape::CallIndirect => self.call(value),
+            Shape::Asm => self.asm(value).map_err(|error| self.locate(error, value))?,
+            Shape::Jump | Shape::Branch | Shape::Switch => self.branch(value, next),
+            Shape::Return => self.give_results(value),
+            _ if matches!(inst.op, Op::Trap | Op::Unreachable) => self.text.inst(&["trap"], &[]),
+            _ => self.thread_operation(value).ok_or_else(|| self.unsupported(value))?,
+        }
+        Ok(())
+    }
+
+    fn locate(&self, error: Diagnostic, value: Value) -> Diagnostic {
+        self.context.module.locate(error, self.func, self.body, self.body.loc(value))
+    }
+
+    #[cold]
+    fn unsupported(&self, value: Value) -> Diagnostic {
+        let inst = self.body[value];
+        let of_type = if inst.ty.is_vector() { format!(" of {}", inst.ty) } else { String::new() };
+        let error = Diagnostic::error(format!("`{}`{of_type} has no form in PTX", inst.op));
+        self.locate(error.help("link and optimise the module first, as `Compiler` does; that lowers it"), value)
+    }
+
+    fn temporaries(&mut self, class: Class, count: u32) -> Reg {
+        let number = self.counts[class as usize];
+        self.counts[class as usize] += count;
+        Reg { class, number }
+    }
+
+    fn temporary(&mut self, class: Class) -> Arg<'static> {
+        Arg::Reg(self.temporaries(class, 1))
+    }
+
+    /// A value's first register. A block parameter's lanes are followed by those that its edges write.
+    fn register(&mut self, value: Value) -> Reg {
+        let inst = &self.body[value];
+        let class = Class::of(inst.ty);
+        if self.numbers[value] == UNASSIGNED {
+            let count = inst.ty.lanes() << u32::from(inst.op == Op::Param);
+            self.numbers[value] = self.temporaries(class, count).number;
+            if self.body.is_floating(value) {
+                self.floating.push(value);
+            }
+        }
+        Reg { class, number: self.numbers[value] }
+    }
+
+    fn reg(&mut self, value: Value) -> Arg<'static> {
+        Arg::Reg(self.register(value))
+    }
+
+    /// A value as an operand: an immediate where PTX has one, else its register.
+    fn arg(&mut self, value: Value) -> Arg<'static> {
+        let ty = self.body.ty(value);
+        match self.body.as_const(value) {
+            Some(bits) if !matches!(ty, Type::F16 | Type::BF16) => immediate(ty, bits),
+            _ => self.reg(value),
+        }
+    }
+
+    /// Writes `opcode result, operands...`.
+    fn plain(&mut self, opcode: &[&str], value: Value) {
+        let mut args = [self.reg(value); 4];
+        let operands = self.body.operands(value);
+        for (arg, &operand) in args[1..].iter_mut().zip(operands) {
+            *arg = self.arg(operand);
+        }
+        self.text.inst(opcode, &args[..=operands.len()]);
+    }
+
+    /// Writes `opcode temporary, operands...`, and returns the temporary.
+    fn compute(&mut self, class: Class, opcode: &[&str], operands: &[Arg]) -> Arg<'static> {
+        let result = self.temporary(class);
+        let mut args = [result; 4];
+        args[1..=operands.len()].copy_from_slice(operands);
+        self.text.inst(opcode, &args[..=operands.len()]);
+        result
+    }
+
+    fn copy(&mut self, to: Reg, from: Value) {
+        let from = self.arg(from);
+        self.text.inst(&["mov", to.class.suffix()], &[Arg::Reg(to), from]);
+    }
+
+    /// Declares the registers and slots, and fills the registers of floating values.
+    fn declarations(&mut self) {
+        for (class, count) in Class::ALL.into_iter().zip(self.counts).filter(|&(_, count)| count != 0) {
+            self.text
+                .str("\t.reg ")
+                .str(class.suffix())
+                .str(" ")
+                .str(class.prefix())
+                .str("<")
+                .number(count)
+                .str(">;\n");
+        }
+        let mut is_declared = Table::new(self.body.slots.len(), false, self.scratch);
+        for i in 0..self.floating.len() {
+            let (inst, reg) = (self.body[self.floating[i]], self.register(self.floating[i]));
+            let (name, home) = match inst.imm {
+                Imm::Slot(slot) => {
+                    let (name, layout) = (Arg::Local(Local("$slot", slot.as_u32())), self.body.slots[slot]);
+                    if !std::mem::replace(&mut is_declared[slot], true) {
+                        self.text.str("\t.local ").byte_array(name, layout.size.into(), layout.align).str(";\n");
+                    }
+                    (name, Space::Private)
+                }
+                Imm::Global(global) => (Arg::Name(self.context.names.get(global)), self.context.module[global].space),
+                Imm::Func(func) => (Arg::Name(self.context.names.get(func)), Space::Generic),
+                _ => {
+                    let constant = immediate(inst.ty.lane(), self.body.as_const(self.floating[i]).unwrap_or(0));
+                    for lane in 0..inst.ty.lanes() {
+                        self.text.inst(&["mov", reg.class.suffix()], &[Arg::Reg(reg.lane(lane)), constant]);
+                    }
+                    continue;
+                }
+            };
+            let opcode = if inst.ty.space() == Some(home) { ["mov", ""] } else { ["cvta", space_suffix(home)] };
+            self.text.inst(&[opcode[0], opcode[1], suffix(inst.ty, View::Unsigned)], &[Arg::Reg(reg), name]);
+        }
+    }
+}
+
+fn immediate(ty: Type, bits: u64) -> Arg<'static> {
+    match ty {
+        Type::F32 => Arg::F32(bits as u32),
+        Type::F64 => Arg::F64(bits),
+        Type::I1 => Arg::Int(bits as i64),
+        _ if is_short_pointer(ty) => Arg::Int(if bits == 0 { SHORT_NULL } else { Type::I32.signed(bits) }),
+        _ => Arg::Int(ty.signed(bits)),
+    }
+}

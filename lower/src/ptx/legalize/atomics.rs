@@ -1,0 +1,162 @@
+//! Atomics that PTX lacks become compare-exchange loops on a whole word, and those on a thread's own memory, where
+//! PTX has none, become plain accesses.
+
+use super::super::text::is_short_pointer;
+use super::with;
+use crate::common::{for_each_from_last, open_before};
+use warpline_ir::{AtomicOp, Body, Builder, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
+
+/// How to ask whether a generic pointer is to a stack slot; `None` if none can be.
+#[derive(Clone, Copy)]
+pub struct Locality(Option<Imm>);
+
+impl Locality {
+    pub fn new(module: &mut Module) -> Self {
+        let bodies = || module.functions().values().map(|function| &function.body);
+        let has_generic_atomic =
+            |body: &Body| body.values().any(|v| is_atomic(&body[v]) && body.ty(body[v].args[0]) == Type::PTR);
+        let may_be_local = bodies().any(|body| !body.slots.is_empty()) && bodies().any(has_generic_atomic);
+        Self(may_be_local.then(|| Imm::Asm {
+            template: module.intern("isspacep.local $0, $1;"),
+            constraints: module.intern("=b,l"),
+        }))
+    }
+}
+
+fn is_atomic(inst: &Inst) -> bool {
+    matches!(inst.op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas)
+}
+
+pub fn expand(body: &mut Body, sm: u32, locality: Locality) {
+    for_each_from_last(body, is_atomic, |body, value| {
+        let inst = body[value];
+        let space = body.ty(inst.args[0]).space();
+        let is_unshared = matches!(space, Some(Space::Private | Space::Constant));
+        let test = locality.0.filter(|_| space == Some(Space::Generic));
+        if !is_unshared && test.is_none() && is_native(inst, sm) {
+            return;
+        }
+        let (mut b, rest) = open_before(body, value);
+        let finish = |b: &mut Builder, old: Value| {
+            let result = [old];
+            b.jump(rest, if inst.ty == Type::VOID { &[] } else { &result });
+        };
+        if let Some(test) = test {
+            let (local, other) = (b.add_block(), b.add_block());
+            let is_local = b.op(Op::Asm, Type::I1, &inst.args[..1], test);
+            b.branch(is_local, local, other);
+            b.switch_to(local);
+            let old = plain(&mut b, inst);
+            finish(&mut b, old);
+            b.switch_to(other);
+        }
+        let old = if is_unshared { plain(&mut b, inst) } else { atomic(&mut b, inst, sm) };
+        finish(&mut b, old);
+        if inst.ty == Type::VOID {
+            body.remove(value);
+        } else {
+            let old = body.add_param(rest, inst.ty);
+            body.replace(value, old);
+        }
+    });
+    body.resolve_aliases();
+}
+
+fn is_native(inst: Inst, sm: u32) -> bool {
+    use AtomicOp::*;
+    let is_word = inst.ty.bits() >= 32 && !is_short_pointer(inst.ty);
+    match (inst.op, inst.mem().op) {
+        (Op::AtomicLoad | Op::AtomicStore, _) => true,
+        (Op::AtomicCas, _) | (_, Exchange | Add | And | Or | Xor | SMin | SMax | UMin | UMax) => is_word,
+        (_, Inc | Dec) => inst.ty == Type::I32,
+        (_, FAdd) => inst.ty != Type::BF16 || sm >= 90,
+        _ => false,
+    }
+}
+
+fn plain(b: &mut Builder, inst: Inst) -> Value {
+    let ([pointer, operand, _], mem) = (inst.args, inst.mem());
+    if inst.op == Op::AtomicStore {
+        return b.store_with(pointer, operand, mem);
+    }
+    let old = b.load_with(inst.ty, pointer, mem);
+    if inst.op != Op::AtomicLoad {
+        let new = updated(b, inst, old);
+        b.store_with(pointer, new, mem);
+    }
+    old
+}
+
+fn atomic(b: &mut Builder, inst: Inst, sm: u32) -> Value {
+    if is_native(inst, sm) {
+        return b.inst(inst);
+    }
+    if inst.op == Op::AtomicRmw && inst.mem().op == AtomicOp::Sub && inst.ty.bits() >= 32 {
+        let negated = b.neg(inst.args[1]);
+        let add = with(inst, inst.ty, &[inst.args[0], negated]);
+        return b.inst(add.with_imm(Imm::Mem(inst.mem().with_op(AtomicOp::Add))));
+    }
+    compare_exchange_loop(b, inst)
+}
+
+/// What a read-modify-write or a compare-exchange leaves in memory that held `old`.
+fn updated(b: &mut Builder, inst: Inst, old: Value) -> Value {
+    let [_, operand, new] = inst.args;
+    if inst.op == Op::AtomicCas {
+        let matches = b.icmp(IntCond::Eq, old, operand);
+        return b.select(matches, new, old);
+    }
+    match inst.mem().op {
+        AtomicOp::Nand => {
+            let both = b.and(old, operand);
+            b.not(both)
+        }
+        AtomicOp::Inc => {
+            let (is_below, next) = (b.icmp(IntCond::Ult, old, operand), b.add(old, 1));
+            b.select(is_below, next, 0)
+        }
+        AtomicOp::Dec => {
+            // Zero wraps to the largest number, which is never below the operand.
+            let previous = b.sub(old, 1);
+            b.binary(Op::UMin, previous, operand)
+        }
+        op => op.opcode().map_or(operand, |op| b.binary(op, old, operand)),
+    }
+}
+
+fn compare_exchange_loop(b: &mut Builder, inst: Inst) -> Value {
+    let (ty, mem) = (inst.ty, inst.mem());
+    let word_type = if ty.bits() == 64 { Type::I64 } else { Type::I32 };
+    let mut address = b.ptr_offset(inst.args[0], mem.offset.into());
+    let shift = (ty.bits() < 32).then(|| {
+        let number = b.convert(Op::PtrToInt, Type::I64, address);
+        let low = b.resize_unsigned(Type::I32, number);
+        let byte = b.and(low, 3);
+        let back = b.neg(byte);
+        address = b.ptr_add(address, back, 1);
+        b.shl(byte, 3)
+    });
+    let on_word = |order| Imm::Mem(Mem::natural(word_type).with_order(order, mem.scope));
+    let (retry, done) = (b.add_block(), b.add_block());
+    let first = b.op(Op::AtomicLoad, word_type, &[address], on_word(Order::Relaxed));
+    b.jump(retry, &[first]);
+
+    b.switch_to(retry);
+    let word = b.add_param(retry, word_type);
+    let lowered = shift.map_or(word, |shift| b.lshr(word, shift));
+    let old_bits = b.resize_unsigned(ty.as_int(), lowered);
+    let old = b.reinterpret(ty, old_bits);
+    let new = updated(b, inst, old);
+    let new_bits = b.reinterpret(ty.as_int(), new);
+    let new_word = shift.map_or(new_bits, |shift| {
+        let change = b.xor(old_bits, new_bits);
+        let wide = b.resize_unsigned(word_type, change);
+        let raised = b.shl(wide, shift);
+        b.xor(word, raised)
+    });
+    let seen = b.op(Op::AtomicCas, word_type, &[address, word, new_word], on_word(mem.order));
+    let succeeded = b.icmp(IntCond::Eq, seen, word);
+    b.branch_with(succeeded, (done, &[]), (retry, &[seen]));
+    b.switch_to(done);
+    old
+}

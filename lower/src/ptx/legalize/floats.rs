@@ -1,0 +1,136 @@
+//! Float operations and conversions that PTX lacks for some type or architecture.
+
+use super::with;
+use warpline_ir::eval::sign_bit;
+use warpline_ir::{Builder, FloatCond, Imm, Inst, IntCond, Op, Type, Value};
+
+/// What takes the place of an arithmetic instruction or a comparison; `None` if it is legal.
+pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
+    if let Imm::FloatCond(cond @ (FloatCond::False | FloatCond::True)) = inst.imm {
+        return Some(b.constant(Type::I1, (cond == FloatCond::True).into()));
+    }
+    let ty = b.ty(inst.args[0]);
+    if ty.bits() > 16 {
+        return None;
+    }
+    let native_from = match (inst.op, ty) {
+        (Op::FNeg | Op::FAbs | Op::CopySign, _) => return Some(change_sign(b, inst)),
+        (Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FCmp, Type::F16) => 70,
+        (Op::Fma | Op::FMin | Op::FMax, _) => 80,
+        (Op::FAdd | Op::FSub | Op::FMul | Op::FCmp, _) => 90,
+        _ => u32::MAX,
+    };
+    if sm >= native_from {
+        return None;
+    }
+    // f32 has over twice the digits, so rounding to it first changes no sum, product, quotient or root.
+    let wide = inst.args.map(|arg| arg.some().map_or(arg, |arg| b.convert(Op::FConvert, Type::F32, arg)));
+    if inst.op == Op::FCmp {
+        return Some(b.inst(with(inst, Type::I1, &wide)));
+    }
+    let result = b.inst(with(inst, Type::F32, &wide));
+    Some(b.convert(Op::FConvert, ty, result))
+}
+
+fn change_sign(b: &mut Builder, inst: Inst) -> Value {
+    let sign = sign_bit(inst.ty) as i64;
+    let bits = b.reinterpret(Type::I16, inst.args[0]);
+    let mut bits = if inst.op == Op::FNeg { b.xor(bits, sign) } else { b.and(bits, !sign) };
+    if inst.op == Op::CopySign {
+        let source = b.reinterpret(Type::I16, inst.args[1]);
+        let new_sign = b.and(source, sign);
+        bits = b.or(bits, new_sign);
+    }
+    b.reinterpret(inst.ty, bits)
+}
+
+/// What takes the place of a conversion; `None` if it is legal.
+pub fn rewrite_conversion(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
+    let (source, to) = (inst.args[0], inst.ty);
+    let from = b.ty(source);
+    let through = |b: &mut Builder, first, between| {
+        let between = b.convert(first, between, source);
+        b.convert(inst.op, to, between)
+    };
+    Some(match (inst.op, from, to) {
+        (Op::FConvert, Type::BF16, Type::F32) => {
+            let bits = b.reinterpret(Type::I16, source);
+            let wide = b.resize_unsigned(Type::I32, bits);
+            let raised = b.shl(wide, 16);
+            b.reinterpret(to, raised)
+        }
+        (Op::FConvert, Type::F32, Type::BF16) if sm < 80 => round_to_bf16(b, source),
+        (Op::FConvert, Type::F64, Type::BF16) => {
+            let odd = narrow_rounded_to_odd(b, source);
+            b.convert(Op::FConvert, to, odd)
+        }
+        (Op::Bitcast, ..) => return None,
+        (_, Type::BF16, _) | (Op::FConvert, Type::F16, Type::BF16) => through(b, Op::FConvert, Type::F32),
+        (Op::SIntToFloat, Type::I1 | Type::I8 | Type::I16, _) => through(b, Op::SExt, Type::I32),
+        (Op::UIntToFloat, Type::I1 | Type::I8 | Type::I16, _) => through(b, Op::ZExt, Type::I32),
+        (Op::SIntToFloat | Op::UIntToFloat, _, Type::BF16) => {
+            let source = if from == Type::I64 { fit_in_f64(b, source, inst.op) } else { source };
+            let exact = b.convert(inst.op, Type::F64, source);
+            b.convert(Op::FConvert, to, exact)
+        }
+        (Op::FloatToSInt | Op::FloatToUInt, ..) if to.bits() < 32 => {
+            let wide = b.convert(inst.op, Type::I32, source);
+            b.resize_unsigned(to, wide)
+        }
+        (Op::FloatToSIntSat | Op::FloatToUIntSat, ..) if to.bits() < 32 => saturate_narrow(b, inst),
+        _ => return None,
+    })
+}
+
+fn saturate_narrow(b: &mut Builder, inst: Inst) -> Value {
+    let wide = b.convert(inst.op, Type::I32, inst.args[0]);
+    let most = inst.ty.mask() as i64;
+    let clamped = if inst.op == Op::FloatToSIntSat {
+        let capped = b.binary(Op::SMin, wide, most >> 1);
+        b.binary(Op::SMax, capped, !(most >> 1))
+    } else {
+        b.binary(Op::UMin, wide, most)
+    };
+    b.resize_unsigned(inst.ty, clamped)
+}
+
+fn round_to_bf16(b: &mut Builder, source: Value) -> Value {
+    let bits = b.reinterpret(Type::I32, source);
+    let kept = b.lshr(bits, 16);
+    let is_odd = b.and(kept, 1);
+    let half = b.add(is_odd, 0x7fff);
+    let sum = b.add(bits, half);
+    let rounded = b.lshr(sum, 16);
+    let is_number = b.fcmp(FloatCond::Ord, source, source);
+    let result = b.select(is_number, rounded, 0x7fff);
+    let narrow = b.resize_unsigned(Type::I16, result);
+    b.reinterpret(Type::BF16, narrow)
+}
+
+/// The f32 next toward zero, made odd if digits were lost: rounding that again is as good as rounding once.
+fn narrow_rounded_to_odd(b: &mut Builder, source: Value) -> Value {
+    let nearest = b.convert(Op::FConvert, Type::F32, source);
+    let back = b.convert(Op::FConvert, Type::F64, nearest);
+    let (was, is) = (b.unary(Op::FAbs, source), b.unary(Op::FAbs, back));
+    let [grew, changed] = [FloatCond::Ogt, FloatCond::One].map(|cond| {
+        let holds = b.fcmp(cond, is, was);
+        b.resize_unsigned(Type::I32, holds)
+    });
+    let bits = b.reinterpret(Type::I32, nearest);
+    let toward_zero = b.sub(bits, grew);
+    let odd = b.or(toward_zero, changed);
+    b.reinterpret(Type::F32, odd)
+}
+
+/// An `i64` that f64 holds exactly and that rounds to bf16 as `source` does: in a large one, the low bits give way to
+/// one that says whether any was set.
+fn fit_in_f64(b: &mut Builder, source: Value, conversion: Op) -> Value {
+    const LOST: i64 = (1 << 11) - 1;
+    let magnitude = if conversion == Op::SIntToFloat { b.unary(Op::Abs, source) } else { source };
+    let is_large = b.icmp(IntCond::Uge, magnitude, 1 << 53);
+    let lost = b.and(source, LOST);
+    let carry = b.add(lost, LOST);
+    let marked = b.or(source, carry);
+    let short = b.and(marked, !LOST);
+    b.select(is_large, short, source)
+}

@@ -1,0 +1,87 @@
+//! Integer operations that PTX lacks at some width.
+
+use super::with;
+use warpline_ir::{Builder, Flags, Imm, Inst, Op, Type, Value};
+
+/// What takes the place of `inst`; `None` if it is legal.
+pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
+    let [x, y, z] = inst.args;
+    let ty = if inst.op == Op::ICmp { b.ty(x) } else { inst.ty };
+    Some(match (inst.op, ty.bits()) {
+        (Op::Select, 1) => {
+            let not_x = b.not(x);
+            let (if_true, if_false) = (b.and(x, y), b.and(not_x, z));
+            b.or(if_true, if_false)
+        }
+        (_, 32) | (Op::Select | Op::And | Op::Or | Op::Xor, _) => return None,
+        (Op::Add | Op::Sub | Op::Mul, 8 | 16) | (Op::ICmp, 16) => return None,
+        (Op::FunnelShl | Op::FunnelShr, _) => funnel_shift(b, inst),
+        (Op::ByteSwap, 64) => {
+            let high = b.lshr(x, 32);
+            let [low, high] = [high, x].map(|half| {
+                let half = b.resize_unsigned(Type::I32, half);
+                let swapped = b.unary(Op::ByteSwap, half);
+                b.resize_unsigned(ty, swapped)
+            });
+            let high = b.shl(high, 32);
+            b.or(low, high)
+        }
+        (_, 64) => return None,
+        _ => widen(b, inst, ty),
+    })
+}
+
+fn funnel_shift(b: &mut Builder, inst: Inst) -> Value {
+    let [high, low, amount] = inst.args;
+    let last_bit = i64::from(inst.ty.bits() - 1);
+    let (kept, other, toward, away) =
+        if inst.op == Op::FunnelShl { (high, low, Op::Shl, Op::LShr) } else { (low, high, Op::LShr, Op::Shl) };
+    if let Some(amount) = b.as_const(amount).map(|amount| amount as i64 & last_bit) {
+        if amount == 0 {
+            return kept;
+        }
+        let (kept, entering) = (b.binary(toward, kept, amount), b.binary(away, other, last_bit + 1 - amount));
+        return b.or(kept, entering);
+    }
+    // In two steps, since one shift by the whole width is unspecified.
+    let amount = b.and(amount, last_bit);
+    let (kept, other, rest) = (b.binary(toward, kept, amount), b.binary(away, other, 1), b.xor(amount, last_bit));
+    let entering = b.binary(away, other, rest);
+    b.or(kept, entering)
+}
+
+/// Does the operation on `i32`.
+fn widen(b: &mut Builder, inst: Inst, ty: Type) -> Value {
+    let is_signed = match inst.imm {
+        Imm::IntCond(cond) => cond.is_signed(),
+        _ => matches!(inst.op, Op::SMulHi | Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax | Op::Abs),
+    };
+    let wide = inst.args.map(|arg| match arg.some() {
+        None => arg,
+        Some(_) if is_signed => b.resize_signed(Type::I32, arg),
+        Some(_) => b.resize_unsigned(Type::I32, arg),
+    });
+    let (bits, spare) = (i64::from(ty.bits()), i64::from(32 - ty.bits()));
+    let same = with(inst, Type::I32, &wide).with_flags(Flags::empty());
+    let result = match inst.op {
+        Op::ICmp => return b.inst(with(inst, Type::I1, &wide)),
+        Op::SMulHi | Op::UMulHi => {
+            let product = b.mul(wide[0], wide[1]);
+            b.lshr(product, bits)
+        }
+        Op::Clz => {
+            let zeros = b.inst(same);
+            b.sub(zeros, spare)
+        }
+        Op::Ctz => {
+            let bounded = b.or(wide[0], 1 << bits);
+            b.unary(Op::Ctz, bounded)
+        }
+        Op::BitReverse | Op::ByteSwap => {
+            let reversed = b.inst(same);
+            b.lshr(reversed, if inst.op == Op::ByteSwap { spare.min(24) } else { spare })
+        }
+        _ => b.inst(same),
+    };
+    b.resize_unsigned(ty, result)
+}

@@ -1,0 +1,134 @@
+//! Rewrites what PTX cannot spell into what it can.
+//!
+//! Afterwards there is no tail call, bulk memory operation or under-aligned access; integer arithmetic beyond sums,
+//! products and logic is on `i32` and `i64`; and the edges of a `switch` carry no arguments, nor those of a `branch`
+//! whose sides meet.
+
+mod atomics;
+mod floats;
+mod integers;
+mod subgroups;
+
+use super::text::is_short_pointer;
+use crate::{TargetOptions, calls, common};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Value};
+
+/// The widest load or store, in bytes.
+const WIDEST_ACCESS: u32 = 16;
+
+/// Legalises every function.
+pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) {
+    let sm = options.profile.sm;
+    let locality = atomics::Locality::new(module);
+    for func in module.functions().keys() {
+        scratch.reset();
+        module.with_body(func, |module, body| {
+            let function = &module[func];
+            common::copy_by_value_params(function, body, scratch);
+            common::expand_bulk_memory(body, WIDEST_ACCESS);
+            common::split_underaligned(body, alignment_needed);
+            atomics::expand(body, sm, locality);
+            rewrite_instructions(function, body, sm);
+        });
+    }
+}
+
+/// A vector that PTX cannot move whole needs more than any alignment, and so is split.
+fn alignment_needed(ty: Type) -> u32 {
+    let is_whole = ty.lanes() != 3 && ty.bytes() <= WIDEST_ACCESS && !(ty.is_vector() && ty.bits() == 1);
+    if is_whole { ty.bytes() } else { u32::MAX }
+}
+
+/// Visits the instructions that a rewrite makes too, so each rewrite need only come a step nearer.
+fn rewrite_instructions(function: &Function, body: &mut Body, sm: u32) {
+    let mut next = 0;
+    while (next as usize) < body.num_values() {
+        let value = Value::from_u32(next);
+        next += 1;
+        if !body.is_placed(value) {
+            continue;
+        }
+        body.resolve_uses(value);
+        let inst = body[value];
+        if inst.op.is_terminator() {
+            rewrite_terminator(function, body, value);
+            continue;
+        }
+        let b = &mut Builder::before(body, value);
+        let replacement = match inst.op.shape() {
+            Shape::Load | Shape::Store => widen_access(b, inst),
+            Shape::Extract => forward_lane(b, inst),
+            _ if inst.ty.is_vector() => None,
+            Shape::Shuffle | Shape::Reduce => subgroups::rewrite(b, value, sm),
+            Shape::IntUnary | Shape::IntBinary | Shape::IntTernary | Shape::IntCompare | Shape::Select => {
+                integers::rewrite(b, inst)
+            }
+            Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::FloatCompare => {
+                floats::rewrite(b, inst, sm)
+            }
+            Shape::Convert => floats::rewrite_conversion(b, inst, sm),
+            _ => None,
+        };
+        match replacement {
+            Some(_) if inst.ty == Type::VOID => body.remove(value),
+            Some(replacement) => body.replace(value, replacement),
+            None => {}
+        }
+    }
+    body.resolve_aliases();
+}
+
+fn rewrite_terminator(function: &Function, body: &mut Body, value: Value) {
+    let inst = body[value];
+    let edges = body.edges_of(value);
+    match inst.op {
+        Op::TailCall | Op::TailCallIndirect => {
+            calls::untail(body, value, &function.results);
+            return;
+        }
+        Op::Switch if body.ty(inst.args[0]).bits() < 32 => {
+            body[value].args[0] = Builder::before(body, value).resize_unsigned(Type::I32, inst.args[0]);
+        }
+        Op::Switch => {}
+        Op::Branch if body[body.edge(value, 0)].to == body[body.edge(value, 1)].to => {}
+        _ => return,
+    }
+    for edge in edges {
+        if !body.edge_args(edge).is_empty() {
+            body.split_edge(edge);
+        }
+    }
+}
+
+/// A boolean is a byte in memory, and a short pointer eight.
+fn widen_access(b: &mut Builder, inst: Inst) -> Option<Value> {
+    let [pointer, stored, _] = inst.args;
+    let ty = if inst.ty == Type::VOID { b.ty(stored) } else { inst.ty };
+    let (in_memory, there, back) = match ty {
+        Type::I1 => (Type::I8, Op::ZExt, Op::Trunc),
+        _ if is_short_pointer(ty) => (Type::I64, Op::PtrToInt, Op::IntToPtr),
+        _ => return None,
+    };
+    if inst.ty == Type::VOID {
+        let wide = b.convert(there, in_memory, stored);
+        return Some(b.inst(with(inst, Type::VOID, &[pointer, wide])));
+    }
+    let wide = b.inst(with(inst, in_memory, &[pointer]));
+    Some(b.convert(back, ty, wide))
+}
+
+fn forward_lane(b: &mut Builder, extract: Inst) -> Option<Value> {
+    let vector = b[extract.args[0]];
+    match (vector.op, vector.imm) {
+        (Op::Vector, _) => Some(b.resolve(b.operands(extract.args[0])[extract.number() as usize])),
+        (Op::Const, Imm::Bits(bits)) => Some(b.constant(extract.ty, bits.get())),
+        (Op::Undef, _) => Some(b.undef(extract.ty)),
+        _ => None,
+    }
+}
+
+/// The same operation with another type and other operands.
+fn with(inst: Inst, ty: Type, operands: &[Value]) -> Inst {
+    Inst::new(inst.op, ty, operands).with_imm(inst.imm).with_flags(inst.flags)
+}

@@ -1,0 +1,67 @@
+//! The PTX back end, for `sm_70` and up, with CUDA's ABI.
+//!
+//! [`legalize`] rewrites each body until every instruction has a direct spelling, and [`function`] writes that.
+
+mod function;
+mod globals;
+mod legalize;
+mod names;
+mod reflect;
+mod text;
+
+use crate::{Artifact, TargetOptions, calls};
+use names::Names;
+use text::Text;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Diagnostic, Diagnostics, Module};
+
+/// The oldest architecture with PTX's memory model and independent threads.
+const OLDEST_SM: u32 = 70;
+/// About how many bytes of text an instruction takes.
+const BYTES_PER_VALUE: usize = 32;
+
+/// What writing any part of a module needs.
+struct Context<'a> {
+    module: &'a Module,
+    names: Names<'a>,
+    sm: u32,
+}
+
+/// Compiles a module to PTX text.
+pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+    let sm = options.profile.sm;
+    if sm < OLDEST_SM {
+        let error = Diagnostic::error(format!("sm_{sm} is too old an architecture"));
+        return Err(error.help(format!("choose sm_{OLDEST_SM} or a later one")).into());
+    }
+    let mut scratch = Bump::new();
+    calls::expose_indirect_tail_calls(&mut module);
+    calls::loop_tail_calls(&mut module, &scratch);
+    legalize::module(&mut module, options, &mut scratch);
+
+    let context = Context { module: &module, names: Names::new(&module), sm };
+    let reflection = reflect::describe(&context, options, &scratch)?;
+    let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
+    let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
+    text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
+    function::write_prototypes(&context, &mut text);
+    let mut errors = globals::write(&context, &mut text, &scratch);
+    for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
+        scratch.reset();
+        errors.extend(function::write(&context, func, &mut text, &scratch).err());
+    }
+    errors.into_result()?;
+    Ok(Artifact::new(text.into_bytes(), reflection))
+}
+
+/// The oldest version of PTX that knows the architecture and all that is written here, so that old drivers load it.
+fn isa_version(sm: u32) -> &'static str {
+    match sm {
+        ..90 => "7.8",
+        90 => "8.0",
+        100 | 101 => "8.6",
+        120 => "8.7",
+        103 | 121 => "8.8",
+        _ => "9.0",
+    }
+}

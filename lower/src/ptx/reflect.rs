@@ -1,0 +1,130 @@
+//! The reflection of a PTX module.
+
+use super::Context;
+use crate::reflection::{GlobalInfo, KernelInfo, ParamInfo, Setting};
+use crate::{Reflection, Target, TargetOptions};
+use warpline_ir::analysis::for_each_reference;
+use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, GlobalId, Layout, Linkage, Module, Param, Space, Symbol};
+
+/// Lanes in a warp.
+pub const WARP_SIZE: u32 = 32;
+
+/// Where a kernel's parameter lies among the others.
+pub fn param_layout(param: &Param) -> Layout {
+    param.by_value.unwrap_or(Layout { size: param.ty.bytes(), align: param.ty.bytes().next_power_of_two() })
+}
+
+/// Describes the kernels and the visible globals, and refuses a kernel that the device cannot run.
+pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> Result<Reflection, Diagnostics> {
+    let module = context.module;
+    let mut reflection = Reflection::new(Target::Ptx);
+    reflection.requires.push(format!("sm_{}", context.sm));
+    let mut errors = Diagnostics::default();
+    let mut shared = SharedMemory::new(module, scratch);
+    for func in module.kernels() {
+        let mut info = describe_kernel(context, func);
+        let (bytes, is_dynamic) = shared.as_mut().map_or((0, false), |shared| shared.reached_by(module, func));
+        let (name, most) = (&info.name, options.profile.max_shared_bytes);
+        let mut report = |cause, help| errors.push(Diagnostic::error(cause).at(module.symbol_place(func)).help(help));
+        if bytes > most.into() {
+            let cause = format!("`{name}` needs {bytes} bytes of shared memory; {most} fit");
+            report(cause, "use less, or use dynamic shared memory");
+        }
+        if let Some(size) = info.subgroup_size.filter(|&size| size != WARP_SIZE) {
+            let cause = format!("`{name}` needs subgroups of {size} lanes, and on PTX they have {WARP_SIZE}");
+            report(cause, "read `subgroup_size` instead of assuming one");
+        }
+        info.shared_bytes = bytes as u32;
+        let dynamic = Setting { value: options.dynamic_shared_bytes.unwrap_or(0), id: None };
+        info.dynamic_shared_bytes = is_dynamic.then_some(dynamic);
+        reflection.kernels.push(info);
+    }
+    for (id, global) in module.globals() {
+        let is_visible = global.linkage != Linkage::Internal || global.externally_initialized;
+        if is_visible && matches!(global.space, Space::Global | Space::Constant) {
+            reflection.globals.push(GlobalInfo {
+                name: module.name(id).into(),
+                symbol: Some(context.names.get(id).into()),
+                space: global.space.name().into(),
+                size: global.size,
+                externally_initialized: global.externally_initialized,
+            });
+        }
+    }
+    errors.into_result().map(|()| reflection)
+}
+
+fn describe_kernel(context: &Context, func: FuncId) -> KernelInfo {
+    let (module, function) = (context.module, &context.module[func]);
+    let kernel = function.kernel.unwrap_or_default();
+    let describe_param = |(position, param): (usize, &Param)| {
+        let Layout { size, align } = param_layout(param);
+        let name = module.get_str(param.name).map_or_else(|| format!("arg{position}"), String::from);
+        let ty = if param.by_value.is_some() { "bytes".into() } else { param.ty.to_string() };
+        ParamInfo { name, ty, size, align, ..ParamInfo::default() }
+    };
+    KernelInfo {
+        name: module.name(func).into(),
+        entry_point: context.names.get(func).into(),
+        params: function.params.iter().enumerate().map(describe_param).collect(),
+        workgroup_size: kernel.workgroup_size.iter().flatten().map(|&value| Setting { value, id: None }).collect(),
+        max_threads: kernel.max_threads,
+        subgroup_size: kernel.subgroup_size,
+        ..KernelInfo::default()
+    }
+}
+
+/// Finds the shared globals that each kernel reaches.
+struct SharedMemory<'a> {
+    references: Groups<'a, FuncId, Symbol>,
+    /// The last kernel that reached each symbol.
+    functions: Table<'a, FuncId, FuncId>,
+    globals: Table<'a, GlobalId, FuncId>,
+    work: List<'a, Symbol>,
+}
+
+impl<'a> SharedMemory<'a> {
+    /// `None` if the module has no shared memory.
+    fn new(module: &Module, scratch: &'a Bump) -> Option<Self> {
+        module.globals().values().find(|global| global.space == Space::Shared)?;
+        let mut pairs = List::new_in(scratch);
+        for (func, function) in module.functions() {
+            for_each_reference(&function.body, |symbol, _, _| {
+                if pairs.last() != Some(&(func, symbol)) {
+                    pairs.push((func, symbol));
+                }
+            });
+        }
+        Some(Self {
+            references: Groups::new(module.functions().len(), &pairs, scratch),
+            functions: Table::new(module.functions().len(), FuncId::NONE, scratch),
+            globals: Table::new(module.globals().len(), FuncId::NONE, scratch),
+            work: List::new_in(scratch),
+        })
+    }
+
+    /// How many bytes have a fixed size, and whether there are more whose size the launch gives.
+    fn reached_by(&mut self, module: &Module, kernel: FuncId) -> (u64, bool) {
+        let (mut bytes, mut is_dynamic) = (0u64, false);
+        self.work.push(kernel.into());
+        while let Some(symbol) = self.work.pop() {
+            match symbol {
+                Symbol::Func(func) if std::mem::replace(&mut self.functions[func], kernel) != kernel => {
+                    self.work.extend_from_slice(self.references.get(func));
+                }
+                Symbol::Global(id) if std::mem::replace(&mut self.globals[id], kernel) != kernel => {
+                    let global = &module[id];
+                    self.work.extend(global.relocs.iter().map(|reloc| reloc.target));
+                    if global.is_dynamic_shared() {
+                        is_dynamic = true;
+                    } else if global.space == Space::Shared {
+                        bytes = bytes.saturating_add(global.size);
+                    }
+                }
+                _ => {}
+            }
+        }
+        (bytes, is_dynamic)
+    }
+}
