@@ -103,6 +103,8 @@ pub struct TargetOptions {
     pub dynamic_shared_bytes: Option<u32>,
     /// Each thread's stack for recursion on a target that has none, in bytes.
     pub stack_bytes: u32,
+    /// The room for one launch's printed output on a target without `printf`, in bytes.
+    pub print_bytes: u32,
     /// Groups of kernel parameters, by position, that the host passes in one binding, each with its own offset.
     pub shared_bindings: Vec<Vec<u32>>,
 }
@@ -118,6 +120,7 @@ impl TargetOptions {
             workgroup_size: None,
             dynamic_shared_bytes: None,
             stack_bytes: 1024,
+            print_bytes: 1 << 20,
             shared_bindings: Vec::new(),
         }
     }

@@ -151,12 +151,26 @@ records! {
     }
 
     /// One trap or print.
+    #[derive(Eq, Hash)]
     MessageInfo {
         /// The `printf` format.
         format: String,
-        /// Each argument's type in the text form.
+        /// Each argument's type in the text form, or `string`.
         args: Vec<String>,
         /// Where it is in the source, as `file:line:column`.
+        place: Option<String>,
+        /// For a trap, the calls that it was inlined through, innermost first.
+        calls: Vec<CallInfo>,
+    }
+
+    /// One call on the way to a trap.
+    #[derive(Eq, Hash)]
+    CallInfo {
+        /// The function that is called.
+        callee: String,
+        /// The function that calls it.
+        caller: String,
+        /// Where the call is in the source.
         place: Option<String>,
     }
 }

@@ -1,6 +1,6 @@
 //! C's `printf` formatting, for the interpreter and for hosts alike.
 
-use std::ops::Range;
+use warpline_ir::format::{Conversion, Count, Kind, Piece, pieces};
 use warpline_ir::{Type, eval};
 
 /// Widths and precisions are cut to this, so that a wild `%*d` cannot exhaust the host's memory.
@@ -16,148 +16,136 @@ pub enum Argument {
     Text(String),
 }
 
-/// One `%` directive.
-struct Directive<'a> {
-    span: Range<usize>,
-    flags: &'a str,
-    width: &'a str,
-    precision: Option<&'a str>,
-    length: &'a str,
-    conversion: char,
-}
-
-fn directives(format: &str) -> impl Iterator<Item = Directive<'_>> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let start = at + format[at..].find('%')?;
-            at = start + 1;
-            let mut take = |set: &str, most: usize| {
-                let count = format[at..].chars().take(most).take_while(|&c| set.contains(c)).count();
-                at += count;
-                &format[at - count..at]
-            };
-            let (flags, width) = (take("-+ #0", usize::MAX), take("*0123456789", usize::MAX));
-            let precision = (take(".", 1) == ".").then(|| take("*0123456789", usize::MAX));
-            let length = take("hlLjzt", 2);
-            if let Some(conversion) = take("diuoxXcspfFeEgGaA%", 1).chars().next() {
-                return Some(Directive { span: start..at, flags, width, precision, length, conversion });
-            }
-        }
-    })
-}
-
-/// For each argument that `format` takes, its conversion's letter; `*` for a width or a precision.
-pub fn conversions(format: &str) -> impl Iterator<Item = char> {
-    directives(format).filter(|directive| directive.conversion != '%').flat_map(|directive| {
-        let stars = usize::from(directive.width == "*") + usize::from(directive.precision == Some("*"));
-        std::iter::repeat_n('*', stars).chain([directive.conversion])
-    })
-}
-
-/// Formats as C's `printf` does. A directive that is unknown, or has no argument, stands for itself.
+/// Formats as C's `printf` does. A conversion that is unknown, or has no argument, stands for itself.
 pub fn format(format: &str, arguments: &[Argument]) -> String {
-    let mut arguments = arguments.iter();
-    let (mut out, mut copied) = (String::new(), 0);
-    for directive in directives(format) {
-        let text = if directive.conversion == '%' { Some("%".into()) } else { directive.apply(&mut arguments) };
-        if let Some(text) = text {
-            out.push_str(&format[copied..directive.span.start]);
-            out.push_str(&text);
-            copied = directive.span.end;
-        }
-    }
-    out + &format[copied..]
+    substitute(format, arguments, str::to_owned, show)
 }
 
-impl Directive<'_> {
-    fn apply(&self, arguments: &mut std::slice::Iter<Argument>) -> Option<String> {
-        let mut number = |text: &str| match text {
-            "*" => arguments.next().map(|a| if let &Argument::Bits(ty, bits) = a { ty.signed(bits) } else { 0 }),
-            "" => Some(0),
-            _ => Some(text.parse().unwrap_or(i64::MAX)),
-        };
-        let width = number(self.width)?;
-        let precision = self.precision.map_or(Some(-1), number)?;
-        let precision = u64::try_from(precision).ok().map(|digits| digits.min(WIDEST as u64) as usize);
-        let (prefix, body, may_pad_with_zeros) = match (arguments.next()?, self.conversion) {
-            (Argument::Text(text), _) => {
-                (String::new(), text[..text.floor_char_boundary(precision.unwrap_or(usize::MAX))].into(), false)
+/// Makes another format, with what `edit` yields for each conversion and its arguments.
+pub(super) fn rewrite<T>(format: &str, arguments: &[T], edit: impl FnMut(&Conversion, &[T]) -> String) -> String {
+    substitute(format, arguments, escape, edit)
+}
+
+/// The format that prints `text`.
+pub(super) fn escape(text: &str) -> String {
+    text.replace('%', "%%")
+}
+
+fn substitute<T>(
+    format: &str,
+    mut arguments: &[T],
+    literal: fn(&str) -> String,
+    mut convert: impl FnMut(&Conversion, &[T]) -> String,
+) -> String {
+    let text = |piece| match piece {
+        Piece::Literal(text) | Piece::Invalid(text) => literal(text),
+        Piece::Conversion(conversion) => match arguments.split_off(..conversion.arguments().count()) {
+            Some(own) => convert(&conversion, own),
+            None => literal(conversion.text),
+        },
+    };
+    pieces(format).map(text).collect()
+}
+
+/// The type that an integer conversion reads an argument of type `ty` as.
+pub(super) fn integer_type(conversion: &Conversion, ty: Type) -> Type {
+    match conversion.length {
+        "hh" => Type::I8,
+        "h" if ty.bits() > 16 => Type::I16,
+        _ if ty == Type::I1 => Type::I8,
+        _ => ty,
+    }
+}
+
+/// A converted argument, before it is padded.
+struct Shown {
+    /// The sign and the base, which come before any zeros.
+    prefix: String,
+    body: String,
+    takes_zeros: bool,
+}
+
+fn show(conversion: &Conversion, arguments: &[Argument]) -> String {
+    let mut stars = arguments.iter();
+    let mut number = |count| match count {
+        Count::Fixed(number) => i64::from(number),
+        Count::Argument if let Some(&Argument::Bits(ty, bits)) = stars.next() => ty.signed(bits),
+        Count::Argument => 0,
+    };
+    let width = conversion.width.map_or(0, &mut number);
+    let precision = conversion.precision.and_then(|count| usize::try_from(number(count)).ok());
+    let digits = precision.map(|digits| digits.min(WIDEST));
+    let plain = |body: String| Shown { prefix: String::new(), body, takes_zeros: false };
+    let Shown { prefix, body, takes_zeros } = match (&arguments[arguments.len() - 1], conversion.kind) {
+        (Argument::Text(text), _) => plain(text[..text.floor_char_boundary(precision.unwrap_or(usize::MAX))].into()),
+        (&Argument::Bits(_, bits), Kind::Char) => plain(char::from(bits as u8).into()),
+        (Argument::Bits(_, 0), Kind::String) => plain("(null)".into()),
+        (Argument::Bits(_, 0), Kind::Pointer) => plain("(nil)".into()),
+        (Argument::Bits(_, bits), Kind::String | Kind::Pointer) => plain(format!("{bits:#x}")),
+        (&Argument::Bits(ty, bits), Kind::Signed | Kind::Unsigned) => show_integer(conversion, ty, bits, digits),
+        (&Argument::Bits(ty, bits), Kind::Float) => show_float(conversion, eval::float_value(ty, bits), digits),
+    };
+    let padding = (width.unsigned_abs().min(WIDEST as u64) as usize).saturating_sub(prefix.len() + body.len());
+    let text = if width < 0 || conversion.flags.contains('-') {
+        prefix + &body + &" ".repeat(padding)
+    } else if takes_zeros && conversion.flags.contains('0') {
+        prefix + &"0".repeat(padding) + &body
+    } else {
+        " ".repeat(padding) + &prefix + &body
+    };
+    if conversion.letter.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text }
+}
+
+fn sign(conversion: &Conversion, negative: bool) -> String {
+    let shown = if negative { Some('-') } else { ['+', ' '].into_iter().find(|&flag| conversion.flags.contains(flag)) };
+    shown.into_iter().collect()
+}
+
+fn show_integer(conversion: &Conversion, ty: Type, bits: u64, precision: Option<usize>) -> Shown {
+    let ty = integer_type(conversion, ty);
+    let (bits, alternate) = (bits & ty.mask(), conversion.flags.contains('#'));
+    let (prefix, digits) = match conversion.letter {
+        'd' | 'i' => (sign(conversion, ty.signed(bits) < 0), ty.signed(bits).unsigned_abs().to_string()),
+        'u' => (String::new(), bits.to_string()),
+        'o' => (String::new(), format!("{bits:o}")),
+        _ => (if alternate && bits != 0 { "0x" } else { "" }.into(), format!("{bits:x}")),
+    };
+    let digits = digits.trim_start_matches('0');
+    let for_octal = if alternate && conversion.letter == 'o' { digits.len() + 1 } else { 0 };
+    let count = precision.unwrap_or(1).max(for_octal);
+    Shown { prefix, body: format!("{digits:0>count$}"), takes_zeros: precision.is_none() }
+}
+
+fn show_float(conversion: &Conversion, number: f64, precision: Option<usize>) -> Shown {
+    let (mut prefix, number) = (sign(conversion, number.is_sign_negative()), number.abs());
+    if !number.is_finite() {
+        return Shown { prefix, body: if number.is_nan() { "nan" } else { "inf" }.into(), takes_zeros: false };
+    }
+    let (places, alternate) = (precision.unwrap_or(6), conversion.flags.contains('#'));
+    let fixed = |places: usize| (format!("{number:.places$}"), String::new());
+    let with_exponent = |(digits, exponent): (String, i32)| (digits, format!("e{exponent:+03}"));
+    let letter = conversion.letter.to_ascii_lowercase();
+    let (mut digits, exponent) = match letter {
+        'f' => fixed(places),
+        'e' => with_exponent(scientific(number, places)),
+        'g' => match scientific(number, places.max(1) - 1) {
+            (_, exponent) if (-4..places.max(1) as i32).contains(&exponent) => {
+                fixed((places.max(1) as i32 - 1 - exponent) as usize)
             }
-            (&Argument::Bits(_, bits), 'c') => (String::new(), char::from(bits as u8).into(), false),
-            (Argument::Bits(_, 0), 's') => (String::new(), "(null)".into(), false),
-            (Argument::Bits(_, 0), 'p') => (String::new(), "(nil)".into(), false),
-            (Argument::Bits(_, bits), 's' | 'p') => (String::new(), format!("{bits:#x}"), false),
-            (&Argument::Bits(ty, bits), 'd' | 'i' | 'u' | 'o' | 'x' | 'X') => self.integer(ty, bits, precision),
-            (&Argument::Bits(ty, bits), _) => self.float(eval::float_value(ty, bits), precision),
-        };
-        let padding = (width.unsigned_abs().min(WIDEST as u64) as usize).saturating_sub(prefix.len() + body.len());
-        let text = if width < 0 || self.flags.contains('-') {
-            prefix + &body + &" ".repeat(padding)
-        } else if may_pad_with_zeros && self.flags.contains('0') {
-            prefix + &"0".repeat(padding) + &body
-        } else {
-            " ".repeat(padding) + &prefix + &body
-        };
-        Some(if self.conversion.is_ascii_uppercase() { text.to_ascii_uppercase() } else { text })
-    }
-
-    fn sign(&self, negative: bool) -> String {
-        let shown = if negative { Some('-') } else { ['+', ' '].into_iter().find(|&flag| self.flags.contains(flag)) };
-        shown.into_iter().collect()
-    }
-
-    fn integer(&self, ty: Type, bits: u64, precision: Option<usize>) -> (String, String, bool) {
-        let ty = match self.length {
-            "hh" => Type::I8,
-            "h" if ty.bits() > 16 => Type::I16,
-            _ if ty == Type::I1 => Type::I8,
-            _ => ty,
-        };
-        let (bits, alternate) = (bits & ty.mask(), self.flags.contains('#'));
-        let (prefix, digits) = match self.conversion {
-            'd' | 'i' => (self.sign(ty.signed(bits) < 0), ty.signed(bits).unsigned_abs().to_string()),
-            'u' => (String::new(), bits.to_string()),
-            'o' => (String::new(), format!("{bits:o}")),
-            _ => (if alternate && bits != 0 { "0x" } else { "" }.into(), format!("{bits:x}")),
-        };
-        let digits = digits.trim_start_matches('0');
-        let for_octal = if alternate && self.conversion == 'o' { digits.len() + 1 } else { 0 };
-        let count = precision.unwrap_or(1).max(for_octal);
-        (prefix, format!("{digits:0>count$}"), precision.is_none())
-    }
-
-    fn float(&self, number: f64, precision: Option<usize>) -> (String, String, bool) {
-        let (mut prefix, number) = (self.sign(number.is_sign_negative()), number.abs());
-        if !number.is_finite() {
-            return (prefix, if number.is_nan() { "nan" } else { "inf" }.into(), false);
+            other => with_exponent(other),
+        },
+        _ => {
+            prefix += "0x";
+            hexadecimal(number, precision)
         }
-        let (places, alternate) = (precision.unwrap_or(6), self.flags.contains('#'));
-        let fixed = |places: usize| (format!("{number:.places$}"), String::new());
-        let with_exponent = |(digits, exponent): (String, i32)| (digits, format!("e{exponent:+03}"));
-        let conversion = self.conversion.to_ascii_lowercase();
-        let (mut digits, exponent) = match conversion {
-            'f' => fixed(places),
-            'e' => with_exponent(scientific(number, places)),
-            'g' => match scientific(number, places.max(1) - 1) {
-                (_, exponent) if (-4..places.max(1) as i32).contains(&exponent) => {
-                    fixed((places.max(1) as i32 - 1 - exponent) as usize)
-                }
-                other => with_exponent(other),
-            },
-            _ => {
-                prefix += "0x";
-                hexadecimal(number, precision)
-            }
-        };
-        if digits.contains('.') && (conversion == 'g' && !alternate || conversion == 'a' && precision.is_none()) {
-            digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
-        }
-        if alternate && !digits.contains('.') {
-            digits.push('.');
-        }
-        (prefix, digits + &exponent, true)
+    };
+    if digits.contains('.') && (letter == 'g' && !alternate || letter == 'a' && precision.is_none()) {
+        digits.truncate(digits.trim_end_matches('0').trim_end_matches('.').len());
     }
+    if alternate && !digits.contains('.') {
+        digits.push('.');
+    }
+    Shown { prefix, body: digits + &exponent, takes_zeros: true }
 }
 
 fn scientific(number: f64, places: usize) -> (String, i32) {
@@ -214,9 +202,14 @@ mod tests {
     }
 
     #[test]
+    fn a_rewritten_format_has_no_faulty_directive() {
+        let widened = rewrite("%-4d %y %% %*.2lx %d 5%", &[1, 2, 3], |_, own| format!("{own:?}"));
+        assert_eq!(widened, "[1] %%y %% [2, 3] %%d 5%%");
+    }
+
+    #[test]
     fn strings_and_faulty_directives() {
         let text = Argument::Text("héllo".into());
         assert_eq!(format("%.2s|%7s|%c %% %y %d %", &[text.clone(), text, int(65)]), "h| héllo|A % %y %d %");
-        assert_eq!(conversions("%% %*.*f %y %s").collect::<String>(), "**fs");
     }
 }

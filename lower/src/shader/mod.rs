@@ -1,6 +1,7 @@
 //! What SPIR-V, MSL and WGSL share: the way from a kernel with pointers, calls and any control flow to one without.
 
 pub mod program;
+mod traps;
 
 use crate::{Reflection, TargetOptions};
 use program::Shader;

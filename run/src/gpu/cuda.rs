@@ -10,12 +10,10 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use std::ffi::{CStr, CString, c_void};
 use std::{ptr, time::Duration};
 use warpline_ir::{Diagnostic, Diagnostics};
+use warpline_lower::messages::{REPORT_BYTES, REPORT_SYMBOL};
 use warpline_lower::reflection::KernelInfo;
 use warpline_lower::{Artifact, Profile, Target};
 
-/// A `.u64` global in code that can trap. It takes the address of host memory, which outlives the failed context.
-const REPORT_SYMBOL: &CStr = c"__warpline_report";
-const REPORT_BYTES: usize = 4096;
 /// Each thread's stack in code that makes calls. The driver's 1 KB is a few levels of recursion.
 const STACK_BYTES: usize = 32 << 10;
 /// The driver compiles PTX for any later architecture, so code need not name one newer than this.
@@ -160,7 +158,8 @@ impl Job {
     }
 
     fn attach_report(&mut self) -> Result<(), DriverError> {
-        if unsafe { cu::module::get_global(self.module, REPORT_SYMBOL.into()) }.is_err() {
+        let symbol = CString::new(REPORT_SYMBOL).unwrap_or_default();
+        if unsafe { cu::module::get_global(self.module, symbol.clone()) }.is_err() {
             return Ok(());
         }
         let host = *self.report.insert(unsafe { cu::malloc_host(REPORT_BYTES, sys::CU_MEMHOSTALLOC_DEVICEMAP) }?);
@@ -169,7 +168,7 @@ impl Job {
             host.cast::<u8>().write_bytes(0, REPORT_BYTES);
             sys::cuMemHostGetDevicePointer_v2(&mut address, host, 0).result()?;
         }
-        self.write_global(REPORT_SYMBOL.into(), &address.to_le_bytes())
+        self.write_global(symbol, &address.to_le_bytes())
     }
 
     fn report(&self) -> Option<&[u8]> {

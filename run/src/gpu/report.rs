@@ -2,9 +2,17 @@
 
 use crate::Launch;
 use warpline_ir::Diagnostics;
+use warpline_lower::messages;
 use warpline_lower::reflection::{KernelInfo, Reflection};
 
 /// Reads a finished kernel's state binding, or on CUDA its report buffer.
-pub(super) fn decode(_: &Reflection, _: &KernelInfo, _state: &[u8], _: &mut Launch) -> Result<(), Diagnostics> {
-    Ok(())
+pub(super) fn decode(
+    reflection: &Reflection,
+    kernel: &KernelInfo,
+    state: &[u8],
+    launch: &mut Launch,
+) -> Result<(), Diagnostics> {
+    let report = messages::decode(reflection, kernel, state);
+    launch.printed += &report.printed;
+    report.trap.map_or(Ok(()), |trap| Err(trap.into()))
 }

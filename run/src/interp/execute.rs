@@ -8,6 +8,7 @@ use super::subgroup::is_subgroup_op;
 use super::thread::{Status, Turn};
 use super::{SUBGROUP_SIZE, cannot_run};
 use std::rc::Rc;
+use warpline_ir::format::{self, Piece, pieces};
 use warpline_ir::{Diagnostic, Imm, Op, Space, Traits, eval};
 use warpline_lower::messages::{self, Argument};
 
@@ -151,13 +152,15 @@ impl Turn<'_, '_> {
         let module = self.machine.module;
         let body = &module[code.func].body;
         let format = if let Imm::Text(text) = step.imm { &module[text] } else { "" };
-        let types = body.operands(step.value).iter().map(|&operand| body.ty(operand));
-        let types = types.flat_map(|ty| std::iter::repeat_n(ty.lane(), ty.lanes() as usize));
+        let conversions =
+            pieces(format).filter_map(|piece| if let Piece::Conversion(it) = piece { Some(it) } else { None });
+        let kinds = conversions.flat_map(|conversion| conversion.arguments());
         let mut arguments = Vec::new();
-        for ((ty, &register), conversion) in types.zip(code.operands(step)).zip(messages::conversions(format)) {
-            let bits = self.thread.get(register);
-            let is_text = conversion == 's' && ty.is_ptr() && bits != 0;
-            arguments.push(if is_text { Argument::Text(self.read_string(bits)?) } else { Argument::Bits(ty, bits) });
+        for ((&operand, &register), kind) in body.operands(step.value).iter().zip(code.operands(step)).zip(kinds) {
+            arguments.push(match self.thread.get(register) {
+                address if kind == format::Kind::String && address != 0 => Argument::Text(self.read_string(address)?),
+                bits => Argument::Bits(body.ty(operand), bits),
+            });
         }
         Ok(messages::format(format, &arguments))
     }

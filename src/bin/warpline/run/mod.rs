@@ -1,0 +1,173 @@
+//! The `run` subcommand.
+
+mod arguments;
+mod array;
+mod npy;
+mod scalar;
+mod usage;
+
+use crate::flags::{BuildFlags, parse_dimensions};
+use crate::inputs::Sources;
+use crate::watch::Watcher;
+use crate::{Failure, output, report};
+use arguments::Buffer;
+use clap::{Args, ValueEnum};
+use std::path::{Path, PathBuf};
+use warpline::ir::{FuncId, Module};
+use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
+use warpline::{Diagnostic, Diagnostics, OptLevel, Target, TargetOptions};
+
+const ARG_HELP: &str = "\
+One for each of the kernel's parameters, in order:
+  7, -0x10, 2.5, inf     a scalar, read as the parameter's type
+  x.npy                  a buffer; a by-value struct's bytes; or a slice
+  zeros:f32:1024         a generated array; also iota:i32:16x16, fill:u8:64:255,
+                         random:f32:1024[:SEED] and list:i32:3,1,2
+  null                   a null pointer
+  @0                     the same buffer as argument 0
+  {x.npy,u64:5}          a struct of buffers and typed numbers, laid out as in C";
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The device
+    #[arg(long, value_name = "DEVICE", default_value = "interp", ignore_case = true)]
+    on: Device,
+    /// Workgroups in each dimension
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_dimensions)]
+    grid: [u32; 3],
+    /// Threads of a workgroup in each dimension
+    #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_dimensions)]
+    block: [u32; 3],
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true, help = ARG_HELP)]
+    args: Vec<String>,
+    /// Write an array to this global before the launch
+    #[arg(long = "global", value_name = "NAME=FILE.npy", value_parser = parse_global)]
+    globals: Vec<(String, String)>,
+    /// Write argN.npy here for each buffer, instead of showing how it starts
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    /// Print how long the kernel ran
+    #[arg(long)]
+    time: bool,
+    /// The most instructions that the interpreter executes
+    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().steps)]
+    max_steps: u64,
+    /// The most memory that the interpreter takes, apart from buffers
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory_bytes)]
+    max_memory: u64,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Interp,
+    Vulkan,
+    Webgpu,
+    Cuda,
+}
+
+fn parse_global(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(name, array)| !name.is_empty() && !array.is_empty());
+    parts.map(|(name, array)| (name.into(), array.into())).ok_or("expected NAME=FILE.npy")
+}
+
+pub fn run(args: &RunArgs, sources: &mut Sources) -> Result<(), Failure> {
+    if args.build.link.kernels.len() > 1 {
+        return Err(Failure::Usage("`run` takes one --kernel".into()));
+    }
+    let mut watcher = args.build.watch.start();
+    sources.read(&args.build.link)?;
+    let (launch, buffers) = match args.on {
+        Device::Interp => args.interpret(sources, &mut watcher),
+        Device::Vulkan => args.launch(GpuKind::Vulkan, sources, &mut watcher),
+        Device::Webgpu => args.launch(GpuKind::WebGpu, sources, &mut watcher),
+        Device::Cuda => args.launch(GpuKind::Cuda, sources, &mut watcher),
+    }?;
+    watcher.finish("run");
+    Ok(args.deliver(launch, buffers)?)
+}
+
+/// A launch, and what each of its buffers holds.
+type Job = (Launch, Vec<Buffer>);
+
+impl RunArgs {
+    fn compiler(&self, sources: &Sources, target: TargetOptions) -> Result<warpline::Compiler, Diagnostics> {
+        let mut options = self.build.options_over(target);
+        options.keep.extend(self.globals.iter().map(|(name, _)| name.clone()));
+        sources.compiler(options)
+    }
+
+    fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Diagnostics> {
+        let compiler = self.compiler(sources, TargetOptions::new(Target::Wir))?;
+        let as_written = self.build.level == OptLevel::O0;
+        let module =
+            watcher.watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
+        let (mut launch, buffers) = self.prepare(&module)?;
+        let mut limits = Limits::default();
+        (limits.steps, limits.memory_bytes) = (self.max_steps, self.max_memory);
+        let outcome = interpret_with(&module, &mut launch, limits);
+        self.announce(&launch, "the interpreter", outcome).map(|()| (launch, buffers))
+    }
+
+    fn launch(&self, kind: GpuKind, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Diagnostics> {
+        // The code depends on which arguments share a buffer, so they are read against a build of their own.
+        let module = self.compiler(sources, TargetOptions::new(Target::Wir))?.build(&sources.inputs).optimized()?;
+        let (mut launch, buffers) = self.prepare(&module)?;
+        let mut gpu = Gpu::open(kind)?;
+        let compiler = self.compiler(sources, gpu.options_for(&launch))?;
+        let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
+        let outcome = gpu.launch(&artifact, &mut launch);
+        self.announce(&launch, gpu.name(), outcome).map(|()| (launch, buffers))
+    }
+
+    fn prepare(&self, module: &Module) -> Result<Job, Diagnostics> {
+        let kernel = self.kernel(module)?;
+        let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
+        launch.shared_bytes = self.build.shared_bytes.unwrap_or(0);
+        let buffers = arguments::bind(module, kernel, &self.args, &mut launch)?;
+        for (name, array) in &self.globals {
+            launch.globals.push((name.clone(), arguments::global(module, name, array)?));
+        }
+        Ok((launch, buffers))
+    }
+
+    fn kernel(&self, module: &Module) -> Result<FuncId, Diagnostics> {
+        let named = |&kernel: &FuncId| self.build.link.kernels.iter().any(|name| name == module.name(kernel));
+        let kernels: Vec<FuncId> = module.kernels().collect();
+        match (kernels.iter().copied().find(named), &kernels[..]) {
+            (Some(kernel), _) | (None, &[kernel]) => Ok(kernel),
+            (None, []) => Err(Diagnostic::error("the inputs define no kernel").into()),
+            (None, _) => {
+                let names: Vec<_> = kernels.iter().map(|&kernel| module.name(kernel)).collect();
+                let error = Diagnostic::error(format!("the inputs define {} kernels", names.len()));
+                Err(error.help(format!("choose one with --kernel: {}", names.join(", "))).into())
+            }
+        }
+    }
+
+    /// Shows what the kernel printed, even if it then failed, and how long it took.
+    fn announce(&self, launch: &Launch, device: &str, outcome: Result<(), Diagnostics>) -> Result<(), Diagnostics> {
+        let shown = show(&launch.printed);
+        if let Some(elapsed) = launch.elapsed.filter(|_| self.time && outcome.is_ok()) {
+            report::to_stderr(&format!("`{}` ran for {:.3} ms on {device}\n", launch.kernel, elapsed.as_secs_f64() * 1e3));
+        }
+        outcome.and(shown)
+    }
+
+    fn deliver(&self, launch: Launch, mut buffers: Vec<Buffer>) -> Result<(), Diagnostics> {
+        buffers.iter_mut().zip(launch.buffers).for_each(|(buffer, bytes)| buffer.array.bytes = bytes);
+        let Some(folder) = &self.out_dir else {
+            return buffers.iter().try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())));
+        };
+        std::fs::create_dir_all(folder)
+            .map_err(|error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display())))?;
+        let encode = |buffer: Buffer| (folder.join(buffer.name + ".npy"), npy::encode(buffer.array));
+        let files: Vec<_> = buffers.into_iter().map(encode).collect();
+        output::write_all(&files.iter().map(|(path, bytes)| (path.as_path(), &bytes[..])).collect::<Vec<_>>())
+    }
+}
+
+fn show(text: &str) -> Result<(), Diagnostics> {
+    output::write_all(&[(Path::new("-"), text.as_bytes())])
+}
