@@ -89,6 +89,8 @@ records! {
         binding: u32,
         /// If the binding is shared: where in the uniform binding the host puts this buffer's byte offset, a u32.
         offset_at: Option<u32>,
+        /// Whether the word must be a buffer or null. Otherwise it may be any number, and its binding then goes unused.
+        certain: bool,
     }
 
     /// One buffer that the host binds.
@@ -206,6 +208,19 @@ impl Reflection {
     /// The kernel with this name in the source.
     pub fn kernel(&self, name: &str) -> Option<&KernelInfo> {
         self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+}
+
+impl AddressInfo {
+    /// What the host writes in the uniform copy of this word, for a buffer that starts `offset` bytes into the binding.
+    pub fn address(&self, offset: u32) -> u64 {
+        u64::from(self.binding + 1) << 32 | u64::from(offset)
+    }
+
+    /// What the host writes for a buffer that has no binding, so that the kernel can still test or compare its address.
+    /// `number` tells such buffers apart.
+    pub fn unbound_address(number: u32) -> u64 {
+        1 << 62 | u64::from(number) << 32
     }
 }
 

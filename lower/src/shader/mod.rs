@@ -1,13 +1,91 @@
 //! What SPIR-V, MSL and WGSL share: the way from a kernel with pointers, calls and any control flow to one without.
 
+mod abi;
+mod expand;
+mod limits;
+mod pointers;
 pub mod program;
 mod traps;
 
-use crate::{Reflection, TargetOptions};
+use crate::reflection::KernelInfo;
+use crate::{Reflection, Target, TargetOptions, calls, common};
 use program::Shader;
-use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Diagnostics, FuncId, Module, Op};
+use warpline_passes::opt::{self, OptLevel};
 
 /// Turns each kernel into a shader, and adds its description to the reflection in the same order.
-pub fn prepare(_: &mut Module, _: &TargetOptions, _: &mut Reflection) -> Result<Vec<Shader>, Diagnostics> {
-    Err(Diagnostic::error("pointers cannot be resolved yet").into())
+pub fn prepare(
+    module: &mut Module,
+    options: &TargetOptions,
+    reflection: &mut Reflection,
+) -> Result<Vec<Shader>, Diagnostics> {
+    let mut scratch = Bump::new();
+    reflection.globals = abi::describe_globals(module);
+    calls::devirtualize(module);
+    calls::loop_tail_calls(module, &scratch);
+
+    let mut state = abi::StateLayout::default();
+    let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
+    for kernel in Vec::from_iter(module.kernels()) {
+        scratch.reset();
+        match prepare_kernel(module, kernel, options, &mut state, &scratch) {
+            Ok((shader, info)) => {
+                shaders.push(shader);
+                reflection.kernels.push(info);
+            }
+            Err(more) => errors.extend(more),
+        }
+    }
+    reflection.requires = limits::requirements(&shaders);
+    errors.into_result().map(|()| shaders)
+}
+
+fn prepare_kernel(
+    module: &mut Module,
+    func: FuncId,
+    options: &TargetOptions,
+    state: &mut abi::StateLayout,
+    scratch: &Bump,
+) -> Result<(Shader, KernelInfo), Diagnostics> {
+    let mut info = abi::describe_kernel(module, func, options);
+    let values_before = module[func].body.num_values();
+    let mut body = calls::flatten(module, func, options, scratch)?;
+    if body.num_values() != values_before {
+        opt::optimize_body(
+            module,
+            func,
+            &mut body,
+            if options.optimize { OptLevel::O2 } else { OptLevel::O0 },
+            scratch,
+        );
+    }
+    let cfg = Cfg::new(&body, scratch);
+    remove_unreachable_blocks(&mut body, &cfg);
+    expand::check(module, (func, &body), options, &mut info)?;
+    // The threads that outlive a trap may compute indexes from what the trapped one never wrote.
+    let can_trap = body.placed().any(|value| body[value].op == Op::Trap);
+    let clamp = (options.profile.bounds_checks || can_trap) && options.target != Target::Wgsl;
+
+    expand::initialize_private_globals(module, &mut body);
+    common::expand_bulk_memory(&mut body, 4);
+    expand::run(&mut body, options, &info, scratch);
+    let parameters = abi::Parameters::lower(&module[func], &mut body, scratch);
+
+    let mut shader = Shader { func, body, roots: Default::default() };
+    pointers::Resolver { module, options, words: &parameters.words, clamp, scratch }.run(
+        &mut shader,
+        &mut info,
+        state,
+    )?;
+    opt::tidy(module, &mut shader.body, scratch);
+
+    if options.target == Target::Wgsl {
+        expand::drop_idle_fences(module, &mut shader, scratch)?;
+    }
+    pointers::clamp_constant_indexes(&mut shader);
+    abi::lay_out_uniforms(&parameters, &mut shader, &mut info, scratch);
+    limits::check(module, &shader, &info, options)?;
+    Ok((shader, info))
 }

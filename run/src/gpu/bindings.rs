@@ -41,11 +41,6 @@ fn write(contents: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
     contents[offset..][..bytes.len()].copy_from_slice(bytes);
 }
 
-/// Shaders have no addresses, but a kernel may still test a parameter for null or alignment, or compare two.
-fn nominal_address(buffer: usize) -> u64 {
-    (buffer as u64 + 1) << 32
-}
-
 impl<'a> Bindings<'a> {
     /// Checks the launch against its kernel, and lays out its arguments and globals.
     pub fn new(reflection: &'a Reflection, launch: &Launch) -> Result<Self, Diagnostics> {
@@ -91,28 +86,37 @@ impl<'a> Bindings<'a> {
     }
 
     fn place_arguments(&mut self, launch: &Launch) -> Result<(), Diagnostic> {
-        let mut uniforms = Vec::new();
+        let mut address_of: Vec<_> = (0..launch.buffers.len() as u32).map(AddressInfo::unbound_address).collect();
+        let mut bound_words = Vec::new();
         for (param, arg) in self.kernel.params.iter().zip(&launch.args) {
-            let bytes = argument_bytes(arg, nominal_address);
-            if let Some(offset) = param.uniform_offset {
-                write(&mut uniforms, offset as usize, &bytes);
-            }
+            let bytes = argument_bytes(arg, |_| 0);
             for address in &param.addresses {
                 let word = bytes.iter().skip(address.offset as usize).take(8);
-                let offset = match addresses(arg).into_iter().find(|&(offset, _)| offset == address.offset) {
-                    Some((_, buffer)) => self.place_buffer(param, address, buffer, launch)?,
-                    None if word.copied().all(|byte| byte == 0) => 0,
+                match addresses(arg).into_iter().find(|&(offset, _)| offset == address.offset) {
+                    Some((_, buffer)) => {
+                        address_of[buffer] = address.address(self.place_buffer(param, address, buffer, launch)?);
+                        bound_words
+                            .extend(param.uniform_offset.map(|start| (start + address.offset, address_of[buffer])));
+                    }
+                    None if !address.certain || word.copied().all(|byte| byte == 0) => {}
                     None => {
                         let (name, at) = (&param.name, address.offset);
                         let error =
                             format!("byte {at} of parameter `{name}` starts an address, but was given a number");
                         return Err(Diagnostic::error(error).help("pass a buffer there, or zero for null"));
                     }
-                };
-                if let Some(at) = address.offset_at {
-                    write(&mut uniforms, at as usize, &offset.to_le_bytes());
                 }
             }
+        }
+        let mut uniforms = Vec::new();
+        for (param, arg) in self.kernel.params.iter().zip(&launch.args) {
+            if let Some(offset) = param.uniform_offset {
+                write(&mut uniforms, offset as usize, &argument_bytes(arg, |buffer| address_of[buffer]));
+            }
+        }
+        // A buffer that is only read may be in several bindings, and has an address in each.
+        for (at, address) in bound_words {
+            write(&mut uniforms, at as usize, &address.to_le_bytes());
         }
         if let Some(binding) = self.position(BindingRole::Uniforms) {
             self.contents[binding] = uniforms;

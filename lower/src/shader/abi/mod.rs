@@ -1,0 +1,102 @@
+//! How a host passes a kernel's inputs to a shader, and how the reflection says so.
+
+mod parameters;
+mod uniforms;
+
+pub use parameters::{Parameters, Word};
+pub use uniforms::lay_out_uniforms;
+
+use crate::TargetOptions;
+use crate::reflection::{BindingInfo, BindingRole, GlobalInfo, KernelInfo, ParamInfo, Setting};
+use rustc_hash::FxHashMap;
+use warpline_ir::{FuncId, Global, GlobalId, Linkage, Module, Space};
+
+/// The threads of a workgroup, if neither the source nor the options nor the host say.
+const DEFAULT_THREADS: u32 = 64;
+/// The bytes of dynamic shared memory, if neither the options nor the host say.
+const DEFAULT_DYNAMIC_SHARED_BYTES: u32 = 1024;
+/// The specialisation constant for the size of dynamic shared memory. Those below it are the workgroup's dimensions.
+const DYNAMIC_SHARED_ID: u32 = 3;
+
+/// What is known of a kernel before its pointers are resolved.
+pub fn describe_kernel(module: &Module, func: FuncId, options: &TargetOptions) -> KernelInfo {
+    let function = &module[func];
+    let kernel = function.kernel.unwrap_or_default();
+    let params = function.params.iter().enumerate().map(|(position, param)| {
+        let layout = parameters::layout_of(param);
+        ParamInfo {
+            name: module.get_str(param.name).map_or_else(|| format!("arg{position}"), str::to_owned),
+            ty: if param.by_value.is_some() { "bytes".to_owned() } else { param.ty.to_string() },
+            size: layout.size,
+            align: layout.align,
+            ..ParamInfo::default()
+        }
+    });
+    let workgroup_size = match kernel.workgroup_size.or(options.workgroup_size) {
+        Some(size) => size.map(|value| Setting { value, id: None }).to_vec(),
+        None => {
+            let threads = kernel.max_threads.unwrap_or(DEFAULT_THREADS).min(256);
+            (0..).zip([threads, 1, 1]).map(|(id, value)| Setting { value, id: Some(id) }).collect()
+        }
+    };
+    KernelInfo {
+        name: module.name(func).to_owned(),
+        params: params.collect(),
+        workgroup_size,
+        max_threads: kernel.max_threads,
+        subgroup_size: kernel.subgroup_size,
+        ..KernelInfo::default()
+    }
+}
+
+/// The size of dynamic shared memory for a kernel that has some.
+pub fn dynamic_shared_bytes(options: &TargetOptions) -> Setting {
+    match options.dynamic_shared_bytes {
+        Some(value) => Setting { value, id: None },
+        None => Setting { value: DEFAULT_DYNAMIC_SHARED_BYTES, id: Some(DYNAMIC_SHARED_ID) },
+    }
+}
+
+/// The globals that a host can see. None has a symbol: a host reaches them through a state binding.
+pub fn describe_globals(module: &Module) -> Vec<GlobalInfo> {
+    let visible = |global: &&Global| {
+        matches!(global.space, Space::Global | Space::Constant)
+            && (global.linkage != Linkage::Internal || global.externally_initialized)
+    };
+    let describe = |global: &Global| GlobalInfo {
+        name: module[global.name()].to_owned(),
+        symbol: None,
+        space: global.space.name().to_owned(),
+        size: global.size,
+        externally_initialized: global.externally_initialized,
+    };
+    module.globals().values().filter(visible).map(describe).collect()
+}
+
+/// Where each global is in the state binding. It is the same for all kernels of a module, so that a host can bind one
+/// buffer to them all and have the globals live on from launch to launch.
+#[derive(Default)]
+pub struct StateLayout {
+    offsets: FxHashMap<GlobalId, u64>,
+    size: u64,
+}
+
+impl StateLayout {
+    /// A global's offset, which is chosen when it is first asked for.
+    pub fn place(&mut self, global: GlobalId, size: u64, align: u64) -> u64 {
+        *self.offsets.entry(global).or_insert_with(|| {
+            let offset = self.size.next_multiple_of(align);
+            // Far above any size that is accepted, and far below overflow.
+            self.size = offset.saturating_add(size).min(1 << 48);
+            offset
+        })
+    }
+}
+
+impl BindingInfo {
+    /// The binding that follows those which `kernel` has: read-only, and of no size so far.
+    pub(super) fn next(kernel: &KernelInfo, name: &str, role: BindingRole) -> Self {
+        let binding = kernel.bindings.len() as u32;
+        Self { name: name.to_owned(), group: 0, binding, role, read_only: true, min_size: 0, stride: 4 }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a finished shader needs of a device, and whether the profile has room for it.
+
+use super::expand::is_subgroup_op;
+use super::program::Shader;
+use crate::TargetOptions;
+use crate::reflection::{BindingRole, KernelInfo};
+use warpline_ir::{Diagnostic, Module, Type};
+
+/// Checks a kernel's bindings and shared memory against the profile.
+pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &TargetOptions) -> Result<(), Diagnostic> {
+    let (kernel, target, profile) = (&info.name, options.target.name(), &options.profile);
+    let storage = info.bindings.iter().filter(|binding| binding.role != BindingRole::Uniforms);
+    let dynamic_bytes = info.dynamic_shared_bytes.filter(|size| size.id.is_none()).map_or(0, |size| size.value);
+    let shared_bytes = info.shared_bytes.saturating_add(dynamic_bytes);
+    let error = if storage.clone().count() > profile.max_storage_buffers as usize {
+        let names: Vec<_> = storage.map(|binding| binding.name.as_str()).collect();
+        let (count, names, most) = (names.len(), names.join(", "), profile.max_storage_buffers);
+        Diagnostic::error(format!(
+            "kernel `{kernel}` needs {count} storage buffers ({names}), and this {target} device binds at most {most}"
+        ))
+        .help("declare parameters that share a binding, or raise the profile's limit if the device allows")
+    } else if shared_bytes > profile.max_shared_bytes {
+        let most = profile.max_shared_bytes;
+        Diagnostic::error(format!(
+            "kernel `{kernel}` needs {shared_bytes} bytes of shared memory, and this {target} device has {most}"
+        ))
+        .help("use smaller shared arrays, or raise the profile's limit if the device allows")
+    } else {
+        return Ok(());
+    };
+    Err(error.at(module.symbol_place(shader.func)))
+}
+
+/// The optional features that these shaders use, by their names in the reflection.
+pub fn requirements(shaders: &[Shader]) -> Vec<String> {
+    let [mut f16, mut f64, mut i64, mut i64_atomics, mut subgroups] = [false; 5];
+    let mut note = |ty: Type| match ty.lane() {
+        Type::F16 => f16 = true,
+        Type::F64 => f64 = true,
+        Type::I64 => i64 = true,
+        _ => {}
+    };
+    for Shader { body, roots, .. } in shaders {
+        for root in roots.values() {
+            note(root.element);
+            i64_atomics |= root.atomic && root.element == Type::I64;
+        }
+        for value in body.placed() {
+            note(body.ty(value));
+            body.for_each_use(value, |used| note(body.ty(used)));
+            subgroups |= is_subgroup_op(body[value].op);
+        }
+    }
+    let features = [(f16, "f16"), (f64, "f64"), (i64, "i64"), (i64_atomics, "i64-atomics"), (subgroups, "subgroups")];
+    features.iter().filter(|(used, _)| *used).map(|&(_, name)| name.to_owned()).collect()
+}

@@ -1,0 +1,97 @@
+//! How each pointer is derived in registers: from which other one, and by what steps.
+
+use super::offset::{gcd, power_dividing};
+use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::{Body, Op, Value};
+
+/// Every object starts at a multiple of this in its root, and no offset is counted in larger units.
+pub const MOST_UNIT: u32 = 16;
+
+/// What holds for a pointer on every path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Derivation {
+    /// A pointer with the same tag that is available wherever this one is; itself if there is no other.
+    pub origin: Value,
+    /// Its offset in its object is `offset` plus some multiple of `stride`.
+    pub offset: i64,
+    pub stride: u64,
+}
+
+impl Derivation {
+    const UNSEEN: Self = Self { origin: Value::NONE, offset: 0, stride: 1 };
+
+    /// The largest unit in which its offset is always whole.
+    pub fn unit(self) -> u32 {
+        power_dividing(self.stride | self.offset as u64, MOST_UNIT)
+    }
+
+    /// The facts for `merge`, which had these and may also be `other`.
+    fn join(self, other: Self, merge: Value) -> Self {
+        if self.origin == Value::NONE || other.origin == Value::NONE {
+            return if self.origin == Value::NONE { other } else { self };
+        }
+        let stride = gcd(gcd(self.stride, other.stride), self.offset.abs_diff(other.offset));
+        Self { origin: if self.origin == other.origin { self.origin } else { merge }, offset: self.offset, stride }
+    }
+}
+
+/// Traces every pointer. `is_start` says whether an integer is known to be the address of a buffer's first byte.
+pub fn trace<'a>(
+    body: &Body,
+    users: &Groups<Value, Value>,
+    is_start: impl Fn(Value) -> bool,
+    scratch: &'a Bump,
+) -> Table<'a, Value, Derivation> {
+    let mut facts = Table::new(body.num_values(), Derivation::UNSEEN, scratch);
+    let mut queued = Table::new(body.num_values(), false, scratch);
+    let mut work = List::new_in(scratch);
+    for value in body.values().filter(|&value| body.ty(value).is_ptr()) {
+        let (offset, stride) = match body[value].op {
+            Op::SlotAddr | Op::GlobalAddr | Op::Undef => (0, 0),
+            Op::Const => (body.as_int(value).unwrap_or(0), 0),
+            Op::IntToPtr => (0, u64::from(!is_start(body[value].args[0]))),
+
+            _ => continue,
+        };
+        facts[value] = Derivation { origin: value, offset, stride };
+        work.extend_from_slice(users.get(value));
+    }
+    // First in, first out: a terminator with many edges is then looked at once for many changes.
+    let mut next = 0;
+    while let Some(&user) = work.get(next) {
+        next += 1;
+        queued[user] = false;
+        let mut update = |facts: &mut Table<Value, Derivation>, value: Value, new: Derivation| {
+            if std::mem::replace(&mut facts[value], new) != new {
+                work.extend(users.get(value).iter().filter(|&&user| !std::mem::replace(&mut queued[user], true)));
+            }
+        };
+        let inst = body[user];
+        let [first, second, third] = inst.args;
+        let new = match inst.op {
+            Op::SpaceCast => facts[first],
+            Op::PtrAdd => {
+                let (base, scale) = (facts[first], inst.number());
+                match body.as_int(second) {
+                    Some(index) => {
+                        Derivation { offset: base.offset.wrapping_add(index.wrapping_mul(scale.into())), ..base }
+                    }
+                    None => Derivation { stride: gcd(base.stride, scale.into()), ..base },
+                }
+            }
+            Op::Select if inst.ty.is_ptr() => facts[user].join(facts[second], user).join(facts[third], user),
+            _ => {
+                for edge in body.edges_of(user) {
+                    let pairs = body.params(body[edge].to).iter().zip(body.edge_args(edge));
+                    for (&param, &arg) in pairs.filter(|&(&param, _)| body.ty(param).is_ptr()) {
+                        let new = facts[param].join(facts[arg], param);
+                        update(&mut facts, param, new);
+                    }
+                }
+                continue;
+            }
+        };
+        update(&mut facts, user, new);
+    }
+    facts
+}

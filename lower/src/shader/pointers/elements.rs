@@ -1,0 +1,74 @@
+//! Chooses each root's element type from the accesses to it.
+
+use super::access::Access;
+use super::placement::Region;
+use crate::Profile;
+use warpline_ir::Type;
+
+/// What the accesses to one root have in common.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    /// The type of every lane of every access; `None` before the first, and `VOID` if they differ or are misaligned.
+    lane: Option<Type>,
+    /// Whether every lane is four aligned bytes.
+    whole_words: bool,
+    /// The most lanes that an element can have, and the most that any access would gain from.
+    lanes_allowed: u32,
+    lanes_wanted: u32,
+    /// The size of the widest atomic access; zero if there is none.
+    atomic_bytes: u32,
+    writes_part_of_word: bool,
+    relies_on_atomics: bool,
+    pub written: bool,
+}
+
+impl Usage {
+    pub const NONE: Self = Self {
+        lane: None,
+        whole_words: true,
+        lanes_allowed: Type::MAX_LANES,
+        lanes_wanted: 1,
+        atomic_bytes: 0,
+        writes_part_of_word: false,
+        relies_on_atomics: false,
+        written: false,
+    };
+
+    pub fn add(&mut self, access: &Access) {
+        let (lane, size) = (access.ty.lane(), access.ty.lane().bytes());
+        let aligned = access.align >= size;
+        self.lane = Some(if aligned && self.lane.is_none_or(|known| known == lane) { lane } else { Type::VOID });
+        self.whole_words &= aligned && size == 4;
+
+        let whole_lanes = (1 << access.ty.lanes().trailing_zeros()).min(access.align / size).max(1);
+        self.lanes_wanted = self.lanes_wanted.max(whole_lanes);
+        // A load may pick lanes out of an element. A store may not: some targets write the whole vector.
+        if !access.is_plain_load() || access.pointer.offset.remainder(size * Type::MAX_LANES).is_none() {
+            self.lanes_allowed = self.lanes_allowed.min(whole_lanes);
+        }
+        if access.is_atomic() {
+            self.atomic_bytes = self.atomic_bytes.max(size);
+        }
+        self.relies_on_atomics |= access.relies_on_atomics();
+        self.written |= access.writes();
+        self.writes_part_of_word |= access.writes() && size.min(access.align) < 4;
+    }
+
+    /// The element type, and whether every access must be atomic.
+    pub fn element(&self, region: Region, profile: &Profile) -> (Type, bool) {
+        let others_see_it = !matches!(region, Region::Private | Region::Constant);
+        if others_see_it && (self.atomic_bytes != 0 || (self.relies_on_atomics && self.written)) {
+            return (if self.atomic_bytes == 8 { Type::I64 } else { Type::I32 }, true);
+        }
+        let lane = match self.lane {
+            Some(lane @ (Type::I32 | Type::F32)) => lane,
+            Some(Type::I64) if profile.i64 => Type::I64,
+            Some(Type::F64) if profile.f64 => Type::F64,
+            Some(Type::F16) if profile.f16 => Type::F16,
+            _ if self.whole_words => Type::I32,
+            _ => return (Type::I32, others_see_it && self.writes_part_of_word),
+        };
+        let lanes = self.lanes_allowed.min(self.lanes_wanted).min(16 / lane.bytes());
+        (lane.with_lanes(if self.atomic_bytes == 0 { lanes } else { 1 }).unwrap_or(lane), false)
+    }
+}

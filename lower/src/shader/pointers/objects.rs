@@ -1,0 +1,140 @@
+//! The things that a kernel's pointers can point to.
+
+use crate::shader::abi::Word;
+use rustc_hash::FxHashMap;
+use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::{Body, GlobalId, Imm, Module, Op, PrimaryMap, Slot, Space, Symbol, Value, entity_impl};
+
+/// One buffer, global or stack slot.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Object(u32);
+entity_impl!(Object, "object");
+
+impl Object {
+    /// Whatever an address from outside the kernel's parameters points to.
+    pub const FOREIGN: Self = Self(0);
+}
+
+#[derive(Clone, Copy)]
+pub enum ObjectKind {
+    Foreign,
+    /// What a parameter word points to if it is an address. It is `certain` if the kernel casts it straight to one.
+    Buffer {
+        word: Word,
+        certain: bool,
+    },
+    Global(GlobalId),
+    Slot(Slot),
+}
+
+/// Every object that a kernel names, directly or through initialisers. Buffers are in the order of their words.
+pub struct Objects<'a> {
+    pub kinds: PrimaryMap<Object, ObjectKind>,
+    /// The values that are an object's address by definition.
+    pub addresses: List<'a, (Value, Object)>,
+    by_value: Table<'a, Value, Option<Object>>,
+    globals: FxHashMap<GlobalId, Object>,
+}
+
+impl<'a> Objects<'a> {
+    pub fn collect(
+        module: &Module,
+        body: &Body,
+        words: &[Word],
+        users: &Groups<Value, Value>,
+        scratch: &'a Bump,
+    ) -> Self {
+        let mut objects = Self {
+            kinds: PrimaryMap::with_capacity(words.len() + body.slots.len() + 4),
+            addresses: List::new_in(scratch),
+            by_value: Table::new(body.num_values(), None, scratch),
+            globals: FxHashMap::default(),
+        };
+        objects.kinds.push(ObjectKind::Foreign);
+        for &word in words {
+            let used_by = |ops: &[Op]| users.get(word.value).iter().any(|&user| ops.contains(&body[user].op));
+            let certain = used_by(&[Op::IntToPtr]);
+            // What is scaled, or used as an index, is a length or a stride.
+            if certain || !used_by(&[Op::Mul, Op::PtrAdd, Op::SIntToFloat, Op::UIntToFloat]) {
+                let object = objects.kinds.push(ObjectKind::Buffer { word, certain });
+                objects.addresses.push((word.value, object));
+            }
+        }
+        let mut slots = Table::new(body.slots.len(), None, scratch);
+        for value in body.values().filter(|&value| body.ty(value).is_ptr() && !users.get(value).is_empty()) {
+            let object = match body[value].imm {
+                Imm::Slot(slot) => *slots[slot].get_or_insert_with(|| objects.kinds.push(ObjectKind::Slot(slot))),
+                Imm::Global(global) => objects.add_global(global),
+                _ => continue,
+            };
+            objects.addresses.push((value, object));
+        }
+        let mut next = 0;
+        while let Some(&kind) = objects.kinds.get(Object(next)) {
+            next += 1;
+            if let ObjectKind::Global(global) = kind {
+                for reloc in &module[global].relocs {
+                    if let Symbol::Global(target) = reloc.target {
+                        objects.add_global(target);
+                    }
+                }
+            }
+        }
+        for &(value, object) in &objects.addresses {
+            objects.by_value[value] = Some(object);
+        }
+        objects
+    }
+
+    fn add_global(&mut self, global: GlobalId) -> Object {
+        *self.globals.entry(global).or_insert_with(|| self.kinds.push(ObjectKind::Global(global)))
+    }
+
+    /// The object of a global that the kernel names.
+    pub fn of_global(&self, global: GlobalId) -> Object {
+        self.globals[&global]
+    }
+
+    /// The object whose address a parameter word, `slot_addr` or `global_addr` is.
+    pub fn at(&self, value: Value) -> Option<Object> {
+        self.by_value[value]
+    }
+
+    /// Whether the object exists only if an integer parameter turns out to be an address.
+    pub fn is_tentative(&self, object: Object) -> bool {
+        matches!(self.kinds[object], ObjectKind::Buffer { certain: false, .. })
+    }
+
+    /// Its size in bytes, if that is fixed.
+    pub fn size(&self, module: &Module, body: &Body, object: Object) -> Option<u64> {
+        match self.kinds[object] {
+            ObjectKind::Global(global) if !module[global].is_dynamic_shared() => Some(module[global].size),
+            ObjectKind::Slot(slot) => Some(body.slots[slot].size.into()),
+            _ => None,
+        }
+    }
+
+    /// Whether a pointer into `space` can reach it, to read or to write.
+    pub fn admits(&self, module: &Module, object: Object, space: Space, writes: bool) -> bool {
+        let own = match self.kinds[object] {
+            ObjectKind::Foreign => return true,
+            ObjectKind::Buffer { .. } => Space::Global,
+            ObjectKind::Global(global) if writes && module[global].has_fixed_contents() => return false,
+            ObjectKind::Global(global) => module[global].space,
+            ObjectKind::Slot(_) => Space::Private,
+        };
+        let on_device = |space| matches!(space, Space::Global | Space::Constant);
+        space == Space::Generic || space == own || (on_device(space) && on_device(own))
+    }
+
+    /// Whether the host decides what is in it.
+    pub fn is_filled_by_host(&self, module: &Module, object: Object) -> bool {
+        match self.kinds[object] {
+            ObjectKind::Foreign | ObjectKind::Buffer { .. } => true,
+            ObjectKind::Global(global) => {
+                matches!(module[global].space, Space::Global | Space::Constant) && !module[global].has_fixed_contents()
+            }
+            ObjectKind::Slot(_) => false,
+        }
+    }
+}

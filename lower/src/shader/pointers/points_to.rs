@@ -1,0 +1,265 @@
+//! Which objects each value may hold the address of, through registers, integers and memory.
+//!
+//! The analysis is inclusion-based and sparse: it visits only what an address reaches. An object of modest size has a
+//! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
+
+use super::derivation::Derivation;
+use super::objects::{Object, ObjectKind, Objects};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::{Body, Module, Op, Shape, Symbol, Value};
+
+/// Objects, in order. Values share one slice for as long as their sets are equal.
+pub type Targets<'a> = &'a [Object];
+
+/// A larger object is one cell.
+const MOST_CELLS: u64 = 512;
+
+/// What the analysis reads.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub module: &'a Module,
+    pub body: &'a Body,
+    pub objects: &'a Objects<'a>,
+    pub users: &'a Groups<'a, Value, Value>,
+    pub derivations: &'a Table<'a, Value, Derivation>,
+}
+
+/// The targets of every value. Memory must be read and written as integers, never as pointers.
+pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a>> {
+    let Input { module, body, objects, .. } = input;
+    let mut solver = Solver {
+        input,
+        scratch,
+        targets: Table::new(body.num_values(), &[], scratch),
+        memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
+        reads: FxHashSet::default(),
+        queued: Table::new(body.num_values(), false, scratch),
+        work: VecDeque::new(),
+    };
+    for (object, &kind) in objects.kinds.iter() {
+        let ObjectKind::Global(global) = kind else { continue };
+        for reloc in &module[global].relocs {
+            if let Symbol::Global(target) = reloc.target {
+                let place = Place { offset: reloc.offset as i64, stride: 0, bytes: 8 };
+                solver.write(object, place, scratch.alloc([objects.of_global(target)]));
+            }
+        }
+    }
+    for &(value, object) in &objects.addresses {
+        solver.include(value, scratch.alloc([object]));
+    }
+    solver.run();
+    // Only now is it known which pointers come from nothing that the kernel has seen.
+    for value in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
+        if solver.targets[value].is_empty() && solver.may_be_foreign(body[value].args[0]) {
+            solver.include(value, &[Object::FOREIGN]);
+        }
+    }
+    solver.run();
+    solver.targets
+}
+
+/// The bytes of an object that an access may touch: `bytes` of them, at `offset` plus any multiple of `stride`.
+#[derive(Clone, Copy)]
+struct Place {
+    offset: i64,
+    stride: u64,
+    bytes: u32,
+}
+
+impl Place {
+    fn cells(self, count: usize) -> impl Iterator<Item = usize> {
+        let size = count as i64 * 8;
+        let (first, step, bytes) = match i64::try_from(self.stride) {
+            _ if count == 1 => (0, size, size),
+            Ok(0) => (self.offset, i64::MAX, self.bytes.into()),
+            Ok(stride @ 9..) => (self.offset.rem_euclid(stride), stride, self.bytes.into()),
+            _ => (0, size, size),
+        };
+        let starts = (first.max(0)..size).step_by(step as usize);
+        starts.flat_map(move |start| start as usize / 8..((start + bytes).min(size) as usize).div_ceil(8))
+    }
+}
+
+/// The addresses that one object holds.
+#[derive(Default)]
+struct Memory<'a> {
+    /// Empty until an address is stored.
+    cells: &'a mut [Targets<'a>],
+    readers: Vec<Value>,
+}
+
+struct Solver<'i, 'a> {
+    input: Input<'i>,
+    scratch: &'a Bump,
+    targets: Table<'a, Value, Targets<'a>>,
+    memory: warpline_ir::PrimaryMap<Object, Memory<'a>>,
+    /// Who is in which list of readers.
+    reads: FxHashSet<(Object, Value)>,
+    queued: Table<'a, Value, bool>,
+    work: VecDeque<Value>,
+}
+
+impl<'a> Solver<'_, 'a> {
+    fn run(&mut self) {
+        while let Some(inst) = self.work.pop_front() {
+            self.queued[inst] = false;
+            self.visit(inst);
+        }
+    }
+
+    fn enqueue(&mut self, inst: Value) {
+        if !std::mem::replace(&mut self.queued[inst], true) {
+            self.work.push_back(inst);
+        }
+    }
+
+    fn include(&mut self, value: Value, more: Targets<'a>) {
+        if let Some(all) = grown(self.targets[value], more, self.scratch) {
+            self.targets[value] = all;
+            self.input.users.get(value).iter().for_each(|&user| self.enqueue(user));
+        }
+    }
+
+    fn visit(&mut self, value: Value) {
+        let body = self.input.body;
+        let inst = body[value];
+        let [first, second, _] = inst.args;
+        match inst.op.shape() {
+            Shape::Load | Shape::Store | Shape::Modify | Shape::CompareExchange => self.visit_access(value),
+            Shape::PtrAdd | Shape::Shuffle => self.include(value, self.targets[body.operands(value)[0]]),
+            Shape::Select => inst.args[1..].iter().for_each(|&side| self.include(value, self.targets[side])),
+            Shape::Vector | Shape::Extract | Shape::Insert | Shape::Reduce => {
+                body.operands(value).iter().for_each(|&part| self.include(value, self.targets[part]));
+            }
+            Shape::Jump | Shape::Branch | Shape::Switch => {
+                for edge in body.edges_of(value) {
+                    for (&param, &arg) in body.params(body[edge].to).iter().zip(body.edge_args(edge)) {
+                        self.include(param, self.targets[arg]);
+                    }
+                }
+            }
+            Shape::IntUnary | Shape::IntBinary | Shape::IntTernary | Shape::Convert => {
+                for (position, &operand) in body.operands(value).iter().enumerate() {
+                    // Any arithmetic may hide an address, but an integer parameter is taken for one only where it
+                    // is used as addresses are.
+                    let as_address = match inst.op {
+                        Op::Add => !is_address(body, if position == 0 { second } else { first }),
+                        Op::Sub => position == 0 && !is_address(body, second),
+                        Op::And | Op::Or | Op::Xor | Op::UMin | Op::UMax => true,
+                        Op::PtrToInt | Op::IntToPtr | Op::SpaceCast | Op::Bitcast => true,
+                        Op::Shl | Op::Mul | Op::LShr | Op::UDiv => rounds(body, value, self.input.users),
+                        _ => false,
+                    };
+                    let targets = self.targets[operand];
+                    self.include(value, if as_address { targets } else { self.without_tentative(targets) });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn without_tentative(&self, targets: Targets<'a>) -> Targets<'a> {
+        let certain = targets.iter().copied().filter(|&object| !self.input.objects.is_tentative(object));
+        if certain.clone().count() == targets.len() {
+            return targets;
+        }
+        List::from_iter_in(certain, self.scratch).into_bump_slice()
+    }
+
+    fn visit_access(&mut self, access: Value) {
+        let Input { module, body, objects, derivations, .. } = self.input;
+        let inst = body[access];
+        let (pointer, written) = (inst.args[0], body.operands(access)[1..].last().copied());
+        let Derivation { offset, stride, .. } = derivations[pointer];
+        let bytes = written.map_or(inst.ty, |written| body.ty(written)).bytes();
+        let place = Place { offset: offset.wrapping_add(inst.mem().offset.into()), stride, bytes };
+        let space = body.ty(pointer).space().unwrap_or(warpline_ir::Space::Generic);
+        for &object in self.targets[pointer] {
+            if object == Object::FOREIGN || !objects.admits(module, object, space, written.is_some()) {
+                continue;
+            }
+            if let Some(written) = written {
+                self.write(object, place, self.targets[written]);
+            }
+            if inst.op.shape() != Shape::Store {
+                if self.reads.insert((object, access)) {
+                    self.memory[object].readers.push(access);
+                }
+                for cell in place.cells(self.memory[object].cells.len()) {
+                    self.include(access, self.memory[object].cells[cell]);
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, object: Object, place: Place, targets: Targets<'a>) {
+        if targets.is_empty() {
+            return;
+        }
+        let Input { module, body, objects, .. } = self.input;
+        let memory = &mut self.memory[object];
+        if memory.cells.is_empty() {
+            let cells = objects.size(module, body, object).map_or(1, |size| size.div_ceil(8));
+            let count = if (1..=MOST_CELLS).contains(&cells) { cells } else { 1 };
+            memory.cells = self.scratch.alloc_slice_fill_copy(count as usize, &[][..]);
+        }
+        let mut changed = false;
+        for cell in place.cells(memory.cells.len()) {
+            if let Some(all) = grown(memory.cells[cell], targets, self.scratch) {
+                memory.cells[cell] = all;
+                changed = true;
+            }
+        }
+        if changed {
+            let idle = memory.readers.iter().filter(|&&reader| !std::mem::replace(&mut self.queued[reader], true));
+            self.work.extend(idle);
+        }
+    }
+
+    /// Whether an integer that holds no known address may hold an unknown one, rather than null or rubbish.
+    fn may_be_foreign(&self, integer: Value) -> bool {
+        let Input { module, body, objects, .. } = self.input;
+        let inst = body[integer];
+        match inst.op.shape() {
+            Shape::Load | Shape::Modify | Shape::CompareExchange => {
+                self.targets[inst.args[0]].iter().any(|&object| objects.is_filled_by_host(module, object))
+            }
+            _ => !body.is_floating(integer),
+        }
+    }
+}
+
+/// The union, if it is larger than `old`.
+fn grown<'a>(old: Targets<'a>, more: Targets<'a>, scratch: &'a Bump) -> Option<Targets<'a>> {
+    let within = |part: Targets, whole: Targets| part.iter().all(|object| whole.binary_search(object).is_ok());
+    if std::ptr::eq(old, more) || within(more, old) {
+        return None;
+    }
+    if within(old, more) {
+        return Some(more);
+    }
+    let mut all = List::with_capacity_in(old.len() + more.len(), scratch);
+    all.extend(old.iter().chain(more).copied());
+    all.sort_unstable();
+    all.dedup();
+    Some(all.into_bump_slice())
+}
+
+/// Whether an integer is plainly a pointer plus something, so that what is added to it is not one.
+fn is_address(body: &Body, value: Value) -> bool {
+    let is_cast = |value: Value| body[value].op == Op::PtrToInt;
+    let sums = std::iter::successors(Some(value), |&sum| (body[sum].op == Op::Add).then_some(body[sum].args[0]));
+    sums.take(8).any(|sum| is_cast(sum) || (body[sum].op == Op::Add && is_cast(body[sum].args[1])))
+}
+
+/// Whether a shift, product or quotient is one half of rounding to a multiple, as in `x / 16 * 16`.
+fn rounds(body: &Body, value: Value, users: &Groups<Value, Value>) -> bool {
+    let undoes = |up: Value, down: Value| {
+        matches!((body[up].op, body[down].op), (Op::Shl, Op::LShr) | (Op::Mul, Op::UDiv))
+            && body[up].args[..2] == [down, body[down].args[1]]
+    };
+    undoes(value, body[value].args[0]) || users.get(value).iter().any(|&user| undoes(user, value))
+}
