@@ -7,12 +7,13 @@ mod pointers;
 pub mod program;
 mod traps;
 
+use crate::messages::ShaderMessages;
 use crate::reflection::KernelInfo;
 use crate::{Reflection, Target, TargetOptions, calls, common};
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Diagnostics, FuncId, Module, Op};
+use warpline_ir::{Diagnostics, FuncId, Module};
 use warpline_passes::opt::{self, OptLevel};
 
 /// Turns each kernel into a shader, and adds its description to the reflection in the same order.
@@ -27,10 +28,11 @@ pub fn prepare(
     calls::loop_tail_calls(module, &scratch);
 
     let mut state = abi::StateLayout::default();
+    let mut messages = ShaderMessages::new(module, options)?;
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
     for kernel in Vec::from_iter(module.kernels()) {
         scratch.reset();
-        match prepare_kernel(module, kernel, options, &mut state, &scratch) {
+        match prepare_kernel(module, kernel, options, &mut state, &mut messages, &scratch) {
             Ok((shader, info)) => {
                 shaders.push(shader);
                 reflection.kernels.push(info);
@@ -38,6 +40,7 @@ pub fn prepare(
             Err(more) => errors.extend(more),
         }
     }
+    reflection.messages = messages.finish();
     reflection.requires = limits::requirements(&shaders);
     errors.into_result().map(|()| shaders)
 }
@@ -47,6 +50,7 @@ fn prepare_kernel(
     func: FuncId,
     options: &TargetOptions,
     state: &mut abi::StateLayout,
+    messages: &mut ShaderMessages,
     scratch: &Bump,
 ) -> Result<(Shader, KernelInfo), Diagnostics> {
     let mut info = abi::describe_kernel(module, func, options);
@@ -64,8 +68,7 @@ fn prepare_kernel(
     let cfg = Cfg::new(&body, scratch);
     remove_unreachable_blocks(&mut body, &cfg);
     expand::check(module, (func, &body), options, &mut info)?;
-    // The threads that outlive a trap may compute indexes from what the trapped one never wrote.
-    let can_trap = body.placed().any(|value| body[value].op == Op::Trap);
+    let can_trap = traps::lower_messages(module, func, &mut body, messages, scratch)?;
     let clamp = (options.profile.bounds_checks || can_trap) && options.target != Target::Wgsl;
 
     expand::initialize_private_globals(module, &mut body);

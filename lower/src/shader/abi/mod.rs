@@ -77,14 +77,15 @@ pub fn describe_globals(module: &Module) -> Vec<GlobalInfo> {
 /// buffer to them all and have the globals live on from launch to launch.
 #[derive(Default)]
 pub struct StateLayout {
-    offsets: FxHashMap<GlobalId, u64>,
+    /// By global and size: the record of traps grows with the kernels that use it.
+    offsets: FxHashMap<(GlobalId, u64), u64>,
     size: u64,
 }
 
 impl StateLayout {
     /// A global's offset, which is chosen when it is first asked for.
     pub fn place(&mut self, global: GlobalId, size: u64, align: u64) -> u64 {
-        *self.offsets.entry(global).or_insert_with(|| {
+        *self.offsets.entry((global, size)).or_insert_with(|| {
             let offset = self.size.next_multiple_of(align);
             // Far above any size that is accepted, and far below overflow.
             self.size = offset.saturating_add(size).min(1 << 48);
