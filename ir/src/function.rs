@@ -121,6 +121,11 @@ impl Function {
         self.name
     }
 
+    /// The same under another name, for moving it to another module.
+    pub fn with_name(self, name: Str) -> Self {
+        Self { name, ..self }
+    }
+
     /// The parameters' types.
     pub fn param_types(&self) -> impl ExactSizeIterator<Item = Type> + Clone {
         self.params.iter().map(|param| param.ty)

@@ -76,6 +76,11 @@ impl Global {
         self.name
     }
 
+    /// The same under another name, for moving it to another module.
+    pub fn with_name(self, name: Str) -> Self {
+        Self { name, ..self }
+    }
+
     /// Whether the launch gives its size: a declaration in shared memory. All such globals have one address.
     pub fn is_dynamic_shared(&self) -> bool {
         self.space == Space::Shared && self.linkage == Linkage::Declaration

@@ -1,3 +1,4 @@
 //! Warpline's linker, optimiser, coroutine lowering and runtime library.
 
+pub mod link;
 pub mod opt;

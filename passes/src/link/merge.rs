@@ -1,0 +1,231 @@
+//! Moving symbols from one module into another.
+
+use super::resolve::{Winner, choose, merge_kernels};
+use super::{is_undefined, linkage, symbols};
+use warpline_ir::{
+    Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol,
+};
+
+/// Links all of `from` into `into`, in time proportional to `from`. After an error `into` is of no further use.
+pub fn merge(into: &mut Module, mut from: Module) -> Result<(), Diagnostics> {
+    let mut bodies = SecondaryMap::<FuncId, Body>::new();
+    for (func, function) in from.functions_mut() {
+        bodies[func] = std::mem::take(&mut function.body);
+    }
+    let mut merger = Merger::new(into, &from, None);
+    for symbol in symbols(&from) {
+        merger.symbol(symbol);
+    }
+    merger.finish(|func, function| function.body = std::mem::take(&mut bodies[func]))
+}
+
+/// Copies from `library` the definitions that `into` declares, and all that they need. Returns whether there were any.
+///
+/// The functions become link-once, so they go again when nothing uses them. A writable global that is internal to
+/// the library gets `suffix` on its name, by which a later call finds it instead of making a second one.
+pub fn take_needed(into: &mut Module, library: &Module, suffix: &str) -> Result<bool, Diagnostics> {
+    let offered = |symbol| !matches!(linkage(library, symbol), Linkage::Declaration | Linkage::Internal);
+    let wanted: Vec<Symbol> = symbols(into)
+        .filter(|&symbol| is_undefined(into, symbol))
+        .filter_map(|symbol| library.symbol(into.name(symbol)))
+        .filter(|&symbol| offered(symbol))
+        .collect();
+    if wanted.is_empty() {
+        return Ok(false);
+    }
+    let mut merger = Merger::new(into, library, Some(suffix));
+    for symbol in wanted {
+        merger.symbol(symbol);
+    }
+    merger.finish(|_, _| {}).map(|()| true)
+}
+
+struct Merger<'a> {
+    into: &'a mut Module,
+    from: &'a Module,
+    /// Present if `from` is a library.
+    suffix: Option<&'a str>,
+    funcs: SecondaryMap<FuncId, FuncId>,
+    globals: SecondaryMap<GlobalId, GlobalId>,
+    strings: SecondaryMap<Str, Str>,
+    /// The symbols of `from` whose contents are to fill their places in `into`.
+    to_copy: Vec<Symbol>,
+    errors: Diagnostics,
+}
+
+impl<'a> Merger<'a> {
+    fn new(into: &'a mut Module, from: &'a Module, suffix: Option<&'a str>) -> Self {
+        let (funcs, globals, strings) = Default::default();
+        Self { into, from, suffix, funcs, globals, strings, to_copy: Vec::new(), errors: Diagnostics::default() }
+    }
+
+    /// Copies everything that is queued, and what that refers to. `supply_body` completes each copied function.
+    fn finish(mut self, mut supply_body: impl FnMut(FuncId, &mut Function)) -> Result<(), Diagnostics> {
+        let mut next = 0;
+        while let Some(&symbol) = self.to_copy.get(next) {
+            next += 1;
+            match symbol {
+                Symbol::Func(func) => {
+                    let mut function = self.from[func].clone();
+                    supply_body(func, &mut function);
+                    self.copy_function(self.funcs[func], function);
+                }
+                Symbol::Global(global) => self.copy_global(self.globals[global], self.from[global].clone()),
+            }
+        }
+        self.errors.extend(super::resolve::merge_kernel_state(self.into, self.from));
+        self.errors.into_result()
+    }
+
+    /// What a symbol of `from` is in `into`.
+    fn symbol(&mut self, symbol: Symbol) -> Symbol {
+        match symbol {
+            Symbol::Func(func) => self.func(func).into(),
+            Symbol::Global(global) => self.global(global).into(),
+        }
+    }
+
+    fn func(&mut self, func: FuncId) -> FuncId {
+        if self.funcs[func] == FuncId::NONE {
+            self.funcs[func] = match self.find_place(func.into()) {
+                Ok(Symbol::Func(place)) => place,
+                found => {
+                    let name = self.name_for(func.into(), found.err());
+                    let (source, params) = (&self.from[func], Vec::from_iter(self.from[func].param_types()));
+                    self.into.add_function(Function::new(name, source.linkage, &params, &source.results))
+                }
+            };
+        }
+        self.funcs[func]
+    }
+
+    fn global(&mut self, global: GlobalId) -> GlobalId {
+        if self.globals[global] == GlobalId::NONE {
+            self.globals[global] = match self.find_place(global.into()) {
+                Ok(Symbol::Global(place)) => place,
+                found => {
+                    let (name, source) = (self.name_for(global.into(), found.err()), &self.from[global]);
+                    self.into.add_global(Global::new(name, source.linkage, source.space, source.size, source.align))
+                }
+            };
+        }
+        self.globals[global]
+    }
+
+    /// The symbol of `into` that this one joins, or else the name that a new one would like.
+    fn find_place(&mut self, symbol: Symbol) -> Result<Symbol, Str> {
+        let name = self.from.name(symbol);
+        if linkage(self.from, symbol) == Linkage::Internal {
+            let name = match (symbol, self.suffix) {
+                (Symbol::Global(global), Some(suffix)) if !self.from[global].has_fixed_contents() => {
+                    let name = format!("{name}{suffix}");
+                    if let Some(taken_before) = self.into.global_named(&name) {
+                        return Ok(taken_before.into());
+                    }
+                    self.into.intern(&name)
+                }
+                _ => self.into.intern(name),
+            };
+            self.to_copy.push(symbol);
+            return Err(name);
+        }
+        if let Some(old) = self.into.symbol(name) {
+            if linkage(self.into, old) == Linkage::Internal {
+                let other = self.into.unused_name(name);
+                self.into.rename(old, other);
+            } else {
+                match choose((self.into, old), (self.from, symbol), self.suffix.is_some()) {
+                    Ok(winner) => {
+                        self.join(old, symbol, winner);
+                        return Ok(old);
+                    }
+                    Err(error) => self.errors.push(*error),
+                }
+            }
+        }
+        self.to_copy.push(symbol);
+        Err(self.into.intern(name))
+    }
+
+    fn name_for(&mut self, symbol: Symbol, wish: Option<Str>) -> Str {
+        let free = wish.filter(|&name| self.into.symbol_of(name).is_none());
+        free.unwrap_or_else(|| self.into.unused_name(self.from.name(symbol)))
+    }
+
+    /// Queues `new` if it won. If it lost, `old` still takes on what its module knows of the symbol.
+    fn join(&mut self, old: Symbol, new: Symbol, winner: Winner) {
+        match (old, new) {
+            _ if winner == Winner::New => self.to_copy.push(new),
+            (Symbol::Func(old), Symbol::Func(new)) => {
+                let deferred = self.from[new].deferred.map(|key| self.string(key));
+                absorb_function(&mut self.into[old], &self.from[new], deferred);
+            }
+            (Symbol::Global(old), Symbol::Global(new)) => absorb_global(&mut self.into[old], &self.from[new]),
+            _ => {}
+        }
+    }
+
+    fn copy_function(&mut self, place: FuncId, function: Function) {
+        let mut function = function.with_name(self.into[place].name());
+        if self.suffix.is_some() && matches!(function.linkage, Linkage::External | Linkage::Weak) {
+            function.linkage = Linkage::LinkOnce;
+        }
+        function.file = self.string(function.file);
+        function.deferred = function.deferred.map(|key| self.string(key));
+        function.params.iter_mut().for_each(|param| param.name = self.string(param.name));
+        for scope in function.body.scopes.values_mut() {
+            (scope.function, scope.file) = (self.string(scope.function), self.string(scope.file));
+        }
+        function.body.map_immediates(|imm| match imm {
+            Imm::Func(func) => Imm::Func(self.func(func)),
+            Imm::Global(global) => Imm::Global(self.global(global)),
+            Imm::Text(text) => Imm::Text(self.string(text)),
+            Imm::Asm { template, constraints } => {
+                Imm::Asm { template: self.string(template), constraints: self.string(constraints) }
+            }
+            other => other,
+        });
+        absorb_function(&mut function, &self.into[place], self.into[place].deferred);
+        self.into[place] = function;
+    }
+
+    fn copy_global(&mut self, place: GlobalId, global: Global) {
+        let mut global = global.with_name(self.into[place].name());
+        global.file = self.string(global.file);
+        if let Init::Bytes(data) = global.init {
+            global.init = Init::Bytes(self.into.add_data(&self.from[data]));
+        }
+        global.relocs.iter_mut().for_each(|reloc| reloc.target = self.symbol(reloc.target));
+        absorb_global(&mut global, &self.into[place]);
+        self.into[place] = global;
+    }
+
+    fn string(&mut self, handle: Str) -> Str {
+        let Some(text) = self.from.get_str(handle) else { return Str::NONE };
+        if self.strings[handle] == Str::NONE {
+            self.strings[handle] = self.into.intern(text);
+        }
+        self.strings[handle]
+    }
+}
+
+/// `deferred` is the loser's job key, as a string of the winner's module.
+fn absorb_function(winner: &mut Function, loser: &Function, deferred: Option<Str>) {
+    if winner.is_declaration() {
+        winner.deferred = winner.deferred.or(deferred);
+    }
+    match (winner.kernel, loser.kernel) {
+        (Some(own), Some(other)) if loser.is_declaration() => winner.kernel = Some(merge_kernels(own, other)),
+        (None, Some(other)) => {
+            winner.kernel = Some(other);
+            winner.params.iter_mut().zip(&loser.params).for_each(|(own, other)| own.by_value = other.by_value);
+        }
+        _ => {}
+    }
+}
+
+fn absorb_global(winner: &mut Global, loser: &Global) {
+    winner.align = winner.align.max(loser.align);
+    winner.size = winner.size.max(loser.size);
+    winner.externally_initialized |= loser.externally_initialized;
+}

@@ -1,0 +1,33 @@
+//! Reporting symbols that are used but that nothing defines.
+
+use super::{is_undefined, symbols};
+use rustc_hash::FxHashSet;
+use warpline_ir::analysis::for_each_reference;
+use warpline_ir::{Diagnostic, Diagnostics, Module, Symbol};
+
+/// Reports the first use of each undefined symbol. Drop the unreachable first: dead code is no offence.
+pub fn check_defined(module: &Module) -> Result<(), Diagnostics> {
+    let mut unreported: FxHashSet<Symbol> = symbols(module).filter(|&symbol| is_undefined(module, symbol)).collect();
+    if unreported.is_empty() {
+        return Ok(());
+    }
+    let mut errors = Diagnostics::default();
+    let error = |symbol| Diagnostic::error(format!("`{}` is used but never defined", module.name(symbol)));
+    let mut report = |error: Diagnostic, symbol: Symbol| {
+        let help = "add the module or library that defines it";
+        errors.push(error.note("it is declared here", module.symbol_place(symbol)).help(help));
+    };
+    for (func, function) in module.functions() {
+        for_each_reference(&function.body, |symbol, user, _| {
+            if unreported.remove(&symbol) {
+                report(module.locate(error(symbol), func, &function.body, function.body.loc(user)), symbol);
+            }
+        });
+    }
+    for (id, global) in module.globals() {
+        for reloc in global.relocs.iter().filter(|reloc| unreported.remove(&reloc.target)) {
+            report(error(reloc.target).at(module.symbol_place(id)), reloc.target);
+        }
+    }
+    errors.into_result()
+}

@@ -1,0 +1,36 @@
+//! The linker: joins modules, takes what they need from libraries, and drops what nothing reaches.
+//!
+//! The first input is the linked module, and later ones move into it, so a single input is never copied.
+
+mod merge;
+mod missing;
+mod reach;
+mod resolve;
+mod visibility;
+
+pub use merge::{merge, take_needed};
+pub use missing::check_defined;
+pub use reach::{drop_unreachable, is_root, redirect};
+pub use visibility::{hide, select_kernels};
+
+use warpline_ir::{Linkage, Module, Symbol};
+
+/// Every function, then every global. It does not borrow the module.
+fn symbols(module: &Module) -> impl Iterator<Item = Symbol> + use<> {
+    module.functions().keys().map(Symbol::Func).chain(module.globals().keys().map(Symbol::Global))
+}
+
+fn linkage(module: &Module, symbol: Symbol) -> Linkage {
+    match symbol {
+        Symbol::Func(func) => module[func].linkage,
+        Symbol::Global(global) => module[global].linkage,
+    }
+}
+
+/// Whether another module must define it. The launch defines dynamic shared memory.
+fn is_undefined(module: &Module, symbol: Symbol) -> bool {
+    match symbol {
+        Symbol::Func(func) => module[func].is_declaration(),
+        Symbol::Global(global) => module[global].linkage == Linkage::Declaration && !module[global].is_dynamic_shared(),
+    }
+}

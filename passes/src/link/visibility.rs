@@ -1,0 +1,50 @@
+//! Choosing which symbols stay visible.
+
+use super::{linkage, symbols};
+use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
+
+/// Gives internal linkage to each definition, kernels aside, for which `hidden` is true.
+pub fn hide(module: &mut Module, hidden: impl Fn(&Module, Symbol) -> bool) {
+    for symbol in symbols(module) {
+        if !matches!(linkage(module, symbol), Linkage::Declaration | Linkage::Internal) && hidden(module, symbol) {
+            match symbol {
+                Symbol::Func(func) if module[func].kernel.is_some() => {}
+                Symbol::Func(func) => module[func].linkage = Linkage::Internal,
+                Symbol::Global(global) => module[global].linkage = Linkage::Internal,
+            }
+        }
+    }
+}
+
+/// Makes every kernel but those named an internal function, which goes if nothing uses it. No names choose all.
+pub fn select_kernels(module: &mut Module, names: &[String]) -> Result<(), Diagnostics> {
+    if names.is_empty() {
+        return Ok(());
+    }
+    let kernels: Vec<_> = module.kernels().collect();
+    let mut chosen = Vec::new();
+    let mut errors = Diagnostics::default();
+    for name in names {
+        match module.function_named(name).filter(|func| kernels.binary_search(func).is_ok()) {
+            Some(func) => chosen.push(func),
+            None => errors.push(Diagnostic::error(format!("there is no kernel `{name}`")).help(list_kernels(module))),
+        }
+    }
+    chosen.sort_unstable();
+    for func in kernels.into_iter().filter(|func| chosen.binary_search(func).is_err()) {
+        let function = &mut module[func];
+        (function.kernel, function.linkage) = (None, Linkage::Internal);
+        function.params.iter_mut().for_each(|param| param.by_value = None);
+    }
+    errors.into_result()
+}
+
+fn list_kernels(module: &Module) -> String {
+    const MOST_LISTED: usize = 20;
+    let names: Vec<_> = module.kernels().take(MOST_LISTED).map(|func| format!("`{}`", module.name(func))).collect();
+    match module.kernels().count() {
+        0 => "the inputs define no kernel".into(),
+        1..=MOST_LISTED => format!("choose from {}", names.join(", ")),
+        count => format!("choose from {} and {} more", names.join(", "), count - MOST_LISTED),
+    }
+}

@@ -1,0 +1,104 @@
+//! The `compile`, `check` and `link` subcommands.
+
+use crate::Failure;
+use crate::flags::{BuildFlags, LinkFlags};
+use crate::inputs::Sources;
+use crate::output;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::path::{Path, PathBuf};
+use warpline::{Diagnostic, Target};
+
+#[derive(Args)]
+pub struct CompileArgs {
+    /// Where the code goes; `-` is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// The format; by default the one that the output's extension names
+    #[arg(long, short, value_parser = target_parser(), ignore_case = true)]
+    target: Option<Target>,
+    /// Also write, as JSON, all that a host needs to launch the code
+    #[arg(long, value_name = "FILE")]
+    reflect: Option<PathBuf>,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Also check that this target can express the program
+    #[arg(long, short, value_parser = target_parser(), ignore_case = true)]
+    target: Option<Target>,
+    #[command(flatten)]
+    build: BuildFlags,
+}
+
+#[derive(Args)]
+pub struct LinkArgs {
+    /// Where the module goes; `-` is standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    #[command(flatten)]
+    link: LinkFlags,
+}
+
+const TARGETS: [Target; 5] = [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl, Target::Wir];
+
+fn target_named(name: &str) -> Option<Target> {
+    match name.to_ascii_lowercase().as_str() {
+        "spv" => Some(Target::SpirV),
+        "metal" => Some(Target::Msl),
+        name => TARGETS.into_iter().find(|target| target.name() == name),
+    }
+}
+
+fn target_parser() -> impl TypedValueParser<Value = Target> {
+    PossibleValuesParser::new(TARGETS.map(Target::name)).try_map(|name| target_named(&name).ok_or("unknown target"))
+}
+
+fn target_of(output: &Path) -> Result<Target, Failure> {
+    output.extension().and_then(|extension| target_named(extension.to_str()?)).ok_or_else(|| {
+        let advice =
+            "give --target ptx|spirv|msl|wgsl|wir, or an output that ends in .ptx, .spv, .metal, .wgsl or .wir";
+        Failure::Usage(format!("no target: {advice}"))
+    })
+}
+
+pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure> {
+    let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
+    if args.reflect.as_ref().is_some_and(|reflect| *reflect == args.output && reflect != Path::new("/dev/null")) {
+        return Err(Failure::Usage("--output and --reflect name the same place".into()));
+    }
+    let mut watcher = args.build.watch.start();
+    sources.read(&args.build.link)?;
+    let compiler = sources.compiler(args.build.options(target))?;
+    let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
+    let mut files = vec![(args.output.as_path(), artifact.code.as_slice())];
+    let json;
+    if let Some(path) = &args.reflect {
+        let failed = |error| Diagnostic::error(format!("cannot write the reflection: {error}"));
+        json = serde_json::to_string_pretty(&artifact.reflection).map_err(failed)? + "\n";
+        files.push((path, json.as_bytes()));
+    }
+    output::write_all(&files)?;
+    watcher.finish("write");
+    Ok(())
+}
+
+pub fn check(args: &CheckArgs, sources: &mut Sources) -> Result<(), Failure> {
+    let mut watcher = args.build.watch.start();
+    sources.read(&args.build.link)?;
+    let compiler = sources.compiler(args.build.options(args.target.unwrap_or(Target::Wir)))?;
+    watcher.watch(&compiler, sources, |build| match args.target {
+        Some(_) => build.compile().map(drop),
+        None => build.optimized().map(drop),
+    })?;
+    watcher.finish("exit");
+    Ok(())
+}
+
+pub fn link(args: &LinkArgs, sources: &mut Sources) -> Result<(), Failure> {
+    sources.read(&args.link)?;
+    let module = sources.compiler(args.link.options(Target::Wir))?.build(&sources.inputs).link()?;
+    Ok(output::write_all(&[(&args.output, warpline::ir::print(&module).as_bytes())])?)
+}

@@ -1,0 +1,92 @@
+//! Writing output files, so that a run which fails leaves the old ones as they were.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use warpline::{Diagnostic, Diagnostics};
+
+/// Writes each file beside its place, and moves them in once all are written. `-` is standard output.
+pub fn write_all(files: &[(&Path, &[u8])]) -> Result<(), Diagnostics> {
+    let failed = |path: &Path, error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display()));
+    let mut staged = Vec::new();
+    for (position, &(path, bytes)) in files.iter().enumerate() {
+        staged.push(stage(path, bytes, position).map_err(|error| failed(path, error))?);
+    }
+    // Streams go first, since they can still fail.
+    for (&(path, bytes), _) in files.iter().zip(&staged).filter(|(_, staged)| staged.is_none()) {
+        write_in_place(path, bytes).map_err(|error| failed(path, error))?;
+    }
+    for (&(path, _), staged) in files.iter().zip(staged) {
+        staged.map_or(Ok(()), Staged::commit).map_err(|error| failed(path, error))?;
+    }
+    Ok(())
+}
+
+/// A temporary file, which is removed unless it is committed.
+struct Staged {
+    temporary: Option<PathBuf>,
+    destination: PathBuf,
+}
+
+impl Staged {
+    fn commit(mut self) -> io::Result<()> {
+        if let Some(temporary) = &self.temporary {
+            fs::rename(temporary, &self.destination)?;
+        }
+        self.temporary = None;
+        Ok(())
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        if let Some(temporary) = &self.temporary {
+            let _ = fs::remove_file(temporary);
+        }
+    }
+}
+
+/// `None` for what cannot be replaced, only written to: a stream, a device, a file in a read-only folder.
+fn stage(path: &Path, bytes: &[u8], position: usize) -> io::Result<Option<Staged>> {
+    if path == Path::new("-") || path == Path::new("/dev/stdout") || path.starts_with("/dev/fd") {
+        return Ok(None);
+    }
+    let mut destination = path.to_path_buf();
+    let mut old = fs::symlink_metadata(path).ok();
+    if old.as_ref().is_some_and(|old| old.is_symlink()) {
+        let Ok(resolved) = fs::canonicalize(path) else { return Ok(None) };
+        (old, destination) = (fs::metadata(&resolved).ok(), resolved);
+    }
+    match &old {
+        Some(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        Some(old) if !old.is_file() => return Ok(None),
+        Some(old) if old.permissions().readonly() => return Err(ErrorKind::PermissionDenied.into()),
+        _ => {}
+    }
+    let nanos = std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_nanos());
+    let temporary = destination.with_file_name(format!(".warpline-{}-{nanos}-{position}", std::process::id()));
+    let mut file = match File::create_new(&temporary) {
+        Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return Ok(None),
+        file => file?,
+    };
+    let staged = Staged { temporary: Some(temporary), destination };
+    if let Some(old) = old {
+        file.set_permissions(old.permissions())?;
+    }
+    file.write_all(bytes)?;
+    Ok(Some(staged))
+}
+
+fn write_in_place(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let result = if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        let mut stdout = io::stdout().lock();
+        if stdout.is_terminal() && std::str::from_utf8(bytes).is_err() {
+            return Err(io::Error::other("binary code does not belong on a terminal; name a file with -o"));
+        }
+        stdout.write_all(bytes).and_then(|()| stdout.flush())
+    } else {
+        fs::write(path, bytes)
+    };
+    // A reader such as `head` has all that it wants.
+    result.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) })
+}

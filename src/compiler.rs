@@ -1,0 +1,80 @@
+//! The entry point: a compiler, and one build with it.
+
+use crate::pipeline::{Goal, Pipeline};
+use crate::{Input, Observer, Options};
+use std::sync::Arc;
+use warpline_ir::{Diagnostics, Module};
+use warpline_lower::Artifact;
+
+/// Options and libraries. It holds no state of any one build, so many threads can use it at once.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    pub(crate) options: Options,
+    pub(crate) libraries: Vec<Arc<Module>>,
+}
+
+impl Compiler {
+    /// A compiler with no libraries.
+    pub fn new(options: Options) -> Self {
+        Self { options, libraries: Vec::new() }
+    }
+
+    /// Adds a library, from which each build takes only what it declares. Earlier libraries come first.
+    pub fn with_library(mut self, library: impl Into<Arc<Module>>) -> Result<Self, Diagnostics> {
+        let library = library.into();
+        crate::ir::verify(&library)?;
+        self.libraries.push(library);
+        Ok(self)
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Links the inputs and compiles them.
+    pub fn compile<'a>(&'a self, inputs: impl IntoIterator<Item: Into<Input<'a>>>) -> Result<Artifact, Diagnostics> {
+        self.build(inputs).compile()
+    }
+
+    /// Starts a build that can have hooks or an observer, or stop early.
+    pub fn build<'a>(&'a self, inputs: impl IntoIterator<Item: Into<Input<'a>>>) -> Build<'a> {
+        Build { pipeline: Pipeline::new(self), inputs: inputs.into_iter().map(Into::into).collect() }
+    }
+}
+
+/// One run of the pipeline, made by [`Compiler::build`].
+#[must_use]
+pub struct Build<'a> {
+    pipeline: Pipeline<'a>,
+    inputs: Vec<Input<'a>>,
+}
+
+impl<'a> Build<'a> {
+    /// Shows the build's progress to `observer`.
+    pub fn observer(mut self, observer: &'a mut dyn Observer) -> Self {
+        self.pipeline.observer = Some(observer);
+        self
+    }
+
+    /// Makes the target's code.
+    pub fn compile(self) -> Result<Artifact, Diagnostics> {
+        self.pipeline.compile(self.inputs)
+    }
+
+    /// Only links. The module may still declare symbols, and can be an input or a library of a later build.
+    pub fn link(mut self) -> Result<Module, Diagnostics> {
+        self.pipeline.run(self.inputs, Goal::Linked)
+    }
+
+    /// The whole program as it was written, for the interpreter: math and the runtime are linked and kernels are
+    /// converted, but it is not optimised and its coroutines are not split.
+    pub fn unoptimized(mut self) -> Result<Module, Diagnostics> {
+        self.pipeline.run(self.inputs, Goal::Unoptimized)
+    }
+
+    /// The module that a back end would get.
+    pub fn optimized(mut self) -> Result<Module, Diagnostics> {
+        self.pipeline.run(self.inputs, Goal::Optimized)
+    }
+}
