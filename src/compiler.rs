@@ -1,22 +1,25 @@
 //! The entry point: a compiler, and one build with it.
 
+use crate::cache::Digest;
 use crate::pipeline::{Goal, Pipeline};
-use crate::{Input, Observer, Options};
-use std::sync::Arc;
+use crate::{Cache, Hooks, Input, Observer, Options};
+use std::sync::{Arc, OnceLock};
 use warpline_ir::{Diagnostics, Module};
 use warpline_lower::Artifact;
 
-/// Options and libraries. It holds no state of any one build, so many threads can use it at once.
+/// Options, libraries and a cache. It holds no state of any one build, so many threads can use it at once.
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub(crate) options: Options,
     pub(crate) libraries: Vec<Arc<Module>>,
+    pub(crate) cache: Option<Arc<Cache>>,
+    digest: OnceLock<Digest>,
 }
 
 impl Compiler {
-    /// A compiler with no libraries.
+    /// A compiler with no libraries and no cache.
     pub fn new(options: Options) -> Self {
-        Self { options, libraries: Vec::new() }
+        Self { options, libraries: Vec::new(), cache: None, digest: OnceLock::new() }
     }
 
     /// Adds a library, from which each build takes only what it declares. Earlier libraries come first.
@@ -24,7 +27,18 @@ impl Compiler {
         let library = library.into();
         crate::ir::verify(&library)?;
         self.libraries.push(library);
+        self.digest.take();
         Ok(self)
+    }
+
+    /// Looks each compile up in `cache` first. Compilers with different options can share one.
+    pub fn with_cache(self, cache: impl Into<Arc<Cache>>) -> Self {
+        Self { cache: Some(cache.into()), ..self }
+    }
+
+    /// Its part of every cache key.
+    pub(crate) fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of(&(env!("CARGO_PKG_VERSION"), &self.options, &self.libraries)))
     }
 
     /// What it was made with.
@@ -51,6 +65,12 @@ pub struct Build<'a> {
 }
 
 impl<'a> Build<'a> {
+    /// Lets a front end take part in the build.
+    pub fn hooks(mut self, hooks: &'a mut dyn Hooks) -> Self {
+        self.pipeline.hooks = Some(hooks);
+        self
+    }
+
     /// Shows the build's progress to `observer`.
     pub fn observer(mut self, observer: &'a mut dyn Observer) -> Self {
         self.pipeline.observer = Some(observer);
@@ -68,7 +88,8 @@ impl<'a> Build<'a> {
     }
 
     /// The whole program as it was written, for the interpreter: math and the runtime are linked and kernels are
-    /// converted, but it is not optimised and its coroutines are not split.
+    /// converted, but it is not optimised and its coroutines are not split. `alloc` and `free` stay, for the
+    /// interpreter to check, unless hooks or a replaced runtime give them another meaning.
     pub fn unoptimized(mut self) -> Result<Module, Diagnostics> {
         self.pipeline.run(self.inputs, Goal::Unoptimized)
     }

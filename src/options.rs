@@ -1,7 +1,9 @@
 //! What a [`Compiler`](crate::Compiler) is asked for.
 
 use warpline_lower::{Target, TargetOptions};
+use warpline_passes::convert::Specialization;
 use warpline_passes::opt::OptLevel;
+use warpline_passes::runtime::Forbid;
 
 /// Which symbols others can see once the program is linked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,6 +32,14 @@ pub struct Options {
     pub policy: Policy,
     /// Symbols that stay, and stay visible, whatever the policy.
     pub keep: Vec<String>,
+    /// Kernel arguments and globals that are fixed at compile time.
+    pub specializations: Vec<Specialization>,
+    /// What no kernel may reach once it is optimised.
+    pub forbid: Forbid,
+    /// The size of the default heap, which only a program that allocates has. The default is 8 MiB.
+    pub heap_bytes: u32,
+    /// The most deferred jobs in one build, so that an endless chain is an error. The default is 100,000.
+    pub max_deferred_jobs: u32,
 }
 
 impl Options {
@@ -42,6 +52,10 @@ impl Options {
             kernels: Vec::new(),
             policy: Policy::External,
             keep: Vec::new(),
+            specializations: Vec::new(),
+            forbid: Forbid::default(),
+            heap_bytes: 8 << 20,
+            max_deferred_jobs: 100_000,
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct Source {
 }
 
 /// One thing to compile. Text is parsed only if the cache misses.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 #[non_exhaustive]
 pub enum Input<'a> {
     /// Text.
@@ -128,7 +128,7 @@ impl Source {
         match self.format {
             Format::Wir => crate::ir::parse(&self.name, &self.text),
             #[cfg(feature = "llvm")]
-            Format::Llvm => crate::pending::import(&self.name, &self.text),
+            Format::Llvm => warpline_import::llvm::import(&self.name, &self.text),
             #[cfg(not(feature = "llvm"))]
             Format::Llvm => {
                 let error = Diagnostic::error(format!("this build of Warpline cannot read `{}`", self.name));

@@ -9,6 +9,7 @@ pub mod analysis;
 mod arena;
 mod body;
 mod builder;
+mod content;
 mod diagnostic;
 mod entities;
 pub mod eval;

@@ -71,7 +71,7 @@ pub struct EdgeData {
 pub type SlotData = Layout;
 
 /// A front end's wish for the loop that a block heads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Unroll {
     /// The optimiser decides.

@@ -1,6 +1,6 @@
 //! Reporting symbols that are used but that nothing defines.
 
-use super::{is_undefined, symbols};
+use super::{is_root, is_undefined, symbols};
 use rustc_hash::FxHashSet;
 use warpline_ir::analysis::for_each_reference;
 use warpline_ir::{Diagnostic, Diagnostics, Module, Symbol};
@@ -14,7 +14,12 @@ pub fn check_defined(module: &Module) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
     let error = |symbol| Diagnostic::error(format!("`{}` is used but never defined", module.name(symbol)));
     let mut report = |error: Diagnostic, symbol: Symbol| {
-        let help = "add the module or library that defines it";
+        let help = match symbol {
+            Symbol::Func(func) if module[func].deferred.is_some() => {
+                "it is deferred: compile with the hooks of its front end"
+            }
+            _ => "add the module or library that defines it",
+        };
         errors.push(error.note("it is declared here", module.symbol_place(symbol)).help(help));
     };
     for (func, function) in module.functions() {
@@ -28,6 +33,9 @@ pub fn check_defined(module: &Module) -> Result<(), Diagnostics> {
         for reloc in global.relocs.iter().filter(|reloc| unreported.remove(&reloc.target)) {
             report(error(reloc.target).at(module.symbol_place(id)), reloc.target);
         }
+    }
+    for symbol in symbols(module).filter(|&symbol| unreported.contains(&symbol) && is_root(module, symbol)) {
+        report(Diagnostic::error(format!("`{}` is never defined", module.name(symbol))), symbol);
     }
     errors.into_result()
 }

@@ -20,7 +20,8 @@ fn symbols(module: &Module) -> impl Iterator<Item = Symbol> + use<> {
     module.functions().keys().map(Symbol::Func).chain(module.globals().keys().map(Symbol::Global))
 }
 
-fn linkage(module: &Module, symbol: Symbol) -> Linkage {
+/// How a symbol links.
+pub fn linkage(module: &Module, symbol: Symbol) -> Linkage {
     match symbol {
         Symbol::Func(func) => module[func].linkage,
         Symbol::Global(global) => module[global].linkage,

@@ -8,7 +8,9 @@ use warpline_ir::{Body, FuncId, GlobalId, Imm, Inst, Linkage, Module, Op, Second
 pub fn is_root(module: &Module, symbol: Symbol) -> bool {
     let linkage = linkage(module, symbol);
     let for_the_host = match symbol {
-        Symbol::Func(func) => module[func].kernel.is_some() && linkage != Linkage::Declaration,
+        Symbol::Func(func) => {
+            module[func].kernel.is_some() && (linkage != Linkage::Declaration || module[func].deferred.is_some())
+        }
         Symbol::Global(global) => module[global].externally_initialized && linkage != Linkage::Internal,
     };
     for_the_host || matches!(linkage, Linkage::External | Linkage::Weak)

@@ -3,14 +3,14 @@
 use super::{linkage, symbols};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
 
-/// Gives internal linkage to each definition, kernels aside, for which `hidden` is true.
-pub fn hide(module: &mut Module, hidden: impl Fn(&Module, Symbol) -> bool) {
+/// Gives linkage `to`, link-once or internal, to each visible definition but kernels for which `hidden` is true.
+pub fn hide(module: &mut Module, to: Linkage, hidden: impl Fn(&Module, Symbol) -> bool) {
     for symbol in symbols(module) {
         if !matches!(linkage(module, symbol), Linkage::Declaration | Linkage::Internal) && hidden(module, symbol) {
             match symbol {
                 Symbol::Func(func) if module[func].kernel.is_some() => {}
-                Symbol::Func(func) => module[func].linkage = Linkage::Internal,
-                Symbol::Global(global) => module[global].linkage = Linkage::Internal,
+                Symbol::Func(func) => module[func].linkage = to,
+                Symbol::Global(global) => module[global].linkage = to,
             }
         }
     }

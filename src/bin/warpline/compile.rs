@@ -7,7 +7,7 @@ use crate::output;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::{Path, PathBuf};
-use warpline::{Diagnostic, Target};
+use warpline::{Cache, Diagnostic, Target};
 
 #[derive(Args)]
 pub struct CompileArgs {
@@ -20,6 +20,9 @@ pub struct CompileArgs {
     /// Also write, as JSON, all that a host needs to launch the code
     #[arg(long, value_name = "FILE")]
     reflect: Option<PathBuf>,
+    /// Keep compiled code in this folder, and use it again
+    #[arg(long, value_name = "FOLDER")]
+    cache_dir: Option<PathBuf>,
     #[command(flatten)]
     build: BuildFlags,
 }
@@ -71,7 +74,10 @@ pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure>
     }
     let mut watcher = args.build.watch.start();
     sources.read(&args.build.link)?;
-    let compiler = sources.compiler(args.build.options(target))?;
+    let mut compiler = sources.compiler(args.build.options(target))?;
+    if let Some(folder) = args.cache_dir.as_ref().filter(|_| !args.build.watch.looks_inside()) {
+        compiler = compiler.with_cache(Cache::in_memory(0).with_folder(folder)?);
+    }
     let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
     let mut files = vec![(args.output.as_path(), artifact.code.as_slice())];
     let json;

@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
-use warpline::{OptLevel, Options, Policy, Target, TargetOptions};
+use warpline::{Constant, OptLevel, Options, Policy, Specialization, Target, TargetOptions};
 
 /// What to link.
 #[derive(Args)]
@@ -61,6 +61,15 @@ pub struct BuildFlags {
     /// Each thread's stack for recursion, on a target that has none
     #[arg(long, value_name = "BYTES")]
     stack_bytes: Option<u32>,
+    /// The size of the heap of a program that allocates [default: 8388608]
+    #[arg(long, value_name = "BYTES")]
+    heap_bytes: Option<u32>,
+    /// Fix a global, a kernel parameter or KERNEL:PARAMETER to a number, or to bytes:HEX
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parse_specialization)]
+    specialize: Vec<Specialization>,
+    /// Refuse a program that still has any of these after optimisation
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    forbid: Vec<Forbidden>,
     #[command(flatten)]
     pub watch: crate::watch::WatchFlags,
     #[command(flatten)]
@@ -85,8 +94,20 @@ impl BuildFlags {
         options.target = target;
         options.level = self.level;
         options.fast_math = self.fast_math;
+        options.heap_bytes = self.heap_bytes.unwrap_or(options.heap_bytes);
+        options.specializations.clone_from(&self.specialize);
+        options.forbid.exceptions = self.forbid.contains(&Forbidden::Exceptions);
+        options.forbid.allocation = self.forbid.contains(&Forbidden::Allocation);
+        options.forbid.runtime_calls = self.forbid.contains(&Forbidden::RuntimeCalls);
         options
     }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Forbidden {
+    Exceptions,
+    Allocation,
+    RuntimeCalls,
 }
 
 #[derive(Args)]
@@ -169,6 +190,27 @@ pub fn parse_dimensions(text: &str) -> Result<[u32; 3], &'static str> {
     let given = parse_numbers(text).filter(|given| given.len() <= 3 && !given.contains(&0));
     let given = given.ok_or("expected one to three positive numbers, as in 16,16")?;
     Ok([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
+}
+
+fn parse_specialization(text: &str) -> Result<Specialization, &'static str> {
+    let (name, value) = text.rsplit_once('=').ok_or("expected NAME=VALUE, as in n=1024")?;
+    let value = parse_constant(value).ok_or("the value is no number, `true`, `false` or bytes:HEX")?;
+    Ok(Specialization::new(name, value))
+}
+
+fn parse_constant(text: &str) -> Option<Constant> {
+    if let Some(digits) = text.strip_prefix("bytes:") {
+        let byte = |at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok();
+        return (0..digits.len()).step_by(2).map(byte).collect::<Option<_>>().map(Constant::Bytes);
+    }
+    if let Some(digits) = text.strip_prefix("0x") {
+        return u64::from_str_radix(digits, 16).ok().map(Constant::from);
+    }
+    // As an integer, -0 would lose its sign.
+    let whole = text.parse().ok().filter(|_| text != "-0").map(Constant::Int);
+    whole
+        .or_else(|| text.parse::<f64>().ok().map(Constant::from))
+        .or_else(|| text.parse::<bool>().ok().map(Constant::from))
 }
 
 fn parse_level(text: &str) -> Result<OptLevel, &'static str> {

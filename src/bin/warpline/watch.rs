@@ -22,9 +22,9 @@ pub struct WatchFlags {
 }
 
 impl WatchFlags {
-    /// Whether any of them was given.
-    pub fn any(&self) -> bool {
-        !self.dump_after.is_empty() || self.remarks || self.timings
+    /// Whether they ask for something that a cached result cannot show.
+    pub fn looks_inside(&self) -> bool {
+        !self.dump_after.is_empty() || self.remarks
     }
 
     /// Starts the clock.
@@ -46,7 +46,7 @@ impl Watcher<'_> {
     /// Gives `action` a build of the inputs, and watches it.
     pub fn watch<T>(&mut self, compiler: &Compiler, sources: &Sources, action: impl FnOnce(Build) -> T) -> T {
         let build = compiler.build(&sources.inputs);
-        if !self.flags.any() {
+        if !self.flags.looks_inside() && !self.flags.timings {
             return action(build);
         }
         self.step("read", None);

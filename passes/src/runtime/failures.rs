@@ -1,0 +1,172 @@
+//! Calls to C's assertion handler and Rust's panic functions become `raise`, with their message and source place.
+//!
+//! Their arguments are often constant only after inlining, so they stay calls until the optimiser is done.
+
+use super::constants::Constant;
+use super::{declarations, rust};
+use crate::opt::{self, OptLevel};
+use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, Builder, FuncId, Imm, Inline, Loc, Module, Op, Place, ScopeData, SecondaryMap, Type, Value};
+
+/// A function that reports a failure and never returns.
+#[derive(Clone)]
+enum Handler {
+    /// `(condition: ptr, file: ptr, line: i32, ...)`
+    Assert,
+    Panic(rust::Panic),
+}
+
+/// What one call reports.
+#[derive(Default)]
+pub(super) struct Failure {
+    /// A `printf` format.
+    pub format: String,
+    pub args: Vec<Value>,
+    pub place: Option<Place>,
+}
+
+impl Failure {
+    pub fn push_text(&mut self, text: &str) {
+        self.format += &text.replace('%', "%%");
+    }
+}
+
+type Handlers = SecondaryMap<FuncId, Option<Handler>>;
+
+fn find_handlers(module: &Module) -> Option<Handlers> {
+    let mut handlers = None;
+    for (func, name) in declarations(module).filter(|&(func, _)| module[func].results.is_empty()) {
+        let params: Vec<Type> = module[func].param_types().collect();
+        let handler = match (name, &params[..]) {
+            ("__assertfail" | "__assert_fail", [Type::PTR, Type::PTR, Type::I32, ..]) => Some(Handler::Assert),
+            _ => rust::Panic::recognize(name, &params).map(Handler::Panic),
+        };
+        if handler.is_some() {
+            handlers.get_or_insert_with(Handlers::new)[func] = handler;
+        }
+    }
+    handlers
+}
+
+/// Asks for the inlining of each function that passes a failure's text or place on from its own caller.
+pub fn inline_failure_wrappers(module: &mut Module) {
+    let Some(handlers) = find_handlers(module) else { return };
+    // The position of the argument that ought to be constant.
+    let mut telling = SecondaryMap::<FuncId, Option<usize>>::new();
+    for (func, handler) in handlers.iter() {
+        telling[func] = match handler {
+            Some(Handler::Assert) => Some(0),
+            Some(Handler::Panic(_)) => module[func].params.len().checked_sub(1),
+            None => None,
+        };
+    }
+    let scratch = Bump::new();
+    for &func in CallGraph::new(module, &scratch).callees_first() {
+        let body = &module[func].body;
+        let passed_on = body.placed().find_map(|call| {
+            let argument = *body.operands(call).get(telling[body[call].func()?]?)?;
+            // Unoptimised code keeps its parameters in slots.
+            (body.ty(argument).is_ptr() && matches!(body[argument].op, Op::Param | Op::Load)).then_some(argument)
+        });
+        if let Some(argument) = passed_on.filter(|_| module[func].kernel.is_none()) {
+            telling[func] = body.params(body.entry()).iter().position(|&param| param == argument);
+            if body[argument].op == Op::Load || telling[func].is_some() {
+                module[func].inline = Inline::Always;
+            }
+        }
+    }
+}
+
+/// Replaces every call of a failure handler. With a `level`, what only fed those calls is then optimised away.
+/// Returns whether there were any handlers.
+pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
+    let Some(handlers) = find_handlers(module) else { return false };
+    let mut scratch = Bump::new();
+    for func in module.functions().keys() {
+        let mut body = std::mem::take(&mut module[func].body);
+        let handler_of = |body: &Body, call: Value| body[call].func().and_then(|callee| handlers[callee].as_ref());
+        let calls = |body: &Body| {
+            let is_call = |&call: &Value| matches!(body[call].op, Op::Call | Op::TailCall);
+            Vec::from_iter(body.placed().filter(is_call).filter(|&call| handler_of(body, call).is_some()))
+        };
+        let found = calls(&body);
+        if !found.is_empty() {
+            scratch.reset();
+            unmerge(&mut body, &found, &scratch);
+            for call in calls(&body) {
+                let failure = match handler_of(&body, call).filter(|_| body.is_placed(call)) {
+                    Some(Handler::Assert) => assertion(module, &body, call),
+                    Some(Handler::Panic(panic)) => panic.decode(module, &mut Builder::before(&mut body, call), call),
+                    None => continue,
+                };
+                raise_instead(module, func, &mut body, call, failure);
+            }
+            let cfg = Cfg::new(&body, &scratch);
+            remove_unreachable_blocks(&mut body, &cfg);
+            level.inspect(|&level| opt::optimize_body(module, func, &mut body, level, &scratch));
+        }
+        module[func].body = body;
+    }
+    true
+}
+
+/// LLVM merges like calls into one whose arguments are block parameters. This gives each edge its own again.
+fn unmerge(body: &mut Body, calls: &[Value], scratch: &Bump) {
+    let cfg = Cfg::new(body, scratch);
+    for &call in calls {
+        let Some(block) = body.block_of(call).filter(|&block| block != body.entry()) else { continue };
+        let is_param = |body: &Body, value: Value| body[value].op == Op::Param && body.block_of(value) == Some(block);
+        if body.first(block) != Some(call) || !body.operands(call).iter().any(|&arg| is_param(body, arg)) {
+            continue;
+        }
+        for &edge in cfg.incoming(block) {
+            let (own, copy) = (body.add_block(), body.duplicate(call));
+            body.map_uses(copy, |body, arg| {
+                if is_param(body, arg) { body.edge_args(edge)[body[arg].number() as usize] } else { arg }
+            });
+            body.append(own, copy);
+            if body[copy].op == Op::Call {
+                Builder::at_end(body, own).unreachable();
+            }
+            body.redirect(edge, own, &[]);
+        }
+    }
+}
+
+fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
+    let args = body.operands(call);
+    let mut failure = Failure { format: "assertion failed: ".into(), ..Failure::default() };
+    match Constant::at(module, body, args[0]) {
+        Some(condition) => failure.push_text(&condition.c_string()),
+        None => {
+            failure.format += "%s";
+            failure.args.push(args[0]);
+        }
+    }
+    match Constant::at(module, body, args[1]).zip(body.as_const(args[2])) {
+        Some((file, line)) => failure.place = Some(Place::new(file.c_string(), line as u32, 0)),
+        None => {
+            failure.format += " (%s:%u)";
+            failure.args.extend([args[1], args[2]]);
+        }
+    }
+    failure
+}
+
+/// Ends the call's block with a `raise` where the call was.
+fn raise_instead(module: &mut Module, func: FuncId, body: &mut Body, call: Value, failure: Failure) {
+    let (block, mut loc) = (body.block_of(call).unwrap_or_default(), body.loc(call));
+    if let Some(place) = failure.place {
+        let own = ScopeData { function: module[func].name(), file: module[func].file, inlined_at: None };
+        let scope =
+            ScopeData { file: module.intern(&place.file), ..body.scopes.get(loc.scope).copied().unwrap_or(own) };
+        loc = Loc { scope: body.scopes.push(scope), line: place.line, column: place.column };
+    }
+    while body.is_placed(call) {
+        body.remove(body.terminator(block));
+    }
+    let mut b = Builder::at_end(body, block);
+    b.loc = loc;
+    b.op(Op::Raise, Type::VOID, &failure.args, Imm::Text(module.intern(&failure.format)));
+}

@@ -1,0 +1,137 @@
+//! Lowering `raise`, `alloc` and `free`, by a front end's hooks or to the runtime.
+
+use super::{ALLOC, FREE, ON_RAISE, declare};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Module, Op, Str, Type, Value, ssa};
+
+/// A front end's own lowering. The module lacks the body that is being built meanwhile.
+pub trait Emitter {
+    /// Writes what a `raise` does. If the last block is left open, the runtime's report and trap follow.
+    fn raise(&mut self, module: &mut Module, b: &mut Builder, format: Str, args: &[Value]) -> Result<(), Diagnostics>;
+
+    /// Writes an allocation and returns its address; `None` leaves it to the runtime.
+    fn alloc(&mut self, module: &mut Module, b: &mut Builder, bytes: Value) -> Result<Option<Value>, Diagnostics>;
+}
+
+/// What [`lower`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lowered {
+    /// Nothing.
+    Nothing,
+    /// It only turned `raise` into `trap`.
+    Traps,
+    /// It added code, which is yet to be linked and optimised.
+    Code,
+}
+
+/// Lowers every `raise`, and if `heap` is set every `alloc` and `free`. Those that `emitter` adds are left.
+/// `on_raise` says that the program or a library defines [`ON_RAISE`].
+pub fn lower(
+    module: &mut Module,
+    emitter: Option<&mut dyn Emitter>,
+    heap: bool,
+    on_raise: bool,
+) -> Result<Lowered, Diagnostics> {
+    let mut lowering = Lowering { emitter, on_raise, done: Lowered::Nothing };
+    let is_site = |op| op == Op::Raise || heap && matches!(op, Op::Alloc | Op::Free);
+    for func in module.functions().keys() {
+        let body = &module[func].body;
+        if !body.placed().any(|value| is_site(body[value].op)) {
+            continue;
+        }
+        let sites = Vec::from_iter(body.blocks().flat_map(|block| body.insts(block)).filter(|&v| is_site(body[v].op)));
+        let mut body = std::mem::take(&mut module[func].body);
+        // Splitting from the end moves each instruction once. The hooks are then called in the program's order.
+        let opened = Vec::from_iter(sites.iter().rev().map(|&site| open(&mut body, site)));
+        let mut previous = (Block::NONE, None);
+        for (&site, &(original, rest)) in sites.iter().zip(opened.iter().rev()) {
+            let block = previous.1.filter(|_| previous.0 == original).unwrap_or(original);
+            previous = (original, rest);
+            let loc = body.loc(site);
+            let mut b = Builder::at_end(&mut body, block);
+            b.loc = loc;
+            if let Err(errors) = lowering.site(module, &mut b, site, rest) {
+                let place = |error: Diagnostic| {
+                    if error.place.is_some() { error } else { module.locate(error, func, &body, loc) }
+                };
+                return Err(errors.into_iter().map(place).collect());
+            }
+        }
+        body.resolve_aliases();
+        if !body.vars.is_empty() && body.blocks().all(|block| is_closed(&body, block)) {
+            ssa::construct(&mut body, &Bump::new());
+        }
+        module[func].body = body;
+    }
+    Ok(lowering.done)
+}
+
+/// Takes a site out. Returns the block that it was in, and a new block with what followed it.
+fn open(body: &mut Body, site: Value) -> (Block, Option<Block>) {
+    let block = body.block_of(site).unwrap_or_default();
+    // The site moves too, so that `rest` exists even if a later site took all that followed.
+    let rest = (!body[site].op.is_terminator()).then(|| body.split_block(site));
+    body.remove(site);
+    (block, rest)
+}
+
+fn is_closed(body: &Body, block: Block) -> bool {
+    body.last(block).is_some_and(|last| body[last].op.is_terminator())
+}
+
+struct Lowering<'a> {
+    emitter: Option<&'a mut dyn Emitter>,
+    on_raise: bool,
+    done: Lowered,
+}
+
+impl Lowering<'_> {
+    fn site(
+        &mut self,
+        module: &mut Module,
+        b: &mut Builder,
+        site: Value,
+        rest: Option<Block>,
+    ) -> Result<(), Diagnostics> {
+        let operands = Vec::from_iter(b.operands(site).iter().map(|&operand| b.resolve(operand)));
+        let values_before = b.num_values();
+        match (b[site].op, b[site].imm) {
+            (Op::Raise, Imm::Text(format)) => self.raise(module, b, format, &operands)?,
+            (Op::Alloc, _) => {
+                let memory = self.alloc(module, b, operands[0])?;
+                b.replace(site, memory);
+            }
+            _ => {
+                b.call(declare(module, FREE, &[Type::PTR], &[])?, &operands, &[]);
+            }
+        }
+        if let Some(rest) = rest {
+            b.jump(rest, &[]);
+        }
+        let is_only_a_trap = b.num_values() == values_before + 1 && b[b.terminator(b.current_block())].op == Op::Trap;
+        self.done = self.done.max(if is_only_a_trap { Lowered::Traps } else { Lowered::Code });
+        Ok(())
+    }
+
+    fn raise(&mut self, module: &mut Module, b: &mut Builder, format: Str, args: &[Value]) -> Result<(), Diagnostics> {
+        if let Some(emitter) = &mut self.emitter {
+            emitter.raise(module, b, format, args)?;
+        }
+        if !is_closed(b, b.current_block()) {
+            if self.on_raise {
+                b.call(declare(module, ON_RAISE, &[], &[])?, &[], &[]);
+            }
+            b.trap(format, args);
+        }
+        Ok(())
+    }
+
+    fn alloc(&mut self, module: &mut Module, b: &mut Builder, bytes: Value) -> Result<Value, Diagnostics> {
+        let own = self.emitter.as_mut().map_or(Ok(None), |emitter| emitter.alloc(module, b, bytes))?;
+        match own {
+            None => Ok(b.call(declare(module, ALLOC, &[Type::I64], &[Type::PTR])?, &[bytes], &[Type::PTR])),
+            Some(memory) if (memory.as_u32() as usize) < b.num_values() && b.ty(memory) == Type::PTR => Ok(memory),
+            Some(_) => Err(Diagnostic::error("the allocation hook did not yield a generic pointer").into()),
+        }
+    }
+}

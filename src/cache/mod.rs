@@ -1,0 +1,83 @@
+//! Compiled code, found again by the content that it came from.
+
+mod digest;
+mod disk;
+mod entry;
+mod memory;
+
+pub(crate) use digest::Digest;
+pub(crate) use entry::Entry;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use warpline_ir::Diagnostics;
+
+/// Artifacts in memory, and optionally in a folder. Threads and processes can share either.
+///
+/// The key is the content of the inputs and libraries, the options, the compiler's version and the front end's
+/// [`cache_key`](crate::Hooks::cache_key). An entry also records what each deferred job made, and is used only if
+/// the jobs still make the same.
+#[derive(Debug)]
+pub struct Cache {
+    memory: memory::Memory,
+    folder: Option<disk::Folder>,
+    hits: AtomicU64,
+    misses: AtomicU64,
+}
+
+/// What a [`Cache`] has done so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheStats {
+    /// Compiles that it answered.
+    pub hits: u64,
+    /// Compiles that it did not.
+    pub misses: u64,
+    /// The size of the entries that are in memory now.
+    pub memory_bytes: usize,
+}
+
+impl Cache {
+    /// A cache that keeps at most this many bytes, and forgets what was used least recently. It keeps no entry that
+    /// takes over a sixteenth of them.
+    pub fn in_memory(bytes: usize) -> Self {
+        Self { memory: memory::Memory::new(bytes), folder: None, hits: AtomicU64::new(0), misses: AtomicU64::new(0) }
+    }
+
+    /// Also keeps every entry in this folder, which is made if need be. It can be emptied at any time.
+    pub fn with_folder(self, path: impl Into<PathBuf>) -> Result<Self, Diagnostics> {
+        Ok(Self { folder: Some(disk::Folder::open(path.into())?), ..self })
+    }
+
+    /// Its counts.
+    pub fn stats(&self) -> CacheStats {
+        CacheStats {
+            hits: self.hits.load(Relaxed),
+            misses: self.misses.load(Relaxed),
+            memory_bytes: self.memory.bytes(),
+        }
+    }
+
+    /// The entry for `key`, if there is one and `is_fresh` agrees.
+    pub(crate) fn get(&self, key: Digest, is_fresh: impl FnOnce(&Entry) -> bool) -> Option<Arc<Entry>> {
+        let entry = self.memory.get(key).or_else(|| {
+            let bytes = self.folder.as_ref()?.read(key)?;
+            let entry = Arc::new(Entry::decode(&bytes)?);
+            self.memory.insert(key, entry.clone(), bytes.len());
+            Some(entry)
+        });
+        let entry = entry.filter(|entry| is_fresh(entry));
+        (if entry.is_some() { &self.hits } else { &self.misses }).fetch_add(1, Relaxed);
+        entry
+    }
+
+    pub(crate) fn insert(&self, key: Digest, entry: Entry) {
+        let Some(bytes) = entry.encode() else { return };
+        self.memory.insert(key, Arc::new(entry), bytes.len());
+        if let Some(folder) = &self.folder {
+            // A full disk costs the next build its hit, and this one nothing.
+            let _ = folder.write(key, &bytes);
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The way from inputs to code. [`Pipeline::run`] spells it out; the files beside this one hold its steps.
+
+mod caching;
+mod jobs;
+mod linking;
+mod settling;
+
+use crate::{Compiler, Hooks, Input, Observer, OptLevel, Options, Stage};
+use warpline_ir::{Diagnostics, Linkage, Module, Op};
+use warpline_lower::reflection::CoroutineInfo;
+use warpline_lower::{Artifact, Reflection, Target};
+use warpline_passes::{convert, link, runtime};
+
+/// How far a build goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Goal {
+    Linked,
+    Unoptimized,
+    Optimized,
+}
+
+/// The state of one build.
+pub(crate) struct Pipeline<'a> {
+    compiler: &'a Compiler,
+    options: &'a Options,
+    pub hooks: Option<&'a mut dyn Hooks>,
+    pub observer: Option<&'a mut dyn Observer>,
+    goal: Goal,
+    jobs: jobs::Jobs,
+    /// Copies of what was linked, from which code that is added late can take back what has since been dropped.
+    reserve: Vec<Module>,
+    coroutines: Vec<CoroutineInfo>,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(compiler: &'a Compiler) -> Self {
+        Self {
+            compiler,
+            options: &compiler.options,
+            hooks: None,
+            observer: None,
+            goal: Goal::Optimized,
+            jobs: jobs::Jobs::default(),
+            reserve: Vec::new(),
+            coroutines: Vec::new(),
+        }
+    }
+
+    pub fn compile(mut self, inputs: Vec<Input>) -> Result<Artifact, Diagnostics> {
+        let artifact = self.cached(inputs, |pipeline, inputs| {
+            let module = pipeline.run(inputs, Goal::Optimized)?;
+            pipeline.emit(module)
+        })?;
+        self.hooks.map_or(Ok(()), |hooks| hooks.activate(&artifact))?;
+        Ok(artifact)
+    }
+
+    pub fn run(&mut self, inputs: Vec<Input>, goal: Goal) -> Result<Module, Diagnostics> {
+        self.goal = goal;
+        let options = self.options;
+
+        let mut module = self.load(inputs)?;
+        self.resolve(&mut module)?;
+        if self.hook(&mut module, "process_linked_module", |hooks, module| hooks.process_linked_module(module))? {
+            self.resolve(&mut module)?;
+        }
+        link::select_kernels(&mut module, &options.kernels)?;
+        convert::specialize(&mut module, &options.specializations)?;
+        if goal == Goal::Linked {
+            self.finish_symbols(&mut module)?;
+            return Ok(module);
+        }
+        if goal == Goal::Unoptimized && module.kernel_state.is_some() && has_coroutines(&module) {
+            // An await has no room for the hidden argument, so coroutines have to be split first.
+            self.goal = Goal::Optimized;
+        }
+        self.keep_reserve(&module);
+        // What the policy hides can go once it is unused, but code that is added late can still link to it.
+        self.apply_policy(&mut module, Linkage::LinkOnce);
+
+        self.settle(&mut module)?;
+        if self.hook(&mut module, "finish_ir", |hooks, module| hooks.finish_ir(module))? {
+            self.resolve(&mut module)?;
+            self.settle(&mut module)?;
+        }
+        self.finish_symbols(&mut module)?;
+        runtime::stub_formatters(&mut module);
+        link::check_defined(&module)?;
+
+        convert::convert_kernel_state(&mut module)?;
+        if self.goal == Goal::Optimized {
+            convert::convert_private_globals(&mut module, options.level)?;
+        }
+        self.show(Stage::Convert, &module);
+        Ok(module)
+    }
+
+    fn emit(&mut self, module: Module) -> Result<Artifact, Diagnostics> {
+        let mut target = self.options.target.clone();
+        target.optimize &= self.options.level != OptLevel::O0;
+        let mut artifact = match target.target {
+            Target::Wir => Artifact::new(crate::ir::print(&module).into(), Reflection::new(Target::Wir)),
+            _ => warpline_lower::lower(module, &target)?,
+        };
+        artifact.reflection.coroutines = std::mem::take(&mut self.coroutines);
+        Ok(artifact)
+    }
+
+    /// Calls a hook that gets a module. Returns whether it changed anything, which is then verified.
+    fn hook(
+        &mut self,
+        module: &mut Module,
+        name: &str,
+        call: impl FnOnce(&mut dyn Hooks, &mut Module) -> Result<(), Diagnostics>,
+    ) -> Result<bool, Diagnostics> {
+        let Some(hooks) = &mut self.hooks else { return Ok(false) };
+        let before = crate::cache::Digest::of(module);
+        call(*hooks, module)?;
+        let changed = crate::cache::Digest::of(module) != before;
+        if changed {
+            verify_after_hook(module, name)?;
+        }
+        Ok(changed)
+    }
+
+    fn show(&mut self, stage: Stage, module: &Module) {
+        if let Some(observer) = &mut self.observer {
+            observer.after_stage(stage, module);
+        }
+    }
+}
+
+fn verify_after_hook(module: &Module, hook: &str) -> Result<(), Diagnostics> {
+    let blame = |error: warpline_ir::Diagnostic| error.note(format!("found after the front end's `{hook}`"), None);
+    crate::ir::verify(module).map_err(|errors| errors.into_iter().map(blame).collect())
+}
+
+fn has_coroutines(module: &Module) -> bool {
+    let mut bodies = module.functions().values().map(|function| &function.body);
+    bodies.any(|body| body.placed().any(|value| body[value].op == Op::CoroBegin))
+}
