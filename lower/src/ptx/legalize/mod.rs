@@ -22,11 +22,18 @@ pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) 
     let sm = options.profile.sm;
     let locality = atomics::Locality::new(module);
     for func in module.functions().keys() {
+        if module[func].is_declaration() {
+            continue;
+        }
         scratch.reset();
         module.with_body(func, |module, body| {
             let function = &module[func];
             common::copy_by_value_params(function, body, scratch);
             common::expand_bulk_memory(body, WIDEST_ACCESS);
+            if options.optimize {
+                common::mark_invariant_loads(module, function, body, scratch);
+                common::vectorize(module, function, body, 1, scratch);
+            }
             common::split_underaligned(body, alignment_needed);
             atomics::expand(body, sm, locality);
             rewrite_instructions(function, body, sm);
