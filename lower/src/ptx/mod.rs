@@ -9,7 +9,7 @@ mod names;
 mod reflect;
 mod text;
 
-use crate::{Artifact, TargetOptions, calls};
+use crate::{Artifact, Reflection, TargetOptions, calls, messages};
 use names::Names;
 use text::Text;
 use warpline_ir::scratch::Bump;
@@ -37,10 +37,11 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
     let mut scratch = Bump::new();
     calls::expose_indirect_tail_calls(&mut module);
     calls::loop_tail_calls(&mut module, &scratch);
+    let messages = messages::lower_for_cuda(&mut module)?;
     legalize::module(&mut module, options, &mut scratch);
 
     let context = Context { module: &module, names: Names::new(&module), sm };
-    let reflection = reflect::describe(&context, options, &scratch)?;
+    let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
     let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
     let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
     text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
