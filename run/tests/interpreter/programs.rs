@@ -50,7 +50,7 @@ fn tail_calls_through_a_table_take_no_stack() {
 #[test]
 fn pointers_survive_integers_and_the_heap() {
     let body = "%block = alloc 8
-      %bits = ptr_to_int %out
+      %bits: i64 = ptr_to_int %out
       %before = sub %bits, 4000
       store %block, %before
       %back: ptr = load %block

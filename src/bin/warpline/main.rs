@@ -5,6 +5,8 @@ mod flags;
 mod inputs;
 mod output;
 mod report;
+#[cfg(feature = "interp")]
+mod run;
 mod watch;
 
 use clap::{Parser, Subcommand};
@@ -24,6 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   warpline compile kernel.ll -o kernel.ptx --arch sm_90
   warpline compile kernel.ll -o kernel.wgsl --reflect kernel.json
+  warpline run kernel.ll --grid 4 --block 64 --arg=256 --arg=x.npy --out-dir out
   warpline check kernel.ll --target msl
   warpline link main.ll helpers.wir -o whole.wir
 
@@ -33,6 +36,9 @@ Exit status: 0 on success, 1 for a diagnosed error or a trap, 2 for wrong usage.
 enum Command {
     /// Link the inputs and compile them for one target
     Compile(compile::CompileArgs),
+    /// Run a kernel, on the interpreter or a GPU
+    #[cfg(feature = "interp")]
+    Run(run::RunArgs),
     /// Report what `compile` would, and write nothing
     Check(compile::CheckArgs),
     /// Link the inputs into one .wir module, without optimising
@@ -63,6 +69,8 @@ fn main() -> ExitCode {
     let mut sources = Sources::default();
     let result = match Cli::parse().command {
         Command::Compile(args) => compile::compile(&args, &mut sources),
+        #[cfg(feature = "interp")]
+        Command::Run(args) => run::run(&args, &mut sources),
         Command::Check(args) => compile::check(&args, &mut sources),
         Command::Link(args) => compile::link(&args, &mut sources),
     };

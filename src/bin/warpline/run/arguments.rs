@@ -19,7 +19,12 @@ pub struct Buffer {
 }
 
 /// Gives the launch its arguments, and describes its buffers.
-pub fn bind(module: &Module, kernel: FuncId, texts: &[String], launch: &mut Launch) -> Result<Vec<Buffer>, Diagnostics> {
+pub fn bind(
+    module: &Module,
+    kernel: FuncId,
+    texts: &[String],
+    launch: &mut Launch,
+) -> Result<Vec<Buffer>, Diagnostics> {
     let (params, name, place) = (&module[kernel].params, module.name(kernel), module.symbol_place(kernel));
     let describe = |param: &Param| {
         let name = module.get_str(param.name).map(|name| format!("{name}: ")).unwrap_or_default();
@@ -39,7 +44,8 @@ pub fn bind(module: &Module, kernel: FuncId, texts: &[String], launch: &mut Laun
         match binder.argument(param, text) {
             Ok(arg) => launch.args.push(arg),
             Err(cause) => {
-                errors.push(Diagnostic::error(format!("argument {position} of `{name}` ({}): {cause}", describe(param))));
+                errors
+                    .push(Diagnostic::error(format!("argument {position} of `{name}` ({}): {cause}", describe(param))));
             }
         }
     }
@@ -130,7 +136,10 @@ impl Binder<'_> {
         let array = &self.buffers[buffer].array;
         let fits = array.bytes.len() == layout.size as usize;
         if layout == SLICE && self.usage.starts_with_address(self.position).unwrap_or(!fits) {
-            return Ok(Arg::Struct { bytes: [0, array.len()].map(u64::to_le_bytes).concat(), buffers: vec![(0, buffer)] });
+            return Ok(Arg::Struct {
+                bytes: [0, array.len()].map(u64::to_le_bytes).concat(),
+                buffers: vec![(0, buffer)],
+            });
         }
         if !fits {
             return Err(format!("`{text}` has {} bytes; {advice}", array.bytes.len()));
@@ -160,7 +169,9 @@ impl Binder<'_> {
                 None => return Err(format!("the field `{field}` needs a type, as in u32:5")),
             }
         }
-        if bytes.len().next_multiple_of(layout.align as usize) != layout.size as usize && bytes.len() != layout.size as usize {
+        if bytes.len().next_multiple_of(layout.align as usize) != layout.size as usize
+            && bytes.len() != layout.size as usize
+        {
             return Err(format!("the fields take {} bytes, not {}", bytes.len(), layout.size));
         }
         bytes.resize(layout.size as usize, 0);

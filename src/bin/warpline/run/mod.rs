@@ -101,8 +101,8 @@ impl RunArgs {
     fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Diagnostics> {
         let compiler = self.compiler(sources, TargetOptions::new(Target::Wir))?;
         let as_written = self.build.level == OptLevel::O0;
-        let module =
-            watcher.watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
+        let module = watcher
+            .watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
         let (mut launch, buffers) = self.prepare(&module)?;
         let mut limits = Limits::default();
         (limits.steps, limits.memory_bytes) = (self.max_steps, self.max_memory);
@@ -150,7 +150,11 @@ impl RunArgs {
     fn announce(&self, launch: &Launch, device: &str, outcome: Result<(), Diagnostics>) -> Result<(), Diagnostics> {
         let shown = show(&launch.printed);
         if let Some(elapsed) = launch.elapsed.filter(|_| self.time && outcome.is_ok()) {
-            report::to_stderr(&format!("`{}` ran for {:.3} ms on {device}\n", launch.kernel, elapsed.as_secs_f64() * 1e3));
+            report::to_stderr(&format!(
+                "`{}` ran for {:.3} ms on {device}\n",
+                launch.kernel,
+                elapsed.as_secs_f64() * 1e3
+            ));
         }
         outcome.and(shown)
     }
@@ -158,7 +162,9 @@ impl RunArgs {
     fn deliver(&self, launch: Launch, mut buffers: Vec<Buffer>) -> Result<(), Diagnostics> {
         buffers.iter_mut().zip(launch.buffers).for_each(|(buffer, bytes)| buffer.array.bytes = bytes);
         let Some(folder) = &self.out_dir else {
-            return buffers.iter().try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())));
+            return buffers
+                .iter()
+                .try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())));
         };
         std::fs::create_dir_all(folder)
             .map_err(|error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display())))?;

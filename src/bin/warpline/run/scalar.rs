@@ -19,7 +19,8 @@ impl Element {
             None => Type::from_name(name).filter(|ty| ty.is_int() || ty.is_float()),
         };
         let known = "i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64 and bool";
-        let ty = ty.filter(|ty| !ty.is_vector()).ok_or_else(|| format!("`{name}` is no type; the types are {known}"))?;
+        let ty =
+            ty.filter(|ty| !ty.is_vector()).ok_or_else(|| format!("`{name}` is no type; the types are {known}"))?;
         Ok(Self { ty, signed: name.starts_with('i') && ty != Type::I1 })
     }
 

@@ -25,7 +25,8 @@ impl Accesses {
     pub fn rules_out(&self, given: Element) -> bool {
         let (wanted, width) = (self.ty.bytes(), given.ty.bytes());
         let is_raw = given.ty.is_int() && !given.signed && width <= wanted;
-        let is_bits = self.ty.is_int() && (wanted <= 2 || width == wanted || width > wanted && self.stride >= width.into());
+        let is_bits =
+            self.ty.is_int() && (wanted <= 2 || width == wanted || width > wanted && self.stride >= width.into());
         given.ty != self.ty && !is_raw && !is_bits
     }
 }
@@ -66,7 +67,8 @@ impl<'a> Usage<'a> {
     /// The loads of a stack slot that serves as a plain variable.
     fn reloads(&self, slot: Value) -> Option<Vec<Value>> {
         let (body, users) = (self.body, self.users.get(slot).iter().copied());
-        let is_plain = |user: Value| body[user].op == Op::Load || body[user].op == Op::Store && body[user].args[1] != slot;
+        let is_plain =
+            |user: Value| body[user].op == Op::Load || body[user].op == Op::Store && body[user].args[1] != slot;
         let is_variable = body[slot].op == Op::SlotAddr && users.clone().all(is_plain);
         is_variable.then(|| users.filter(|&user| body[user].op == Op::Load).collect())
     }
