@@ -1,0 +1,147 @@
+//! A program, its launch, and the judgement of one attempt at it.
+
+use crate::hosts::{Attempt, Host};
+use crate::spec::Spec;
+use crate::tools::{self, CLANG, OLDER_CLANG, Outcome};
+use crate::{clang, cpu};
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, OnceLock};
+use warpline::run::Launch;
+use warpline::{OptLevel, Source};
+
+/// One way to get a case's input.
+pub struct Form {
+    pub name: &'static str,
+    /// The compiler and its flags; with none, the file is the input.
+    pub clang: Option<(&'static str, &'static str)>,
+    pub levels: &'static [OptLevel],
+    pub hosts: &'static [Host],
+}
+
+const BOTH_LEVELS: &[OptLevel] = &[OptLevel::O0, OptLevel::O2];
+const AS_GIVEN: &[Form] = &[Form { name: "ir", clang: None, levels: BOTH_LEVELS, hosts: Host::COMPILED }];
+const FROM_CLANG: &[Form] = &[
+    Form { name: "raw", clang: Some((CLANG, clang::RAW)), levels: BOTH_LEVELS, hosts: Host::COMPILED },
+    Form { name: "opt", clang: Some((CLANG, "-O2")), levels: BOTH_LEVELS, hosts: Host::COMPILED },
+    Form::importer_check("raw19", OLDER_CLANG, clang::RAW),
+    Form::importer_check("opt19", OLDER_CLANG, "-O2"),
+    Form::importer_check("debug", CLANG, "-O0 -g"),
+];
+
+impl Form {
+    const fn importer_check(name: &'static str, clang: &'static str, flags: &'static str) -> Self {
+        Self { name, clang: Some((clang, flags)), levels: &[OptLevel::O2], hosts: &[Host::Interp, Host::VULKAN] }
+    }
+}
+
+/// Does a launch without Warpline's back ends.
+pub type Reference = fn(&Case, &mut Launch) -> Outcome;
+
+pub struct Case {
+    pub name: String,
+    path: PathBuf,
+    /// Read on first use, so that a mistake in it fails this case alone.
+    spec: LazyLock<Spec, Box<dyn FnOnce() -> Spec + Send>>,
+    reference: Reference,
+    pub demote_f64: bool,
+    expected: OnceLock<Outcome<Launch>>,
+}
+
+/// The files in a folder that have a `check:` line.
+pub fn discover(folder: &Path) -> impl Iterator<Item = Case> {
+    tools::entries(folder).into_iter().filter_map(|path| {
+        let reference: Reference = match path.extension()?.to_str()? {
+            "cu" => |case, launch| cpu::reference(&case.files(), launch),
+            "wir" | "ll" => Case::stated_or_interpreted,
+            _ => return None,
+        };
+        let text = String::from_utf8(tools::read(&path)).ok()?;
+        let call = text.lines().find_map(|line| line.trim_start_matches(['/', ';', ' ']).strip_prefix("check: "))?;
+        Some(Case::new(path.file_stem()?.to_str()?, path.clone(), call, reference))
+    })
+}
+
+impl Case {
+    pub fn new(name: &str, path: PathBuf, call: &str, reference: Reference) -> Self {
+        let (call, kernel) = (call.to_owned(), name.to_owned());
+        let spec = LazyLock::new(Box::new(move || Spec::parse(&call, &kernel)) as Box<_>);
+        Self { name: name.into(), path, spec, reference, demote_f64: false, expected: OnceLock::new() }
+    }
+
+    pub fn forms(&self) -> &'static [Form] {
+        if self.path.extension().is_some_and(|extension| extension == "cu") { FROM_CLANG } else { AS_GIVEN }
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        let sibling = |stem| self.path.with_file_name(stem).with_extension(self.path.extension().unwrap_or_default());
+        [self.path.clone()].into_iter().chain(self.spec.link.iter().map(sibling)).collect()
+    }
+
+    fn attempt(&self, form: &Form, level: OptLevel) -> Outcome<Attempt> {
+        let read = |file: &PathBuf| match form.clang {
+            Some((clang, flags)) => clang::llvm_ir(clang, flags, file),
+            None => Source::read(file).map_err(|error| error.to_string()),
+        };
+        let sources = self.files().iter().map(read).collect::<Outcome<_>>()?;
+        Ok(Attempt { sources, level, demote_f64: self.demote_f64, launch: self.spec.launch.clone(), artifact: None })
+    }
+
+    /// The buffers that the `check:` line expects, and the interpreter's word on everything else.
+    fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
+        let mut attempt = self.attempt(&AS_GIVEN[0], OptLevel::O0)?;
+        Host::Unoptimized.attempt(&mut attempt)?;
+        *launch = attempt.launch;
+        self.spec.expect.iter().for_each(|(buffer, bytes)| launch.buffers[*buffer].clone_from(bytes));
+        Ok(())
+    }
+
+    /// Checks the case on one host. Code that fails is kept, under the test's name.
+    pub fn check(&self, test: &str, form: &Form, level: OptLevel, host: Host) -> Outcome {
+        let mut attempt = self.attempt(form, level)?;
+        let outcome = host.attempt(&mut attempt);
+        self.judge(outcome, &attempt.launch, host).map_err(|mut failure| {
+            attempt.sources.iter().for_each(|source| failure += &format!("\ninput: {}", source.name()));
+            if let Some(artifact) = attempt.artifact {
+                let file = format!("{}.{}", test.replace('/', "-"), artifact.reflection.target.name());
+                failure +=
+                    &format!("\ncode: {}", tools::write(tools::kept("failed").join(file), artifact.code).display());
+            }
+            failure
+        })
+    }
+
+    fn judge(&self, outcome: Outcome, got: &Launch, host: Host) -> Outcome {
+        let trap = self.spec.trap.as_deref().filter(|_| host.executes());
+        let excuses = [trap, host.refusal(&self.spec.needs)];
+        match outcome {
+            Err(error) if excuses.iter().flatten().any(|words| error.contains(words)) => Ok(()),
+            Ok(()) if trap.is_some() => Err("it did not trap".into()),
+            Ok(()) if host.executes() => self.compare(got, host),
+            other => other,
+        }
+    }
+
+    fn compare(&self, got: &Launch, host: Host) -> Outcome {
+        let expected = self.expected.get_or_init(|| {
+            let mut launch = self.spec.launch.clone();
+            (self.reference)(self, &mut launch).map_err(|error| format!("the reference failed: {error}"))?;
+            Ok(launch)
+        });
+        let expected = expected.as_ref()?;
+        for (i, dtype) in self.spec.dtypes.iter().enumerate() {
+            let compared = dtype.compare(&got.buffers[i], &expected.buffers[i], self.spec.tolerance);
+            compared.map_err(|difference| format!("buffer {i}{difference}"))?;
+        }
+        // Threads print in any order. CUDA's driver prints to standard output itself.
+        let [printed, wanted] = [got, expected].map(|launch| {
+            let mut lines = Vec::from_iter(launch.printed.lines());
+            lines.sort_unstable();
+            lines
+        });
+        if printed == wanted || host == Host::CUDA {
+            Ok(())
+        } else {
+            Err(format!("printed {printed:?}, expected {wanted:?}"))
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Whole programs through every back end, on every device and validator that this machine has.
+//!
+//! A test is named `CASE/FORM/LEVEL/HOST`. docs/testing.md says how to add a case.
+
+mod case;
+mod clang;
+mod cpu;
+mod data;
+mod dawn;
+mod front_ends;
+mod hosts;
+mod metal;
+mod spec;
+mod tools;
+
+use case::{Case, Form};
+use hosts::Host;
+use libtest_mimic::{Arguments, Trial};
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::sync::{Arc, mpsc};
+use std::{env, thread, time::Duration};
+use tools::Outcome;
+use warpline::OptLevel;
+
+/// Far more than any test takes: it only keeps a miscompiled loop from hanging the run.
+const PATIENCE: Duration = Duration::from_secs(180);
+
+fn trial(name: String, case: Arc<Case>, form: &'static Form, level: OptLevel, host: Host) -> Trial {
+    Trial::test(name.clone(), move || {
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new().name(name.clone()).spawn(move || sender.send(case.check(&name, form, level, host)))?;
+        match receiver.recv_timeout(PATIENCE) {
+            Ok(outcome) => Ok(outcome?),
+            Err(mpsc::RecvTimeoutError::Timeout) => Err("it hung".into()),
+            Err(mpsc::RecvTimeoutError::Disconnected) => Err("it panicked".into()),
+        }
+    })
+}
+
+/// What this machine lacks, and how many tests that cost.
+#[derive(Default)]
+struct Missing {
+    probed: BTreeMap<&'static str, Outcome>,
+    skipped: BTreeMap<String, usize>,
+}
+
+impl Missing {
+    fn skips(&mut self, form: &Form, host: Host) -> bool {
+        let compilers = form.clang.into_iter().flat_map(|(clang, _)| [tools::CLANG, clang]);
+        let mut needed = Vec::from_iter(compilers.map(|clang| tools::find(clang).map(drop)));
+        needed.push(self.probed.entry(host.name()).or_insert_with(|| host.probe()).clone());
+        let cause = needed.into_iter().rev().find_map(Result::err);
+        cause.map(|cause| *self.skipped.entry(cause).or_default() += 1).is_some()
+    }
+
+    /// Whether anything is missing that `scripts/setup` installs.
+    fn is_avoidable(&self) -> bool {
+        let no_cuda = self.probed.get(Host::CUDA.name()).and_then(|outcome| outcome.as_ref().err());
+        self.skipped.keys().any(|cause| Some(cause) != no_cuda)
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::from_args();
+    let cases = match env::var_os("WARPLINE_CASES") {
+        Some(folder) => Vec::from_iter(case::discover(&std::path::absolute(folder).expect("a folder's name"))),
+        None => case::discover(&tools::project("tests/cases")).chain(front_ends::cases()).collect(),
+    };
+    let (mut trials, mut missing) = (Vec::new(), Missing::default());
+    for case in cases.into_iter().map(Arc::new) {
+        for form in case.forms() {
+            let compiled = form.levels.iter().flat_map(|&level| form.hosts.iter().map(move |&host| (level, host)));
+            for (level, host) in [(OptLevel::O0, Host::Unoptimized)].into_iter().chain(compiled) {
+                let name = format!("{}/{}/{level:?}/{}", case.name, form.name, host.name());
+                let trial = trial(name, case.clone(), form, level, host);
+                if arguments.is_filtered_out(&trial) || !missing.skips(form, host) {
+                    trials.push(trial);
+                }
+            }
+        }
+    }
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    hosts::close_all();
+    missing.skipped.iter().for_each(|(cause, count)| eprintln!("skipped {count} tests: {cause}"));
+    if missing.is_avoidable() {
+        eprintln!("scripts/test installs the missing tools");
+        if env::var("CI").is_ok_and(|value| value == "true") {
+            return ExitCode::FAILURE;
+        }
+    }
+    conclusion.exit_code()
+}
