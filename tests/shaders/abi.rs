@@ -1,0 +1,203 @@
+//! Which bindings a kernel gets, what its code looks like on the fast path, and what is refused.
+
+use crate::{agrees_with_interpreter, bytes_of, compile_with};
+use warpline::reflection::{BindingRole, KernelInfo};
+use warpline::run::{Arg, Launch};
+use warpline::{Artifact, Diagnostics, OptLevel, Target, TargetOptions};
+
+fn compile(source: &str, target: Target) -> Result<Artifact, Diagnostics> {
+    compile_with(&format!("wir 1\n{source}"), TargetOptions::new(target), OptLevel::O2)
+}
+
+fn kernel(source: &str) -> KernelInfo {
+    compile(source, Target::Wgsl).unwrap().reflection.kernels.remove(0)
+}
+
+fn refusal(source: &str, target: Target) -> String {
+    compile(source, target).unwrap_err().to_string()
+}
+
+/// Each word that is a binding, as its parameter and offset, and whether that binding is read-only.
+fn bound_words(kernel: &KernelInfo) -> Vec<(&str, u32, bool)> {
+    let words = kernel.params.iter().flat_map(|param| param.addresses.iter().map(move |address| (param, address)));
+    words.map(|(param, at)| (param.name.as_str(), at.offset, kernel.bindings[at.binding as usize].read_only)).collect()
+}
+
+const SAXPY: &str = "
+kernel @saxpy(%unused: ptr, %n: i32, %a: f32, %x: ptr, %y: ptr) {
+  %i = local_id x
+  %inside = icmp slt %i, %n
+  branch %inside, work, done
+work:
+  %wide: i64 = sext %i
+  %from = ptr_add %x, %wide * 4
+  %to = ptr_add %y, %wide * 4
+  %u: f32 = load %from
+  %v: f32 = load %to
+  %sum = fma %a, %u, %v
+  store %to, %sum
+  jump done
+done:
+  return
+}";
+
+#[test]
+fn only_used_pointers_are_bound_and_only_used_scalars_passed() {
+    let kernel = kernel(SAXPY);
+    assert_eq!(bound_words(&kernel), [("x", 0, true), ("y", 0, false)]);
+    let offsets = Vec::from_iter(kernel.params.iter().map(|param| param.uniform_offset));
+    assert_eq!(offsets, [None, Some(0), Some(4), None, None]);
+    let roles = Vec::from_iter(kernel.bindings.iter().map(|binding| binding.role));
+    assert_eq!(roles, [BindingRole::Buffer, BindingRole::Buffer, BindingRole::Uniforms]);
+}
+
+#[test]
+fn plain_indexing_is_typed_and_needs_no_wide_integers() {
+    let artifact = compile(SAXPY, Target::Wgsl).unwrap();
+    let code = artifact.text().unwrap();
+    assert_eq!(code.matches("array<f32>").count(), 2, "{code}");
+    assert!(!["bitcast<f32>", ">>", "<<", "switch"].iter().any(|noise| code.contains(noise)), "{code}");
+    assert!(compile(SAXPY, Target::SpirV).unwrap().reflection.requires.is_empty());
+}
+
+#[test]
+fn lengths_and_strides_are_not_addresses() {
+    let kernel = kernel(
+        "kernel @views(%slices: ptr by_value(32, 8), %base: i64, %stride: i64, %start: i64, %out: ptr) {
+  %t = local_id x
+  %which = and %t, 1
+  %slice = ptr_add %slices, %which * 16
+  %data: ptr = load %slice
+  %length: i64 = load %slice + 8
+  %end = ptr_add %data, %length * 4
+  %last: i32 = load %end + -4
+  %step = mul %length, %stride
+  %address = add %step, %base
+  %strided: ptr = int_to_ptr %address
+  %other: i32 = load %strided
+  %out_address: i64 = ptr_to_int %out
+  %shifted = add %out_address, %start
+  %to: ptr = int_to_ptr %shifted
+  %sum = add %last, %other
+  store %to, %sum
+  return
+}",
+    );
+    assert_eq!(bound_words(&kernel), [("slices", 0, true), ("slices", 16, true), ("base", 0, true), ("out", 0, false)]);
+}
+
+#[test]
+fn either_of_two_added_integers_may_be_the_address() {
+    let source = "wir 1
+kernel @either(%a: i64, %b: i64) {
+  %sum = add %a, %b
+  %p: ptr = int_to_ptr %sum
+  store %p, i32 7
+  return
+}";
+    for swap in [false, true] {
+        let mut launch = Launch::new("either", [1; 3], [1; 3]);
+        launch.push_buffer(vec![0; 16]);
+        launch.push_bytes(&8u64.to_le_bytes());
+        launch.args.rotate_left(usize::from(swap));
+        agrees_with_interpreter(source, &launch);
+    }
+}
+
+#[test]
+fn parameters_can_be_null_or_name_one_buffer() {
+    let source = "wir 1
+kernel @aliases(%a: ptr, %b: ptr, %only_compared: ptr, %out: ptr) {
+  %absent = icmp eq %b, 0
+  %same = icmp eq %a, %b
+  %also = icmp eq %a, %only_compared
+  store %out, %absent
+  store %out + 1, %same
+  store %out + 2, %also
+  store %a, i32 5
+  %from = select %absent, %a, %b
+  %seen: i32 = load %from
+  store %out + 4, %seen
+  return
+}";
+    for other in [Arg::Bytes(vec![0; 8]), Arg::Buffer(0), Arg::Buffer(1)] {
+        let mut launch = Launch::new("aliases", [1; 3], [1; 3]);
+        launch.buffers = vec![bytes_of([1]), bytes_of([2]), vec![0; 8]];
+        launch.args = vec![Arg::Buffer(0), other.clone(), other, Arg::Buffer(2)];
+        agrees_with_interpreter(source, &launch);
+    }
+}
+
+#[test]
+fn too_many_buffers_fit_once_they_share_a_binding() {
+    let params = Vec::from_iter((0..9).map(|i| format!("%p{i}: ptr"))).join(", ");
+    let stores = String::from_iter((0..9).map(|i| format!("  store %p{i}, i32 {i}\n")));
+    let source = format!("kernel @many({params}) {{\n{stores}  return\n}}");
+    assert!(refusal(&source, Target::Wgsl).contains("needs 9 storage buffers"));
+
+    let mut options = TargetOptions::new(Target::Wgsl);
+    options.shared_bindings = vec![vec![2, 8]];
+    let artifact = compile_with(&format!("wir 1\n{source}"), options, OptLevel::O2).unwrap();
+    let [third, ninth] = [2, 8].map(|position| &artifact.reflection.kernels[0].params[position].addresses[0]);
+    assert_eq!((third.binding, third.offset_at, ninth.binding, ninth.offset_at), (2, Some(0), 2, Some(8)));
+}
+
+#[test]
+fn a_global_has_one_offset_in_every_kernel() {
+    let source = "global @first global size(4) align(4) = zero
+global @second global size(4) align(4) = zero
+kernel @one() {\n  store @second, i32 1\n  return\n}
+kernel @two() {\n  store @first, i32 2\n  store @second, i32 3\n  return\n}";
+    let kernels = compile(source, Target::SpirV).unwrap().reflection.kernels;
+    let offset = |kernel: usize, name: &str| {
+        kernels[kernel].state.as_ref().unwrap().globals.iter().find(|global| global.name == name).map(|global| global.offset)
+    };
+    assert_eq!([offset(0, "first"), offset(0, "second")], [None, Some(0)]);
+    assert_eq!([offset(1, "first"), offset(1, "second")], [Some(16), Some(0)]);
+}
+
+#[test]
+fn pointers_that_the_host_stored_are_refused_only_when_followed() {
+    let follow = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %p, i32 1\n  return\n}";
+    let error = refusal(follow, Target::SpirV);
+    assert!(error.starts_with("test.wir:4") && error.contains("stored by the host"), "{error}");
+    let copy = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %table + 8, %p\n  return\n}";
+    assert_eq!(bound_words(&kernel(copy)), [("table", 0, false)]);
+}
+
+#[test]
+fn what_a_device_lacks_is_named() {
+    let body = |line: &str| format!("global @big shared size(20000) align(4)\nkernel @k(%p: ptr) {{\n  {line}\n  return\n}}");
+    for (line, cause) in [
+        ("%old = atomic_rmw add %p, i64 1", "64-bit atomics"),
+        ("store volatile @big, i32 1", "20000 bytes of shared memory"),
+        ("asm \"exit;\", \"\"()", "inline PTX"),
+    ] {
+        let error = refusal(&body(line), Target::Wgsl);
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn code_for_32_lanes_says_so_or_is_refused() {
+    let source = "kernel @k(%p: ptr) {\n  %lane = lane_id warp32\n  store %p, %lane\n  return\n}";
+    assert_eq!(kernel(source).subgroup_size, Some(32));
+    let mut options = TargetOptions::new(Target::SpirV);
+    options.profile.subgroup_size = Some(64);
+    let error = compile_with(&format!("wir 1\n{source}"), options, OptLevel::O2).unwrap_err().to_string();
+    assert!(error.contains("assumes a subgroup of 32 lanes"), "{error}");
+}
+
+#[test]
+fn wgsl_refuses_only_the_memory_orders_that_matter() {
+    let ticket = "kernel @k(%counter: ptr, %data: ptr) {
+  %ticket = atomic_rmw add seq_cst device %counter, i32 1
+  %to = ptr_add %data, %ticket * 4
+  store %to, i32 1
+  return
+}";
+    assert!(compile(ticket, Target::Wgsl).is_ok());
+    let hand_over = ticket.replace("  %ticket =", "  store %data + 4, i32 2\n  %ticket =");
+    assert!(refusal(&hand_over, Target::Wgsl).contains("cannot be kept for `data`"));
+    assert!(compile(&hand_over, Target::SpirV).is_ok());
+}
