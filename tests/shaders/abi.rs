@@ -150,7 +150,14 @@ kernel @one() {\n  store @second, i32 1\n  return\n}
 kernel @two() {\n  store @first, i32 2\n  store @second, i32 3\n  return\n}";
     let kernels = compile(source, Target::SpirV).unwrap().reflection.kernels;
     let offset = |kernel: usize, name: &str| {
-        kernels[kernel].state.as_ref().unwrap().globals.iter().find(|global| global.name == name).map(|global| global.offset)
+        kernels[kernel]
+            .state
+            .as_ref()
+            .unwrap()
+            .globals
+            .iter()
+            .find(|global| global.name == name)
+            .map(|global| global.offset)
     };
     assert_eq!([offset(0, "first"), offset(0, "second")], [None, Some(0)]);
     assert_eq!([offset(1, "first"), offset(1, "second")], [Some(16), Some(0)]);
@@ -167,7 +174,8 @@ fn pointers_that_the_host_stored_are_refused_only_when_followed() {
 
 #[test]
 fn what_a_device_lacks_is_named() {
-    let body = |line: &str| format!("global @big shared size(20000) align(4)\nkernel @k(%p: ptr) {{\n  {line}\n  return\n}}");
+    let body =
+        |line: &str| format!("global @big shared size(20000) align(4)\nkernel @k(%p: ptr) {{\n  {line}\n  return\n}}");
     for (line, cause) in [
         ("%old = atomic_rmw add %p, i64 1", "64-bit atomics"),
         ("store volatile @big, i32 1", "20000 bytes of shared memory"),

@@ -25,7 +25,8 @@ fn for_each_device(mut visit: impl FnMut(&mut Gpu)) {
             None
         }
     };
-    let devices = DEVICES.get_or_init(|| Mutex::new([GpuKind::Vulkan, GpuKind::WebGpu].into_iter().filter_map(open).collect()));
+    let devices =
+        DEVICES.get_or_init(|| Mutex::new([GpuKind::Vulkan, GpuKind::WebGpu].into_iter().filter_map(open).collect()));
     devices.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().for_each(&mut visit);
 }
 
@@ -33,7 +34,9 @@ fn for_each_device(mut visit: impl FnMut(&mut Gpu)) {
 fn run(gpu: &mut Gpu, source: &str, launch: &Launch, level: OptLevel) -> Vec<Vec<u8>> {
     let mut launch = launch.clone();
     let artifact = compile_with(source, gpu.options_for(&launch), level);
-    artifact.and_then(|artifact| gpu.launch(&artifact, &mut launch)).unwrap_or_else(|error| panic!("{error}\n{source}"));
+    artifact
+        .and_then(|artifact| gpu.launch(&artifact, &mut launch))
+        .unwrap_or_else(|error| panic!("{error}\n{source}"));
     launch.buffers
 }
 

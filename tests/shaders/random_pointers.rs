@@ -124,8 +124,12 @@ impl Generator {
             2 => {
                 let [round, done] = [(); 2].map(|()| self.fresh("block"));
                 let ([p, q, left], rounds) = ([(); 3].map(|()| self.fresh("%p")), self.bits(3));
-                self.line(format!("jump {round}({}, {}, {rounds})\n{round}({p}: ptr, {q}: ptr, {left}: i32):", a.name, b.name));
-                let (more, next) = (self.value("i1", format!("icmp ne {left}, 0")), self.value("i32", format!("sub {left}, 1")));
+                self.line(format!(
+                    "jump {round}({}, {}, {rounds})\n{round}({p}: ptr, {q}: ptr, {left}: i32):",
+                    a.name, b.name
+                ));
+                let (more, next) =
+                    (self.value("i1", format!("icmp ne {left}, 0")), self.value("i32", format!("sub {left}, 1")));
                 self.line(format!("branch {more}, {round}({q}, {p}, {next}), {done}\n{done}:"));
                 p
             }

@@ -54,7 +54,11 @@ fn reductions_and_scans_count_only_members() {
 #[test]
 fn votes_count_only_members() {
     let forms = ["0", "%mask"].into_iter().flat_map(|mask| {
-        [("i1", format!("vote_all %odd, {mask}")), ("i1", format!("vote_any %odd, {mask}")), ("i32", format!("ballot %odd, {mask}, 0"))]
+        [
+            ("i1", format!("vote_all %odd, {mask}")),
+            ("i1", format!("vote_any %odd, {mask}")),
+            ("i32", format!("ballot %odd, {mask}, 0")),
+        ]
     });
     check(&Vec::from_iter(forms));
 }

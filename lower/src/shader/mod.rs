@@ -74,6 +74,9 @@ fn prepare_kernel(
     expand::initialize_private_globals(module, &mut body);
     common::expand_bulk_memory(&mut body, 4);
     expand::run(&mut body, options, &info, scratch);
+    if options.optimize {
+        common::vectorize(module, &module[func], &mut body, 4, scratch);
+    }
     let parameters = abi::Parameters::lower(&module[func], &mut body, scratch);
 
     let mut shader = Shader { func, body, roots: Default::default() };
