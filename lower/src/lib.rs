@@ -3,12 +3,16 @@
 mod calls;
 mod common;
 pub mod messages;
+#[cfg(any(feature = "msl", feature = "wgsl"))]
+mod naga_out;
 mod options;
 #[cfg(feature = "ptx")]
 mod ptx;
 pub mod reflection;
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
 mod shader;
+#[cfg(feature = "spirv")]
+mod spirv;
 
 pub use options::{Profile, Target, TargetOptions};
 pub use reflection::Reflection;
@@ -42,6 +46,12 @@ pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagno
     match options.target {
         #[cfg(feature = "ptx")]
         Target::Ptx => ptx::emit(module, options),
+        #[cfg(feature = "spirv")]
+        Target::SpirV => shader::emit::compile(module, options, spirv::SpirvEmitter::new(options)),
+        #[cfg(feature = "msl")]
+        Target::Msl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
+        #[cfg(feature = "wgsl")]
+        Target::Wgsl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
         other => {
             drop(module);
             let name = other.name();

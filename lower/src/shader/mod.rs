@@ -1,11 +1,16 @@
 //! What SPIR-V, MSL and WGSL share: the way from a kernel with pointers, calls and any control flow to one without.
 
 mod abi;
+pub mod emit;
 mod expand;
+mod graph;
 mod limits;
 mod pointers;
 pub mod program;
+pub mod structure;
 mod traps;
+mod uniformity;
+pub mod usage;
 
 use crate::messages::ShaderMessages;
 use crate::reflection::KernelInfo;

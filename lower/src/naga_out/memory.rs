@@ -1,0 +1,237 @@
+//! A shader's roots as variables, and the accesses to their elements.
+
+use super::function::{Builder, Expr};
+use super::types::{TypeHandle, fixed_size, scalar};
+use crate::reflection::{BindingInfo, BindingRole};
+use crate::shader::program::{Home, Length, Root};
+use naga::{
+    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, Literal, MathFunction,
+    MemoryDecorations, Override, PredeclaredType, ResourceBinding, Span, Statement, StorageAccess,
+};
+use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
+
+/// A root's variable or table.
+pub struct Storage {
+    /// The pointer to the variable, or the table itself.
+    base: Expr,
+    size: ArraySize,
+    /// For the uniform block, each field's member.
+    members: Vec<u32>,
+    /// For a table of floats, whether it holds their bits.
+    holds_bits: bool,
+}
+
+fn atomic_function(op: AtomicOp) -> AtomicFunction {
+    match op {
+        AtomicOp::Exchange => AtomicFunction::Exchange { compare: None },
+        AtomicOp::Add => AtomicFunction::Add,
+        AtomicOp::Sub => AtomicFunction::Subtract,
+        AtomicOp::And => AtomicFunction::And,
+        AtomicOp::Or => AtomicFunction::InclusiveOr,
+        AtomicOp::Xor => AtomicFunction::ExclusiveOr,
+        AtomicOp::UMin => AtomicFunction::Min,
+        AtomicOp::UMax => AtomicFunction::Max,
+        _ => unreachable!("atomic `{}` is expanded before a shader is emitted", op.name()),
+    }
+}
+
+impl Builder<'_> {
+    pub fn declare_root(&mut self, root: Root) -> Storage {
+        let data = &self.kernel.shader.roots[root];
+        let size = self.array_size(data.length, data.element);
+        let (mut members, mut holds_bits) = (Vec::new(), false);
+        let base = match &data.home {
+            &Home::Storage { binding, writable } => {
+                let ty = self.emitter.array(data.element, data.atomic && writable, size);
+                let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
+                let is_coherent = writable && self.kernel.usage.has_device_fence && !self.emitter.is_wgsl;
+                self.bind(binding as usize, AddressSpace::Storage { access }, ty, is_coherent)
+            }
+            Home::Uniforms { binding, fields } => {
+                let ty;
+                (ty, members) = self.emitter.uniform_block(fields);
+                self.bind(*binding as usize, AddressSpace::Uniform, ty, false)
+            }
+            Home::Workgroup => {
+                let ty = self.emitter.array(data.element, data.atomic, size);
+                let variable = self.global(data.name.clone(), AddressSpace::WorkGroup, ty);
+                if data.length == Length::DynamicShared
+                    && self.info.dynamic_shared_bytes.is_some_and(|s| s.id.is_some())
+                {
+                    self.emitter.open_arrays.push((variable, data.element));
+                }
+                self.add(Expression::GlobalVariable(variable))
+            }
+            Home::Private => {
+                let ty = self.emitter.array(data.element, false, size);
+                self.local(&data.name, ty)
+            }
+            Home::Constant(lanes) => {
+                let (table, length);
+                length = if let ArraySize::Constant(length) = size { length.get() } else { 1 };
+                (table, holds_bits) = self.emitter.table(&data.name, data.element, length, lanes);
+                self.add(Expression::Constant(table))
+            }
+        };
+        Storage { base, size, members, holds_bits }
+    }
+
+    /// In MSL an array of open size has one element, as in naga's own output. naga must not know that it is open:
+    /// it would want a buffer of the sizes of all such arrays in the module, used or not.
+    fn array_size(&mut self, length: Length, element: Type) -> ArraySize {
+        match (length, self.info.dynamic_shared_bytes) {
+            (Length::Fixed(length), _) => fixed_size(length),
+            (Length::DynamicShared, Some(bytes)) if bytes.id.is_none() => {
+                fixed_size(bytes.value.div_ceil(element.bytes()))
+            }
+            _ if !self.emitter.is_wgsl => fixed_size(1),
+            (Length::DynamicShared, Some(bytes)) => match self.emitter.setting(bytes, "dynamic_shared_bytes") {
+                Some(bytes) => ArraySize::Pending(self.elements_in(bytes, element.bytes())),
+                None => fixed_size(1),
+            },
+            (Length::DynamicShared, None) => fixed_size(1),
+            (Length::Runtime, _) => ArraySize::Dynamic,
+        }
+    }
+
+    /// How many elements of this size cover `bytes`; at least one.
+    fn elements_in(&mut self, bytes: Handle<Override>, size: u32) -> Handle<Override> {
+        let mut add = |expression| self.emitter.global_expression(expression);
+        let [one, size, slack] = [1, size, size - 1].map(|number| add(Expression::Literal(Literal::U32(number))));
+        let bytes = add(Expression::Override(bytes));
+        let padded = add(Expression::Binary { op: BinaryOperator::Add, left: bytes, right: slack });
+        let count = add(Expression::Binary { op: BinaryOperator::Divide, left: padded, right: size });
+        let count =
+            add(Expression::Math { fun: MathFunction::Max, arg: count, arg1: Some(one), arg2: None, arg3: None });
+        self.emitter.add_override("dynamic_shared_length", None, count)
+    }
+
+    fn global(&mut self, name: String, space: AddressSpace, ty: TypeHandle) -> Handle<GlobalVariable> {
+        let memory_decorations = MemoryDecorations::empty();
+        let variable = GlobalVariable { name: Some(name), space, binding: None, ty, init: None, memory_decorations };
+        self.emitter.module.global_variables.append(variable, Span::UNDEFINED)
+    }
+
+    fn bind(&mut self, position: usize, space: AddressSpace, ty: TypeHandle, is_coherent: bool) -> Expr {
+        let BindingInfo { ref name, group, binding, .. } = self.info.bindings[position];
+        let handle = self.global(name.clone(), space, ty);
+        let variable = &mut self.emitter.module.global_variables[handle];
+        variable.binding = Some(ResourceBinding { group, binding });
+        variable.memory_decorations.set(MemoryDecorations::COHERENT, is_coherent);
+        self.emitter.buffers.push((handle, self.emitter.module.entry_points.len(), position));
+        self.add(Expression::GlobalVariable(handle))
+    }
+
+    /// One of the `elem_*` instructions.
+    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Option<Expr> {
+        if inst.op == Op::ElemCount {
+            let count = self.count(root);
+            return Some(self.hide(Type::I32, count));
+        }
+        let Storage { base, size, holds_bits, .. } = self.roots[root.index()];
+        let mut place =
+            match self.roots[root.index()].members.get(self.body.as_const(inst.args[0]).unwrap_or(0) as usize) {
+                Some(&index) => self.add(Expression::AccessIndex { base, index }),
+                None => {
+                    let length = match size {
+                        ArraySize::Constant(length) => length.get(),
+                        ArraySize::Pending(_) => 1,
+                        ArraySize::Dynamic => 1 << 24,
+                    };
+                    let index = self.checked_value(inst.args[0], |index| index < length.into());
+                    self.add(Expression::Access { base, index })
+                }
+            };
+        if let Some(lane) = lane {
+            place = self.add(Expression::AccessIndex { base: place, index: lane.into() });
+        }
+        Some(match inst.op {
+            Op::ElemLoad if matches!(self.kernel.shader.roots[root].home, Home::Constant(_)) => {
+                let element = self.name(place, "entry");
+                if holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
+            }
+            Op::ElemLoad => self.add(Expression::Load { pointer: place }),
+            Op::ElemUniformLoad => {
+                let ty = self.emitter.ty(inst.ty);
+                let result = self.add(Expression::WorkGroupUniformLoadResult { ty });
+                self.push(Statement::WorkGroupUniformLoad { pointer: place, result });
+                result
+            }
+            Op::ElemRmw => {
+                let (value, ty) = (self.value(inst.args[1]), self.emitter.ty(inst.ty));
+                let result = self.add(Expression::AtomicResult { ty, comparison: false });
+                self.push(Statement::Atomic { pointer: place, fun: atomic_function(op), value, result: Some(result) });
+                result
+            }
+            Op::ElemCas => self.compare_exchange(inst, place),
+            _ => {
+                let value = self.value(inst.args[1]);
+                self.push(Statement::Store { pointer: place, value });
+                return None;
+            }
+        })
+    }
+
+    /// Both languages have only a weak one, so it is tried until it succeeds or sees another value.
+    fn compare_exchange(&mut self, inst: &Inst, pointer: Expr) -> Expr {
+        let (expected, value, ty) = (self.value(inst.args[1]), self.value(inst.args[2]), self.emitter.ty(inst.ty));
+        let seen = self.local("seen", ty);
+        let outcome = PredeclaredType::AtomicCompareExchangeWeakResult(scalar(inst.ty));
+        let outcome = self.emitter.module.generate_predeclared_type(outcome);
+        let body = self.nested(|this| {
+            let result = this.add(Expression::AtomicResult { ty: outcome, comparison: true });
+            let fun = AtomicFunction::Exchange { compare: Some(expected) };
+            this.push(Statement::Atomic { pointer, fun, value, result: Some(result) });
+            let [old, exchanged] = [0, 1].map(|index| this.add(Expression::AccessIndex { base: result, index }));
+            this.push(Statement::Store { pointer: seen, value: old });
+            let differs = this.binary(BinaryOperator::NotEqual, old, expected);
+            let condition = this.binary(BinaryOperator::InclusiveOr, exchanged, differs);
+            let accept = this.nested(|this| this.push(Statement::Break));
+            this.push(Statement::If { condition, accept, reject: naga::Block::new() });
+        });
+        self.push(Statement::Loop { body, continuing: naga::Block::new(), break_if: None });
+        self.add(Expression::Load { pointer: seen })
+    }
+
+    fn count(&mut self, root: Root) -> Expr {
+        let (data, &Storage { base, size, .. }) = (&self.kernel.shader.roots[root], &self.roots[root.index()]);
+        let is_open = self.info.dynamic_shared_bytes.is_some_and(|bytes| bytes.id.is_some());
+        match (size, data.length, &data.home) {
+            (ArraySize::Dynamic, ..) => self.add(Expression::ArrayLength(base)),
+            (ArraySize::Pending(length), ..) => self.add(Expression::Override(length)),
+            (_, Length::Runtime, &Home::Storage { binding, .. }) => {
+                let (bytes, stride) = (self.buffer_size(binding as usize), self.word(data.element.bytes()));
+                self.binary(BinaryOperator::Divide, bytes, stride)
+            }
+            // An MSL kernel cannot ask, so this is the most that there can be.
+            (_, Length::DynamicShared, _) if is_open => self.word(self.emitter.max_shared_bytes / data.element.bytes()),
+            (ArraySize::Constant(length), ..) => self.word(length.get()),
+        }
+    }
+
+    /// In MSL the host tells each buffer's size, in one more buffer.
+    fn buffer_size(&mut self, position: usize) -> Expr {
+        let storage_before = |bindings: &[BindingInfo]| {
+            bindings.iter().filter(|binding| binding.role != BindingRole::Uniforms).count() as u32
+        };
+        let base = self.sizes.unwrap_or_else(|| {
+            let bindings = &mut self.info.bindings;
+            let count = storage_before(bindings);
+            bindings.push(BindingInfo {
+                name: "buffer_sizes".into(),
+                group: 0,
+                binding: bindings.iter().map(|other| other.binding + 1).max().unwrap_or(0),
+                role: BindingRole::Sizes,
+                read_only: true,
+                min_size: 4 * u64::from(count),
+                stride: 4,
+            });
+            let ty = self.emitter.array(Type::I32, false, fixed_size(count));
+            self.bind(self.info.bindings.len() - 1, AddressSpace::Storage { access: StorageAccess::LOAD }, ty, false)
+        });
+        self.sizes = Some(base);
+        let pointer =
+            self.add(Expression::AccessIndex { base, index: storage_before(&self.info.bindings[..position]) });
+        self.add(Expression::Load { pointer })
+    }
+}

@@ -1,0 +1,125 @@
+//! Thread indices, barriers, fences and subgroup operations.
+
+use super::function::{Builder, Expr};
+use super::types::{scalar, signed};
+use naga::{
+    Barrier, Binding, BuiltIn, CollectiveOperation, Expression, FunctionArgument, GatherMode, Scalar, Statement,
+    SubgroupOperation,
+};
+use warpline_ir::{AtomicOp, Axis, Imm, Op, Scan, Type, Value};
+
+/// naga has no fence. A barrier on textures, which no kernel has, stands in for one until the text is corrected.
+const FENCE: Barrier = Barrier::TEXTURE;
+/// WGSL refuses a constant lane beyond the largest subgroup.
+const MOST_LANES: u64 = 128;
+
+fn reduction(op: AtomicOp) -> SubgroupOperation {
+    match op {
+        AtomicOp::Add | AtomicOp::FAdd => SubgroupOperation::Add,
+        AtomicOp::Mul | AtomicOp::FMul => SubgroupOperation::Mul,
+        AtomicOp::And => SubgroupOperation::And,
+        AtomicOp::Or => SubgroupOperation::Or,
+        AtomicOp::Xor => SubgroupOperation::Xor,
+        AtomicOp::SMin | AtomicOp::UMin | AtomicOp::FMin => SubgroupOperation::Min,
+        AtomicOp::SMax | AtomicOp::UMax | AtomicOp::FMax => SubgroupOperation::Max,
+        _ => unreachable!("the verifier refuses a reduction by `{}`", op.name()),
+    }
+}
+
+impl Builder<'_> {
+    pub fn thread_operation(&mut self, value: Value) -> Option<Expr> {
+        let inst = &self.body[value];
+        let barrier = match (inst.op, inst.imm) {
+            (op, Imm::Axis(axis)) => return Some(self.grid_index(op, axis)),
+            (Op::Barrier, _) if self.kernel.usage.barriers_order_storage => Barrier::WORK_GROUP | Barrier::STORAGE,
+            (Op::Barrier, _) => Barrier::WORK_GROUP,
+            (Op::SubgroupBarrier, _) => Barrier::SUB_GROUP,
+            (Op::Fence, _) => FENCE,
+            _ => return Some(self.subgroup_operation(value)),
+        };
+        self.emitter.uses_fences |= barrier == FENCE;
+        self.push(Statement::ControlBarrier(barrier));
+        None
+    }
+
+    fn input(&mut self, built_in: BuiltIn, name: &str, lanes: u32) -> Expr {
+        let (binding, arguments) = (Some(Binding::BuiltIn(built_in)), &mut self.function.arguments);
+        let position = arguments.iter().position(|argument| argument.binding == binding).unwrap_or_else(|| {
+            arguments.push(FunctionArgument {
+                name: Some(name.into()),
+                ty: self.emitter.vector(Type::I32, lanes),
+                binding,
+            });
+            arguments.len() - 1
+        });
+        self.add(Expression::FunctionArgument(position as u32))
+    }
+
+    fn grid_index(&mut self, op: Op, axis: Axis) -> Expr {
+        let (built_in, name) = match op {
+            Op::LocalId => (BuiltIn::LocalInvocationId, "local_id"),
+            Op::GroupId => (BuiltIn::WorkGroupId, "group_id"),
+            Op::GroupCount => (BuiltIn::NumWorkGroups, "group_count"),
+            _ if !self.emitter.is_wgsl => (BuiltIn::WorkGroupSize, "group_size"),
+            _ => {
+                let setting = self.info.workgroup_size[axis as usize];
+                let size = match self.emitter.group_size_override(setting, axis as usize) {
+                    Some(size) => self.add(Expression::Override(size)),
+                    None => self.word(setting.value),
+                };
+                // The `let` keeps arithmetic on it from being evaluated, and perhaps refused, with the pipeline.
+                let size = self.convert(Scalar::U32, size);
+                return self.name(size, "group_size");
+            }
+        };
+        let base = self.input(built_in, name, 3);
+        self.add(Expression::AccessIndex { base, index: axis as u32 })
+    }
+
+    fn subgroup_operation(&mut self, value: Value) -> Expr {
+        self.emitter.uses_subgroups = true;
+        let (inst, operands) = (&self.body[value], self.body.operands(value));
+        let (op, scan) = match (inst.op, inst.imm) {
+            (Op::LaneId, _) => return self.input(BuiltIn::SubgroupInvocationId, "lane_id", 1),
+            (Op::SubgroupSize, _) => return self.input(BuiltIn::SubgroupSize, "subgroup_size", 1),
+            (Op::Ballot, _) => {
+                let (predicate, result) = (self.value(operands[0]), self.add(Expression::SubgroupBallotResult));
+                self.push(Statement::SubgroupBallot { result, predicate: Some(predicate) });
+                return self.add(Expression::AccessIndex { base: result, index: inst.number() });
+            }
+            (Op::VoteAll, _) => (SubgroupOperation::All, Scan::All),
+            (Op::VoteAny, _) => (SubgroupOperation::Any, Scan::All),
+            (_, Imm::Reduce(op, scan)) => (reduction(op), scan),
+            (op, _) => return self.shuffle(op, operands[0], operands[1]),
+        };
+        let collective_op = match scan {
+            Scan::All => CollectiveOperation::Reduce,
+            Scan::Inclusive => CollectiveOperation::InclusiveScan,
+            Scan::Exclusive => CollectiveOperation::ExclusiveScan,
+        };
+        let is_signed = matches!(inst.imm, Imm::Reduce(AtomicOp::SMin | AtomicOp::SMax, _));
+        let (mut argument, mut ty) = (self.value(operands[0]), self.emitter.ty(inst.ty));
+        if is_signed {
+            argument = self.convert(signed(inst.ty), argument);
+            ty = self.emitter.add_type(naga::TypeInner::Scalar(signed(inst.ty)));
+        }
+        let result = self.add(Expression::SubgroupOperationResult { ty });
+        self.push(Statement::SubgroupCollectiveOperation { op, collective_op, argument, result });
+        if is_signed { self.convert(scalar(inst.ty), result) } else { result }
+    }
+
+    fn shuffle(&mut self, op: Op, value: Value, selector: Value) -> Expr {
+        let (argument, selector) = (self.value(value), self.checked_value(selector, |lane| lane < MOST_LANES));
+        let mode = match op {
+            Op::Shuffle => GatherMode::Shuffle(selector),
+            Op::ShuffleXor => GatherMode::ShuffleXor(selector),
+            Op::ShuffleUp => GatherMode::ShuffleUp(selector),
+            Op::ShuffleDown => GatherMode::ShuffleDown(selector),
+            _ => unreachable!("`{op}` is expanded before a shader is emitted"),
+        };
+        let ty = self.emitter.ty(self.body.ty(value));
+        let result = self.add(Expression::SubgroupOperationResult { ty });
+        self.push(Statement::SubgroupGather { mode, argument, result });
+        result
+    }
+}

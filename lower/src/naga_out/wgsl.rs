@@ -1,0 +1,96 @@
+//! Writing WGSL, and adding what naga's writer leaves out.
+
+use super::{NagaEmitter, refusal};
+use crate::reflection::{KernelInfo, Setting};
+use naga::back::wgsl::{WriterFlags, supported_capabilities, write_string};
+use naga::{Handle, TypeInner};
+use warpline_ir::{Diagnostic, Type};
+
+/// The name in a declaration such as `var<uniform> params: Params;`.
+fn declared_name(line: &str) -> &str {
+    line.split(':').next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default()
+}
+
+fn type_name(ty: Type) -> String {
+    let lane = format!("{}{}", if ty.is_float() { 'f' } else { 'u' }, ty.bits());
+    if ty.is_vector() { format!("vec{}<{lane}>", ty.lanes()) } else { lane }
+}
+
+impl NagaEmitter {
+    pub(super) fn write_wgsl(&self, kernels: &mut [KernelInfo]) -> Result<String, Diagnostic> {
+        let info = self.analyse(supported_capabilities())?;
+        let text = write_string(&self.module, &info, WriterFlags::empty()).map_err(|error| refusal(&error))?;
+
+        let mut out = String::with_capacity(text.len() + 256);
+        if self.uses_f16 && !text.starts_with("enable f16;") {
+            out.push_str("enable f16;\n");
+        }
+        if self.uses_subgroups {
+            out.push_str("enable subgroups;\n");
+        }
+        let (directives, declarations) =
+            text.split_at(text.rfind("enable f16;\n").map_or(0, |at| at + "enable f16;\n".len()));
+        out.push_str(directives);
+        if self.uses_subgroups {
+            // A guard that whole subgroups pass or fail is sound, but cannot be proved so.
+            out.push_str("diagnostic(off, subgroup_uniformity);\n\n");
+        }
+
+        // Overrides, variables and entry points are each written in the module's order, at the start of a line.
+        let (mut overrides, mut variables) = (Vec::new(), Vec::new());
+        let mut globals = self.module.global_variables.iter();
+        let mut kernel = 0;
+        for line in declarations.split_inclusive('\n') {
+            if line.starts_with("@id(") {
+                overrides.push(declared_name(line));
+            } else if line.starts_with("var<") {
+                variables.push(declared_name(line));
+                if let Some(element) = globals.next().and_then(|(global, _)| self.open_element(global)) {
+                    // naga omits the element type of an array whose length is an override.
+                    out.push_str(&line.replacen(
+                        ": array<",
+                        &format!(": array<{element}, "),
+                        usize::from(!line.contains(',')),
+                    ));
+                    continue;
+                }
+            } else if line.starts_with("@compute ") {
+                let size: Vec<_> =
+                    kernels[kernel].workgroup_size.iter().map(|&s| self.setting_text(s, &overrides)).collect();
+                out.push_str(&format!("@compute @workgroup_size({})\n", size.join(", ")));
+                continue;
+            } else if let Some((name, _)) = line.strip_prefix("fn ").and_then(|rest| rest.split_once('(')) {
+                kernels[kernel].entry_point = name.into();
+                kernel += 1;
+            }
+            out.push_str(line);
+        }
+        for &(variable, kernel, binding) in &self.buffers {
+            kernels[kernel].bindings[binding].name = variables[variable.index()].into();
+        }
+        Ok(out)
+    }
+
+    /// The element type of an array whose size the host chooses.
+    fn open_element(&self, global: Handle<naga::GlobalVariable>) -> Option<String> {
+        let position = self.open_arrays.binary_search_by_key(&global, |&(array, _)| array).ok()?;
+        let name = type_name(self.open_arrays[position].1);
+        let TypeInner::Array { base, .. } = self.module.types[self.module.global_variables[global].ty].inner else {
+            return None;
+        };
+        Some(if matches!(self.module.types[base].inner, TypeInner::Atomic(_)) {
+            format!("atomic<{name}>")
+        } else {
+            name
+        })
+    }
+
+    /// `names` are those of the overrides with ids, in order.
+    fn setting_text(&self, setting: Setting, names: &[&str]) -> String {
+        let mut ids = self.module.overrides.iter().filter_map(|(_, other)| other.id);
+        match ids.position(|id| Some(u32::from(id)) == setting.id) {
+            Some(position) => names[position].into(),
+            None => format!("{}u", setting.value),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Gives every cycle one header, and bounds how deeply cycles nest.
+//!
+//! All edges to the entries of a strongly connected component go through one dispatching header. Without those edges
+//! the component falls into smaller ones, which are treated in the same way.
+
+use super::Regions;
+use crate::shader::graph::{cycles, dispatch};
+use warpline_ir::analysis::{Cfg, Loops};
+use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::{Block, Body, Edge, EntityRef};
+
+/// At this depth, all the cycles within a component become one loop.
+const MERGING_DEPTH: u32 = 16;
+/// The depth that a level with several entries counts for. Tangled graphs nest deeply, and gain nothing from it.
+const TANGLE_DEPTH: u32 = 4;
+
+/// Whether some cycle has several entries, or loops nest more deeply than [`give_cycles_headers`] leaves them.
+pub fn is_needed(loops: &Loops, scratch: &Bump) -> bool {
+    let depths = scratch.alloc_slice_fill_copy(loops.all().len(), 0);
+    for of in loops.all().rev() {
+        depths[of.index()] = loops.parent(of).map_or(0, |parent| depths[parent.index()] + 1);
+    }
+    // The merged loop may hold a region, whose loops are merged apart from it.
+    loops.has_irreducible_cycle() || depths.iter().any(|&depth| depth > MERGING_DEPTH + 1)
+}
+
+pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, regions: &Regions, scratch: &Bump) {
+    let mut component_of = Table::new(body.num_blocks(), 0, scratch);
+    let mut is_header = Table::new(body.num_blocks(), false, scratch);
+    let mut hubs = List::new_in(scratch);
+    let mut work = bumpalo::vec![in scratch; (cfg.order(), 0)];
+    let mut number = 0;
+    while let Some((blocks, depth)) = work.pop() {
+        for component in cycles(body, cfg, blocks, |edge| !is_header[body[edge].to], scratch) {
+            number += 1;
+            component.iter().for_each(|&block| component_of[block] = number);
+            let is_in_region = component.iter().all(|&block| regions.inside[block]);
+            let takes_over = |block: Block, edge: Edge| {
+                let source = body.source(edge);
+                let goes_back = cfg.position(source) >= cfg.position(block);
+                component_of[source] != number
+                    || (depth >= MERGING_DEPTH && goes_back && regions.inside[block] == is_in_region)
+            };
+            let is_entry = |&block: &Block| cfg.incoming(block).iter().any(|&edge| takes_over(block, edge));
+            let entries = List::from_iter_in(component.iter().copied().filter(is_entry), scratch);
+            entries.iter().for_each(|&entry| is_header[entry] = true);
+            if entries.len() > 1 {
+                hubs.push(List::from_iter_in(entries.iter().flat_map(|&entry| cfg.incoming(entry)).copied(), scratch));
+            }
+            work.push((component, depth + if entries.len() > 1 { TANGLE_DEPTH } else { 1 }));
+        }
+    }
+    for mut edges in hubs {
+        dispatch(body, &mut edges);
+    }
+}

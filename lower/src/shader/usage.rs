@@ -1,0 +1,74 @@
+//! How a shader uses memory, which decides what its barriers must order and which buffers must be coherent.
+
+use super::graph::{is_barrier, reaching};
+use super::program::{Home, Root, Shader};
+use warpline_ir::analysis::Cfg;
+use warpline_ir::scratch::{Bump, Table};
+use warpline_ir::{Flags, Imm, MemScope, Op, Traits, Value};
+
+#[derive(Clone, Copy, Default)]
+pub struct RootUsage {
+    pub is_read: bool,
+    pub is_written: bool,
+    pub is_volatile: bool,
+}
+
+pub struct Usage<'a> {
+    pub roots: Table<'a, Root, RootUsage>,
+    pub has_barrier: bool,
+    /// Whether some operation needs other threads to execute it too.
+    pub has_convergent: bool,
+    /// Whether a writable buffer is accessed before a barrier. If not, barriers need order only shared memory.
+    pub barriers_order_storage: bool,
+    /// Whether a fence orders memory for other workgroups.
+    pub has_device_fence: bool,
+}
+
+impl<'a> Usage<'a> {
+    pub fn new(shader: &Shader, scratch: &'a Bump) -> Self {
+        let body = &shader.body;
+        let mut usage = Self {
+            roots: Table::new(shader.roots.len(), RootUsage::default(), scratch),
+            has_barrier: false,
+            has_convergent: false,
+            barriers_order_storage: false,
+            has_device_fence: false,
+        };
+        for inst in body.placed().map(|inst| &body[inst]) {
+            usage.has_barrier |= is_barrier(inst.op);
+            usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
+            usage.has_device_fence |= inst.op == Op::Fence && inst.mem().scope >= MemScope::Device;
+            if let Imm::Element { root, .. } = inst.imm {
+                let root = &mut usage.roots[Root::from_u32(root)];
+                root.is_read |= inst.op.has(Traits::READS);
+                root.is_written |= inst.op.has(Traits::WRITES);
+                root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
+            }
+        }
+        usage.barriers_order_storage = usage.has_convergent && storage_access_precedes_barrier(shader, scratch);
+        usage
+    }
+
+    /// Whether a buffer's accesses must go past the caches that other threads do not see.
+    pub fn is_coherent(&self, root: Root) -> bool {
+        let RootUsage { is_read, is_written, is_volatile } = self.roots[root];
+        is_volatile || (is_written && (self.has_device_fence || (is_read && self.barriers_order_storage)))
+    }
+}
+
+fn storage_access_precedes_barrier(shader: &Shader, scratch: &Bump) -> bool {
+    let body = &shader.body;
+    let cfg = Cfg::new(body, scratch);
+    let orders = |op| is_barrier(op) || op == Op::SubgroupBarrier;
+    let is_ahead = reaching(body, &cfg, orders, scratch);
+    let is_access = |inst: Value| match body[inst].imm {
+        Imm::Element { root, .. } if body[inst].op != Op::ElemCount => {
+            matches!(shader.roots[Root::from_u32(root)].home, Home::Storage { writable: true, .. })
+        }
+        _ => false,
+    };
+    cfg.order().iter().filter(|&&block| is_ahead[block]).any(|&block| {
+        let goes_on = body.successors(block).any(|to| is_ahead[to]);
+        body.insts(block).skip_while(|&inst| !is_access(inst)).any(|inst| goes_on || orders(body[inst].op))
+    })
+}

@@ -1,0 +1,158 @@
+//! A shader's roots as variables, and the accesses to their elements.
+
+use super::function::Writer;
+use crate::shader::program::{Field, Home, Length, Root};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spv, Scope, StorageClass, Word};
+use smallvec::SmallVec;
+use warpline_ir::{AtomicOp, Flags, Inst, Op, Type};
+
+/// A root's variable.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    variable: Word,
+    class: StorageClass,
+    /// The constant that is its length; 0 for a buffer.
+    length: Word,
+}
+
+impl Storage {
+    pub const NONE: Self = Self { variable: 0, class: StorageClass::Function, length: 0 };
+}
+
+fn atomic_instruction(op: AtomicOp) -> Spv {
+    match op {
+        AtomicOp::Exchange => Spv::AtomicExchange,
+        AtomicOp::Add => Spv::AtomicIAdd,
+        AtomicOp::Sub => Spv::AtomicISub,
+        AtomicOp::And => Spv::AtomicAnd,
+        AtomicOp::Or => Spv::AtomicOr,
+        AtomicOp::Xor => Spv::AtomicXor,
+        AtomicOp::SMin => Spv::AtomicSMin,
+        AtomicOp::SMax => Spv::AtomicSMax,
+        AtomicOp::UMin => Spv::AtomicUMin,
+        AtomicOp::UMax => Spv::AtomicUMax,
+        _ => unreachable!("atomic `{}` is expanded before a shader is emitted", op.name()),
+    }
+}
+
+impl Writer<'_> {
+    pub fn declare_root(&mut self, root: Root) -> Storage {
+        let data = &self.kernel.shader.roots[root];
+        let storage = match &data.home {
+            &Home::Storage { binding, writable } => {
+                let block = self.declarations.buffer(data.element);
+                let storage = self.bind(StorageClass::StorageBuffer, block, binding);
+                if !writable {
+                    self.declarations.builder.decorate(storage.variable, Decoration::NonWritable, []);
+                }
+                if self.kernel.usage.is_coherent(root) {
+                    self.declarations.builder.decorate(storage.variable, Decoration::Coherent, []);
+                }
+                storage
+            }
+            Home::Uniforms { binding, fields } => {
+                let block = self.uniform_block(fields);
+                self.bind(StorageClass::Uniform, block, *binding)
+            }
+            _ => self.declare_array(root),
+        };
+        if storage.class != StorageClass::Function && self.declarations.is_recent {
+            self.written.interface.push(storage.variable);
+        }
+        storage
+    }
+
+    fn uniform_block(&mut self, fields: &[Field]) -> Word {
+        if fields.iter().any(|field| field.ty.bits() == 16) {
+            self.declarations.require(Capability::UniformAndStorageBuffer16BitAccess);
+        }
+        let members: Vec<_> = fields.iter().map(|field| (self.declarations.ty(field.ty), field.offset)).collect();
+        self.declarations.block(&members)
+    }
+
+    fn bind(&mut self, class: StorageClass, block: Word, position: u32) -> Storage {
+        let binding = &self.info.bindings[position as usize];
+        let variable = self.declarations.global(class, block, None);
+        let builder = &mut self.declarations.builder;
+        builder.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(binding.group)]);
+        builder.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding.binding)]);
+        builder.name(variable, &binding.name);
+        Storage { variable, class, length: 0 }
+    }
+
+    fn declare_array(&mut self, root: Root) -> Storage {
+        let data = &self.kernel.shader.roots[root];
+        let fixed = if let Length::Fixed(length) = data.length { length.max(1) } else { 1 };
+        let length = match (data.length, self.info.dynamic_shared_bytes) {
+            (Length::DynamicShared, Some(bytes)) => self.declarations.elements_in(bytes, data.element.bytes()),
+            _ => self.declarations.word(fixed),
+        };
+        let array = self.declarations.array(data.element, length);
+        let (variable, class) = match &data.home {
+            Home::Constant(lanes) => {
+                let table = self.declarations.table(array, data.element, fixed, lanes);
+                let variable = self.declarations.global(StorageClass::Private, array, Some(table));
+                if self.declarations.is_recent {
+                    self.declarations.builder.decorate(variable, Decoration::NonWritable, []);
+                }
+                (variable, StorageClass::Private)
+            }
+            Home::Private => (self.local(array), StorageClass::Function),
+            _ => (self.declarations.global(StorageClass::Workgroup, array, None), StorageClass::Workgroup),
+        };
+        Storage { variable, class, length }
+    }
+
+    /// One of the `elem_*` instructions.
+    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Word {
+        let storage = self.roots[root];
+        if inst.op == Op::ElemCount {
+            return match storage.length {
+                0 => self.compute(Spv::ArrayLength, Type::I32, &[storage.variable, 0]),
+                length => length,
+            };
+        }
+        let ty = if inst.op == Op::ElemStore { self.body.ty(inst.args[1]) } else { inst.ty };
+        let [index, first, second] = inst.args.map(|operand| self.id(operand));
+        let mut chain = SmallVec::<[Word; 4]>::from_slice(&[storage.variable]);
+        chain.extend((storage.class == StorageClass::StorageBuffer).then(|| self.declarations.word(0)));
+        chain.push(index);
+        chain.extend(lane.map(|lane| self.declarations.word(lane.into())));
+        let pointee = self.declarations.ty(ty);
+        let pointer_type = self.declarations.pointer(storage.class, pointee);
+        let pointer = self.put_typed(Spv::AccessChain, pointer_type, &chain);
+
+        if inst.op == Op::ElemUniformLoad {
+            self.barrier(Scope::Workgroup);
+            let loaded = self.compute(Spv::Load, ty, &[pointer]);
+            self.barrier(Scope::Workgroup);
+            return loaded;
+        }
+        if !self.kernel.shader.roots[root].atomic {
+            let (volatile, modes) = (MemoryAccess::VOLATILE.bits(), usize::from(inst.flags.contains(Flags::VOLATILE)));
+            if inst.op == Op::ElemLoad {
+                return self.compute(Spv::Load, ty, &[pointer, volatile][..1 + modes]);
+            }
+            self.put(Spv::Store, &[pointer, first, volatile][..2 + modes]);
+            return 0;
+        }
+
+        if ty == Type::I64 {
+            self.declarations.require(Capability::Int64Atomics);
+        }
+        let scope = if storage.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
+        let [scope, relaxed] = [scope as u32, 0].map(|number| self.declarations.word(number));
+        match inst.op {
+            Op::ElemLoad => self.compute(Spv::AtomicLoad, ty, &[pointer, scope, relaxed]),
+            Op::ElemRmw => self.compute(atomic_instruction(op), ty, &[pointer, scope, relaxed, first]),
+            Op::ElemCas => {
+                self.compute(Spv::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, second, first])
+            }
+            _ => {
+                self.put(Spv::AtomicStore, &[pointer, scope, relaxed, first]);
+                0
+            }
+        }
+    }
+}

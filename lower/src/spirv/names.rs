@@ -1,0 +1,32 @@
+//! Entry points' names. SPIR-V takes any text, but drivers and tools pass it on to languages that do not.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Longer names, as C++ templates give, are cut.
+const LONGEST: usize = 1000;
+
+/// The names that one module has used.
+#[derive(Default)]
+pub struct Names {
+    taken: FxHashSet<String>,
+    /// How many namesakes each stem has had.
+    repeats: FxHashMap<String, u32>,
+}
+
+impl Names {
+    /// `hint` if it is free and a plain identifier, else a name like it.
+    pub fn claim(&mut self, hint: &str) -> String {
+        let mut stem: String =
+            hint.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+        if !stem.starts_with(|c: char| !c.is_ascii_digit()) {
+            stem.insert(0, 'n');
+        }
+        let mut name = stem.clone();
+        while !self.taken.insert(name.clone()) {
+            let repeats = self.repeats.entry(stem.clone()).or_default();
+            *repeats += 1;
+            name = format!("{stem}_{repeats}");
+        }
+        name
+    }
+}

@@ -1,0 +1,117 @@
+//! Thread indices, barriers, fences and subgroup operations.
+
+use super::function::Writer;
+use rspirv::spirv::{BuiltIn, Capability, GroupOperation, MemorySemantics, Op as Spv, Scope, Word};
+use smallvec::SmallVec;
+use warpline_ir::{AtomicOp, Imm, MemScope, Op, Scan, Type, Value};
+
+fn reduction(op: AtomicOp) -> Spv {
+    match op {
+        AtomicOp::Add => Spv::GroupNonUniformIAdd,
+        AtomicOp::Mul => Spv::GroupNonUniformIMul,
+        AtomicOp::And => Spv::GroupNonUniformBitwiseAnd,
+        AtomicOp::Or => Spv::GroupNonUniformBitwiseOr,
+        AtomicOp::Xor => Spv::GroupNonUniformBitwiseXor,
+        AtomicOp::SMin => Spv::GroupNonUniformSMin,
+        AtomicOp::SMax => Spv::GroupNonUniformSMax,
+        AtomicOp::UMin => Spv::GroupNonUniformUMin,
+        AtomicOp::UMax => Spv::GroupNonUniformUMax,
+        AtomicOp::FAdd => Spv::GroupNonUniformFAdd,
+        AtomicOp::FMul => Spv::GroupNonUniformFMul,
+        AtomicOp::FMin => Spv::GroupNonUniformFMin,
+        AtomicOp::FMax => Spv::GroupNonUniformFMax,
+        _ => unreachable!("the verifier refuses a reduction by `{}`", op.name()),
+    }
+}
+
+impl Writer<'_> {
+    /// The result's id, or 0.
+    pub fn thread_operation(&mut self, value: Value) -> Word {
+        let inst = &self.body[value];
+        match (inst.op, inst.imm) {
+            (Op::GroupSize, Imm::Axis(axis)) => {
+                return self.declarations.setting(self.info.workgroup_size[axis as usize]);
+            }
+            (op, Imm::Axis(axis)) => {
+                let built_in = match op {
+                    Op::LocalId => BuiltIn::LocalInvocationId,
+                    Op::GroupId => BuiltIn::WorkgroupId,
+                    _ => BuiltIn::NumWorkgroups,
+                };
+                let all = self.load_input(built_in, 3);
+                return self.compute(Spv::CompositeExtract, Type::I32, &[all, axis as u32]);
+            }
+            (Op::Barrier, _) => self.barrier(Scope::Workgroup),
+            (Op::SubgroupBarrier, _) => self.barrier(Scope::Subgroup),
+            (Op::Fence, Imm::Mem(mem)) => {
+                let scope = if mem.scope >= MemScope::Device { Scope::Device } else { Scope::Workgroup };
+                let operands = [self.declarations.word(scope as u32), self.semantics(true)];
+                self.put(Spv::MemoryBarrier, &operands);
+            }
+            _ => return self.subgroup_operation(value),
+        }
+        0
+    }
+
+    fn load_input(&mut self, built_in: BuiltIn, lanes: u32) -> Word {
+        let ty = self.declarations.vector(Type::I32, lanes);
+        let input = self.declarations.input(built_in, ty);
+        if !self.written.interface.contains(&input) {
+            self.written.interface.insert(0, input);
+        }
+        self.put_typed(Spv::Load, ty, &[input])
+    }
+
+    fn semantics(&mut self, orders_storage: bool) -> Word {
+        let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
+        semantics.set(MemorySemantics::UNIFORM_MEMORY, orders_storage);
+        self.declarations.word(semantics.bits())
+    }
+
+    pub fn barrier(&mut self, scope: Scope) {
+        if scope == Scope::Subgroup {
+            self.declarations.require(Capability::GroupNonUniform);
+        }
+        let scope = self.declarations.word(scope as u32);
+        let semantics = self.semantics(self.kernel.usage.barriers_order_storage);
+        self.put(Spv::ControlBarrier, &[scope, scope, semantics]);
+    }
+
+    fn subgroup_operation(&mut self, value: Value) -> Word {
+        self.declarations.require(Capability::GroupNonUniform);
+        let (inst, operands) = (&self.body[value], self.body.operands(value));
+        let mut words = SmallVec::<[Word; 3]>::from_slice(&[self.declarations.word(Scope::Subgroup as u32)]);
+        let (op, capability, operands) = match (inst.op, inst.imm) {
+            (Op::LaneId, _) => return self.load_input(BuiltIn::SubgroupLocalInvocationId, 1),
+            (Op::SubgroupSize, _) => return self.load_input(BuiltIn::SubgroupSize, 1),
+            (Op::Shuffle, _) => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, &operands[..2]),
+            (Op::ShuffleXor, _) => (Spv::GroupNonUniformShuffleXor, Capability::GroupNonUniformShuffle, &operands[..2]),
+            (Op::ShuffleUp, _) => {
+                (Spv::GroupNonUniformShuffleUp, Capability::GroupNonUniformShuffleRelative, &operands[..2])
+            }
+            (Op::ShuffleDown, _) => {
+                (Spv::GroupNonUniformShuffleDown, Capability::GroupNonUniformShuffleRelative, &operands[..2])
+            }
+            (Op::Ballot, _) => (Spv::GroupNonUniformBallot, Capability::GroupNonUniformBallot, &operands[..1]),
+            (Op::VoteAll, _) => (Spv::GroupNonUniformAll, Capability::GroupNonUniformVote, &operands[..1]),
+            (Op::VoteAny, _) => (Spv::GroupNonUniformAny, Capability::GroupNonUniformVote, &operands[..1]),
+            (_, Imm::Reduce(op, scan)) => {
+                words.push(match scan {
+                    Scan::All => GroupOperation::Reduce,
+                    Scan::Inclusive => GroupOperation::InclusiveScan,
+                    Scan::Exclusive => GroupOperation::ExclusiveScan,
+                } as u32);
+                (reduction(op), Capability::GroupNonUniformArithmetic, &operands[..1])
+            }
+            (op, _) => unreachable!("`{op}` is expanded before a shader is emitted"),
+        };
+        self.declarations.require(capability);
+        words.extend(operands.iter().map(|&operand| self.id(operand)));
+        if inst.op != Op::Ballot {
+            return self.compute(op, inst.ty, &words);
+        }
+        let mask_type = self.declarations.vector(Type::I32, 4);
+        let mask = self.put_typed(op, mask_type, &words);
+        self.compute(Spv::CompositeExtract, Type::I32, &[mask, inst.number()])
+    }
+}
