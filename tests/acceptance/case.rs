@@ -1,8 +1,9 @@
 //! A program, its launch, and the judgement of one attempt at it.
 
+use crate::clang::CLANG;
 use crate::hosts::{Attempt, Host};
 use crate::spec::Spec;
-use crate::tools::{self, CLANG, OLDER_CLANG, Outcome};
+use crate::tools::{self, Outcome};
 use crate::{clang, cpu};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
@@ -18,6 +19,7 @@ pub struct Form {
     pub hosts: &'static [Host],
 }
 
+const OLDER_CLANG: &str = "clang++-19";
 const BOTH_LEVELS: &[OptLevel] = &[OptLevel::O0, OptLevel::O2];
 const AS_GIVEN: &[Form] = &[Form { name: "ir", clang: None, levels: BOTH_LEVELS, hosts: Host::COMPILED }];
 const FROM_CLANG: &[Form] = &[
@@ -87,7 +89,7 @@ impl Case {
     }
 
     /// The buffers that the `check:` line expects, and the interpreter's word on everything else.
-    fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
+    pub fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
         let mut attempt = self.attempt(&AS_GIVEN[0], OptLevel::O0)?;
         Host::Unoptimized.attempt(&mut attempt)?;
         *launch = attempt.launch;

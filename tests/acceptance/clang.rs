@@ -4,6 +4,9 @@ use crate::tools::{self, Outcome};
 use std::path::Path;
 use warpline::Source;
 
+/// The clang that also builds programs for the CPU.
+pub const CLANG: &str = "clang++-22";
+
 const DEVICE_FLAGS: &str = "-std=c++20 -w -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-feature=+ptx80 \
                             -nocudainc -nocudalib -fgpu-rdc -cuid=case -S -emit-llvm";
 

@@ -1,7 +1,8 @@
 //! The places where a program is checked: devices that run it, and validators that only read it.
 
+use crate::clang::CLANG;
 use crate::dawn::Dawn;
-use crate::tools::{self, CLANG, Outcome};
+use crate::tools::{self, Outcome};
 use std::sync::Mutex;
 use warpline::run::{Gpu, GpuKind, Launch, interpret};
 use warpline::{Artifact, Compiler, OptLevel, Options, Source, Target, TargetOptions};

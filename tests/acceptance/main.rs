@@ -10,6 +10,7 @@ mod dawn;
 mod front_ends;
 mod hosts;
 mod metal;
+mod operations;
 mod spec;
 mod tools;
 
@@ -47,7 +48,7 @@ struct Missing {
 
 impl Missing {
     fn skips(&mut self, form: &Form, host: Host) -> bool {
-        let compilers = form.clang.into_iter().flat_map(|(clang, _)| [tools::CLANG, clang]);
+        let compilers = form.clang.into_iter().flat_map(|(clang, _)| [clang::CLANG, clang]);
         let mut needed = Vec::from_iter(compilers.map(|clang| tools::find(clang).map(drop)));
         needed.push(self.probed.entry(host.name()).or_insert_with(|| host.probe()).clone());
         let cause = needed.into_iter().rev().find_map(Result::err);
@@ -65,7 +66,10 @@ fn main() -> ExitCode {
     let arguments = Arguments::from_args();
     let cases = match env::var_os("WARPLINE_CASES") {
         Some(folder) => Vec::from_iter(case::discover(&std::path::absolute(folder).expect("a folder's name"))),
-        None => case::discover(&tools::project("tests/cases")).chain(front_ends::cases()).collect(),
+        None => case::discover(&tools::project("tests/cases"))
+            .chain(front_ends::cases())
+            .chain(operations::cases())
+            .collect(),
     };
     let (mut trials, mut missing) = (Vec::new(), Missing::default());
     for case in cases.into_iter().map(Arc::new) {

@@ -9,10 +9,6 @@ use std::{env, fs};
 /// A check's result. The error is the text that a failed test shows.
 pub type Outcome<T = ()> = Result<T, String>;
 
-/// The two versions of clang whose output is tested. The first also builds programs for the CPU.
-pub const CLANG: &str = "clang++-22";
-pub const OLDER_CLANG: &str = "clang++-19";
-
 /// A path in the repository.
 pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
