@@ -131,6 +131,7 @@ impl Host {
         match (need, self) {
             ("f64", Self::WEBGPU | Self::Dawn | Self::Metal) => Some("f64"),
             ("warp32", Self::VULKAN | Self::WEBGPU | Self::Dawn) => Some("subgroup size"),
+            ("fences", Self::WEBGPU | Self::Dawn) => Some("WGSL has no fences"),
             _ => None,
         }
     }

@@ -1,5 +1,5 @@
 // The last block to finish adds up the others' results: a fence, a ticket, and a mutable global.
-// check: launch(5, 32, words(160), zeros(5, "u4"), zeros(1, "u4"))
+// check: launch(5, 32, words(160), zeros(5, "u4"), zeros(1, "u4"), needs="fences")
 #include "gpu.h"
 __device__ u32 finished = 10;
 KERNEL last_block(const u32 *in, volatile u32 *partial, u32 *total) {

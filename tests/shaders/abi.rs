@@ -193,7 +193,7 @@ fn code_for_32_lanes_says_so_or_is_refused() {
     let mut options = TargetOptions::new(Target::SpirV);
     options.profile.subgroup_size = Some(64);
     let error = compile_with(&format!("wir 1\n{source}"), options, OptLevel::O2).unwrap_err().to_string();
-    assert!(error.contains("assumes a subgroup of 32 lanes"), "{error}");
+    assert!(error.contains("assumes a subgroup size of 32"), "{error}");
 }
 
 #[test]

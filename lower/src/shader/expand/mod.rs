@@ -57,7 +57,7 @@ pub fn check(
     if let Some(assumed) = assumed
         && let Some(actual) = profile.subgroup_size.into_iter().chain(info.subgroup_size).find(|&size| size != assumed)
     {
-        let error = format!("this code assumes a subgroup of {assumed} lanes, but here a subgroup has {actual}");
+        let error = format!("this code assumes a subgroup size of {assumed}, but here it is {actual}");
         let help = format!("write it for any subgroup size, or use a device with {assumed} lanes");
         errors.push(at(Diagnostic::error(error).help(help), first_of_32_lanes));
     }

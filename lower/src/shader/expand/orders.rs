@@ -47,8 +47,9 @@ pub(super) fn separate_fences(body: &mut Body, scratch: &Bump) {
 
 /// For a target with no fences: removes them all if none can matter, and else says which memory they protect.
 ///
-/// They matter if one thread may access some memory before a release, another may access it after an acquire that
-/// follows a value read from other threads, and one of the two writes. For shared memory, a barrier does their job.
+/// They matter if one thread may access some memory before a release, another may access it after heeding an atomic
+/// or volatile read, and one of the two writes. CUDA code often has no fence on that side. For shared memory, a barrier
+/// before the release does its job.
 pub fn drop_idle_fences(module: &Module, shader: &mut Shader, scratch: &Bump) -> Result<(), Diagnostic> {
     let body = &shader.body;
     let fences = List::from_iter_in(body.placed().filter(|&value| body[value].op == Op::Fence), scratch);
@@ -57,7 +58,7 @@ pub fn drop_idle_fences(module: &Module, shader: &mut Shader, scratch: &Bump) ->
     }
     let flow = Flow { body, cfg: &Cfg::new(body, scratch), scratch };
     let uses = use_counts(body, scratch);
-    let is_fence = |value: Value, kind: fn(Order) -> bool| body[value].op == Op::Fence && kind(body[value].mem().order);
+    let is_release = |value: Value| body[value].op == Op::Fence && releases(body[value].mem().order);
     let root_of = |value: Value| match body[value].imm {
         Imm::Element { root, .. } if body[value].op != Op::ElemCount => {
             Some(Root::from_u32(root)).filter(|&root| shader.roots.is_valid(root))
@@ -65,11 +66,11 @@ pub fn drop_idle_fences(module: &Module, shader: &mut Shader, scratch: &Bump) ->
         _ => None,
     };
     let signals = |value| uses[value] != 0 && root_of(value).is_some_and(|root| shader.roots[root].atomic);
-    let after_signal = flow.reached(Direction::Forward, signals, false);
+
+    let after = flow.reached(Direction::Forward, signals, false);
     for in_workgroup in [false, true] {
-        let before = flow.reached(Direction::Backward, |value| is_fence(value, releases), in_workgroup);
-        let after =
-            flow.reached(Direction::Forward, |value| is_fence(value, acquires) && after_signal[value], in_workgroup);
+        let before = flow.reached(Direction::Backward, is_release, in_workgroup);
+
         // For each root and each side: whether there is an access, and whether there is a write.
         let mut seen = Table::<Root, [(bool, bool); 2]>::new(shader.roots.len(), Default::default(), scratch);
         for (value, root) in body.placed().filter_map(|value| Some((value, root_of(value)?))) {

@@ -73,10 +73,10 @@ impl Place {
     fn cells(self, count: usize) -> impl Iterator<Item = usize> {
         let size = count as i64 * 8;
         let (first, step, bytes) = match i64::try_from(self.stride) {
-            _ if count == 1 => (0, size, size),
+            _ if count == 1 => (0, i64::MAX, size),
             Ok(0) => (self.offset, i64::MAX, self.bytes.into()),
             Ok(stride @ 9..) => (self.offset.rem_euclid(stride), stride, self.bytes.into()),
-            _ => (0, size, size),
+            _ => (0, i64::MAX, size),
         };
         let starts = (first.max(0)..size).step_by(step as usize);
         starts.flat_map(move |start| start as usize / 8..((start + bytes).min(size) as usize).div_ceil(8))
