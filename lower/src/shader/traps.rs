@@ -6,7 +6,7 @@
 //! looks whether the launch has failed.
 
 use crate::messages::{ShaderMessages, Traps};
-use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops, users};
+use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops, use_counts, users};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Block, Body, Builder, Diagnostics, Edge, Flags, FuncId, Module, Op, Traits, Type, Value, ssa};
 
@@ -22,8 +22,9 @@ pub fn lower_messages(
     let can_trap = body.blocks().any(|block| body[body.terminator(block)].op == Op::Trap);
     if can_trap {
         let traps = messages.gather_traps(module, func, body)?;
-        if body.placed().any(|value| is_barrier(body[value].op) || polls(body, value)) {
-            return_among_waiters(body, &traps, scratch);
+        let uses = use_counts(body, scratch);
+        if body.placed().any(|value| is_barrier(body[value].op) || polls(body, value, &uses)) {
+            return_among_waiters(body, &traps, &uses, scratch);
         } else {
             traps.describe_and_return(body, |b| traps.claim(b));
         }
@@ -37,15 +38,15 @@ fn is_barrier(op: Op) -> bool {
 }
 
 /// Whether an instruction can see what another thread writes meanwhile.
-fn polls(body: &Body, value: Value) -> bool {
+fn polls(body: &Body, value: Value, uses: &Table<Value, u32>) -> bool {
     let inst = &body[value];
-    matches!(inst.op, Op::AtomicLoad | Op::AtomicRmw | Op::AtomicCas)
-        || inst.op == Op::Load && inst.flags.contains(Flags::VOLATILE)
+    let is_atomic = matches!(inst.op, Op::AtomicLoad | Op::AtomicRmw | Op::AtomicCas);
+    uses[value] != 0 && (is_atomic || inst.flags.contains(Flags::VOLATILE))
 }
 
 /// Code that several ways lead to may be put off until after the last barrier. So a thread claims the launch's one
 /// description on the very edge that dooms it: then waiters see it, and a trap that it causes in them comes second.
-fn return_among_waiters(body: &mut Body, traps: &Traps, scratch: &Bump) {
+fn return_among_waiters(body: &mut Body, traps: &Traps, uses: &Table<Value, u32>, scratch: &Bump) {
     let is_first = body.vars.push(Type::I1);
     let first_added = body.num_blocks();
     traps.describe_and_return(body, |b| b.get(is_first));
@@ -60,7 +61,7 @@ fn return_among_waiters(body: &mut Body, traps: &Traps, scratch: &Bump) {
     let hopeful = cfg.order().iter().filter(|&&block| !doomed[block]);
     let fatal = hopeful.flat_map(|&block| body.out_edges(block)).filter(|&edge| doomed[body[edge].to]);
     let fatal = List::from_iter_in(fatal, scratch);
-    for edge in edges_to_guard(body, &cfg, &doomed, &fatal, scratch) {
+    for edge in edges_to_guard(body, &cfg, &doomed, &fatal, uses, scratch) {
         let check = body.split_edge(edge);
         let (onward, leave) = (body.split_block(body.terminator(check)), body.add_block());
         let mut b = Builder::at_end(body, check);
@@ -85,6 +86,7 @@ fn edges_to_guard<'a>(
     cfg: &Cfg,
     doomed: &Table<Block, bool>,
     fatal: &[Edge],
+    uses: &Table<Value, u32>,
     scratch: &'a Bump,
 ) -> List<'a, Edge> {
     let dominators = Dominators::new(body, cfg, scratch);
@@ -111,7 +113,7 @@ fn edges_to_guard<'a>(
         guarded.extend(body.out_edges(block).filter(closes_one));
         let Some(inner) = loops.innermost(block) else { continue };
         facts[inner].has_barrier |= has_barrier(block);
-        facts[inner].polls |= has(block, &|value| polls(body, value));
+        facts[inner].polls |= has(block, &|value| polls(body, value, uses));
         for next in body.successors(block).filter(|&next| !doomed[next] && !loops.contains(inner, next)) {
             let in_each_round = facts[inner].latch.is_some_and(|latch| dominators.dominates(block, latch));
             let leaves_more = loops.parent(inner).is_some_and(|parent| !loops.contains(parent, next));

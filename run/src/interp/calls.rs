@@ -107,7 +107,6 @@ impl Turn<'_, '_> {
         }
         for slot in &code.slots {
             let address = machine.memory.allocate(Origin::Slot(func), Space::Private, slot.layout.size.into())?;
-            machine.steps += u64::from(slot.layout.size / 64);
             if slot.starts_dead {
                 machine.memory.object(address).life = Life::Dormant;
             }

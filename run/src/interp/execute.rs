@@ -24,6 +24,7 @@ impl Turn<'_, '_> {
             let code = Rc::clone(&self.thread.frame().code);
             let step = self.run_simple_steps(&code, end)?;
             self.execute(&code, step)?;
+            self.machine.steps += self.machine.memory.take_work();
         }
         if self.machine.steps > self.machine.limits.steps {
             let message = format!("the launch takes over {} steps, the interpreter's limit", self.machine.limits.steps);
@@ -95,9 +96,7 @@ impl Turn<'_, '_> {
             (Op::Call | Op::CallIndirect | Op::TailCall | Op::TailCallIndirect, _) => return self.call(code, step),
             (Op::Return, _) => return self.return_values(code, step),
             (Op::LifetimeStart | Op::LifetimeEnd, _) => {
-                let slot = self.machine.memory.object(first);
-                slot.life = if step.op == Op::LifetimeStart { Life::Live } else { Life::Dormant };
-                slot.scramble();
+                self.machine.memory.mark(first, if step.op == Op::LifetimeStart { Life::Live } else { Life::Dormant });
                 return Ok(());
             }
             (Op::Load | Op::Store | Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas, _) => {

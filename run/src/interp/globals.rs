@@ -114,7 +114,7 @@ impl Globals {
             if global.linkage == Linkage::Declaration && !global.is_dynamic_shared() && !global.externally_initialized {
                 object.life = Life::Dormant;
             }
-            if global.init != Init::Undefined || object.is_in(Space::Global) {
+            if global.init != Init::Undefined {
                 object.bytes.fill(0);
             }
             if let Init::Bytes(data) = global.init {

@@ -14,7 +14,7 @@ const INDEX_BITS: u32 = 22;
 const QUARANTINE: usize = 256;
 /// Dead objects up to this size keep their storage for the next one.
 const KEPT_BYTES: usize = 256;
-/// Fills uninitialised memory: unlike zero, it does not pass for a sensible value.
+/// Fills new shared memory. With zeros there, clearing it would change nothing, and so never count as a race.
 const GARBAGE: u8 = 0xcd;
 
 /// What an object is.
@@ -53,10 +53,6 @@ pub struct Object {
 }
 
 impl Object {
-    pub fn scramble(&mut self) {
-        self.bytes.fill(GARBAGE);
-    }
-
     /// Whether a pointer of this space may point here.
     #[inline(always)]
     pub fn is_in(&self, space: Space) -> bool {
@@ -69,6 +65,8 @@ pub struct Memory {
     objects: Vec<Object>,
     dead: VecDeque<usize>,
     used: u64,
+    /// Bytes filled since [`take_work`](Self::take_work) was last called.
+    filled: u64,
     limit: u64,
 }
 
@@ -81,7 +79,7 @@ fn split(address: u64) -> (u8, usize, i64) {
 
 impl Memory {
     pub fn new(limit: u64) -> Self {
-        let mut memory = Self { objects: Vec::new(), dead: VecDeque::new(), used: 0, limit };
+        let mut memory = Self { objects: Vec::new(), dead: VecDeque::new(), used: 0, filled: 0, limit };
         memory.adopt(Origin::Null, Vec::new());
         memory
     }
@@ -128,6 +126,7 @@ impl Memory {
     /// Makes an uninitialised object.
     pub fn allocate(&mut self, origin: Origin, space: Space, size: u64) -> Outcome<u64> {
         self.charge(Self::cost(space, size))?;
+        self.filled += size;
         let reused = if self.dead.len() > QUARANTINE { self.dead.pop_front() } else { None };
         let index = reused.unwrap_or_else(|| split(self.adopt(origin, Vec::new())).1);
         let size = usize::try_from(size).ok().filter(|_| size >> (OFFSET_BITS - 1) == 0 && index != 0);
@@ -135,7 +134,7 @@ impl Memory {
             return Err(Diagnostic::error("the interpreter has run out of memory").help("run on a GPU").into());
         };
         let object = &mut self.objects[index];
-        object.bytes.resize(size, GARBAGE);
+        object.bytes.resize(size, if space == Space::Shared { GARBAGE } else { 0 });
         (object.origin, object.space, object.life, object.read_only) = (origin, space, Life::Live, false);
         object.generation = object.generation.wrapping_add(1);
         object.shadow = (space == Space::Shared).then(|| Box::new(Shadow::new(size)));
@@ -145,6 +144,19 @@ impl Memory {
     fn cost(space: Space, size: u64) -> u64 {
         let for_each_byte = if space == Space::Shared { 1 + Shadow::MOST_BYTES_PER_BYTE } else { 1 };
         size.saturating_mul(for_each_byte).saturating_add(2 * size_of::<Object>() as u64)
+    }
+
+    /// Starts or ends the lifetime of a stack slot, whose contents are then lost.
+    pub fn mark(&mut self, slot: u64, life: Life) {
+        let object = self.object(slot);
+        object.life = life;
+        object.bytes.fill(0);
+        self.filled += object.bytes.len() as u64;
+    }
+
+    /// How many steps the filling of memory is worth, so that the step limit bounds the time of every program.
+    pub fn take_work(&mut self) -> u64 {
+        std::mem::take(&mut self.filled) / 64
     }
 
     /// Ends an object that [`allocate`](Self::allocate) made.

@@ -1,7 +1,7 @@
 //! Gives threads their turns, and takes them through barriers.
 //!
-//! Workgroups run one after another. Only while one keeps polling memory does the next start beside it, since it may
-//! be waiting for that one.
+//! Workgroups run one after another. Only while all that have started keep polling memory do as many more start
+//! beside them, since they may be waiting for those.
 
 use super::races::Order;
 use super::report::Outcome;
@@ -29,12 +29,14 @@ impl Machine<'_> {
     pub(super) fn run_grid(&mut self) -> Outcome {
         let mut waiting = 0..self.grid.iter().map(|&size| u128::from(size)).product();
         let mut residents: Vec<Resident> = Vec::new();
+        let most_residents = MOST_RESIDENT_THREADS / self.block.iter().product::<u32>() as usize;
         loop {
-            let stuck = residents.iter().all(|resident| resident.polling_rounds >= PATIENCE);
-            let started = residents.len() * residents.first().map_or(0, |resident| resident.threads.len());
-            let has_room = started == 0 || started < MOST_RESIDENT_THREADS && !self.memory.is_tight();
-            if stuck && has_room {
-                residents.extend(waiting.next().map(|index| self.start_group(index)).transpose()?);
+            if residents.iter().all(|resident| resident.polling_rounds >= PATIENCE) {
+                let room = if self.memory.is_tight() { 0 } else { most_residents.saturating_sub(residents.len()) };
+                let wanted = if residents.is_empty() { 1 } else { residents.len().min(room) };
+                for index in waiting.by_ref().take(wanted) {
+                    residents.push(self.start_group(index)?);
+                }
             }
             if residents.is_empty() {
                 return Ok(());
