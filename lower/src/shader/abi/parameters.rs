@@ -6,7 +6,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Param, Type, Value};
 
 /// The root that reads of the uniform block name until it is laid out. Their index is a position in `fields`.
-pub(super) const UNIFORMS: u32 = u32::MAX;
+pub(super) const UNIFORMS: u32 = u32::MAX - 1;
 
 /// Eight bytes of a parameter that may be an address.
 #[derive(Clone, Copy)]
