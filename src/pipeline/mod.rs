@@ -5,6 +5,7 @@ mod jobs;
 mod linking;
 mod settling;
 
+use crate::cache::Digest;
 use crate::{Compiler, Hooks, Input, Observer, OptLevel, Options, Stage};
 use warpline_ir::{Diagnostics, Linkage, Module, Op};
 use warpline_lower::reflection::CoroutineInfo;
@@ -61,9 +62,8 @@ impl<'a> Pipeline<'a> {
 
         let mut module = self.load(inputs)?;
         self.resolve(&mut module)?;
-        if self.hook(&mut module, "process_linked_module", |hooks, module| hooks.process_linked_module(module))? {
-            self.resolve(&mut module)?;
-        }
+        self.hook(&mut module, "process_linked_module", |hooks, module| hooks.process_linked_module(module))?;
+        self.resolve(&mut module)?;
         link::select_kernels(&mut module, &options.kernels)?;
         convert::specialize(&mut module, &options.specializations)?;
         if goal == Goal::Linked {
@@ -79,7 +79,9 @@ impl<'a> Pipeline<'a> {
         self.apply_policy(&mut module, Linkage::LinkOnce);
 
         self.settle(&mut module)?;
-        if self.hook(&mut module, "finish_ir", |hooks, module| hooks.finish_ir(module))? {
+        let settled = self.hooks.is_some().then(|| Digest::of(&module));
+        self.hook(&mut module, "finish_ir", |hooks, module| hooks.finish_ir(module))?;
+        if settled.is_some_and(|settled| settled != Digest::of(&module)) {
             self.resolve(&mut module)?;
             self.settle(&mut module)?;
         }
@@ -106,21 +108,16 @@ impl<'a> Pipeline<'a> {
         Ok(artifact)
     }
 
-    /// Calls a hook that gets a module. Returns whether it changed anything, which is then verified.
+    /// Calls a hook that gets a module, and verifies what it leaves.
     fn hook(
         &mut self,
         module: &mut Module,
         name: &str,
         call: impl FnOnce(&mut dyn Hooks, &mut Module) -> Result<(), Diagnostics>,
-    ) -> Result<bool, Diagnostics> {
-        let Some(hooks) = &mut self.hooks else { return Ok(false) };
-        let before = crate::cache::Digest::of(module);
+    ) -> Result<(), Diagnostics> {
+        let Some(hooks) = &mut self.hooks else { return Ok(()) };
         call(*hooks, module)?;
-        let changed = crate::cache::Digest::of(module) != before;
-        if changed {
-            verify_after_hook(module, name)?;
-        }
-        Ok(changed)
+        verify_after_hook(module, name)
     }
 
     fn show(&mut self, stage: Stage, module: &Module) {
