@@ -1,6 +1,6 @@
 //! Conversions between wide integers and floats.
 
-use super::{Limbs, count_zeros, is_negative, negate_if, shift};
+use super::{Limbs, count_zeros, is_negative, is_sign_extended, is_zero, negate_if, select, shift};
 use crate::{Builder, FloatCond, Op, Type, Value};
 
 /// [`Op::SIntToFloat`] or [`Op::UIntToFloat`], rounded once. Limbs have 64 bits, or there are two of 32.
@@ -8,6 +8,8 @@ pub fn to_float(b: &mut Builder, to: Type, x: &[Value], signed: bool) -> Value {
     let convert = if signed { Op::SIntToFloat } else { Op::UIntToFloat };
     match *x {
         [x] => b.convert(convert, to, x),
+        [low, high] if is_zero(b, high) => b.convert(Op::UIntToFloat, to, low),
+        [low, _] if signed && is_sign_extended(b, x) => b.convert(convert, to, low),
         // Whatever f32 must round is beyond f16's range.
         _ if to == Type::F16 => {
             let single = to_float(b, Type::F32, x, signed);
@@ -75,4 +77,27 @@ pub fn from_float(b: &mut Builder, limb: Type, len: usize, x: Value, signed: boo
     }
     let negative = b.fcmp(FloatCond::Olt, x, 0.0);
     negate_if(b, negative, &limbs)
+}
+
+/// [`Op::FloatToSIntSat`] or [`Op::FloatToUIntSat`] to an integer of `bits` bits, in as many limbs as that takes.
+pub fn from_float_saturating(b: &mut Builder, limb: Type, bits: u32, x: Value, signed: bool) -> Limbs {
+    let (width, top_bit) = (limb.bits(), bits - 1);
+    let x = if b.ty(x) == Type::F16 { b.convert(Op::FConvert, Type::F32, x) } else { x };
+    let mut result = from_float(b, limb, bits.div_ceil(width) as usize, x, signed);
+    // A power of two is exact in every float type, or else is infinite there.
+    let limit = libm::ldexp(1.0, (bits - u32::from(signed)) as i32);
+    let bounds = [(FloatCond::Oge, limit), (FloatCond::Ole, if signed { -limit } else { 0.0 }), (FloatCond::Uno, 0.0)];
+    for (cond, bound) in bounds {
+        let replacement = (0..=top_bit / width).map(|i| {
+            let least = if signed && i == top_bit / width { u64::MAX << (top_bit % width) } else { 0 };
+            match cond {
+                FloatCond::Oge => b.constant(limb, !least),
+                FloatCond::Ole => b.constant(limb, least),
+                _ => b.constant(limb, 0),
+            }
+        });
+        let (replacement, applies): (Limbs, _) = (replacement.collect(), b.fcmp(cond, x, bound));
+        result = select(b, applies, &replacement, &result);
+    }
+    result
 }

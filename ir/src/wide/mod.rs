@@ -6,7 +6,7 @@
 mod divide;
 mod float;
 
-pub use float::{from_float, to_float};
+pub use float::{from_float, from_float_saturating, to_float};
 
 use crate::{Builder, IntCond, Op, Type, Value};
 use smallvec::{SmallVec, smallvec};
@@ -20,7 +20,7 @@ pub fn binary(b: &mut Builder, op: Op, x: &[Value], y: &[Value]) -> Option<Limbs
         return Some(smallvec![b.binary(op, x, y)]);
     }
     Some(match op {
-        Op::And | Op::Or | Op::Xor => x.iter().zip(y).map(|(&x, &y)| b.binary(op, x, y)).collect(),
+        Op::And | Op::Or | Op::Xor => x.iter().zip(y).map(|(&x, &y)| bitwise(b, op, x, y)).collect(),
         Op::Add | Op::Sub => carry_chain(b, op, x, y),
         Op::Mul => multiply(b, x, y),
         Op::SMulHi | Op::UMulHi => {
@@ -75,7 +75,13 @@ pub fn compare(b: &mut Builder, cond: IntCond, x: &[Value], y: &[Value]) -> Valu
         Sge => Uge,
         _ => cond,
     };
+    if is_sign_extended(b, x) && is_sign_extended(b, y) {
+        return b.icmp(cond, x[0], y[0]);
+    }
     let top = x.len() - 1;
+    if top > 0 && x[top] == y[top] {
+        return compare(b, unsigned, &x[..top], &y[..top]);
+    }
     let limb_cond = |i| if i == top { cond } else { unsigned };
     let mut result = b.icmp(limb_cond(0), x[0], y[0]);
     for i in 1..=top {
@@ -113,8 +119,27 @@ fn filler(b: &mut Builder, x: &[Value], signed: bool) -> Value {
     if signed && !is_zero(b, top) { b.ashr(top, i64::from(ty.bits()) - 1) } else { b.int(ty, 0) }
 }
 
+/// Keeps a zero limb plainly so, since later operations are cheaper for it.
+fn bitwise(b: &mut Builder, op: Op, x: Value, y: Value) -> Value {
+    match [(x, y), (y, x)].into_iter().find(|&(zero, _)| is_zero(b, zero)) {
+        Some((zero, _)) if op == Op::And => zero,
+        Some((_, other)) => other,
+        None => b.binary(op, x, y),
+    }
+}
+
 fn is_zero(b: &Builder, limb: Value) -> bool {
     b.as_const(limb) == Some(0)
+}
+
+/// Whether these are two limbs, of which the upper plainly only repeats the sign of the lower.
+fn is_sign_extended(b: &Builder, x: &[Value]) -> bool {
+    let &[low, high] = x else { return false };
+    let (inst, top_bit) = (b[high], b.ty(high).bits() - 1);
+    match (b.as_int(low), b.as_int(high)) {
+        (Some(low), Some(high)) => high == low >> top_bit,
+        _ => inst.op == Op::AShr && inst.args[0] == low && b.as_const(inst.args[1]) == Some(top_bit.into()),
+    }
 }
 
 fn is_negative(b: &mut Builder, x: &[Value]) -> Value {
@@ -158,16 +183,7 @@ fn carry_chain(b: &mut Builder, op: Op, x: &[Value], y: &[Value]) -> Limbs {
 
 /// The low half of the product.
 fn multiply(b: &mut Builder, x: &[Value], y: &[Value]) -> Limbs {
-    let sign_extended = |limbs: &[Value]| match *limbs {
-        [low, high] => {
-            let high = b[b.resolve(high)];
-            high.op == Op::AShr
-                && high.args[0] == low
-                && b.as_const(high.args[1]) == Some(u64::from(high.ty.bits()) - 1)
-        }
-        _ => false,
-    };
-    if sign_extended(x) && sign_extended(y) {
+    if is_sign_extended(b, x) && is_sign_extended(b, y) {
         return smallvec![b.mul(x[0], y[0]), b.binary(Op::SMulHi, x[0], y[0])];
     }
     let zero = filler(b, x, false);
@@ -208,11 +224,10 @@ fn shift(b: &mut Builder, op: Op, x: &[Value], amount: Value) -> Limbs {
         None => b.and(amount, width as i64 - 1),
     };
     let within_limbs = |i: usize| {
-        if i == outermost {
-            return b.binary(op, x[i], bits);
-        }
-        let (own, neighbour) = (b.binary(toward, x[i], bits), from(x, i, 1));
+        let own = if is_zero(b, x[i]) { x[i] } else { b.binary(if i == outermost { op } else { toward }, x[i], bits) };
+        let neighbour = from(x, i, 1);
         let brought = match known {
+            _ if i == outermost || is_zero(b, neighbour) => return own,
             Some(amount) => b.binary(against, neighbour, (width - amount % width) as i64),
             // In two steps, as one would be by the whole width where `bits` is 0.
             None => {
@@ -220,7 +235,7 @@ fn shift(b: &mut Builder, op: Op, x: &[Value], amount: Value) -> Limbs {
                 b.binary(against, first, rest)
             }
         };
-        b.or(own, brought)
+        bitwise(b, Op::Or, own, brought)
     };
     let mut limbs: Limbs = (0..x.len()).map(within_limbs).collect();
     if let Some(amount) = known {

@@ -5,6 +5,7 @@ pub mod emit;
 mod expand;
 mod graph;
 mod limits;
+mod numbers;
 mod pointers;
 pub mod program;
 pub mod structure;
@@ -91,6 +92,9 @@ fn prepare_kernel(
         state,
     )?;
     opt::tidy(module, &mut shader.body, scratch);
+    if numbers::legalize(module, &mut shader, options, scratch)? {
+        opt::tidy(module, &mut shader.body, scratch);
+    }
 
     if options.target == Target::Wgsl {
         expand::drop_idle_fences(module, &mut shader, scratch)?;

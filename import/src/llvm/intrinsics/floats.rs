@@ -3,8 +3,8 @@
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Code, Val};
 use crate::llvm::error::Result;
-use crate::llvm::types::Ty;
-use warpline_ir::{Builder, Flags, FloatCond, IntCond, Module, Op, Type, Value, eval};
+use crate::llvm::types::{Ty, limb_type};
+use warpline_ir::{Builder, Flags, FloatCond, IntCond, Module, Op, Type, Value, eval, wide};
 
 /// Calls `__nv_{name}` for f64, and `__nv_{name}f` for the rest. An operand that is no float goes as an `i32`.
 pub fn library_math<const N: usize>(code: &mut Code, module: &mut Module, name: &str, args: [Val; N]) -> Result<Val> {
@@ -182,21 +182,14 @@ fn frexp(code: &mut Code, module: &mut Module, x: Val, exponent_type: Ty) -> Res
 }
 
 fn saturating_cast(code: &mut Code, x: Val, to: Ty, signed: bool) -> Result<Val> {
-    let (float, bits) = (code.float_type(x.ty)?, code.int_bits(to)?);
+    code.float_type(x.ty)?;
+    let bits = code.int_bits(to)?;
     if let Some(int) = to.scalar() {
         let op = if signed { Op::FloatToSIntSat } else { Op::FloatToUIntSat };
         return Ok(Val::new(to, code.b().convert(op, int, x.first)));
     }
-    let inside = code.cast(if signed { Op::FloatToSInt } else { Op::FloatToUInt }, x, to, Flags::empty())?;
-    let ((least, greatest), zero) = (code.int_range(to, signed)?, code.zero(to));
-    // A power of two is exact in every float type, or else is infinite there.
-    let limit = f64::from_bits(u64::from(1023 + bits - u32::from(signed)) << 52);
-    let cases = [(FloatCond::Oge, limit, greatest), (FloatCond::Ole, if signed { -limit } else { 0.0 }, least)];
-    Ok(cases.into_iter().chain([(FloatCond::Uno, 0.0, zero)]).fold(inside, |otherwise, (cond, bound, result)| {
-        let bound = code.body.float(float, bound);
-        let applies = code.b().fcmp(cond, x.first, bound);
-        code.select(Val::new(Ty::I1, applies), result, otherwise)
-    }))
+    let limbs = wide::from_float_saturating(&mut code.b(), limb_type(bits), bits, x.first, signed);
+    code.masked(to, limbs)
 }
 
 /// `classes` has a bit each for: signalling NaN, quiet NaN, -inf, -normal, -subnormal, -0, and then their mirrors.

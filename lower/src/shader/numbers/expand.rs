@@ -1,0 +1,146 @@
+//! Opcodes that shader languages lack, in terms of plain arithmetic on the same types.
+
+use super::pairs::{join, split};
+use super::{Unsupported, subgroups};
+use warpline_ir::{Body, Builder, IntCond, Op, Shape, Type, Value, eval, wide};
+
+pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
+    for value in body.values() {
+        let inst = body[value];
+        let is_lacking = match inst.op {
+            Op::SMulHi | Op::UMulHi | Op::FunnelShl | Op::FunnelShr | Op::ByteSwap | Op::CopySign => true,
+            Op::FloatToSIntSat | Op::FloatToUIntSat => true,
+            Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => inst.ty == Type::I64,
+            Op::Switch => body.ty(inst.args[0]) == Type::I64,
+            op => {
+                matches!(inst.ty, Type::I64 | Type::F16 | Type::F64)
+                    && matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
+            }
+        };
+        if !is_lacking || !body.is_placed(value) {
+            continue;
+        }
+        body.resolve_uses(value);
+        let b = &mut Builder::before(body, value);
+        if inst.op == Op::Switch {
+            narrow_switch(b, value);
+        } else {
+            let result = expansion(b, value, has_i64).ok_or(Unsupported(value))?;
+            body.replace(value, result);
+        }
+    }
+    body.resolve_aliases();
+    Ok(())
+}
+
+fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
+    let inst = b[value];
+    let (op, ty, [x, y, z]) = (inst.op, inst.ty, inst.args);
+    Some(match op {
+        Op::SMulHi | Op::UMulHi => high_product(b, x, y, op == Op::SMulHi, has_i64),
+        Op::FunnelShl | Op::FunnelShr => funnel_shift(b, op == Op::FunnelShl, x, y, z),
+        Op::ByteSwap if ty == Type::I64 => {
+            let [low, high] = split(b, x).map(|half| byte_swap(b, half));
+            join(b, [high, low])
+        }
+        Op::ByteSwap => byte_swap(b, x),
+        Op::CopySign => {
+            let [magnitude, sign] = [x, y].map(|operand| b.convert(Op::Bitcast, ty.as_int(), operand));
+            let (magnitude, sign) =
+                (b.and(magnitude, !eval::sign_bit(ty) as i64), b.and(sign, eval::sign_bit(ty) as i64));
+            let bits = b.or(magnitude, sign);
+            b.convert(Op::Bitcast, ty, bits)
+        }
+        Op::FloatToSIntSat | Op::FloatToUIntSat => {
+            wide::from_float_saturating(b, ty, ty.bits(), x, op == Op::FloatToSIntSat)[0]
+        }
+        Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => {
+            let halves = split(b, x);
+            let limbs = wide::unary(b, op, &halves)?;
+            join(b, [limbs[0], limbs[1]])
+        }
+        _ => subgroups::on_words(b, value)?,
+    })
+}
+
+fn high_product(b: &mut Builder, x: Value, y: Value, signed: bool, has_i64: bool) -> Value {
+    let ty = b.ty(x);
+    let bits = i64::from(ty.bits());
+    if bits < 32 || (bits == 32 && has_i64) {
+        let long = if bits < 32 { Type::I32 } else { Type::I64 };
+        let [x, y] = [x, y].map(|operand| b.convert(if signed { Op::SExt } else { Op::ZExt }, long, operand));
+        let product = b.mul(x, y);
+        let high = b.lshr(product, bits);
+        return b.convert(Op::Trunc, ty, high);
+    }
+    // From products of half words, none of which overflows.
+    let (half, mask) = (bits / 2, (1 << (bits / 2)) - 1);
+    let shift = if signed { Op::AShr } else { Op::LShr };
+    let [(x_low, x_high), (y_low, y_high)] =
+        [x, y].map(|operand| (b.and(operand, mask), b.binary(shift, operand, half)));
+    let (lowest, first) = (b.mul(x_low, y_low), b.mul(x_high, y_low));
+    let carried = b.lshr(lowest, half);
+    let first = b.add(first, carried);
+    let (second, kept) = (b.mul(x_low, y_high), b.and(first, mask));
+    let second = b.add(second, kept);
+    let highest = b.mul(x_high, y_high);
+    [first, second].into_iter().fold(highest, |sum, middle| {
+        let carried = b.binary(shift, middle, half);
+        b.add(sum, carried)
+    })
+}
+
+fn funnel_shift(b: &mut Builder, left: bool, high: Value, low: Value, amount: Value) -> Value {
+    let bits = i64::from(b.ty(high).bits());
+    let (own, toward, other, against) =
+        if left { (high, Op::Shl, low, Op::LShr) } else { (low, Op::LShr, high, Op::Shl) };
+    let (own, other) = match b.as_const(amount).map(|amount| (amount % bits as u64) as i64) {
+        _ if bits == 1 => return own,
+        Some(0) => return own,
+        Some(amount) => (b.binary(toward, own, amount), b.binary(against, other, bits - amount)),
+        // In two steps, as one would be by the whole width where the amount is 0.
+        None => {
+            let (amount, other) = (b.and(amount, bits - 1), b.binary(against, other, 1));
+            let rest = b.xor(amount, bits - 1);
+            (b.binary(toward, own, amount), b.binary(against, other, rest))
+        }
+    };
+    b.or(own, other)
+}
+
+/// Of at most 32 bits: swaps neighbouring bytes, then halves.
+fn byte_swap(b: &mut Builder, x: Value) -> Value {
+    let bits = i64::from(b.ty(x).bits());
+    [(8, 0x00ff_00ff), (16, 0xffff)].into_iter().filter(|&(distance, _)| distance < bits).fold(
+        x,
+        |x, (distance, mask)| {
+            let (low, high) = (b.and(x, mask), b.lshr(x, distance));
+            let (raised, lowered) = (b.shl(low, distance), b.and(high, mask));
+            b.or(raised, lowered)
+        },
+    )
+}
+
+/// Makes a switch on `i64` one on `i32`.
+fn narrow_switch(b: &mut Builder, switch: Value) {
+    let (on, cases) = (b[switch].args[0], b.edges_of(switch).skip(1));
+    let mut selector;
+    if cases.clone().all(|edge| i32::try_from(b[edge].case as i64).is_ok()) {
+        cases.clone().for_each(|edge| b[edge].case &= u64::from(u32::MAX));
+        let mut taken: Vec<_> = cases.map(|edge| b[edge].case).collect();
+        taken.sort_unstable();
+        let no_case = taken.iter().zip(0..).position(|(&case, number)| case != number).unwrap_or(taken.len());
+        selector = b.convert(Op::Trunc, Type::I32, on);
+        let restored = b.convert(Op::SExt, Type::I64, selector);
+        let fits = b.icmp(IntCond::Eq, restored, on);
+        selector = b.select(fits, selector, no_case as i64);
+    } else {
+        selector = b.int(Type::I32, 0);
+        for (edge, number) in cases.zip(1..) {
+            let case = std::mem::replace(&mut b[edge].case, number);
+            let differs = b.icmp(IntCond::Ne, on, case as i64);
+            selector = b.select(differs, selector, number as i64);
+        }
+    }
+    b.set_operands(switch, &[selector]);
+}

@@ -1,0 +1,73 @@
+//! Rewrites the types and opcodes that a shader target lacks in terms of those that it has.
+//!
+//! It runs once pointers are resolved, so memory is already read and written in legal types, and only registers are
+//! left. Each step may use what a later one removes.
+
+mod expand;
+mod float_formats;
+mod floats;
+mod narrow;
+mod pairs;
+mod retype;
+mod subgroups;
+#[cfg(test)]
+mod tests;
+
+use super::program::Shader;
+use crate::TargetOptions;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, Diagnostic, Diagnostics, Module, Op, Type, Value};
+
+/// Afterwards the body has only `i1`, `i32`, `f32`, and those of `i64`, `f16` and `f64` that the profile has.
+///
+/// There is no arithmetic on `i1`; no high product, funnel shift, byte swap, `copysign` or saturating conversion; and
+/// bit counts, switches and subgroup operations are on 32 bits. A `bitcast` between `f16` and `i32` stands for the
+/// low half of the word. It takes a tidy body, and says whether it left new code to tidy.
+pub fn legalize(
+    module: &Module,
+    shader: &mut Shader,
+    options: &TargetOptions,
+    scratch: &Bump,
+) -> Result<bool, Diagnostics> {
+    let (body, profile) = (&mut shader.body, &options.profile);
+    if !profile.f64
+        && !options.demote_f64
+        && let Some(value) = first_f64(body)
+    {
+        let error = Diagnostic::error(format!("this uses f64, which the {} target lacks", options.target.name()))
+            .help("use f32 (in C++, write `0.5f` for `0.5`), or pass `--demote-f64` to compute it all in f32");
+        return Err(module.locate(error, shader.func, body, body.loc(value)).into());
+    }
+    let values_before = body.num_values();
+    let steps = |body: &mut Body| {
+        retype::run(body, &floats::SoftFloats { f16: !profile.f16, f64: !profile.f64 }, scratch)?;
+        expand::run(body, profile.i64)?;
+        retype::run(body, &narrow::Widened, scratch)?;
+        if !profile.i64 && retype::run(body, &pairs::Pairs, scratch)? {
+            expand::run(body, false)?;
+        }
+        Ok(body.num_values() != values_before)
+    };
+    steps(body).map_err(|Unsupported(value)| {
+        let ty = body.operands(value).first().map_or(body.ty(value), |&operand| body.ty(operand));
+        let error = Diagnostic::error(format!("`{}` on {ty} is not supported on this device", body[value].op))
+            .help("do it on 32-bit values, or compile for PTX");
+        module.locate(error, shader.func, body, body.loc(value)).into()
+    })
+}
+
+/// An instruction that has no legal form.
+struct Unsupported(Value);
+
+/// The instruction that best shows where f64 comes from: one that computes, if there is one.
+fn first_f64(body: &Body) -> Option<Value> {
+    if !body.values().any(|value| body.ty(value).lane() == Type::F64) {
+        return None;
+    }
+    let has_f64 = |&inst: &Value| {
+        let mut found = body.ty(inst).lane() == Type::F64;
+        body.for_each_use(inst, |used| found |= body.ty(used).lane() == Type::F64);
+        found
+    };
+    body.placed().filter(has_f64).min_by_key(|&inst| body[inst].op == Op::Bitcast || body[inst].op.is_terminator())
+}

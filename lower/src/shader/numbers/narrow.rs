@@ -1,0 +1,119 @@
+//! `i8` and `i16` as `i32`, with the upper bits always zero. Arithmetic on `i1` goes the same way.
+
+use super::retype::{Operand, Parts, Representation, repeat};
+use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, IntCond, Op, Shape, Type, Value};
+
+pub struct Widened;
+
+fn is_narrow(ty: Type) -> bool {
+    matches!(ty, Type::I1 | Type::I8 | Type::I16)
+}
+
+fn unused_bits(ty: Type) -> i64 {
+    32 - i64::from(ty.bits())
+}
+
+/// The operand as a word, with its sign or zeros above it. One that is not narrow stays as it is.
+fn extended(b: &mut Builder, operand: Operand, signed: bool) -> Value {
+    match operand.ty {
+        Type::I1 => b.convert(if signed { Op::SExt } else { Op::ZExt }, Type::I32, operand.value()),
+        Type::I8 | Type::I16 if signed => match b.as_const(operand.value()) {
+            Some(bits) => b.int(Type::I32, operand.ty.signed(bits)),
+            None => {
+                let raised = b.shl(operand.value(), unused_bits(operand.ty));
+                b.ashr(raised, unused_bits(operand.ty))
+            }
+        },
+        _ => operand.value(),
+    }
+}
+
+impl Representation for Widened {
+    const PART: Type = Type::I32;
+    const PARTS: usize = 1;
+
+    fn replaces(&self, ty: Type) -> bool {
+        ty == Type::I8 || ty == Type::I16
+    }
+
+    fn also_rewrites(&self, body: &Body, inst: &Inst) -> bool {
+        let takes_bool = || body.ty(inst.args[0]) == Type::I1;
+        match inst.op {
+            Op::And | Op::Or | Op::Xor => false,
+            Op::ICmp => !matches!(inst.imm, Imm::IntCond(IntCond::Eq | IntCond::Ne)) && takes_bool(),
+            Op::SIntToFloat | Op::UIntToFloat | Op::Switch => takes_bool(),
+            Op::FloatToSInt | Op::FloatToUInt => inst.ty == Type::I1,
+            op => {
+                inst.ty == Type::I1
+                    && matches!(op.shape(), Shape::IntUnary | Shape::IntBinary | Shape::Shuffle | Shape::Reduce)
+            }
+        }
+    }
+
+    fn constant(&self, _: Type, bits: u64) -> [u64; 2] {
+        [bits, 0]
+    }
+
+    fn rewrite(&self, b: &mut Builder, inst: Inst, operands: &[Operand]) -> Option<Parts> {
+        let (mut result, may_overflow) = compute(b, inst, operands)?;
+        if inst.ty == Type::I1 {
+            result = b.convert(Op::Trunc, Type::I1, result);
+        } else if is_narrow(inst.ty) && may_overflow {
+            result = b.and(result, inst.ty.mask() as i64);
+        }
+        Some([result, Value::NONE])
+    }
+}
+
+/// The result, and whether bits above its width may be set.
+fn compute(b: &mut Builder, mut inst: Inst, operands: &[Operand]) -> Option<(Value, bool)> {
+    inst.flags -= Flags::NSW | Flags::NUW;
+    let (&first, rest) = operands.split_first()?;
+    let wide = if is_narrow(inst.ty) { Type::I32 } else { inst.ty };
+    let unused = unused_bits(first.ty);
+    let signed = match (inst.op, inst.imm) {
+        (_, Imm::IntCond(cond)) => cond.is_signed(),
+        (op, _) => {
+            matches!(op, Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax | Op::Abs | Op::SExt | Op::SIntToFloat)
+        }
+    };
+    if inst.op == Op::Select {
+        return Some((repeat(b, inst, wide, operands.iter().map(|operand| operand.value())), false));
+    }
+    let x = extended(b, first, signed);
+    let with = |b: &mut Builder, x| repeat(b, inst, wide, [x].into_iter().chain(rest.iter().map(|rest| rest.value())));
+    Some(match (inst.op, inst.op.shape()) {
+        (Op::Switch, _) => (x, false),
+        (Op::ZExt, _) => (b.resize_unsigned(wide, x), false),
+        (Op::SExt | Op::Trunc, _) => (b.resize_signed(wide, x), true),
+        (Op::Bitcast | Op::SIntToFloat | Op::UIntToFloat | Op::PopCount | Op::Abs, _) | (_, Shape::Shuffle) => {
+            (with(b, x), false)
+        }
+        (Op::FloatToSInt | Op::FloatToUInt, _) => (with(b, x), true),
+        (Op::Clz, _) => {
+            let zeros = with(b, x);
+            (b.sub(zeros, unused), false)
+        }
+        (Op::Ctz, _) => {
+            let stopped = b.or(x, 1 << first.ty.bits());
+            (with(b, stopped), false)
+        }
+        (Op::BitReverse, _) => {
+            let reversed = with(b, x);
+            (b.lshr(reversed, unused), false)
+        }
+        (_, Shape::Reduce) if matches!(inst.imm, Imm::Reduce(AtomicOp::Mul, _)) => (with(b, x), true),
+        // At the top of the word, the sign and each operation's identity are in the right place.
+        (_, Shape::Reduce) => {
+            let raised = b.shl(x, unused);
+            let combined = with(b, raised);
+            (b.lshr(combined, unused), false)
+        }
+        (op, Shape::IntBinary | Shape::IntCompare) => {
+            let y = extended(b, rest[0], signed && op != Op::AShr);
+            let result = repeat(b, inst, if op == Op::ICmp { Type::I1 } else { wide }, [x, y]);
+            (result, signed || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::UDiv))
+        }
+        _ => return None,
+    })
+}
