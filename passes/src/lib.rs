@@ -2,5 +2,6 @@
 
 pub mod convert;
 pub mod link;
+pub mod math;
 pub mod opt;
 pub mod runtime;

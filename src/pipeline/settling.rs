@@ -3,7 +3,9 @@
 use super::{Goal, Pipeline, verify_after_hook};
 use crate::{Hooks, Stage};
 use warpline_ir::{Body, Builder, Diagnostic, Diagnostics, FuncId, Module, Str, Value};
+use warpline_lower::Target;
 use warpline_lower::reflection::CoroutineInfo;
+use warpline_passes::math::{self, Arithmetic};
 use warpline_passes::opt;
 use warpline_passes::runtime::{self, Emitter, Lowered};
 
@@ -50,7 +52,13 @@ impl Pipeline<'_> {
         }
         runtime::define_externals(module);
         self.fold_reflect(module);
-        Ok(())
+        let target = &self.options.target;
+        let is_shader = !matches!(target.target, Target::Ptx | Target::Wir);
+        let arithmetic = if is_shader { Arithmetic::Loose } else { Arithmetic::Strict };
+        math::link(
+            module,
+            &math::Options { arithmetic, demote_f64: is_shader && target.demote_f64 && !target.profile.f64 },
+        )
     }
 
     fn fold_reflect(&self, module: &mut Module) -> bool {

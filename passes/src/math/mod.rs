@@ -1,0 +1,137 @@
+//! The math library, under the names of libdevice and of C. `docs/math.md` lists the functions and their errors.
+//!
+//! Nothing is stored as IR: a function is written, for `f32` or `f64`, when a module declares it.
+
+mod catalogue;
+mod coefficients;
+mod error_function;
+mod exact;
+mod exponential;
+mod expression;
+mod float;
+mod gamma;
+mod logarithm;
+mod pair;
+mod power;
+mod trigonometric;
+
+use catalogue::Entry;
+use expression::{Code, Expr};
+use smallvec::SmallVec;
+use warpline_ir::analysis::for_each_reference;
+use warpline_ir::{
+    Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Op, Space, Symbol, Type,
+};
+
+/// What a target promises about its float arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Arithmetic {
+    /// PTX and the interpreter: operations happen as written, `fma` rounds once, and the `approx_*` opcodes are good to
+    /// about one unit in the last place.
+    #[default]
+    Strict,
+    /// Shader languages: the driver may regroup operations, split an `fma`, flush subnormals and approximate coarsely.
+    Loose,
+}
+
+/// Which variants of the functions to write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    /// What the target promises.
+    pub arithmetic: Arithmetic,
+    /// Whether the target will do `f64` arithmetic in `f32`. Each `f64` function then does the work of its `f32` twin.
+    pub demote_f64: bool,
+}
+
+/// Defines each declared function that the library has, with internal linkage.
+///
+/// One with another signature than the library's stays a declaration. That is an error if it has a libdevice name and
+/// is used.
+pub fn link(module: &mut Module, options: &Options) -> Result<(), Diagnostics> {
+    let mut errors = Diagnostics::default();
+    let mut library = Library { options, reducers: [None; 2] };
+    for func in module.functions().keys() {
+        let function = &module[func];
+        if function.is_declaration()
+            && function.deferred.is_none()
+            && function.kernel.is_none()
+            && let Some(entry) = catalogue::find(module.name(func))
+            && let Err(signature) = library.define(module, func, &entry)
+        {
+            errors.extend(mismatch(module, func, signature));
+        }
+    }
+    errors.into_result()
+}
+
+type Signature = (SmallVec<[Type; 3]>, Option<Type>);
+
+struct Library<'a> {
+    options: &'a Options,
+    /// The functions that reduce large angles, for `f32` and for `f64`, once they exist.
+    reducers: [Option<FuncId>; 2],
+}
+
+impl Library<'_> {
+    /// The error is the signature that the declaration should have had.
+    fn define(&mut self, module: &mut Module, func: FuncId, entry: &Entry) -> Result<(), Signature> {
+        let working_type = if entry.can_demote && self.options.demote_f64 { Type::F32 } else { entry.ty };
+        let reducer = &mut self.reducers[usize::from(working_type == Type::F64)];
+        let code = Code::new(self.options.arithmetic, reducer.unwrap_or(module.functions().next_key()));
+        let params = entry.recipe.params(entry.ty);
+        let args: SmallVec<[Expr; 3]> =
+            params.iter().map(|&ty| retype(code.param(ty), entry.ty, working_type)).collect();
+        let result = entry.recipe.apply(&args, |result| retype(result, working_type, entry.ty));
+        code.ret(result.map(|result| result.value).as_slice());
+        let result = result.map(|result| result.ty);
+        drop(args);
+
+        let function = &module[func];
+        if !function.param_types().eq(params.iter().copied()) || function.results[..] != *result.as_slice() {
+            return Err((params, result));
+        }
+        if code.calls_reducer.get() && reducer.is_none() {
+            *reducer = Some(add_reducer(module, working_type, self.options.arithmetic));
+        }
+        (module[func].body, module[func].linkage) = (code.into_body(), Linkage::Internal);
+        Ok(())
+    }
+}
+
+fn retype(value: Expr, from: Type, to: Type) -> Expr {
+    if value.ty == from { value.convert(Op::FConvert, to) } else { value }
+}
+
+/// Adds the rare, slow part of `sin`, `cos` and `tan`, which stays out of line where the target has calls.
+fn add_reducer(module: &mut Module, ty: Type, arithmetic: Arithmetic) -> FuncId {
+    let bytes = trigonometric::reduction_table(ty);
+    let name = module.unused_name("warpline.two_over_pi");
+    let mut table = Global::new(name, Linkage::Internal, Space::Constant, bytes.len() as u64, ty.bytes());
+    (table.read_only, table.init) = (true, Init::Bytes(module.add_data(&bytes)));
+    let table = module.add_global(table);
+
+    let code = Code::new(arithmetic, FuncId::NONE);
+    let angle = code.param(ty);
+    let table = code.emit(|builder| builder.global_addr(Type::ptr(Space::Constant), table));
+    code.ret(&trigonometric::reduce_large_angle(angle, table).map(|result| result.value));
+    let mut function =
+        Function::new(module.unused_name("warpline.reduce_angle"), Linkage::Internal, &[ty], &[ty, Type::I32]);
+    (function.inline, function.body) = (Inline::Never, code.into_body());
+    module.add_function(function)
+}
+
+fn mismatch(module: &Module, func: FuncId, (params, result): Signature) -> Option<Diagnostic> {
+    let name = module.name(func);
+    let mut is_used = false;
+    for function in module.functions().values() {
+        for_each_reference(&function.body, |symbol, _, _| is_used |= symbol == Symbol::Func(func));
+    }
+    (is_used && name.starts_with(catalogue::LIBDEVICE_PREFIX)).then(|| {
+        let params = params.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+        let result = result.map(|ty| format!(" -> {ty}")).unwrap_or_default();
+        Diagnostic::error(format!("`{name}` is declared with other types than the math library's"))
+            .at(module.symbol_place(func))
+            .help(format!("declare it as `({params}){result}`"))
+    })
+}

@@ -1,0 +1,69 @@
+//! Powers and roots.
+
+use super::coefficients::CBRT;
+use super::exponential::Growth;
+use super::expression::{Expr, repeat};
+use super::float::{INFINITY, NAN, two_to};
+use super::logarithm::log_pair;
+use warpline_ir::{Op, Type};
+
+pub fn pow<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
+    // Beyond this, any base but ±1 overflows or vanishes. It is even, as every float that large is.
+    let limit = two_to(x.fraction_bits() + 14);
+    let near = y.clamp(-limit, limit);
+    let at_ends = x.like(INFINITY).unless(x.is_zero() ^ y.has_sign_bit(), 0.0);
+    let size = at_ends.unless(x.is_ordinary(), Growth::of_pair(log_pair(x.abs()).times_float(near)).value());
+    let half = near * 0.5;
+    let is_whole = near.round_even().equals(near) & !y.is_within(0.5);
+    let is_odd = is_whole & half.round_even().differs(half);
+    let result = size.unless(is_odd & x.has_sign_bit(), -size);
+    let is_undefined = (x.has_sign_bit() & x.is_ordinary() & !is_whole) | x.is_nan() | y.is_nan();
+    result.unless(is_undefined, NAN).unless(y.is_zero() | x.bits().equals(x.bits_of(1.0)), 1.0)
+}
+
+/// By repeated squaring, as LLVM's `powi` is: the error grows with the exponent.
+pub fn powi<'a>(x: Expr<'a>, exponent: Expr<'a>) -> Expr<'a> {
+    let [product, ..] = repeat(
+        [x.like(1.0), x, exponent.unary(Op::Abs)],
+        |[.., rest]| rest.differs(0),
+        |[product, square, rest]| {
+            [product.unless((rest & 1).differs(0), product * square), square * square, rest.lshr(1)]
+        },
+    );
+    product.unless(exponent.less(0), 1.0 / product)
+}
+
+pub fn rsqrt(x: Expr) -> Expr {
+    if x.ty != Type::F32 {
+        return 1.0 / x.sqrt();
+    }
+    // Every target promises two units in the last place for this approximation.
+    if !x.is_strict() {
+        return x.unary(Op::ApproxRsqrt);
+    }
+    let is_small = x.is_within(two_to(-126));
+    let root = x.unless(is_small, x * two_to(24)).unary(Op::ApproxRsqrt);
+    root.unless(is_small, root * two_to(12))
+}
+
+pub fn cbrt(x: Expr) -> Expr {
+    // A multiple of three that makes every exponent positive.
+    const LIFT: i64 = 1200;
+    let (mantissa, exponent) = x.abs().decomposed(1.0);
+    let third = ((exponent + LIFT) / 3) - LIFT / 3;
+    let cube = mantissa * x.power_of_two(exponent - third * 3);
+    let mut root = cube.polynomial(&CBRT);
+    for _ in 0..x.pick(2, 3) {
+        root = (cube / (root * root) - root).settled().fma(1.0 / 3.0, root).settled();
+    }
+    x.unless(x.is_ordinary(), (root * x.power_of_two(third)).with_sign_of(x))
+}
+
+pub fn hypot<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
+    let larger = x.magnitude_bits().max(y.magnitude_bits());
+    let exponent = ((larger >> x.fraction_bits()).resize(Type::I32) - x.bias()).clamp(1 - x.bias(), x.bias() - 1);
+    let shrink = x.power_of_two(-exponent);
+    let [a, b] = [x, y].map(|side| (side * shrink).settled());
+    let length = a.fma(a, b * b).sqrt().settled() * x.power_of_two(exponent);
+    length.or_nan_of(larger.as_float()).unless(x.is_infinite() | y.is_infinite(), INFINITY)
+}
