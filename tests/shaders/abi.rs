@@ -143,6 +143,52 @@ fn too_many_buffers_fit_once_they_share_a_binding() {
 }
 
 #[test]
+fn hundreds_of_variables_are_reached_through_one_table() {
+    const COUNT: u32 = 400;
+    let variables = String::from_iter((0..COUNT).map(|i| {
+        format!(
+            "internal global @v{i} {} align(4) = i32 [{}]\n",
+            ["constant read_only", "global"][i as usize % 2],
+            i * i
+        )
+    }));
+    let relocs = String::from_iter((0..COUNT).map(|i| format!(" reloc({}, @v{i})", 8 * i)));
+    let source = format!(
+        "wir 1\n{variables}internal global @all constant read_only size({}){relocs} = zero
+kernel @gather(%out: ptr) {{
+  %g = group_id x
+  %entry = ptr_add @all, %g * 8
+  %variable: ptr = load %entry
+  %number: i32 = load %variable
+  %to = ptr_add %out, %g * 4
+  store %to, %number
+  return
+}}",
+        8 * COUNT
+    );
+    let mut launch = Launch::new("gather", [COUNT, 1, 1], [1; 3]);
+    launch.push_buffer(vec![0; 4 * COUNT as usize]);
+    agrees_with_interpreter(&source, &launch);
+}
+
+#[test]
+fn neighbouring_bytes_are_stored_as_one_word() {
+    let stores = String::from_iter((0..4).map(|i| format!("  %b{i} = add %low, {i}\n  store %pixel + {i}, %b{i}\n")));
+    let source = format!(
+        "kernel @paint(%image: ptr) {{
+  %t = local_id x
+  %low: i8 = trunc %t
+  %pixel = ptr_add %image, %t * 4
+{stores}  return
+}}"
+    );
+    assert!(!compile(&source, Target::Wgsl).unwrap().text().unwrap().contains("atomic"));
+    let mut launch = Launch::new("paint", [1; 3], [256, 1, 1]);
+    launch.push_buffer(vec![0; 1024]);
+    agrees_with_interpreter(&format!("wir 1\n{source}"), &launch);
+}
+
+#[test]
 fn a_global_has_one_offset_in_every_kernel() {
     let source = "global @first global size(4) align(4) = zero
 global @second global size(4) align(4) = zero

@@ -16,7 +16,13 @@ fn zeros_of(number: u64) -> u8 {
 }
 
 impl<'a> KnownAlignment<'a> {
-    pub fn new(module: &Module, function: &Function, body: &Body, scratch: &'a Bump) -> Self {
+    pub fn new(
+        module: &Module,
+        function: &Function,
+        body: &Body,
+        is_aligned: &dyn Fn(u32) -> bool,
+        scratch: &'a Bump,
+    ) -> Self {
         let mut known = Self(Table::new(body.num_values(), 0, scratch));
         for value in body.values() {
             known.0[value] = match body[value].imm {
@@ -27,8 +33,9 @@ impl<'a> KnownAlignment<'a> {
                 _ => 0,
             };
         }
-        for (param, &value) in function.params.iter().zip(body.params(body.entry())) {
-            known.0[value] = param.by_value.map_or(0, |layout| zeros_of(layout.align.into()));
+        for ((position, param), &value) in (0..).zip(&function.params).zip(body.params(body.entry())) {
+            let zeros = if param.ty.is_ptr() && is_aligned(position) { MOST_ZEROS } else { 0 };
+            known.0[value] = param.by_value.map_or(zeros, |layout| zeros_of(layout.align.into()));
         }
         let cfg = Cfg::new(body, scratch);
         if (0..MOST_SWEEPS).all(|_| known.sweep(body, &cfg)) {

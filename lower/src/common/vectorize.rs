@@ -13,9 +13,17 @@ const WIDEST: u32 = 16;
 const MOST_PASSED: usize = 128;
 const MOST_TRACED: usize = 16;
 
-/// Merges accesses to scalars of at least `narrowest` bytes. `body` is `function`'s.
-pub fn vectorize(module: &Module, function: &Function, body: &mut Body, narrowest: u32, scratch: &Bump) {
-    let mut merger = Merger { module, function, accesses: List::new_in(scratch), known: None, scratch };
+/// Merges accesses to scalars of at least `narrowest` bytes. `body` is `function`'s. `is_aligned` says, by position,
+/// which pointer parameters are known to be multiples of 16.
+pub fn vectorize(
+    module: &Module,
+    function: &Function,
+    body: &mut Body,
+    narrowest: u32,
+    is_aligned: &dyn Fn(u32) -> bool,
+    scratch: &Bump,
+) {
+    let mut merger = Merger { module, function, is_aligned, accesses: List::new_in(scratch), known: None, scratch };
     let mut candidates = List::new_in(scratch);
     for block in body.block_ids() {
         merger.accesses.clear();
@@ -80,6 +88,7 @@ impl Access {
 struct Merger<'a> {
     module: &'a Module,
     function: &'a Function,
+    is_aligned: &'a dyn Fn(u32) -> bool,
     /// Those of one block, in order.
     accesses: List<'a, Access>,
     known: Option<KnownAlignment<'a>>,
@@ -91,8 +100,9 @@ impl Merger<'_> {
     fn merge_neighbours(&mut self, body: &mut Body, positions: &[usize]) {
         let Access { pointer, bytes, .. } = self.accesses[positions[0]];
         // The offsets that are aligned are `origin` and those a multiple of `align` from it.
-        let known =
-            self.known.get_or_insert_with(|| KnownAlignment::new(self.module, self.function, body, self.scratch));
+        let known = self.known.get_or_insert_with(|| {
+            KnownAlignment::new(self.module, self.function, body, self.is_aligned, self.scratch)
+        });
         let stated = positions.iter().map(|&at| body[self.accesses[at].value].mem());
         let (align, origin) =
             stated.map(|mem| (mem.align(), i64::from(mem.offset))).fold((known.of(pointer), 0), std::cmp::max);

@@ -81,7 +81,9 @@ fn prepare_kernel(
     common::expand_bulk_memory(&mut body, 4);
     expand::run(&mut body, options, &info, scratch);
     if options.optimize {
-        common::vectorize(module, &module[func], &mut body, 4, scratch);
+        let starts_binding = |param| !options.shared_bindings.iter().any(|group| group.contains(&param));
+        common::vectorize(module, &module[func], &mut body, 1, &starts_binding, scratch);
+        expand::pack_narrow_vectors(&mut body, &options.profile);
     }
     let parameters = abi::Parameters::lower(&module[func], &mut body, scratch);
 

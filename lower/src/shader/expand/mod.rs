@@ -1,10 +1,12 @@
 //! Rewrites operations that no shader target has in terms of those that they do have, before pointers are resolved.
 
 mod orders;
+mod packing;
 mod private_globals;
 mod subgroups;
 
 pub use orders::drop_idle_fences;
+pub use packing::pack_narrow_vectors;
 pub use private_globals::initialize_private_globals;
 
 use crate::TargetOptions;

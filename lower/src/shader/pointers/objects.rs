@@ -1,5 +1,6 @@
 //! The things that a kernel's pointers can point to.
 
+use super::placement::Region;
 use crate::shader::abi::Word;
 use rustc_hash::FxHashMap;
 use warpline_ir::scratch::{Bump, Groups, List, Table};
@@ -34,7 +35,12 @@ pub struct Objects<'a> {
     pub addresses: List<'a, (Value, Object)>,
     by_value: Table<'a, Value, Option<Object>>,
     globals: FxHashMap<GlobalId, Object>,
+    /// For each object in a pool, the one that stands for the whole pool.
+    pools: Table<'a, Object, Option<Object>>,
 }
+
+/// Further variables are pooled with others of their kind, which bounds the size of every set of targets.
+const MOST_DISTINCT_VARIABLES: usize = 256;
 
 impl<'a> Objects<'a> {
     pub fn collect(
@@ -49,6 +55,7 @@ impl<'a> Objects<'a> {
             addresses: List::new_in(scratch),
             by_value: Table::new(body.num_values(), None, scratch),
             globals: FxHashMap::default(),
+            pools: Table::new(0, None, scratch),
         };
         objects.kinds.push(ObjectKind::Foreign);
         for &word in words {
@@ -83,7 +90,35 @@ impl<'a> Objects<'a> {
         for &(value, object) in &objects.addresses {
             objects.by_value[value] = Some(object);
         }
+        objects.pool_the_rest(module);
         objects
+    }
+
+    fn pool_the_rest(&mut self, module: &Module) {
+        let mut leaders = smallvec::SmallVec::<[_; 8]>::new();
+        let variables = self.kinds.iter().filter_map(|(object, &kind)| match kind {
+            ObjectKind::Slot(_) => Some((object, None)),
+            ObjectKind::Global(global) => {
+                let global = &module[global];
+                Some((object, Some((Region::of_global(global), global.space, global.has_fixed_contents()))))
+            }
+            _ => None,
+        });
+        for (object, kind) in variables.skip(MOST_DISTINCT_VARIABLES) {
+            let leader = leaders.iter().find(|&&(_, known)| known == kind).map(|&(leader, _)| leader);
+            leaders.extend(leader.is_none().then_some((object, kind)));
+            self.pools[object] = leader.or(Some(object));
+        }
+    }
+
+    /// The object that stands for this one among targets: itself, unless it is in a pool.
+    pub fn stand_in(&self, object: Object) -> Object {
+        self.pools[object].unwrap_or(object)
+    }
+
+    /// Whether it shares its place among targets, and its root, with others.
+    pub fn is_pooled(&self, object: Object) -> bool {
+        self.pools[object].is_some()
     }
 
     fn add_global(&mut self, global: GlobalId) -> Object {

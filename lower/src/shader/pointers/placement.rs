@@ -10,7 +10,7 @@ use crate::TargetOptions;
 use crate::shader::abi::StateLayout;
 use crate::shader::program::Root;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, EntityRef, Module, PrimaryMap, Space};
+use warpline_ir::{Body, EntityRef, Global, Module, PrimaryMap, Space};
 
 /// A larger table goes in the state binding: drivers are slow to compile long initialisers, and some copy them to
 /// every thread.
@@ -29,6 +29,18 @@ pub enum Region {
     Workgroup,
     DynamicShared,
     Private,
+}
+
+impl Region {
+    pub fn of_global(global: &Global) -> Self {
+        match global.space {
+            Space::Shared if global.is_dynamic_shared() => Self::DynamicShared,
+            Space::Shared => Self::Workgroup,
+            Space::Private => Self::Private,
+            _ if global.has_fixed_contents() && global.size <= MOST_CONSTANT_BYTES => Self::Constant,
+            _ => Self::State,
+        }
+    }
 }
 
 /// The objects in one root.
@@ -69,6 +81,12 @@ impl<'a> Placement<'a> {
                     _ => &mut None,
                 };
                 groups.unite(*first.get_or_insert(object), object);
+            }
+        }
+
+        for object in objects.kinds.keys() {
+            if groups.leader(objects.stand_in(object)).is_some() {
+                groups.unite(objects.stand_in(object), object);
             }
         }
 
@@ -140,13 +158,7 @@ fn region(module: &Module, kind: ObjectKind, options: &TargetOptions) -> Region 
             Region::Buffer(options.shared_bindings.iter().position(|group| group.contains(&word.param)))
         }
         ObjectKind::Slot(_) => Region::Private,
-        ObjectKind::Global(global) => match &module[global] {
-            global if global.is_dynamic_shared() => Region::DynamicShared,
-            global if global.space == Space::Shared => Region::Workgroup,
-            global if global.space == Space::Private => Region::Private,
-            global if global.has_fixed_contents() && global.size <= MOST_CONSTANT_BYTES => Region::Constant,
-            _ => Region::State,
-        },
+        ObjectKind::Global(global) => Region::of_global(&module[global]),
     }
 }
 

@@ -43,12 +43,16 @@ pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a
         for reloc in &module[global].relocs {
             if let Symbol::Global(target) = reloc.target {
                 let place = Place { offset: reloc.offset as i64, stride: 0, bytes: 8 };
-                solver.write(object, place, scratch.alloc([objects.of_global(target)]));
+                solver.write(
+                    objects.stand_in(object),
+                    place,
+                    scratch.alloc([objects.stand_in(objects.of_global(target))]),
+                );
             }
         }
     }
     for &(value, object) in &objects.addresses {
-        solver.include(value, scratch.alloc([object]));
+        solver.include(value, scratch.alloc([objects.stand_in(object)]));
     }
     solver.run();
     // Only now is it known which pointers come from nothing that the kernel has seen.
@@ -202,7 +206,10 @@ impl<'a> Solver<'_, 'a> {
         let Input { module, body, objects, .. } = self.input;
         let memory = &mut self.memory[object];
         if memory.cells.is_empty() {
-            let cells = objects.size(module, body, object).map_or(1, |size| size.div_ceil(8));
+            let cells = objects
+                .size(module, body, object)
+                .filter(|_| !objects.is_pooled(object))
+                .map_or(1, |size| size.div_ceil(8));
             let count = if (1..=MOST_CELLS).contains(&cells) { cells } else { 1 };
             memory.cells = self.scratch.alloc_slice_fill_copy(count as usize, &[][..]);
         }
