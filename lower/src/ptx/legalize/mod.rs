@@ -32,7 +32,7 @@ pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) 
             common::expand_bulk_memory(body, WIDEST_ACCESS);
             if options.optimize {
                 common::mark_invariant_loads(module, function, body, scratch);
-                common::vectorize(module, function, body, 1, scratch);
+                common::vectorize(module, function, body, 1, &|_| false, scratch);
             }
             common::split_underaligned(body, alignment_needed);
             atomics::expand(body, sm, locality);
