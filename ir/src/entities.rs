@@ -63,8 +63,20 @@ impl Iterator for Values {
         self.0.next().map(|index| Value::new(index as usize))
     }
 
+    #[inline]
+    fn nth(&mut self, n: usize) -> Option<Value> {
+        self.0.nth(n).map(Value::from_u32)
+    }
+
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.0.size_hint()
+    }
+}
+
+impl DoubleEndedIterator for Values {
+    #[inline]
+    fn next_back(&mut self) -> Option<Value> {
+        self.0.next_back().map(Value::from_u32)
     }
 }
 

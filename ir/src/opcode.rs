@@ -320,6 +320,10 @@ opcodes! {
     CoroFromPromise "coro_from_promise" FixedIndex(&[PTR], PTR), [] "The handle of a promise, which has the given alignment.";
     CoroNoop "coro_noop" Fixed(&[], PTR), [] "A handle that does nothing when resumed or destroyed, and is never done.";
 
+    CoroTransfer "coro_transfer" Internal(1), [INTERNAL EFFECT COROUTINE] "`(handle: ptr)`: the next suspension goes on in this coroutine.";
+    FrameAlloc "frame_alloc" Internal(0), [INTERNAL EFFECT COROUTINE] "`() -> i1`: a split coroutine's `coro_alloc`, until its creator decides on elision.";
+    FrameBegin "frame_begin" Internal(2), [INTERNAL READS WRITES EFFECT COROUTINE] "`(memory: ptr, frame_alloc: i1) -> ptr`: its `coro_begin`; `Imm::Index` says which coroutine.";
+
     ElemLoad "elem_load" Internal(1), [INTERNAL READS] "`(index: i32) -> T`: reads an element of a shader's root, named by `Imm::Element`.";
     ElemStore "elem_store" Internal(2), [INTERNAL WRITES EFFECT] "`(index: i32, T)`: writes an element.";
     ElemRmw "elem_rmw" Internal(2), [INTERNAL READS WRITES EFFECT] "`(index: i32, T) -> T`: `atomic_rmw` on an element.";

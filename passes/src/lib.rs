@@ -4,4 +4,5 @@ pub mod convert;
 pub mod link;
 pub mod math;
 pub mod opt;
+pub mod parallel;
 pub mod runtime;

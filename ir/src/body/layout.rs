@@ -112,6 +112,12 @@ impl Body {
         self.nodes[value].prev.some()
     }
 
+    /// The first instruction at which a value of a finished block is available.
+    pub fn first_after_definition(&self, value: Value) -> Value {
+        let node = &self.nodes[self.producer(value)];
+        if self.insts[value].op == Op::Param { self.blocks[node.block].first } else { node.next }
+    }
+
     /// A block's instructions, in order.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> {

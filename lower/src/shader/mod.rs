@@ -63,13 +63,7 @@ fn prepare_kernel(
     let values_before = module[func].body.num_values();
     let mut body = calls::flatten(module, func, options, scratch)?;
     if body.num_values() != values_before {
-        opt::optimize_body(
-            module,
-            func,
-            &mut body,
-            if options.optimize { OptLevel::O2 } else { OptLevel::O0 },
-            scratch,
-        );
+        opt::optimize_body(module, func, &mut body, if options.optimize { OptLevel::O2 } else { OptLevel::O0 });
     }
     let cfg = Cfg::new(&body, scratch);
     remove_unreachable_blocks(&mut body, &cfg);

@@ -44,7 +44,7 @@ pub fn convert_private_globals(module: &mut Module, level: OptLevel) -> Result<(
             }
             replace_addresses(body, &offsets, base);
             scratch.reset();
-            opt::optimize_body(module, func, body, level, &scratch);
+            opt::optimize_body(module, func, body, level);
         });
     }
     let is_image = |global: GlobalId| images.iter().flatten().next().is_some_and(|&first| global >= first);

@@ -1,7 +1,30 @@
 //! The optimiser.
 
+mod clean_cfg;
+mod dead_code;
+mod flow;
+mod fold;
+mod inline;
+mod origins;
+mod promote;
+mod rehearse;
+mod replicate;
+mod scalarize;
+mod schedule;
+mod simplify;
+mod spaces;
+mod thread;
+mod unroll;
+mod work;
+
+pub use inline::inline_call;
+
+use flow::Flow;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Module, Value};
+use warpline_ir::{Body, Diagnostic, Diagnostics, Flags, FuncId, Module, Shape};
+
+/// Enough for most functions, so that every pass works in the same few pages.
+const SCRATCH_BYTES: usize = 256 << 10;
 
 /// How hard the optimiser works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,21 +62,39 @@ pub struct Report {
 
 /// Optimises a linked module, callees first, and splits its coroutines. No vector is left in it but in the
 /// signatures of kernels. Functions that nothing uses any more stay, for the linker to drop.
-pub fn optimize(
-    _module: &mut Module,
-    _settings: &Settings,
-    _observer: Option<Observer>,
-) -> Result<Report, Diagnostics> {
-    Ok(Report::default())
+pub fn optimize(module: &mut Module, settings: &Settings, observer: Option<Observer>) -> Result<Report, Diagnostics> {
+    let mut scratch = Bump::with_capacity(SCRATCH_BYTES);
+    scalarize::scalarize(module, &mut scratch);
+    if settings.fast_math {
+        module.functions_mut().for_each(|(_, function)| allow_fast_math(&mut function.body));
+    }
+    schedule::optimize_module(module, settings, observer, &mut scratch)
+}
+
+fn allow_fast_math(body: &mut Body) {
+    for value in body.values() {
+        if matches!(body[value].op.shape(), Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary) {
+            body[value].flags |= Flags::FAST;
+        }
+    }
 }
 
 /// Optimises one body again, after a back end has inlined into it: promotes slots, folds and cleans up.
-pub fn optimize_body(_module: &Module, _func: FuncId, _body: &mut Body, _level: OptLevel, _scratch: &Bump) {}
+pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptLevel) {
+    let mut scratch = Bump::with_capacity(SCRATCH_BYTES);
+    body.resolve_aliases();
+    let mut work = work::Work::new((module, func, body), level, None, &mut scratch);
+    work.settle();
+    work.compact();
+}
 
 /// Folds, numbers values and removes dead code. It never copies a block, and brings in no new type, nor any opcode
 /// beyond plain integer arithmetic, so a legal body stays legal.
-pub fn tidy(_module: &Module, _body: &mut Body, _scratch: &Bump) {}
-
-/// Replaces a `call` or `tail_call` with a copy of `callee`'s body. It may leave aliases. To inline many calls of
-/// one block in linear time, start with the last.
-pub fn inline_call(_module: &Module, _body: &mut Body, _call: Value, _callee: FuncId, _scratch: &Bump) {}
+pub fn tidy(module: &Module, body: &mut Body, scratch: &Bump) {
+    body.resolve_aliases();
+    let flow = Flow::new(body, scratch);
+    let done = simplify::simplify(module, body, &flow, fold::Rules::KeepLegal, scratch);
+    let flow = if done.branches { Flow::new(body, scratch) } else { flow };
+    dead_code::remove_dead_code(body, &flow.cfg, scratch);
+    clean_cfg::clean_cfg(body, clean_cfg::Selects::Avoid, scratch);
+}

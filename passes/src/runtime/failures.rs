@@ -104,7 +104,7 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
             }
             let cfg = Cfg::new(&body, &scratch);
             remove_unreachable_blocks(&mut body, &cfg);
-            level.inspect(|&level| opt::optimize_body(module, func, &mut body, level, &scratch));
+            level.inspect(|&level| opt::optimize_body(module, func, &mut body, level));
         }
         module[func].body = body;
     }

@@ -1,0 +1,252 @@
+//! Folding and value numbering, one instruction at a time. The simplifier and the unroller both write through it.
+
+mod address;
+mod bounds;
+mod compare;
+mod convert;
+mod float;
+mod integer;
+mod numbering;
+
+pub(crate) use address::{compare_offsets, split_offset};
+use numbering::Numbering;
+use warpline_ir::analysis::Dominators;
+use warpline_ir::scratch::{Bump, Table};
+use warpline_ir::{Block, Body, Flags, Imm, Inst, Loc, Module, Op, Shape, Traits, Type, Value, eval};
+
+/// Which rewrites are allowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Rules {
+    /// All of them.
+    All,
+    /// All, but a thread index is not merged with an earlier one: another thread may resume a coroutine.
+    UnsplitCoroutine,
+    /// None that brings in a new type, or an opcode beyond plain integer arithmetic.
+    KeepLegal,
+}
+
+/// What a rule makes of an instruction.
+enum Rewrite {
+    /// Its result is this existing value.
+    To(Value),
+    /// It is better written as this.
+    As(Inst),
+}
+use Rewrite::{As, To};
+
+/// How deeply rules may build instructions that other rules then rewrite.
+const MOST_NESTING: u32 = 12;
+
+/// Rewrites instructions at one position in a body.
+pub(crate) struct Folder<'a> {
+    module: &'a Module,
+    pub body: &'a mut Body,
+    rules: Rules,
+    /// Without them, only values of the same block are merged.
+    dominators: Option<&'a Dominators<'a>>,
+    numbering: Numbering<'a>,
+    /// The greatest value that each integer can have, read as unsigned.
+    bounds: Table<'a, Value, u64>,
+    block: Block,
+    /// New instructions go before this one, or at the block's end.
+    anchor: Option<Value>,
+    loc: Loc,
+    nesting: u32,
+}
+
+impl<'a> Folder<'a> {
+    /// With `dominators`, blocks must be visited in their preorder.
+    pub fn new(
+        module: &'a Module,
+        body: &'a mut Body,
+        rules: Rules,
+        dominators: Option<&'a Dominators<'a>>,
+        scratch: &'a Bump,
+    ) -> Self {
+        Self {
+            module,
+            rules,
+            dominators,
+            numbering: Numbering::new(scratch),
+            bounds: Table::new(body.num_values() + 16, u64::MAX, scratch),
+            block: body.entry(),
+            anchor: None,
+            loc: Loc::default(),
+            nesting: 0,
+            body,
+        }
+    }
+
+    /// Rewrites an instruction of `block` whose operands are resolved. Returns whether anything changed.
+    #[inline]
+    pub fn fold(&mut self, block: Block, value: Value) -> bool {
+        (self.block, self.anchor, self.loc) = (block, Some(value), self.body.loc(value));
+        let old = self.body[value];
+        match self.settle(old) {
+            To(same) => self.body.replace(value, same),
+            As(new) => {
+                self.body[value] = new;
+                self.record(value);
+                return new.op != old.op || new.args != old.args;
+            }
+        }
+        true
+    }
+
+    /// Appends what is left of `inst` to `block`, and returns its value. The opcode has its operands inline.
+    pub fn append(&mut self, block: Block, inst: Inst, loc: Loc) -> Value {
+        (self.block, self.anchor, self.loc) = (block, None, loc);
+        self.emit(inst)
+    }
+
+    fn emit(&mut self, inst: Inst) -> Value {
+        self.nesting += 1;
+        let settled = if self.nesting < MOST_NESTING { self.settle(inst) } else { As(inst) };
+        self.nesting -= 1;
+        match settled {
+            To(same) => same,
+            As(inst) => {
+                let value = self.body.create(inst, self.loc);
+                match self.anchor {
+                    Some(anchor) => self.body.insert_before(anchor, value),
+                    None => self.body.append(self.block, value),
+                }
+                self.record(value);
+                value
+            }
+        }
+    }
+
+    /// Applies rules until none fits, then looks for an equal instruction.
+    #[inline]
+    fn settle(&mut self, mut inst: Inst) -> Rewrite {
+        for _ in 0..MOST_NESTING {
+            match self.rewrite(&mut inst) {
+                Some(As(better)) => inst = better,
+                Some(same) => return same,
+                None => break,
+            }
+        }
+        if self.is_numbered(&inst)
+            && let Some(twin) = self.numbering.find(self.body, &inst)
+            && self.is_available(twin)
+        {
+            self.body[twin].flags &= inst.flags;
+            return To(twin);
+        }
+        As(inst)
+    }
+
+    #[inline]
+    fn record(&mut self, value: Value) {
+        let inst = self.body[value];
+        if inst.ty.is_int() {
+            self.bounds[value] = self.bound_of(&inst);
+        }
+        if self.is_numbered(&inst) {
+            self.numbering.insert(self.body, value);
+        }
+    }
+
+    #[inline]
+    fn is_numbered(&self, inst: &Inst) -> bool {
+        if inst.op.is_pure() {
+            let reads_thread = inst.args[0] == Value::NONE;
+            inst.op.inline_operands().is_some() && !(reads_thread && self.rules == Rules::UnsplitCoroutine)
+        } else {
+            matches!(inst.op, Op::Load | Op::ElemLoad) && inst.flags == Flags::INVARIANT
+        }
+    }
+
+    fn is_available(&self, value: Value) -> bool {
+        self.body.block_of(value).is_some_and(|home| {
+            home == self.block || self.dominators.is_some_and(|dominators| dominators.dominates(home, self.block))
+        })
+    }
+
+    /// One step. A rule may also put `inst` in canonical form, and return nothing.
+    #[inline]
+    fn rewrite(&mut self, inst: &mut Inst) -> Option<Rewrite> {
+        match inst.op {
+            Op::Load => return self.load(inst),
+            Op::Store | Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas => return self.access(inst),
+            Op::PtrAdd => return self.ptr_add(inst),
+            Op::Select => return self.select(inst),
+            Op::Extract => return self.extract(inst),
+            op if !op.is_pure() || inst.args[0] == Value::NONE || inst.ty.is_vector() => return None,
+            _ => {}
+        }
+        if let Some(bits) = self.evaluate(inst) {
+            return self.constant(inst.ty, bits);
+        }
+        if inst.op.has(Traits::COMMUTES) && self.rank(inst.args[0]) > self.rank(inst.args[1]) {
+            inst.args.swap(0, 1);
+        }
+        match inst.op.shape() {
+            Shape::IntBinary => self.integer(inst),
+            Shape::IntCompare => self.compare_ints(inst),
+            Shape::FloatUnary | Shape::FloatBinary | Shape::FloatCompare => self.float(inst),
+            Shape::Convert => self.conversion(inst),
+            _ => None,
+        }
+    }
+
+    /// The result, if every operand is constant. An unspecified operand counts as zero.
+    #[inline]
+    fn evaluate(&self, inst: &Inst) -> Option<u64> {
+        let mut operands = [0; 3];
+        for (bits, &arg) in operands.iter_mut().zip(inst.args.iter().take_while(|&&arg| arg != Value::NONE)) {
+            *bits = match self.body[arg].imm {
+                Imm::Bits(bits) => bits.get(),
+                _ if self.body[arg].op == Op::Undef => 0,
+                _ => return None,
+            };
+        }
+        // The only pointer constant is null.
+        let from = self.body.ty(inst.args[0]);
+        eval::scalar(inst.op, inst.ty, from, inst.imm, operands).filter(|&bits| !inst.ty.is_ptr() || bits == 0)
+    }
+
+    /// Orders the operands of commutative operations: constants last.
+    #[inline]
+    fn rank(&self, value: Value) -> (bool, Value) {
+        (self.body[value].op == Op::Const, value)
+    }
+
+    fn extract(&mut self, inst: &Inst) -> Option<Rewrite> {
+        let vector = inst.args[0];
+        (self.body[vector].op == Op::Vector).then(|| To(self.body.operands(vector)[inst.number() as usize]))
+    }
+
+    fn constant(&mut self, ty: Type, bits: u64) -> Option<Rewrite> {
+        Some(To(self.body.constant(ty, bits)))
+    }
+
+    /// The operands of `value` if it is an `op`.
+    #[inline]
+    fn match_op(&self, value: Value, op: Op) -> Option<[Value; 3]> {
+        (self.body[value].op == op).then(|| self.body[value].args)
+    }
+
+    /// The first operand and the constant second one, if `value` is such an `op`.
+    #[inline]
+    fn match_const(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let [a, b, _] = self.match_op(value, op)?;
+        Some((a, self.body.as_const(b)?))
+    }
+
+    /// `op` of a value and a constant of its type.
+    fn with_const(&mut self, op: Op, a: Value, bits: u64) -> Inst {
+        let ty = self.body.ty(a);
+        Inst::new(op, ty, &[a, self.body.constant(ty, bits)])
+    }
+
+    fn emit_with_const(&mut self, op: Op, a: Value, bits: u64) -> Value {
+        let inst = self.with_const(op, a, bits);
+        self.emit(inst)
+    }
+
+    fn emit_conversion(&mut self, op: Op, to: Type, value: Value) -> Value {
+        if self.body.ty(value) == to { value } else { self.emit(Inst::new(op, to, &[value])) }
+    }
+}

@@ -1,0 +1,69 @@
+//! The hash table of value numbering: the latest instruction of each kind.
+
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, Inst, Value};
+
+pub(super) struct Numbering<'a> {
+    /// Open addressing, at most half full. The hash is kept so that a miss touches no instruction.
+    slots: &'a mut [(u32, Value)],
+    len: usize,
+    scratch: &'a Bump,
+}
+
+#[inline]
+fn hash(inst: &Inst) -> u32 {
+    let [a, b, c] = inst.args.map(|arg| u64::from(arg.as_bits()));
+    FxBuildHasher.hash_one((a << 32 | b, c << 8 | inst.op as u64, inst.imm)) as u32
+}
+
+impl<'a> Numbering<'a> {
+    pub fn new(scratch: &'a Bump) -> Self {
+        Self { slots: scratch.alloc_slice_fill_copy(64, (0, Value::NONE)), len: 0, scratch }
+    }
+
+    /// The slot that holds an instruction equal to `inst` but for its flags, or else the free slot for it.
+    #[inline]
+    fn slot(&self, body: &Body, inst: &Inst, hash: u32) -> usize {
+        let mut at = hash as usize;
+        loop {
+            at &= self.slots.len() - 1;
+            let (other, value) = self.slots[at];
+            if value == Value::NONE || (other == hash && body[value].with_flags(inst.flags) == *inst) {
+                return at;
+            }
+            at += 1;
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, body: &Body, inst: &Inst) -> Option<Value> {
+        self.slots[self.slot(body, inst, hash(inst))].1.some()
+    }
+
+    /// Takes the place of an equal instruction: in a dominator-tree walk, one that is out of scope stays so.
+    #[inline]
+    pub fn insert(&mut self, body: &Body, value: Value) {
+        let hash = hash(&body[value]);
+        let at = self.slot(body, &body[value], hash);
+        self.len += usize::from(self.slots[at].1 == Value::NONE);
+        self.slots[at] = (hash, value);
+        if self.len * 2 > self.slots.len() {
+            self.grow();
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let slots = self.scratch.alloc_slice_fill_copy(self.slots.len() * 4, (0, Value::NONE));
+        for &entry in self.slots.iter().filter(|entry| entry.1 != Value::NONE) {
+            let mut at = entry.0 as usize & (slots.len() - 1);
+            while slots[at].1 != Value::NONE {
+                at = (at + 1) & (slots.len() - 1);
+            }
+            slots[at] = entry;
+        }
+        self.slots = slots;
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds which slots are accessed only at constant offsets, and by which instructions.
+
+use warpline_ir::analysis::Cfg;
+use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::{Body, Flags, Imm, Op, Slot, Value};
+
+/// A larger slot would not fit in registers.
+const MOST_BYTES: u32 = 4096;
+
+/// A position in a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub slot: Slot,
+    pub offset: i64,
+}
+
+impl Place {
+    pub fn plus(self, bytes: i64) -> Self {
+        Self { offset: self.offset.wrapping_add(bytes), ..self }
+    }
+}
+
+pub(super) struct Survey<'a> {
+    /// Where each pointer into a slot points.
+    places: Table<'a, Value, (Slot, i32)>,
+    /// The slots that must stay in memory.
+    pinned: Table<'a, Slot, bool>,
+    pub has_pinned_slots: bool,
+    /// Loads, stores, copies, fills and lifetime markers of slots.
+    pub accesses: List<'a, Value>,
+    /// The instructions that compute pointers into slots.
+    pub derived: List<'a, Value>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Self {
+        let mut survey = Self {
+            places: Table::new(body.num_values(), (Slot::NONE, 0), scratch),
+            pinned: Table::new(body.slots.len(), false, scratch),
+            has_pinned_slots: false,
+            accesses: List::with_capacity_in(body.num_values() / 2, scratch),
+            derived: List::new_in(scratch),
+        };
+        for value in body.values() {
+            if let (Op::SlotAddr, Imm::Slot(slot)) = (body[value].op, body[value].imm) {
+                survey.places[value] = (slot, 0);
+            }
+        }
+        for &block in cfg.order() {
+            body.insts(block).for_each(|value| survey.visit(body, value));
+        }
+        survey
+    }
+
+    #[inline]
+    fn visit(&mut self, body: &Body, value: Value) {
+        let inst = &body[value];
+        let [a, b, c] = inst.args;
+        let is_access = match inst.op {
+            Op::LifetimeStart | Op::LifetimeEnd => true,
+            Op::PtrAdd | Op::SpaceCast => {
+                let Some(place) = self.place(a) else { return };
+                let steps = if inst.op == Op::PtrAdd { body.as_int(b) } else { Some(0) };
+                let offset = steps.and_then(|steps| steps.checked_mul(inst.number().into())?.checked_add(place.offset));
+                match offset.and_then(|offset| i32::try_from(offset).ok()) {
+                    Some(offset) => {
+                        self.places[value] = (place.slot, offset);
+                        self.derived.push(value);
+                    }
+                    None => self.pin(place.slot),
+                }
+                false
+            }
+            _ if inst.flags.contains(Flags::VOLATILE) => return self.pin_all_used_by(body, value),
+            Op::Load if !inst.ty.is_vector() => self.check(body, a, inst.mem().offset, Some(inst.ty.bytes().into())),
+            Op::Store if !body.ty(b).is_vector() => {
+                self.place(b).into_iter().for_each(|stored| self.pin(stored.slot));
+                self.check(body, a, inst.mem().offset, Some(body.ty(b).bytes().into()))
+            }
+            Op::MemSet => self.check(body, a, 0, body.as_const(c)),
+            Op::MemCopy | Op::MemMove => {
+                self.check(body, a, 0, body.as_const(c)) | self.check(body, b, 0, body.as_const(c))
+            }
+            _ => return self.pin_all_used_by(body, value),
+        };
+        if is_access {
+            self.accesses.push(value);
+        }
+    }
+
+    /// Whether `pointer` is into a slot. Pins the slot unless the access is known to stay inside it.
+    #[inline]
+    fn check(&mut self, body: &Body, pointer: Value, offset: i32, bytes: Option<u64>) -> bool {
+        let Some(place) = self.place(pointer) else { return false };
+        let size = body.slots[place.slot].size;
+        let end = u64::try_from(place.offset + i64::from(offset)).ok().and_then(|start| start.checked_add(bytes?));
+        if size > MOST_BYTES || end.is_none_or(|end| end > size.into()) {
+            self.pin(place.slot);
+        }
+        true
+    }
+
+    #[inline]
+    fn pin_all_used_by(&mut self, body: &Body, user: Value) {
+        body.for_each_use(user, |used| self.place(used).into_iter().for_each(|place| self.pin(place.slot)));
+    }
+
+    pub fn pin(&mut self, slot: Slot) {
+        self.pinned[slot] = true;
+        self.has_pinned_slots = true;
+    }
+
+    pub fn is_pinned(&self, slot: Slot) -> bool {
+        self.pinned[slot]
+    }
+
+    #[inline]
+    fn place(&self, pointer: Value) -> Option<Place> {
+        let (slot, offset) = self.places[pointer];
+        slot.some().map(|slot| Place { slot, offset: offset.into() })
+    }
+
+    /// Where a pointer points, if that is into a slot that is promoted.
+    #[inline]
+    pub fn promoted(&self, pointer: Value) -> Option<Place> {
+        self.place(pointer).filter(|place| !self.pinned[place.slot])
+    }
+}

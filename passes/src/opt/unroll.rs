@@ -1,0 +1,210 @@
+//! Unrolls loops whose trip count is constant, by peeling off that many rounds.
+//!
+//! The count comes from rehearsing the loop, so any arithmetic on the counter will do. The original loop stays behind
+//! the copies and dies if nothing reaches it: the result is right even where the copies fold less than predicted.
+
+use super::flow::Flow;
+use super::fold::Rules;
+use super::rehearse::{Known, Rehearser};
+use super::replicate::{Regions, Replicator, Waiting, must_stay_single};
+use smallvec::SmallVec;
+use warpline_ir::analysis::{Loop, Loops};
+use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::{Block, Body, Edge, Module, Unroll, ssa};
+
+/// The most instructions that a loop may unroll to: ordinarily, when that frees an array from memory, and on request.
+const MOST_ORDINARY: usize = 640;
+const MOST_FOR_ARRAY: usize = 6000;
+const MOST_REQUESTED: usize = 30_000;
+/// Instructions that fold away are free, but not without limit.
+const STEPS_PER_INSTRUCTION: usize = 4;
+
+/// Unrolls the innermost loops that qualify, and takes their size from `budget`. Returns whether there were any.
+pub(crate) fn unroll_loops(
+    module: &Module,
+    body: &mut Body,
+    flow: &Flow,
+    rules: Rules,
+    budget: &mut usize,
+    scratch: &Bump,
+) -> bool {
+    if !flow.has_cycle(body) {
+        return false;
+    }
+    let loops = flow.loops(body, scratch);
+    let mut counter = TripCounter {
+        flow,
+        loops: &loops,
+        rehearser: Rehearser::new(body, scratch),
+        waiting: Waiting::new(body, scratch),
+        edges: List::new_in(scratch),
+    };
+    let mut holds_chosen = Table::new(loops.all().len(), false, scratch);
+    let mut regions = Regions::new(body.num_blocks(), Block::NONE, scratch);
+    let mut chosen = List::new_in(scratch);
+    for this in loops.all() {
+        if !holds_chosen[this]
+            && let Some((trips, cost)) = counter.count(body, this, *budget)
+        {
+            *budget -= cost;
+            holds_chosen[this] = true;
+            loops.blocks(this).iter().for_each(|&block| regions[block] = loops.header(this));
+            chosen.push((this, trips, Edge::NONE));
+        }
+        if let Some(parent) = loops.parent(this) {
+            holds_chosen[parent] |= holds_chosen[this];
+        }
+    }
+    if chosen.is_empty() {
+        return false;
+    }
+    for (this, _, entry) in &mut chosen {
+        let preheader = preheader(body, flow, &loops, *this);
+        *entry = body.edge(body.terminator(preheader), 0);
+    }
+    let TripCounter { mut waiting, .. } = counter;
+    let mut replicator = Replicator::new(module, body, &regions, rules, scratch);
+    let mut copies = Table::new(0, Block::NONE, scratch);
+    let mut edges = List::new_in(scratch);
+    for &(this, trips, entry) in &chosen {
+        let header = loops.header(this);
+        waiting.push(header, entry);
+        for &block in std::iter::repeat_n(loops.blocks(this), trips).flatten() {
+            waiting.take(block, &mut edges);
+            let is_inner_header =
+                block != header && loops.innermost(block).is_some_and(|inner| loops.header(inner) == block);
+            let copy = match edges[..] {
+                [] => continue,
+                [edge] if !is_inner_header => replicator.enter_alone(block, edge),
+                _ => replicator.enter_joined(block, &edges),
+            };
+            copies[block] = copy;
+            replicator.copy(block, copy);
+            let body = replicator.body();
+            if block == header && edges.len() > 1 {
+                body.set_unroll(copy, Unroll::Auto);
+            }
+            for edge in body.out_edges(copy) {
+                match body[edge].to {
+                    to if !loops.contains(this, to) => {}
+                    to if to == header || loops.position(to) > loops.position(block) => waiting.push(to, edge),
+                    to => body[edge].to = copies[to],
+                }
+            }
+        }
+        replicator.body().set_unroll(header, Unroll::Never);
+    }
+    ssa::construct(body, scratch);
+    true
+}
+
+/// Makes a block through which every entry to the loop goes, and which only jumps to its header.
+pub(super) fn preheader(body: &mut Body, flow: &Flow, loops: &Loops, this: Loop) -> Block {
+    let header = loops.header(this);
+    let is_entry = |edge: &Edge| !loops.contains(this, body.source(*edge));
+    let entries: SmallVec<[Edge; 4]> = flow.cfg.incoming(header).iter().copied().filter(is_entry).collect();
+    if let [edge] = entries[..] {
+        return body.split_edge(edge);
+    }
+    let block = body.add_block();
+    let count = body.params(header).len();
+    let args: SmallVec<[_; 8]> = (0..count).map(|i| body.add_param(block, body.ty(body.params(header)[i]))).collect();
+    body.append_jump(block, header, &args, body.loc(body.terminator(header)));
+    entries.iter().for_each(|&edge| body[edge].to = block);
+    block
+}
+
+struct TripCounter<'a> {
+    flow: &'a Flow<'a>,
+    loops: &'a Loops<'a>,
+    rehearser: Rehearser<'a>,
+    waiting: Waiting<'a>,
+    edges: List<'a, Edge>,
+}
+
+impl TripCounter<'_> {
+    /// How often the header runs and the size of that many copies, if the loop is worth unrolling.
+    fn count(&mut self, body: &Body, this: Loop, budget: usize) -> Option<(usize, usize)> {
+        let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
+        let (mut most, most_trips) = match body.unroll(header) {
+            Unroll::Full => (MOST_REQUESTED, usize::MAX),
+            Unroll::Count(count) => (MOST_REQUESTED, usize::from(count) + 1),
+            Unroll::Auto => (MOST_ORDINARY, usize::MAX),
+            _ => return None,
+        };
+        // The bound on blocks keeps deep nests from being looked at once for each level.
+        if blocks.len() > most / 2 {
+            return None;
+        }
+        let mut entries =
+            self.flow.cfg.incoming(header).iter().filter(|&&edge| !self.loops.contains(this, body.source(edge)));
+        let (Some(&entry), None) = (entries.next(), entries.next()) else { return None };
+        self.rehearser.restart();
+        if !body.edge_args(entry).iter().any(|&arg| self.rehearser.get(body, arg).is_some()) {
+            return None;
+        }
+        self.waiting.push(header, entry);
+        let (mut trips, mut cost, mut steps, mut decided_exit) = (0, 0, 0, false);
+        let mut ends = false;
+        'rounds: while trips < most_trips && (trips == 0 || decided_exit) {
+            for &block in blocks {
+                self.waiting.take(block, &mut self.edges);
+                match self.edges[..] {
+                    [] if block == header => {
+                        ends = true;
+                        break 'rounds;
+                    }
+                    [] => continue,
+                    _ => self.set_params(body, block, header),
+                }
+                let seen = self.rehearser.block(body, block);
+                (cost, steps) = (cost + seen.cost, steps + seen.steps);
+                if seen.fixes_slot_index {
+                    most = most.max(MOST_FOR_ARRAY);
+                }
+                if cost > most.min(budget) || steps > most.min(budget) * STEPS_PER_INSTRUCTION {
+                    break 'rounds;
+                }
+                decided_exit |= seen.taken.is_some() && body.successors(block).any(|to| !self.loops.contains(this, to));
+                for edge in body.out_edges(block).filter(|&edge| seen.taken.is_none_or(|taken| taken == edge)) {
+                    let to = body[edge].to;
+                    if to == header
+                        || (self.loops.contains(this, to) && self.loops.position(to) > self.loops.position(block))
+                    {
+                        self.waiting.push(to, edge);
+                    }
+                }
+            }
+            trips += 1;
+        }
+        self.waiting.take(header, &mut self.edges);
+        ends |= trips == most_trips && self.edges.is_empty();
+        blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));
+        (ends && self.can_copy(body, this)).then_some((trips, cost))
+    }
+
+    /// Gives a block's parameters what is known of their arguments on its one waiting edge.
+    fn set_params(&mut self, body: &Body, block: Block, header: Block) {
+        let known: SmallVec<[Option<Known>; 16]> = match self.edges[..] {
+            [edge] if block == header || !self.flow.starts_cycle(body, block) => {
+                body.edge_args(edge).iter().map(|&arg| self.rehearser.get(body, arg)).collect()
+            }
+            _ => SmallVec::new(),
+        };
+        for (position, &param) in body.params(block).iter().enumerate() {
+            self.rehearser.set(param, known.get(position).copied().flatten());
+        }
+    }
+
+    /// Whether every cycle inside is a loop, and every instruction may be copied.
+    fn can_copy(&self, body: &Body, this: Loop) -> bool {
+        self.loops.blocks(this).iter().all(|&block| {
+            let is_orderly = |to| {
+                !self.loops.contains(this, to)
+                    || self.loops.position(to) > self.loops.position(block)
+                    || self.flow.dominators.dominates(to, block)
+            };
+            body.successors(block).all(is_orderly) && !body.insts(block).any(|value| must_stay_single(body[value].op))
+        })
+    }
+}

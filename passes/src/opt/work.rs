@@ -1,0 +1,133 @@
+//! The passes over one body, in order.
+
+use super::clean_cfg::{Selects, clean_cfg};
+use super::dead_code::remove_dead_code;
+use super::flow::Flow;
+use super::fold::Rules;
+use super::promote::{Untyped, promote};
+use super::simplify::simplify;
+use super::spaces::infer_spaces;
+use super::thread::{Headers, thread_jumps};
+use super::unroll::unroll_loops;
+use super::{Observer, OptLevel};
+use warpline_ir::analysis::Cfg;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Body, FuncId, Module};
+
+/// Each round takes linear time, so this bounds the whole. Real code settles in a few.
+const MOST_ROUNDS: u32 = 48;
+/// The instructions that unrolling and threading may add to one function, beyond its own size.
+const GROWTH: usize = 40_000;
+
+/// The optimisation of one function.
+pub(crate) struct Work<'a, 'o> {
+    pub module: &'a Module,
+    pub func: FuncId,
+    pub body: &'a mut Body,
+    pub scratch: &'a mut Bump,
+    pub level: OptLevel,
+    pub rules: Rules,
+    pub untyped: Untyped,
+    observer: Option<&'a mut Observer<'o>>,
+    budget: usize,
+    /// Whether an indirect call has become direct since the inliner last looked.
+    pub has_new_calls: bool,
+}
+
+/// Shows the body to the observer, if there is one. A macro, so that it borrows only the fields it needs.
+macro_rules! show {
+    ($work:ident, $pass:literal) => {
+        if let Some(observer) = &mut $work.observer {
+            observer($pass, $work.module, $work.func, $work.body);
+        }
+    };
+}
+
+impl<'a, 'o> Work<'a, 'o> {
+    pub fn new(
+        (module, func, body): (&'a Module, FuncId, &'a mut Body),
+        level: OptLevel,
+        observer: Option<&'a mut Observer<'o>>,
+        scratch: &'a mut Bump,
+    ) -> Self {
+        let budget = GROWTH + body.num_values();
+        let (rules, untyped) = (Rules::All, Untyped::Cut);
+        Self { module, func, body, scratch, level, rules, untyped, observer, budget, has_new_calls: false }
+    }
+
+    pub fn show(&mut self, pass: &'static str) {
+        if let Some(observer) = &mut self.observer {
+            observer(pass, self.module, self.func, self.body);
+        }
+    }
+
+    /// Promotes, folds, threads and unrolls until none of them finds more to do.
+    pub fn settle(&mut self) {
+        self.settle_with(Headers::Keep);
+    }
+
+    fn settle_with(&mut self, headers: Headers) {
+        let (mut has_slots, mut must_simplify) = (true, true);
+        // A coroutine's clean-up paths must be told apart at every level, to see where a frame is destroyed.
+        let threads = self.level == OptLevel::O2 || self.rules == Rules::UnsplitCoroutine;
+        for _ in 0..MOST_ROUNDS {
+            self.scratch.reset();
+            let scratch = &*self.scratch;
+            let flow = Flow::new(self.body, scratch);
+            if has_slots {
+                let promoted = promote(self.body, &flow, self.untyped, scratch);
+                has_slots = promoted.slots_remain;
+                if promoted.any {
+                    must_simplify = true;
+                    show!(self, "promote");
+                }
+            }
+            if must_simplify {
+                let done = simplify(self.module, self.body, &flow, self.rules, scratch);
+                self.has_new_calls |= done.calls;
+                let flow = if done.branches { Flow::new(self.body, scratch) } else { flow };
+                show!(self, "simplify");
+                remove_dead_code(self.body, &flow.cfg, scratch);
+                show!(self, "dead-code");
+                must_simplify = clean_cfg(self.body, Selects::Make, scratch) || done.branches;
+                show!(self, "clean-cfg");
+                if !has_slots && self.body.num_blocks() == 1 {
+                    return;
+                }
+            } else if threads
+                && thread_jumps(self.module, self.body, &flow, (self.rules, headers), &mut self.budget, scratch)
+            {
+                must_simplify = true;
+                show!(self, "thread");
+            } else if self.level == OptLevel::O2
+                && unroll_loops(self.module, self.body, &flow, self.rules, &mut self.budget, scratch)
+            {
+                must_simplify = true;
+                show!(self, "unroll");
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// What is done once, to a function that will be emitted.
+    pub fn finish(&mut self) {
+        if self.level == OptLevel::O0 {
+            return;
+        }
+        self.scratch.reset();
+        let (function, scratch) = (&self.module[self.func], &*self.scratch);
+        let flow = Flow::new(self.body, scratch);
+        if infer_spaces(self.module, function, self.body, &flow.cfg, scratch) {
+            show!(self, "infer-spaces");
+            self.settle();
+        }
+    }
+
+    /// Drops what was removed, so that the body is dense and quick to copy.
+    pub fn compact(&mut self) {
+        self.scratch.reset();
+        let order = Cfg::new(self.body, self.scratch).order();
+        self.body.compact(order, self.scratch);
+    }
+}
