@@ -273,8 +273,19 @@ fn program(seed: u64) -> String {
     let cell = builder.ptr_add(shared, thread, 4);
     builder.store(cell, id);
     let (private, own, tails) = (builder.slot(16, 4), [first, second], Vec::new());
-    let mut generator =
-        Generator { builder, state: seed, features, own, common, own_fuel, common_fuel, thread, shared, private, tails };
+    let mut generator = Generator {
+        builder,
+        state: seed,
+        features,
+        own,
+        common,
+        own_fuel,
+        common_fuel,
+        thread,
+        shared,
+        private,
+        tails,
+    };
 
     generator.tails = generator.blocks(5);
     let count = 1 + generator.below(8);

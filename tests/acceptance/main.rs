@@ -68,7 +68,8 @@ fn main() -> ExitCode {
     let cases = match env::var_os("WARPLINE_CASES") {
         Some(folder) => Vec::from_iter(case::discover(&std::path::absolute(folder).expect("a folder's name"))),
         None => case::discover(&tools::project("tests/cases"))
-            .chain(front_ends::cases()).chain(graphs::cases())
+            .chain(front_ends::cases())
+            .chain(graphs::cases())
             .chain(operations::cases())
             .collect(),
     };

@@ -7,7 +7,7 @@ use warpline_ir::{Block, Body, Builder, Edge, FuncId, Op, Type, Value, Var};
 
 /// Whether every thread of the workgroup must execute this opcode together.
 pub fn is_barrier(op: Op) -> bool {
-    matches!(op, Op::Barrier | Op::BarrierCount | Op::ElemUniformLoad)
+    matches!(op, Op::Barrier | Op::BarrierCount | Op::UniformLoad | Op::ElemUniformLoad)
 }
 
 /// Whether a block does nothing but end the thread.

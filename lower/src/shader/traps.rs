@@ -5,6 +5,7 @@
 //! that the others may wait forever for its work. So a loop whose end depends on memory, and that may be waiting,
 //! looks whether the launch has failed.
 
+use super::graph::is_barrier;
 use crate::messages::{ShaderMessages, Traps};
 use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops, use_counts, users};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
@@ -31,10 +32,6 @@ pub fn lower_messages(
     }
     messages.lower_prints(module, func, body);
     Ok(can_trap)
-}
-
-fn is_barrier(op: Op) -> bool {
-    matches!(op, Op::Barrier | Op::BarrierCount | Op::UniformLoad)
 }
 
 /// Whether an instruction can see what another thread writes meanwhile.

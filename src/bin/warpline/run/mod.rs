@@ -15,7 +15,7 @@ use clap::{Args, ValueEnum};
 use std::path::{Path, PathBuf};
 use warpline::ir::{FuncId, Module};
 use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
-use warpline::{Diagnostic, Diagnostics, OptLevel, Target, TargetOptions};
+use warpline::{Diagnostic, Diagnostics, OptLevel, Policy, Target, TargetOptions};
 
 const ARG_HELP: &str = "\
 One for each of the kernel's parameters, in order:
@@ -94,7 +94,9 @@ type Job = (Launch, Vec<Buffer>);
 impl RunArgs {
     fn compiler(&self, sources: &Sources, target: TargetOptions) -> Result<warpline::Compiler, Diagnostics> {
         let mut options = self.build.options_over(target);
-        options.keep.extend(self.globals.iter().map(|(name, _)| name.clone()));
+        if options.policy == Policy::Internalize {
+            options.keep.extend(self.globals.iter().map(|(name, _)| name.clone()));
+        }
         sources.compiler(options)
     }
 
