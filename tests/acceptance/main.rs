@@ -35,7 +35,7 @@ fn trial(name: String, case: Arc<Case>, form: &'static Form, level: OptLevel, ho
         match receiver.recv_timeout(PATIENCE) {
             Ok(outcome) => Ok(outcome?),
             Err(mpsc::RecvTimeoutError::Timeout) => Err("it hung".into()),
-            Err(mpsc::RecvTimeoutError::Disconnected) => Err("it panicked".into()),
+            Err(mpsc::RecvTimeoutError::Disconnected) => Err("it panicked: see above".into()),
         }
     })
 }
@@ -64,7 +64,9 @@ impl Missing {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::from_args();
+    let mut arguments = Arguments::from_args();
+    // A line for each of thousands of tests would bury the failures.
+    arguments.quiet |= arguments.format.is_none() && arguments.filter.is_none();
     let cases = match env::var_os("WARPLINE_CASES") {
         Some(folder) => Vec::from_iter(case::discover(&std::path::absolute(folder).expect("a folder's name"))),
         None => case::discover(&tools::project("tests/cases"))
