@@ -8,6 +8,8 @@ mod indirect;
 mod plan;
 mod routines;
 mod tail;
+#[cfg(test)]
+mod tests;
 
 pub use flatten::flatten;
 pub use indirect::{devirtualize, expose_indirect_tail_calls};

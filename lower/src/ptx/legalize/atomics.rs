@@ -11,6 +11,10 @@ use warpline_ir::{AtomicOp, Body, Builder, Imm, Inst, IntCond, Mem, Module, Op, 
 pub struct Locality(Option<Imm>);
 
 impl Locality {
+    /// The interpreter cannot run the test, and needs none.
+    #[cfg(test)]
+    pub const NEVER: Self = Self(None);
+
     pub fn new(module: &mut Module) -> Self {
         let bodies = || module.functions().values().map(|function| &function.body);
         let has_generic_atomic =

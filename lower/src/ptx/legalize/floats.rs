@@ -23,6 +23,10 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
     if sm >= native_from {
         return None;
     }
+    if inst.op == Op::Fma {
+        let product = b.fmul(inst.args[0], inst.args[1]);
+        return Some(b.fadd(product, inst.args[2]));
+    }
     // f32 has over twice the digits, so rounding to it first changes no sum, product, quotient or root.
     let wide = inst.args.map(|arg| arg.some().map_or(arg, |arg| b.convert(Op::FConvert, Type::F32, arg)));
     if inst.op == Op::FCmp {

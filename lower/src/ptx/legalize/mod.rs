@@ -8,6 +8,8 @@ mod atomics;
 mod floats;
 mod integers;
 mod subgroups;
+#[cfg(test)]
+mod tests;
 
 use super::text::is_short_pointer;
 use crate::{TargetOptions, calls, common};
@@ -19,8 +21,12 @@ const WIDEST_ACCESS: u32 = 16;
 
 /// Legalises every function.
 pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) {
-    let sm = options.profile.sm;
     let locality = atomics::Locality::new(module);
+    functions(module, options, locality, scratch);
+}
+
+fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Locality, scratch: &mut Bump) {
+    let sm = options.profile.sm;
     for func in module.functions().keys() {
         if module[func].is_declaration() {
             continue;

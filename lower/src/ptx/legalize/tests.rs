@@ -1,0 +1,24 @@
+//! A legalised module must compute what the original does.
+
+#[path = "../../../tests/ptx/samples.rs"]
+mod samples;
+
+use crate::{Target, TargetOptions};
+use warpline_ir::scratch::Bump;
+use warpline_run::interpret;
+
+#[test]
+fn legalising_keeps_every_result() {
+    let (original, samples) = samples::all();
+    let mut legal = original.clone();
+    super::functions(&mut legal, &TargetOptions::new(Target::Ptx), super::atomics::Locality::NEVER, &mut Bump::new());
+    warpline_ir::verify(&legal).unwrap();
+    for sample in samples {
+        let [expected, actual] = [&original, &legal].map(|module| {
+            let mut launch = sample.launch.clone();
+            interpret(module, &mut launch).unwrap_or_else(|error| panic!("{}\n{error}", sample.code));
+            launch
+        });
+        sample.assert_same(&expected, &actual);
+    }
+}

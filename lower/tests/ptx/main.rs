@@ -1,0 +1,171 @@
+//! The PTX back end, seen from outside. `ptxas` and a CUDA device judge its output wherever they are installed.
+
+mod samples;
+
+use std::io::ErrorKind;
+use std::process::Command;
+use warpline_ir::{Diagnostics, Module, text};
+use warpline_lower::{Artifact, Target, TargetOptions, lower};
+use warpline_run::{Gpu, GpuKind, interpret};
+
+fn compile(module: &Module, sm: u32) -> Result<Artifact, Diagnostics> {
+    let mut options = TargetOptions::new(Target::Ptx);
+    options.profile.sm = sm;
+    lower(module.clone(), &options)
+}
+
+fn compile_text(source: &str) -> Result<Artifact, Diagnostics> {
+    let module = text::parse("test.wir", &format!("wir 1\n{source}")).unwrap();
+    warpline_ir::verify(&module).unwrap();
+    compile(&module, 80).inspect(|artifact| assemble(artifact, 80))
+}
+
+fn assemble(artifact: &Artifact, sm: u32) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.ptx"), &artifact.code).unwrap();
+    match Command::new("ptxas").current_dir(&folder).args([&format!("-arch=sm_{sm}"), "-O0", "in.ptx"]).output() {
+        Err(error) if error.kind() == ErrorKind::NotFound => eprintln!("not assembled: ptxas is not installed"),
+        outcome => {
+            let outcome = outcome.unwrap();
+            assert!(outcome.status.success(), "{}", String::from_utf8_lossy(&outcome.stderr));
+        }
+    }
+}
+
+fn assert_has(artifact: &Artifact, pieces: &[&str]) {
+    let code = artifact.text().unwrap();
+    pieces.iter().for_each(|piece| assert!(code.contains(piece), "no `{piece}` in\n{code}"));
+}
+
+#[test]
+fn every_opcode_assembles_for_old_and_new_architectures() {
+    let (module, samples) = samples::all();
+    for sm in [70, 90] {
+        let artifact = compile(&module, sm).unwrap();
+        assert_eq!(artifact.reflection.kernels.len(), samples.len());
+        assemble(&artifact, sm);
+    }
+}
+
+#[test]
+fn a_device_agrees_with_the_interpreter() {
+    let Ok(mut gpu) = Gpu::open(GpuKind::Cuda) else { return eprintln!("not run: there is no CUDA device") };
+    let (module, samples) = samples::all();
+    let newest = gpu.target_options().profile.sm;
+    for sample in samples {
+        let mut expected = sample.launch.clone();
+        interpret(&module, &mut expected).unwrap();
+        for sm in [70, newest] {
+            let mut actual = sample.launch.clone();
+            gpu.launch(&compile(&only_kernel(&module, &actual.kernel), sm).unwrap(), &mut actual).unwrap();
+            sample.assert_same(&expected, &actual);
+        }
+    }
+}
+
+/// The driver compiles all of a module for each launch.
+fn only_kernel(module: &Module, name: &str) -> Module {
+    let mut module = module.clone();
+    let kept = module.function_named(name);
+    let (functions, globals) = module.take_symbols();
+    let is_generated = |name: &str| name.strip_prefix('k').is_some_and(|number| number.parse::<u32>().is_ok());
+    let needs_others = !is_generated(name);
+    for (id, function) in functions {
+        if Some(id) == kept || (needs_others && !is_generated(&module[function.name()])) {
+            module.add_function(function);
+        }
+    }
+    for (_, global) in globals.into_iter().filter(|_| needs_others) {
+        module.add_global(global);
+    }
+    module
+}
+
+#[test]
+fn visible_globals_keep_their_names_and_invalid_names_change() {
+    let artifact = compile_text(
+        r#"global @unused constant size(8) align(4) externally_initialized = i32 [1, 0]
+           weak global @"a.b" size(4) align(4) = zero
+           global @a_b size(4) align(4) = zero
+           declare global @dynamic shared size(0) align(16)
+           internal global @fixed shared size(40) align(4)
+           kernel @"9 lives"(%n: i16) max_threads(64) min_workgroups(2) {
+             store @dynamic, %n
+             store @fixed, %n
+             return
+           }"#,
+    )
+    .unwrap();
+    let lines = [".visible .const .align 4 .b8 unused[8] = {1};", ".weak .global", ".maxntid 64", ".minnctapersm 2"];
+    assert_has(&artifact, &lines);
+    let symbols: Vec<_> = artifact.reflection.globals.iter().map(|global| global.symbol.as_deref().unwrap()).collect();
+    assert_eq!(symbols, ["unused", "a_b_1", "a_b"]);
+    let kernel = artifact.reflection.kernel("9 lives").unwrap();
+    assert_eq!((kernel.entry_point.as_str(), kernel.shared_bytes), ("x_9_lives", 40));
+    assert!(kernel.dynamic_shared_bytes.is_some());
+}
+
+#[test]
+fn a_by_value_parameter_is_copied_only_if_it_is_written() {
+    let kernel = |write| {
+        let source = format!(
+            "kernel @k(%s: ptr by_value(32, 4), %i: i32, %out: ptr) {{
+               {write}
+               %at = ptr_add %s, %i * 4
+               %x: f32 = load %at
+               store %out, %x
+               return
+             }}"
+        );
+        compile_text(&source).unwrap()
+    };
+    assert!(!kernel("").text().unwrap().contains(".local"));
+    assert_has(&kernel(""), &["ld.param.f32"]);
+    assert_has(&kernel("store %s, %i"), &[".local .align 4"]);
+}
+
+#[test]
+fn neighbours_merge_and_unwritten_memory_is_read_only() {
+    let kernel = |extra| {
+        let source = format!(
+            "kernel @k(%in: ptr.global noalias, %out: ptr.global noalias) {{
+               %x: f32 = load %in align(8)
+               store %out, %x align(8)
+               %y: f32 = load %in + 4
+               store %out + 4, %y
+               {extra}
+               return
+             }}"
+        );
+        compile_text(&source).unwrap()
+    };
+    assert_has(&kernel(""), &["ld.global.nc.v2.f32", "st.global.v2.f32"]);
+    assert_has(&kernel("store %out + 8, %in"), &["ld.global.v2.f32"]);
+    assert_has(&kernel("store %in, %y"), &["ld.global.v2.f32"]);
+}
+
+#[test]
+fn inline_ptx_passes_through() {
+    let kernel = |template, constraints| {
+        compile_text(&format!(
+            r#"kernel @k(%x: i32, %out: ptr) {{
+                 %r: i32 = asm "{template}", "{constraints}", %x, i32 7
+                 store %out, %r
+                 return
+               }}"#
+        ))
+    };
+    assert_has(&kernel("mad.lo.s32 $0, ${1}, $2, $0;", "=r,0,n,~{memory}").unwrap(), &["mad.lo.s32 %r2, %r2, 7, %r2;"]);
+    assert!(kernel("add.s32 $0, $3;", "=r,r,r").unwrap_err()[0].message.contains("`$3`"));
+    assert!(kernel("add.s32 $0, $1, $2;", "=r,l,r").unwrap_err()[0].message.contains("does not fit i32"));
+}
+
+#[test]
+fn what_the_device_cannot_hold_is_refused() {
+    let refusal = |source| compile_text(source).unwrap_err()[0].to_string();
+    assert!(refusal("global @big constant size(70000) align(4) = zero").contains("constant memory"));
+    assert!(refusal("kernel @k() subgroup_size(64) {\n return\n }").contains("subgroups of 64"));
+    let shared = "internal global @big shared size(50000) align(4)\n kernel @k() {\n store @big, true\n return\n }";
+    assert!(refusal(shared).contains("50000 bytes of shared memory"));
+    assert!(compile(&Module::new(), 61).unwrap_err()[0].message.contains("sm_61"));
+}
