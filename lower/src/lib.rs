@@ -2,6 +2,7 @@
 
 mod calls;
 mod common;
+mod describe;
 pub mod messages;
 #[cfg(any(feature = "msl", feature = "wgsl"))]
 mod naga_out;
@@ -52,8 +53,14 @@ pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagno
         Target::Msl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
         #[cfg(feature = "wgsl")]
         Target::Wgsl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
+        Target::Wir => {
+            let mut reflection = Reflection::new(Target::Wir);
+            reflection.kernels.extend(module.kernels().map(|func| describe::kernel(&module, func)));
+            reflection.globals = describe::globals(&module, |global| Some(module.name(global).into()));
+            Ok(Artifact::new(warpline_ir::text::print(&module).into(), reflection))
+        }
+        #[cfg(not(all(feature = "ptx", feature = "spirv", feature = "msl", feature = "wgsl")))]
         other => {
-            drop(module);
             let name = other.name();
             let error = Diagnostic::error(format!("this build of Warpline cannot emit {name}"));
             Err(error.help(format!("build it with the cargo feature `{name}`")).into())

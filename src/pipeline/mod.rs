@@ -7,9 +7,9 @@ mod settling;
 
 use crate::cache::Digest;
 use crate::{Compiler, Hooks, Input, Observer, OptLevel, Options, Stage};
-use warpline_ir::{Diagnostics, Linkage, Module, Op};
+use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
+use warpline_lower::Artifact;
 use warpline_lower::reflection::CoroutineInfo;
-use warpline_lower::{Artifact, Reflection, Target};
 use warpline_passes::{convert, link, runtime};
 
 /// How far a build goes.
@@ -98,12 +98,13 @@ impl<'a> Pipeline<'a> {
     }
 
     fn emit(&mut self, module: Module) -> Result<Artifact, Diagnostics> {
+        if module.functions().is_empty() && module.globals().is_empty() {
+            let error = Diagnostic::error("the inputs define nothing to compile");
+            return Err(error.help("mark a function as a kernel; with clang, pass `--cuda-device-only`").into());
+        }
         let mut target = self.options.target.clone();
         target.optimize &= self.options.level != OptLevel::O0;
-        let mut artifact = match target.target {
-            Target::Wir => Artifact::new(crate::ir::print(&module).into(), Reflection::new(Target::Wir)),
-            _ => warpline_lower::lower(module, &target)?,
-        };
+        let mut artifact = warpline_lower::lower(module, &target)?;
         artifact.reflection.coroutines = std::mem::take(&mut self.coroutines);
         Ok(artifact)
     }
@@ -128,7 +129,7 @@ impl<'a> Pipeline<'a> {
 }
 
 fn verify_after_hook(module: &Module, hook: &str) -> Result<(), Diagnostics> {
-    let blame = |error: warpline_ir::Diagnostic| error.note(format!("found after the front end's `{hook}`"), None);
+    let blame = |error: Diagnostic| error.note(format!("found after the front end's `{hook}`"), None);
     crate::ir::verify(module).map_err(|errors| errors.into_iter().map(blame).collect())
 }
 

@@ -1,19 +1,14 @@
 //! The reflection of a PTX module.
 
 use super::Context;
-use crate::reflection::{GlobalInfo, KernelInfo, ParamInfo, Setting};
-use crate::{Reflection, Target, TargetOptions};
+use crate::reflection::Setting;
+use crate::{Reflection, Target, TargetOptions, describe};
 use warpline_ir::analysis::for_each_reference;
 use warpline_ir::scratch::{Bump, Groups, List, Table};
-use warpline_ir::{Diagnostic, Diagnostics, FuncId, GlobalId, Layout, Linkage, Module, Param, Space, Symbol};
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, GlobalId, Module, Space, Symbol};
 
 /// Lanes in a warp.
 pub const WARP_SIZE: u32 = 32;
-
-/// Where a kernel's parameter lies among the others.
-pub fn param_layout(param: &Param) -> Layout {
-    param.by_value.unwrap_or(Layout { size: param.ty.bytes(), align: param.ty.bytes().next_power_of_two() })
-}
 
 /// Describes the kernels and the visible globals, and refuses a kernel that the device cannot run.
 pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> Result<Reflection, Diagnostics> {
@@ -23,7 +18,8 @@ pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> R
     let mut errors = Diagnostics::default();
     let mut shared = SharedMemory::new(module, scratch);
     for func in module.kernels() {
-        let mut info = describe_kernel(context, func);
+        let mut info = describe::kernel(module, func);
+        info.entry_point = context.names.get(func).into();
         let (bytes, is_dynamic) = shared.as_mut().map_or((0, false), |shared| shared.reached_by(module, func));
         let (name, most) = (&info.name, options.profile.max_shared_bytes);
         let mut report = |cause, help| errors.push(Diagnostic::error(cause).at(module.symbol_place(func)).help(help));
@@ -40,39 +36,8 @@ pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> R
         info.dynamic_shared_bytes = is_dynamic.then_some(dynamic);
         reflection.kernels.push(info);
     }
-    for (id, global) in module.globals() {
-        let is_visible = global.linkage != Linkage::Internal || global.externally_initialized;
-        if is_visible && matches!(global.space, Space::Global | Space::Constant) {
-            reflection.globals.push(GlobalInfo {
-                name: module.name(id).into(),
-                symbol: Some(context.names.get(id).into()),
-                space: global.space.name().into(),
-                size: global.size,
-                externally_initialized: global.externally_initialized,
-            });
-        }
-    }
+    reflection.globals = describe::globals(module, |global| Some(context.names.get(global).into()));
     errors.into_result().map(|()| reflection)
-}
-
-fn describe_kernel(context: &Context, func: FuncId) -> KernelInfo {
-    let (module, function) = (context.module, &context.module[func]);
-    let kernel = function.kernel.unwrap_or_default();
-    let describe_param = |(position, param): (usize, &Param)| {
-        let Layout { size, align } = param_layout(param);
-        let name = module.get_str(param.name).map_or_else(|| format!("arg{position}"), String::from);
-        let ty = if param.by_value.is_some() { "bytes".into() } else { param.ty.to_string() };
-        ParamInfo { name, ty, size, align, ..ParamInfo::default() }
-    };
-    KernelInfo {
-        name: module.name(func).into(),
-        entry_point: context.names.get(func).into(),
-        params: function.params.iter().enumerate().map(describe_param).collect(),
-        workgroup_size: kernel.workgroup_size.iter().flatten().map(|&value| Setting { value, id: None }).collect(),
-        max_threads: kernel.max_threads,
-        subgroup_size: kernel.subgroup_size,
-        ..KernelInfo::default()
-    }
 }
 
 /// Finds the shared globals that each kernel reaches.

@@ -29,7 +29,8 @@ pub fn prepare(
     reflection: &mut Reflection,
 ) -> Result<Vec<Shader>, Diagnostics> {
     let mut scratch = Bump::new();
-    reflection.globals = abi::describe_globals(module);
+    // No global has a symbol: a host reaches them through a state binding.
+    reflection.globals = crate::describe::globals(module, |_| None);
     calls::devirtualize(module);
     calls::loop_tail_calls(module, &scratch);
 

@@ -67,11 +67,27 @@ fn target_of(output: &Path) -> Result<Target, Failure> {
     })
 }
 
-pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure> {
-    let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
-    if args.reflect.as_ref().is_some_and(|reflect| *reflect == args.output && reflect != Path::new("/dev/null")) {
+/// Refuses to write over a source, or to write two things to one file.
+fn check_outputs(output: &Path, reflection: Option<&Path>, flags: &LinkFlags) -> Result<(), Failure> {
+    if reflection.is_some_and(|reflection| reflection == output && output != Path::new("/dev/null")) {
         return Err(Failure::Usage("--output and --reflect name the same place".into()));
     }
+    for output in [output].into_iter().chain(reflection) {
+        // Comparing the names first spares the usual run every system call.
+        let is_same = |input: &PathBuf| {
+            input.file_name() == output.file_name()
+                && input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
+        };
+        if flags.inputs.iter().chain(&flags.libraries).any(is_same) {
+            return Err(Failure::Usage(format!("`{}` is an input: choose another output", output.display())));
+        }
+    }
+    Ok(())
+}
+
+pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure> {
+    let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
+    check_outputs(&args.output, args.reflect.as_deref(), &args.build.link)?;
     let mut watcher = args.build.watch.start();
     sources.read(&args.build.link)?;
     let mut compiler = sources.compiler(args.build.options(target))?;
@@ -104,6 +120,7 @@ pub fn check(args: &CheckArgs, sources: &mut Sources) -> Result<(), Failure> {
 }
 
 pub fn link(args: &LinkArgs, sources: &mut Sources) -> Result<(), Failure> {
+    check_outputs(&args.output, None, &args.link)?;
     sources.read(&args.link)?;
     let module = sources.compiler(args.link.options(Target::Wir))?.build(&sources.inputs).link()?;
     Ok(output::write_all(&[(&args.output, warpline::ir::print(&module).as_bytes())])?)

@@ -4,9 +4,9 @@
 
 use super::super::Context;
 use super::super::globals::linkage_prefix;
-use super::super::reflect::param_layout;
 use super::super::text::{Arg, Class, Local, Reg, Text, data_suffix};
 use super::Writer;
+use crate::describe::param_layout;
 use smallvec::SmallVec;
 use warpline_ir::{FuncId, Function, Kernel, Linkage, Op, Type, Value};
 

@@ -6,10 +6,10 @@ mod uniforms;
 pub use parameters::{Parameters, Word};
 pub use uniforms::lay_out_uniforms;
 
-use crate::TargetOptions;
-use crate::reflection::{BindingInfo, BindingRole, GlobalInfo, KernelInfo, ParamInfo, Setting};
+use crate::reflection::{BindingInfo, BindingRole, KernelInfo, Setting};
+use crate::{TargetOptions, describe};
 use rustc_hash::FxHashMap;
-use warpline_ir::{FuncId, Global, GlobalId, Linkage, Module, Space};
+use warpline_ir::{FuncId, GlobalId, Module};
 
 /// The threads of a workgroup, if neither the source nor the options nor the host say.
 const DEFAULT_THREADS: u32 = 64;
@@ -20,33 +20,17 @@ const DYNAMIC_SHARED_ID: u32 = 3;
 
 /// What is known of a kernel before its pointers are resolved.
 pub fn describe_kernel(module: &Module, func: FuncId, options: &TargetOptions) -> KernelInfo {
-    let function = &module[func];
-    let kernel = function.kernel.unwrap_or_default();
-    let params = function.params.iter().enumerate().map(|(position, param)| {
-        let layout = parameters::layout_of(param);
-        ParamInfo {
-            name: module.get_str(param.name).map_or_else(|| format!("arg{position}"), str::to_owned),
-            ty: if param.by_value.is_some() { "bytes".to_owned() } else { param.ty.to_string() },
-            size: layout.size,
-            align: layout.align,
-            ..ParamInfo::default()
-        }
-    });
-    let workgroup_size = match kernel.workgroup_size.or(options.workgroup_size) {
-        Some(size) => size.map(|value| Setting { value, id: None }).to_vec(),
-        None => {
-            let threads = kernel.max_threads.unwrap_or(DEFAULT_THREADS).min(256);
-            (0..).zip([threads, 1, 1]).map(|(id, value)| Setting { value, id: Some(id) }).collect()
-        }
-    };
-    KernelInfo {
-        name: module.name(func).to_owned(),
-        params: params.collect(),
-        workgroup_size,
-        max_threads: kernel.max_threads,
-        subgroup_size: kernel.subgroup_size,
-        ..KernelInfo::default()
+    let mut info = describe::kernel(module, func);
+    if info.workgroup_size.is_empty() {
+        info.workgroup_size = match options.workgroup_size {
+            Some(size) => size.map(|value| Setting { value, id: None }).to_vec(),
+            None => {
+                let threads = info.max_threads.unwrap_or(DEFAULT_THREADS).min(256);
+                (0..).zip([threads, 1, 1]).map(|(id, value)| Setting { value, id: Some(id) }).collect()
+            }
+        };
     }
+    info
 }
 
 /// The size of dynamic shared memory for a kernel that has some.
@@ -55,22 +39,6 @@ pub fn dynamic_shared_bytes(options: &TargetOptions) -> Setting {
         Some(value) => Setting { value, id: None },
         None => Setting { value: DEFAULT_DYNAMIC_SHARED_BYTES, id: Some(DYNAMIC_SHARED_ID) },
     }
-}
-
-/// The globals that a host can see. None has a symbol: a host reaches them through a state binding.
-pub fn describe_globals(module: &Module) -> Vec<GlobalInfo> {
-    let visible = |global: &&Global| {
-        matches!(global.space, Space::Global | Space::Constant)
-            && (global.linkage != Linkage::Internal || global.externally_initialized)
-    };
-    let describe = |global: &Global| GlobalInfo {
-        name: module[global.name()].to_owned(),
-        symbol: None,
-        space: global.space.name().to_owned(),
-        size: global.size,
-        externally_initialized: global.externally_initialized,
-    };
-    module.globals().values().filter(visible).map(describe).collect()
 }
 
 /// Where each global is in the state binding. It is the same for all kernels of a module, so that a host can bind one

@@ -1,5 +1,6 @@
 //! Turns a kernel's parameters into reads of the uniform block.
 
+use crate::describe;
 use crate::shader::pointers::join_halves;
 use warpline_ir::analysis::use_counts;
 use warpline_ir::scratch::{Bump, List, Table};
@@ -36,10 +37,6 @@ pub struct Parameters {
 }
 
 /// The bytes that the host passes for a parameter.
-pub(super) fn layout_of(param: &Param) -> Layout {
-    param.by_value.unwrap_or(Layout { size: param.ty.bytes(), align: param.ty.bytes().next_power_of_two() })
-}
-
 impl Parameters {
     /// Leaves the entry block with no parameters. A pointer becomes `int_to_ptr` of its word.
     pub fn lower(function: &Function, body: &mut Body, scratch: &Bump) -> Self {
@@ -130,7 +127,7 @@ fn find_struct_loads<'a>(
         } else if inst.op == Op::Load
             && let Ok(offset) = u32::try_from(offset.wrapping_add(inst.mem().offset.into()))
             && offset.is_multiple_of(inst.ty.lane().bytes().min(4))
-            && offset.saturating_add(inst.ty.bytes()) <= layout_of(&function.params[param as usize]).size
+            && offset.saturating_add(inst.ty.bytes()) <= describe::param_layout(&function.params[param as usize]).size
         {
             loads.push(StructLoad { param, offset, inst: value });
             unseen_uses[root] -= 1;

@@ -1,0 +1,146 @@
+//! Building small programs from text, and running them on every device that is present.
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use warpline::ir::{self, Module};
+use warpline::run::{Gpu, GpuKind, Launch, interpret};
+use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target};
+
+/// A `.wir` source. Its version line shares the text's first line number.
+pub fn wir(name: &str, text: &str) -> Source {
+    Source::new(name, format!("wir 1{}{text}", if text.starts_with('\n') { "" } else { "\n" }))
+}
+
+pub fn module(text: &str) -> Module {
+    wir("module.wir", text).parse().unwrap()
+}
+
+/// Says that a check is skipped for want of a tool, which is a failure in CI.
+pub fn skip(why: impl std::fmt::Display) {
+    assert!(std::env::var_os("CI").is_none(), "{why}");
+    eprintln!("skipped: {why}");
+}
+
+/// The GPUs that are present. CI has Vulkan and WebGPU, and need not have CUDA.
+fn gpus() -> MutexGuard<'static, Vec<Gpu>> {
+    static GPUS: OnceLock<Mutex<Vec<Gpu>>> = OnceLock::new();
+    let open_all = || {
+        let needed = [GpuKind::Vulkan, GpuKind::WebGpu].map(|kind| Gpu::open(kind).map_err(skip).ok());
+        Mutex::new(needed.into_iter().chain([Gpu::open(GpuKind::Cuda).ok()]).flatten().collect())
+    };
+    GPUS.get_or_init(open_all).lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+}
+
+/// A launch of the kernel `main` in one workgroup. Its last argument is a buffer of this many zero words.
+pub fn launch(threads: u32, leading: &[&[u8]], words: usize) -> Launch {
+    let mut launch = Launch::new("main", [1, 1, 1], [threads, 1, 1]);
+    leading.iter().for_each(|bytes| launch.push_bytes(bytes));
+    launch.push_buffer(vec![0; 4 * words]);
+    launch
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+/// Inputs, and how to compile them.
+pub struct Program {
+    sources: Vec<Source>,
+    pub libraries: Vec<Module>,
+    pub options: Options,
+    pub hooks: Option<fn() -> Box<dyn Hooks>>,
+}
+
+impl Program {
+    /// `.wir` texts, which are named `0.wir`, `1.wir` and so on.
+    pub fn new(texts: &[&str]) -> Self {
+        Self::of((0..).zip(texts).map(|(number, text)| wir(&format!("{number}.wir"), text)).collect())
+    }
+
+    pub fn of(sources: Vec<Source>) -> Self {
+        Self { sources, libraries: Vec::new(), options: Options::new(Target::Wir), hooks: None }
+    }
+
+    pub fn with(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        change(&mut self.options);
+        self
+    }
+
+    pub fn with_library(mut self, text: &str) -> Self {
+        self.libraries.push(module(text));
+        self
+    }
+
+    pub fn with_hooks(self, hooks: fn() -> Box<dyn Hooks>) -> Self {
+        Self { hooks: Some(hooks), ..self }
+    }
+
+    pub fn build<T>(
+        &self,
+        options: Options,
+        finish: impl FnOnce(Build) -> Result<T, Diagnostics>,
+    ) -> Result<T, Diagnostics> {
+        let compiler = self.libraries.iter().cloned().try_fold(Compiler::new(options), Compiler::with_library)?;
+        let build = compiler.build(&self.sources);
+        match self.hooks {
+            Some(make) => finish(build.hooks(&mut *make())),
+            None => finish(build),
+        }
+    }
+
+    pub fn linked(&self) -> Module {
+        self.build(self.options.clone(), |build| build.link()).inspect(|module| ir::verify(module).unwrap()).unwrap()
+    }
+
+    pub fn optimized(&self) -> Module {
+        self.build(self.options.clone(), |build| build.optimized())
+            .inspect(|module| ir::verify(module).unwrap())
+            .unwrap()
+    }
+
+    pub fn errors(&self) -> String {
+        self.build(self.options.clone(), |build| build.optimized()).unwrap_err().to_string()
+    }
+
+    /// Runs it on every device at both levels. Each outcome is the first buffer, or the error.
+    fn outcomes(&self, launch: &Launch, check: impl Fn(&str, Result<Vec<u32>, String>)) {
+        let run = |way: &str, start: &mut dyn FnMut(&mut Launch) -> Result<(), Diagnostics>| {
+            let mut launch = launch.clone();
+            check(way, start(&mut launch).map(|()| words(&launch.buffers[0])).map_err(|errors| errors.to_string()));
+        };
+        let checked =
+            |module: Module, launch: &mut Launch| ir::verify(&module).and_then(|()| interpret(&module, launch));
+        let mut options = self.options.clone();
+        for level in [OptLevel::O0, OptLevel::O2] {
+            (options.level, options.target) = (level, self.options.target.clone());
+            run(&format!("interp {level:?}"), &mut |launch| {
+                checked(self.build(options.clone(), |build| build.optimized())?, launch)
+            });
+            for gpu in gpus().iter_mut() {
+                options.target = gpu.options_for(launch);
+                run(&format!("{:?} {level:?}", options.target.target), &mut |launch| {
+                    gpu.launch(&self.build(options.clone(), |build| build.compile())?, launch)
+                });
+            }
+        }
+    }
+
+    /// Also checks the program as it was written.
+    pub fn assert_gives(&self, launch: &Launch, expected: &[u32]) {
+        let unoptimized = self.build(self.options.clone(), |build| build.unoptimized()).unwrap();
+        let mut plain = launch.clone();
+        ir::verify(&unoptimized).and_then(|()| interpret(&unoptimized, &mut plain)).unwrap();
+        assert_eq!(words(&plain.buffers[0]), expected, "unoptimised");
+        self.outcomes(launch, |way, outcome| assert_eq!(outcome.as_deref(), Ok(expected), "{way}"));
+    }
+
+    pub fn assert_traps(&self, launch: &Launch, parts: &[&str]) {
+        self.outcomes(launch, |way, outcome| assert_has(&format!("{way}: {}", outcome.expect_err(way)), parts));
+    }
+}
