@@ -42,7 +42,7 @@ pub use observer::{Observer, Stage};
 pub use options::{Options, Policy};
 pub use source::{Format, Input, Source};
 pub use warpline_ir::{Diagnostic, Diagnostics, Note, Place, Severity};
-pub use warpline_lower::{Artifact, Profile, Reflection, Target, TargetOptions, reflection};
+pub use warpline_lower::{Artifact, Profile, Reflection, Target, TargetOptions, messages, reflection};
 pub use warpline_passes::convert::{Constant, Specialization};
 pub use warpline_passes::opt::OptLevel;
 pub use warpline_passes::runtime::Forbid;

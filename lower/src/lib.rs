@@ -18,7 +18,7 @@ mod spirv;
 pub use options::{Profile, Target, TargetOptions};
 pub use reflection::Reflection;
 
-use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_ir::{Diagnostics, Module};
 
 /// Code for one target, and all that a host needs to launch it.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,7 +62,7 @@ pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagno
         #[cfg(not(all(feature = "ptx", feature = "spirv", feature = "msl", feature = "wgsl")))]
         other => {
             let name = other.name();
-            let error = Diagnostic::error(format!("this build of Warpline cannot emit {name}"));
+            let error = warpline_ir::Diagnostic::error(format!("this build of Warpline cannot emit {name}"));
             Err(error.help(format!("build it with the cargo feature `{name}`")).into())
         }
     }

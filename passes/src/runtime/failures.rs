@@ -7,7 +7,9 @@ use super::{declarations, rust};
 use crate::opt::{self, OptLevel};
 use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Builder, FuncId, Imm, Inline, Loc, Module, Op, Place, ScopeData, SecondaryMap, Type, Value};
+use warpline_ir::{
+    Block, Body, Builder, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, ScopeData, SecondaryMap, Type, Value,
+};
 
 /// A function that reports a failure and never returns.
 #[derive(Clone)]
@@ -94,6 +96,7 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
         if !found.is_empty() {
             scratch.reset();
             unmerge(&mut body, &found, &scratch);
+            calls(&body).into_iter().for_each(|call| unselect(&mut body, call));
             for call in calls(&body) {
                 let failure = match handler_of(&body, call).filter(|_| body.is_placed(call)) {
                     Some(Handler::Assert) => assertion(module, &body, call),
@@ -121,17 +124,59 @@ fn unmerge(body: &mut Body, calls: &[Value], scratch: &Bump) {
             continue;
         }
         for &edge in cfg.incoming(block) {
-            let (own, copy) = (body.add_block(), body.duplicate(call));
+            let (own, copy) = isolated_copy(body, call);
             body.map_uses(copy, |body, arg| {
                 if is_param(body, arg) { body.edge_args(edge)[body[arg].number() as usize] } else { arg }
             });
-            body.append(own, copy);
-            if body[copy].op == Op::Call {
-                Builder::at_end(body, own).unreachable();
-            }
             body.redirect(edge, own, &[]);
         }
     }
+}
+
+/// The most times that one call is split by [`unselect`].
+const MOST_SPLITS: usize = 16;
+
+/// Turns a call whose text or place is a `select` into a branch between two calls.
+fn unselect(body: &mut Body, call: Value) {
+    let mut pending = vec![call];
+    let mut splits = 0;
+    while let Some(call) = pending.pop().filter(|_| splits < MOST_SPLITS) {
+        let chosen = body.operands(call).iter().find(|&&arg| body[arg].op == Op::Select && body.ty(arg).is_ptr());
+        let Some(&chosen) = chosen.filter(|_| body.is_placed(call)) else { continue };
+        let condition = body[chosen].args[0];
+        let [if_true, if_false] = [1, 2].map(|side| {
+            let (own, copy) = isolated_copy(body, call);
+            body.map_uses(copy, |body, arg| match body[arg] {
+                Inst { op: Op::Select, args, .. } if args[0] == condition => args[side],
+                _ => arg,
+            });
+            pending.push(copy);
+            own
+        });
+        cut_at(body, call).branch(condition, if_true, if_false);
+        splits += 1;
+    }
+}
+
+/// A new block with only a copy of the call, and that copy.
+fn isolated_copy(body: &mut Body, call: Value) -> (Block, Value) {
+    let (block, copy) = (body.add_block(), body.duplicate(call));
+    body.append(block, copy);
+    if body[copy].op == Op::Call {
+        Builder::at_end(body, block).unreachable();
+    }
+    (block, copy)
+}
+
+/// Removes the call and the rest of its block, and starts to write there.
+fn cut_at(body: &mut Body, call: Value) -> Builder<'_> {
+    let (block, loc) = (body.block_of(call).unwrap_or_default(), body.loc(call));
+    while body.is_placed(call) {
+        body.remove(body.terminator(block));
+    }
+    let mut b = Builder::at_end(body, block);
+    b.loc = loc;
+    b
 }
 
 fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
@@ -156,17 +201,14 @@ fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
 
 /// Ends the call's block with a `raise` where the call was.
 fn raise_instead(module: &mut Module, func: FuncId, body: &mut Body, call: Value, failure: Failure) {
-    let (block, mut loc) = (body.block_of(call).unwrap_or_default(), body.loc(call));
+    let mut loc = body.loc(call);
     if let Some(place) = failure.place {
         let own = ScopeData { function: module[func].name(), file: module[func].file, inlined_at: None };
         let scope =
             ScopeData { file: module.intern(&place.file), ..body.scopes.get(loc.scope).copied().unwrap_or(own) };
         loc = Loc { scope: body.scopes.push(scope), line: place.line, column: place.column };
     }
-    while body.is_placed(call) {
-        body.remove(body.terminator(block));
-    }
-    let mut b = Builder::at_end(body, block);
+    let mut b = cut_at(body, call);
     b.loc = loc;
     b.op(Op::Raise, Type::VOID, &failure.args, Imm::Text(module.intern(&failure.format)));
 }

@@ -22,27 +22,29 @@ pub fn write_all(files: &[(&Path, &[u8])]) -> Result<(), Diagnostics> {
     Ok(())
 }
 
-/// A temporary file, which is removed unless it is committed.
+/// New contents under a temporary name. Whatever has that name in the end is removed.
 struct Staged {
-    temporary: Option<PathBuf>,
+    temporary: PathBuf,
     destination: PathBuf,
 }
 
 impl Staged {
-    fn commit(mut self) -> io::Result<()> {
-        if let Some(temporary) = &self.temporary {
-            fs::rename(temporary, &self.destination)?;
+    fn commit(self) -> io::Result<()> {
+        // Renaming over a file makes ext4 write the new one to disk at once, which takes longer than compiling it.
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            if renameat_with(CWD, &self.temporary, CWD, &self.destination, RenameFlags::EXCHANGE).is_ok() {
+                return Ok(());
+            }
         }
-        self.temporary = None;
-        Ok(())
+        fs::rename(&self.temporary, &self.destination)
     }
 }
 
 impl Drop for Staged {
     fn drop(&mut self) {
-        if let Some(temporary) = &self.temporary {
-            let _ = fs::remove_file(temporary);
-        }
+        let _ = fs::remove_file(&self.temporary);
     }
 }
 
@@ -69,7 +71,7 @@ fn stage(path: &Path, bytes: &[u8], position: usize) -> io::Result<Option<Staged
         Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return Ok(None),
         file => file?,
     };
-    let staged = Staged { temporary: Some(temporary), destination };
+    let staged = Staged { temporary, destination };
     if let Some(old) = old {
         file.set_permissions(old.permissions())?;
     }

@@ -4,7 +4,7 @@ use crate::describe;
 use crate::shader::pointers::join_halves;
 use warpline_ir::analysis::use_counts;
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Param, Type, Value};
+use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
 
 /// The root that reads of the uniform block name until it is laid out. Their index is a position in `fields`.
 pub(super) const UNIFORMS: u32 = u32::MAX - 1;
