@@ -16,31 +16,10 @@ use warpline_ir::{Diagnostic, Diagnostics, Module, Place};
 ///
 /// Syntax and operand types are checked here. Dominance, and whether a call fits its callee, are the verifier's.
 pub fn import(file: &str, source: &str) -> Result<Module, Diagnostics> {
-    if is_bitcode(source.as_bytes()) {
-        return Err(bitcode_error(file).into());
+    // Bitcode's magic number is not UTF-8, but this much of it survives a lossy conversion.
+    if matches!(source.as_bytes(), [b'B', b'C', 0x80..=0xff, ..]) {
+        let error = Diagnostic::error("this is LLVM bitcode, not text").at(Place::new(file, 0, 0));
+        return Err(error.help("disassemble it with `llvm-dis`, or compile with `-S -emit-llvm`").into());
     }
     read::module(file, source).map_err(|error| error.into_diagnostic(file, source).into())
-}
-
-/// As [`import`], for a file's bytes, which may be bitcode or not text at all.
-pub fn import_bytes(file: &str, source: &[u8]) -> Result<Module, Diagnostics> {
-    match std::str::from_utf8(source) {
-        Ok(text) => import(file, text),
-        Err(_) if is_bitcode(source) => Err(bitcode_error(file).into()),
-        Err(invalid) => {
-            let error = error::Error::new("this is not UTF-8 text").at(invalid.valid_up_to());
-            Err(error.into_diagnostic(file, &String::from_utf8_lossy(source)).into())
-        }
-    }
-}
-
-/// Knows the magic number, also after a lossy conversion to text.
-fn is_bitcode(bytes: &[u8]) -> bool {
-    matches!(bytes, [b'B', b'C', 0x80..=0xff, ..] | [0xde, 0xc0, 0x17, 0x0b, ..])
-}
-
-fn bitcode_error(file: &str) -> Diagnostic {
-    Diagnostic::error("this is LLVM bitcode, and Warpline reads LLVM IR as text")
-        .at(Place::new(file, 0, 0))
-        .help("disassemble it with `llvm-dis`, or compile with `-S -emit-llvm`")
 }

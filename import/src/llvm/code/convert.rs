@@ -81,6 +81,10 @@ impl Code {
         if val.ty == to {
             return Ok(val);
         }
+        // LLVM itself refuses this, but clang 19 writes it for virtual bases.
+        if val.ty.is_ptr() && to.is_ptr() {
+            return self.cast(Op::SpaceCast, val, to, Flags::empty());
+        }
         let has_pointers = self.types.lanes(val.ty).0.is_ptr() || self.types.lanes(to).0.is_ptr();
         if has_pointers || self.types.bits(to).is_none() || self.types.bits(to) != self.types.bits(val.ty) {
             return Err(self.invalid_cast(val.ty, to));
