@@ -109,7 +109,7 @@ pub fn log_pair(x: Expr) -> Pair {
 /// `log1p(moderate)`; but `log(2x)` for an `x` whose square would swallow a 1, or overflow.
 fn log1p_or_doubled<'a>(moderate: Expr<'a>, x: Expr<'a>) -> Expr<'a> {
     let is_moderate = x.is_within(two_to(28));
-    log1p(x.unless(is_moderate, moderate)) + x.like(consts::LN_2).unless(is_moderate, 0.0)
+    log1p((x - 1.0).unless(is_moderate, moderate)) + x.like(consts::LN_2).unless(is_moderate, 0.0)
 }
 
 pub fn asinh(x: Expr) -> Expr {

@@ -1,0 +1,102 @@
+//! The math library, on each device that this machine has.
+//!
+//! `MATH_SAMPLES=100000 cargo test --test math -- on_vulkan --nocapture` prints one device's errors.
+
+mod accuracy;
+mod exact;
+mod reference;
+
+use warpline::run::{Gpu, GpuKind, Launch, interpret};
+use warpline::{Compiler, Diagnostics, Options, Source, Target};
+use warpline_ir::Type;
+
+struct Device {
+    name: &'static str,
+    /// `None` for the interpreter.
+    gpu: Option<Gpu>,
+}
+
+const INTERPRETER: Device = Device { name: "interp", gpu: None };
+
+impl Device {
+    fn is_strict(&self) -> bool {
+        self.gpu.as_ref().is_none_or(|gpu| gpu.target_options().target == Target::Ptx)
+    }
+
+    fn float_types(&self) -> Vec<Type> {
+        let has_f64 = self.gpu.as_ref().is_none_or(|gpu| gpu.target_options().profile.f64);
+        if has_f64 { vec![Type::F32, Type::F64] } else { vec![Type::F32] }
+    }
+
+    fn launch(&mut self, source: &str, launch: &mut Launch) -> Result<(), Diagnostics> {
+        let source = Source::new("math.wir", source);
+        let Some(gpu) = &mut self.gpu else {
+            return interpret(&Compiler::new(Options::new(Target::Wir)).build([&source]).optimized()?, launch);
+        };
+        let mut options = Options::new(gpu.target_options().target);
+        options.target = gpu.options_for(launch);
+        gpu.launch(&Compiler::new(options).compile([&source])?, launch)
+    }
+
+    /// Runs `code` for each pair of inputs, which it sees as `%x` and `%y` of type `ty`. It has eight bytes at `%out`,
+    /// and eight more at `%second`, for its results.
+    fn map(&mut self, declarations: &str, code: &str, ty: Type, inputs: &[[u64; 2]]) -> Vec<[u64; 2]> {
+        const THREADS: usize = 64;
+        let source = format!(
+            "wir 1
+            {declarations}
+            kernel @map(%inputs: ptr, %outputs: ptr) {{
+              %group = group_id x
+              %thread = local_id x
+              %first = mul %group, {THREADS}
+              %i = add %first, %thread
+              %in = ptr_add %inputs, %i * 16
+              %out = ptr_add %outputs, %i * 16
+              %second = ptr_add %out, 8
+              %x: {ty} = load %in
+              %y: {ty} = load %in + 8
+              {code}
+              return
+            }}"
+        );
+        let groups = inputs.len().div_ceil(THREADS);
+        let mut bytes: Vec<u8> = inputs.as_flattened().iter().flat_map(|bits| bits.to_le_bytes()).collect();
+        bytes.resize(groups * THREADS * 16, 0);
+        let mut launch = Launch::new("map", [groups as u32, 1, 1], [THREADS as u32, 1, 1]);
+        launch.push_buffer(bytes);
+        let outputs = launch.push_buffer(vec![0; groups * THREADS * 16]);
+        self.launch(&source, &mut launch).unwrap_or_else(|error| panic!("{error}\n{source}"));
+        let words: Vec<u64> =
+            launch.buffers[outputs].as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect();
+        words.as_chunks().0[..inputs.len()].to_vec()
+    }
+}
+
+/// CI must have the shader devices.
+fn check_gpu(name: &'static str, kind: GpuKind) {
+    match Gpu::open(kind) {
+        Ok(gpu) => accuracy::check(&mut Device { name, gpu: Some(gpu) }),
+        Err(error) if kind != GpuKind::Cuda && std::env::var_os("CI").is_some() => panic!("{error}"),
+        Err(error) => eprintln!("skipped: {error}"),
+    }
+}
+
+#[test]
+fn errors_are_within_bounds_on_interp() {
+    accuracy::check(&mut { INTERPRETER });
+}
+
+#[test]
+fn errors_are_within_bounds_on_vulkan() {
+    check_gpu("vulkan", GpuKind::Vulkan);
+}
+
+#[test]
+fn errors_are_within_bounds_on_webgpu() {
+    check_gpu("webgpu", GpuKind::WebGpu);
+}
+
+#[test]
+fn errors_are_within_bounds_on_cuda() {
+    check_gpu("cuda", GpuKind::Cuda);
+}
