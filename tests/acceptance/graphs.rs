@@ -4,6 +4,7 @@
 //! goes its own way and may leave the kernel.
 
 use crate::case::Case;
+use crate::shapes::SHAPES;
 use crate::tools;
 use warpline_ir::{
     Axis, Block, Builder, Function, Global, Imm, IntCond, Kernel, Linkage, Mem, Module, Op, Space, Type, Value, Var,
@@ -298,13 +299,16 @@ fn program(seed: u64) -> String {
     warpline_ir::text::print(&module)
 }
 
-/// `WARPLINE_GRAPHS=N` tries more of them.
+fn case(name: &str, program: String, call: &str) -> Case {
+    let file = tools::write(tools::kept("graphs").join(format!("{name}.wir")), program);
+    Case::new(name, file, call, Case::stated_or_interpreted)
+}
+
+/// The random graphs, of which `WARPLINE_GRAPHS=N` tries more, and each shape deeper than Chromium lets code nest.
 pub fn cases() -> impl Iterator<Item = Case> {
     let count = std::env::var("WARPLINE_GRAPHS").map_or(24, |count| count.parse().expect("a number"));
-    (0..count).map(|seed| {
-        let name = format!("graph_{seed}");
-        let file = tools::write(tools::kept("graphs").join(format!("{name}.wir")), program(seed));
-        let call = format!("launch(4, {THREADS}, i32(506952113), zeros({}, \"u4\"), kernel=\"graph\")", 12 * THREADS);
-        Case::new(&name, file, &call, Case::stated_or_interpreted)
-    })
+    let call = format!("launch(4, {THREADS}, i32(506952113), zeros({}, \"u4\"), kernel=\"graph\")", 12 * THREADS);
+    let random = (0..count).map(move |seed| case(&format!("graph_{seed}"), program(seed), &call));
+    let call = "launch(1, 16, zeros(16, \"u4\"), kernel=\"shape\")";
+    random.chain(SHAPES.iter().map(move |shape| case(&format!("shape_{}", shape.name), shape.program(70), call)))
 }

@@ -12,6 +12,7 @@ mod graphs;
 mod hosts;
 mod metal;
 mod operations;
+mod shapes;
 mod spec;
 mod tools;
 

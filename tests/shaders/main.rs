@@ -2,6 +2,9 @@
 
 mod abi;
 mod random_pointers;
+#[path = "../acceptance/shapes.rs"]
+mod shapes;
+mod structure;
 mod subgroups;
 
 use std::sync::{Mutex, OnceLock, PoisonError};

@@ -1,0 +1,141 @@
+//! What structured code looks like, how it grows, and which barriers are refused.
+
+use crate::shapes::SHAPES;
+use crate::{agrees_with_interpreter, compile_with};
+use std::fmt::Write;
+use warpline::run::Launch;
+use warpline::{Diagnostics, OptLevel, Target, TargetOptions};
+
+fn compile(source: &str, target: Target) -> Result<Vec<u8>, Diagnostics> {
+    compile_with(source, TargetOptions::new(target), OptLevel::O0).map(|artifact| artifact.code)
+}
+
+fn wgsl(source: &str) -> String {
+    String::from_utf8(compile(source, Target::Wgsl).unwrap_or_else(|error| panic!("{error}"))).unwrap()
+}
+
+/// A kernel with the thread's index `%t` and its word `%to`. Its code starts on line 6.
+fn kernel(code: &str) -> String {
+    format!(
+        "wir 1\nglobal @flag shared size(4) align(4)\nkernel @k(%n: i32, %out: ptr) {{\n  %t = local_id x\n  \
+         %to = ptr_add %out, %t * 4\n{code}\n}}\n"
+    )
+}
+
+/// The control flow alone: `if{break}loop{}`.
+fn outline(wgsl: &str) -> String {
+    let (_, function) = wgsl.split_once("fn k(").unwrap();
+    let words = function.lines().skip(1).flat_map(|line| line.split([' ', ';', ':']));
+    let kept = ["if", "else", "loop", "switch", "case", "default", "break", "continue", "return", "{", "}"];
+    let outline: String = words.filter(|word| kept.contains(word)).collect();
+    outline.strip_suffix('}').unwrap().into()
+}
+
+#[test]
+fn ordinary_code_needs_no_flags() {
+    let cases = [
+        (
+            "if{}else{}",
+            "%c = icmp ult %t, %n\n branch %c, a, b\n a:\n store %to, %t\n jump end\n b:\n store %to + 4, %n\n jump end\n\
+             end:\n store %to + 8, %n\n return",
+        ),
+        (
+            "loop{if{break}}",
+            "jump test(0)\n test(%i: i32):\n %c = icmp ult %i, %n\n branch %c, work, end\n work:\n store %to, %i\n\
+             %j = add %i, 1\n jump test(%j)\n end:\n store %to + 4, %i\n return",
+        ),
+        (
+            "loop{if{break}if{break}}",
+            "jump test(0)\n test(%i: i32):\n %c = icmp ult %i, %n\n branch %c, look, end(-1)\n look:\n\
+             %p = ptr_add %to, %i * 4\n %v: i32 = load %p\n %hit = icmp eq %v, 7\n %j = add %i, 1\n\
+             branch %hit, found, test(%j)\n found:\n store %p, %t\n jump end(%i)\n end(%at: i32):\n store %to, %at\n return",
+        ),
+        (
+            "switch{case{}case{}default{}}",
+            "switch %t, other, 1: a, 2: a, 5: b\n a:\n store %to, %n\n jump end\n b:\n store %to + 4, %n\n jump end\n\
+             other:\n store %to + 12, %t\n jump end\n end:\n store %to + 8, %t\n return",
+        ),
+    ];
+    for (expected, code) in cases {
+        let text = wgsl(&kernel(code));
+        assert_eq!(outline(&text), expected, "{text}");
+        assert!(!text.contains("bool"), "{text}");
+    }
+}
+
+#[test]
+fn code_grows_linearly_and_nests_within_chromiums_limit() {
+    for shape in SHAPES {
+        let sizes = [100, 800].map(|steps| compile(&shape.program(steps), Target::SpirV).unwrap().len());
+        assert!(sizes[1] < 10 * sizes[0], "{}: {sizes:?}", shape.name);
+        let text = wgsl(&shape.program(300));
+        let depth = text.lines().map(|line| (line.len() - line.trim_start().len()) / 4).max().unwrap();
+        assert!(depth <= 60, "{} nests {depth} deep", shape.name);
+    }
+}
+
+#[test]
+fn no_barrier_is_copied() {
+    let shape = SHAPES.iter().find(|shape| shape.name == "returns_between_barriers").unwrap();
+    assert_eq!(wgsl(&shape.program(50)).matches("workgroupBarrier").count(), 50);
+}
+
+#[test]
+fn a_switch_is_split_where_the_targets_limit_its_cases() {
+    let mut code = String::from("%key = mul %t, 2521\n switch %key, end(0)");
+    (1..=17_000).for_each(|case| write!(code, ", {case}: end({})", case % 3 + 1).unwrap());
+    let source = kernel(&(code + "\n end(%v: i32):\n store %to, %v\n return"));
+    assert_eq!(wgsl(&source).matches("switch").count(), 2);
+    let mut launch = Launch::new("k", [1; 3], [8, 1, 1]);
+    launch.push_bytes(&[0; 4]);
+    launch.push_buffer(vec![0; 32]);
+    agrees_with_interpreter(&source, &launch);
+}
+
+#[test]
+fn provable_barriers_cost_nothing_more() {
+    let text = wgsl(&kernel(
+        "jump round(0)\n round(%i: i32):\n barrier\n %j = add %i, 1\n %more = icmp ult %j, %n\n branch %more, work, end\n\
+         work:\n %mine = icmp ult %t, %i\n branch %mine, write, round(%j)\n write:\n store %to, %i\n jump round(%j)\n\
+         end:\n return",
+    ));
+    assert!(!text.contains("workgroupUniformLoad") && !text.contains("bool"), "{text}");
+}
+
+#[test]
+fn only_wgsl_pays_for_a_condition_in_shared_memory() {
+    let source = kernel(
+        "jump round\n round:\n barrier\n store %to, %n\n %v: i32 = load @flag\n %more = icmp ne %v, 0\n\
+         branch %more, round, end\n end:\n store @flag, %n\n return",
+    );
+    assert_eq!(wgsl(&source).matches("workgroupUniformLoad").count(), 1);
+    let shared = |target| {
+        compile_with(&source, TargetOptions::new(target), OptLevel::O0).unwrap().reflection.kernels[0].shared_bytes
+    };
+    assert_eq!([Target::SpirV, Target::Wgsl].map(shared), [4, 8]);
+}
+
+#[test]
+fn a_barrier_that_only_some_threads_reach_is_an_error_at_its_line() {
+    let source =
+        kernel("%c = icmp ult %t, 16\n branch %c, some, all\n some:\n barrier\n jump all\n all:\n barrier\n return");
+    for target in [Target::SpirV, Target::Wgsl] {
+        let errors = compile(&source, target).unwrap_err();
+        assert!(errors[0].message.contains("only some threads"), "{errors}");
+        assert_eq!(errors[0].place.as_ref().map(|place| place.line), Some(9));
+        assert_eq!(errors[0].notes[0].place.as_ref().map(|place| place.line), Some(7));
+    }
+}
+
+#[test]
+fn wgsl_widens_a_subgroup_barrier_only_where_that_is_sound() {
+    let guarded = |after: &str| {
+        kernel(&format!(
+            "%c = icmp ult %t, %n\n branch %c, some, all\n some:\n subgroup_barrier 0\n jump all\n all:\n {after}\n return"
+        ))
+    };
+    assert!(wgsl(&guarded("store %to, %t")).contains("workgroupBarrier"));
+    let errors = compile(&guarded("barrier"), Target::Wgsl).unwrap_err();
+    assert!(errors[0].message.contains("no subgroup barrier"), "{errors}");
+    compile(&guarded("barrier"), Target::SpirV).unwrap();
+}
