@@ -22,12 +22,24 @@ const UNWIND: &str = "BLOCK sI\n jump tI()\nBLOCK tI\n jump tP()\nBLOCK t0\n jum
 pub const SHAPES: &[Shape] = &[
     shape("else_ifs", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tI\n jump out()", FINISH),
     shape("early_returns", "BLOCK sI\n store %to, %x\n branch %rare, tI, sN()\ntI:\n return", FINISH),
-    shape("nested_ifs", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tN\n jump tI()", "BLOCK sI\n jump tI()\nBLOCK t1\n jump out()"),
-    shape("crossings", "BLOCK sI\n branch %rare, tN(), sN()\nBLOCK tN\n branch %rare, uN(), sN()\nBLOCK uN\n jump out()", FINISH),
+    shape(
+        "nested_ifs",
+        "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tN\n jump tI()",
+        "BLOCK sI\n jump tI()\nBLOCK t1\n jump out()",
+    ),
+    shape(
+        "crossings",
+        "BLOCK sI\n branch %rare, tN(), sN()\nBLOCK tN\n branch %rare, uN(), sN()\nBLOCK uN\n jump out()",
+        FINISH,
+    ),
     shape("loops_in_a_row", "BLOCK sI\n branch %again, sI(), tI()\nBLOCK tI\n branch %rare, out(), sN()", FINISH),
     shape("nested_loops", "BLOCK sI\n jump sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
     shape("tangles", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
-    shape("returns_between_barriers", "BLOCK sI\n store %to, %x\n barrier\n branch %rare, tI, sN()\ntI:\n return", FINISH),
+    shape(
+        "returns_between_barriers",
+        "BLOCK sI\n store %to, %x\n barrier\n branch %rare, tI, sN()\ntI:\n return",
+        FINISH,
+    ),
     shape(
         "barriers_in_nested_loops",
         "BLOCK sI\n barrier\n jump sN()\nBLOCK tI\n %some = barrier_count %again\n %all = icmp ne %some, 0\n branch %all, sI(), tP()",

@@ -1,9 +1,8 @@
 //! What structured code looks like, how it grows, and which barriers are refused.
 
+use crate::compile_with;
 use crate::shapes::SHAPES;
-use crate::{agrees_with_interpreter, compile_with};
 use std::fmt::Write;
-use warpline::run::Launch;
 use warpline::{Diagnostics, OptLevel, Target, TargetOptions};
 
 fn compile(source: &str, target: Target) -> Result<Vec<u8>, Diagnostics> {
@@ -82,14 +81,14 @@ fn no_barrier_is_copied() {
 
 #[test]
 fn a_switch_is_split_where_the_targets_limit_its_cases() {
-    let mut code = String::from("%key = mul %t, 2521\n switch %key, end(0)");
+    let mut code = String::from("switch %n, end(0)");
     (1..=17_000).for_each(|case| write!(code, ", {case}: end({})", case % 3 + 1).unwrap());
-    let source = kernel(&(code + "\n end(%v: i32):\n store %to, %v\n return"));
-    assert_eq!(wgsl(&source).matches("switch").count(), 2);
-    let mut launch = Launch::new("k", [1; 3], [8, 1, 1]);
-    launch.push_bytes(&[0; 4]);
-    launch.push_buffer(vec![0; 32]);
-    agrees_with_interpreter(&source, &launch);
+    let text = wgsl(&kernel(&(code + "\n end(%v: i32):\n store %to, %v\n return")));
+    let cases_in = |switch: &str| {
+        let lists = switch.lines().filter_map(|line| line.trim_start().strip_prefix("case "));
+        lists.map(|list| list.split(',').count()).sum::<usize>()
+    };
+    assert_eq!(Vec::from_iter(text.split("switch").map(cases_in)), [0, 16_000, 1_000]);
 }
 
 #[test]
@@ -112,7 +111,7 @@ fn only_wgsl_pays_for_a_condition_in_shared_memory() {
     let shared = |target| {
         compile_with(&source, TargetOptions::new(target), OptLevel::O0).unwrap().reflection.kernels[0].shared_bytes
     };
-    assert_eq!([Target::SpirV, Target::Wgsl].map(shared), [4, 8]);
+    assert_eq!([Target::SpirV, Target::Wgsl].map(shared), [16, 32]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The last steps for shaders: uniformity, structure, and the target's emitter.
 
-use super::program::{Home, Length, Shader};
+use super::limits;
+use super::program::Shader;
 use super::structure::{self, Regions, Stmt};
 use super::uniformity::{make_barriers_uniform, widen_subgroup_barriers};
 use super::usage::Usage;
@@ -8,6 +9,9 @@ use crate::reflection::{KernelInfo, Setting};
 use crate::{Artifact, Reflection, Target, TargetOptions};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostic, Diagnostics, Module};
+
+/// What the words that threads exchange values through count for: WebGPU rounds each variable up to this.
+const EXCHANGE_BYTES: u32 = 16;
 
 /// A shader as statements.
 pub struct Structured<'a> {
@@ -26,49 +30,35 @@ pub trait Emitter {
 }
 
 /// Takes a linked and optimised module all the way to `emitter`'s target.
-pub fn compile(mut module: Module, options: &TargetOptions, emitter: impl Emitter) -> Result<Artifact, Diagnostics> {
+pub fn compile(
+    mut module: Module,
+    options: &TargetOptions,
+    mut emitter: impl Emitter,
+) -> Result<Artifact, Diagnostics> {
     let mut reflection = Reflection::new(options.target);
     let shaders = super::prepare(&mut module, options, &mut reflection)?;
-    let code = emit(&module, shaders, emitter, &mut reflection)?;
-    Ok(Artifact::new(code, reflection))
-}
-
-/// Emits the shaders, which are in the order of the reflection's kernels.
-fn emit(
-    module: &Module,
-    shaders: Vec<Shader>,
-    mut emitter: impl Emitter,
-    reflection: &mut Reflection,
-) -> Result<Vec<u8>, Diagnostics> {
     agree_on_defaults(&mut reflection.kernels);
-    let must_prove = reflection.target == Target::Wgsl;
     let mut errors = Diagnostics::default();
     let mut scratch = Bump::new();
     for (mut shader, info) in shaders.into_iter().zip(&mut reflection.kernels) {
         scratch.reset();
-        let roots_before = shader.roots.len();
-        match structure_shader(module, &mut shader, must_prove, &scratch) {
-            Ok(kernel) => {
-                for root in kernel.shader.roots.values().skip(roots_before) {
-                    if let (Home::Workgroup, Length::Fixed(length)) = (&root.home, root.length) {
-                        info.shared_bytes += length * root.element.bytes();
-                    }
-                }
-                emitter.add_kernel(&kernel, info, &scratch);
-            }
+        match structure_shader(&module, &mut shader, info, options, &scratch) {
+            Ok(kernel) => emitter.add_kernel(&kernel, info, &scratch),
             Err(error) => errors.push(error),
         }
     }
     errors.into_result()?;
-    Ok(emitter.finish(reflection)?)
+    Ok(Artifact::new(emitter.finish(&mut reflection)?, reflection))
 }
 
 fn structure_shader<'a>(
     module: &Module,
     shader: &'a mut Shader,
-    must_prove: bool,
+    info: &mut KernelInfo,
+    options: &TargetOptions,
     scratch: &'a Bump,
 ) -> Result<Structured<'a>, Diagnostic> {
+    let (must_prove, roots_before) = (options.target == Target::Wgsl, shader.roots.len());
     let widened = if must_prove { widen_subgroup_barriers(&mut shader.body) } else { None };
     let usage = Usage::new(shader, scratch);
     structure::give_loops_exits(&mut shader.body, scratch);
@@ -79,6 +69,11 @@ fn structure_shader<'a>(
         true => make_barriers_uniform(module, shader, must_prove, widened, scratch)?,
         false => Regions::none(scratch),
     };
+    if shader.roots.len() > roots_before {
+        info.shared_bytes = info.shared_bytes.saturating_add(EXCHANGE_BYTES);
+        let reason = || format!("{EXCHANGE_BYTES} of these bytes keep its threads together at barriers");
+        limits::check(module, shader, info, options).map_err(|error| error.note(reason(), None))?;
+    }
     let stmts = structure::structure(&mut shader.body, &regions, scratch);
     Ok(Structured { shader, stmts, usage })
 }

@@ -181,6 +181,7 @@ impl<'a> Nester<'a, '_> {
     /// Nests the lighter side. If that never falls through, returns the other side's edge, which needs no `else`.
     fn place_branch(&mut self, edges: [Edge; 2], out: &mut Nodes<'a>, context: Context) -> Option<Edge> {
         let weight = |edge: Edge| match self.body[edge].to {
+            _ if context.innermost.is_some_and(|of| self.leaves(edge, of)) => 0,
             to if self.is_only_way(edge, 1) => 2 + self.plan.blocks[to].weight,
             to if self.repeats(to, context) => 1,
             _ => 0,
@@ -228,6 +229,10 @@ impl<'a> Nester<'a, '_> {
     fn is_only_way(&self, edge: Edge, count: usize) -> bool {
         let target = &self.plan.blocks[self.body[edge].to];
         target.arrivals as usize == count && target.parent == self.body.source(edge)
+    }
+
+    fn leaves(&self, edge: Edge, of: Loop) -> bool {
+        self.loops.contains(of, self.body.source(edge)) && !self.loops.contains(of, self.body[edge].to)
     }
 
     fn repeats(&self, to: Block, context: Context) -> bool {
