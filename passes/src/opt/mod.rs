@@ -1,6 +1,9 @@
 //! The optimiser.
 
+mod alias;
 mod clean_cfg;
+mod forward;
+mod hoist;
 mod dead_code;
 mod flow;
 mod fold;

@@ -2,28 +2,37 @@
 
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, Function, Imm, Module, Op, Space, Type, Value};
+use warpline_ir::{Body, Function, GlobalId, Imm, Module, Op, Slot, Space, Type, Value};
 
 /// After this many sweeps without agreement, nothing is claimed of pointers that went through a block parameter.
 const MOST_SWEEPS: u32 = 12;
 
+/// What a pointer derives from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Object {
+    Unknown,
+    Slot(Slot),
+    Global(GlobalId),
+    /// A kernel's argument.
+    Argument(Value),
+}
+
 /// What is known of one pointer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Origin {
-    /// The slot's or global's address, or the kernel's argument, that it derives from; `NONE` if unknown.
-    pub object: Value,
+    pub object: Object,
     /// `Generic` if unknown.
     pub space: Space,
 }
 
 impl Origin {
-    const UNKNOWN: Origin = Origin { object: Value::NONE, space: Space::Generic };
+    const UNKNOWN: Origin = Origin { object: Object::Unknown, space: Space::Generic };
     /// An address that the host passed.
-    const HOST: Origin = Origin { object: Value::NONE, space: Space::Global };
+    const HOST: Origin = Origin { object: Object::Unknown, space: Space::Global };
 
     fn meet(self, other: Origin) -> Origin {
         Origin {
-            object: if self.object == other.object { self.object } else { Value::NONE },
+            object: if self.object == other.object { self.object } else { Object::Unknown },
             space: if self.space == other.space { self.space } else { Space::Generic },
         }
     }
@@ -37,8 +46,8 @@ impl<'a> Origins<'a> {
         let mut origins = Self(Table::new(body.num_values(), None, scratch));
         for value in body.values().filter(|&value| body.is_floating(value) && body.ty(value).is_ptr()) {
             origins.0[value] = match body[value].imm {
-                Imm::Slot(_) => Some(Origin { object: value, space: Space::Private }),
-                Imm::Global(global) => Some(Origin { object: value, space: module[global].space }),
+                Imm::Slot(slot) => Some(Origin { object: Object::Slot(slot), space: Space::Private }),
+                Imm::Global(global) => Some(Origin { object: Object::Global(global), space: module[global].space }),
                 _ => (body[value].op != Op::Undef).then(|| declared(body.ty(value))),
             };
         }
@@ -46,9 +55,9 @@ impl<'a> Origins<'a> {
         for (&value, param) in body.params(body.entry()).iter().zip(&function.params) {
             from_host[value] = function.kernel.is_some();
             origins.0[value] = Some(match (function.kernel, param.by_value, declared(param.ty).space) {
-                (Some(_), None, Space::Generic) => Origin { object: value, space: Space::Global },
-                (Some(_), _, space) => Origin { object: value, space },
-                (None, _, space) => Origin { object: Value::NONE, space },
+                (Some(_), None, Space::Generic) => Origin { object: Object::Argument(value), space: Space::Global },
+                (Some(_), _, space) => Origin { object: Object::Argument(value), space },
+                (None, _, space) => Origin { object: Object::Unknown, space },
             });
         }
         if function.params.iter().any(|param| param.by_value.is_some()) {
@@ -107,7 +116,7 @@ impl<'a> Origins<'a> {
 
 /// What a pointer's type alone says.
 fn declared(ty: Type) -> Origin {
-    Origin { object: Value::NONE, space: ty.space().unwrap_or(Space::Generic) }
+    Origin { object: Object::Unknown, space: ty.space().unwrap_or(Space::Generic) }
 }
 
 /// Clears the by-value arguments that are used for anything but loads.

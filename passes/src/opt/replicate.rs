@@ -14,6 +14,12 @@ pub(super) fn must_stay_single(op: Op) -> bool {
     op.has(Traits::COROUTINE)
 }
 
+/// Whether a block has at most `most` instructions, and may be copied into separate branches.
+pub(super) fn is_copyable(body: &Body, block: Block, most: usize) -> bool {
+    let may_copy = |op: Op| !op.has(Traits::CONVERGENT) && !must_stay_single(op);
+    body.insts(block).enumerate().all(|(position, value)| position < most && may_copy(body[value].op))
+}
+
 /// Assigns a value to a new variable where it is defined.
 pub(crate) fn variable_for(body: &mut Body, value: Value) -> Var {
     let var = body.vars.push(body.ty(value));

@@ -5,7 +5,7 @@
 
 use super::promote::Untyped;
 use super::work::Work;
-use super::{Observer, Report, Settings, inline_call};
+use super::{Observer, OptLevel, Report, Settings, inline_call};
 use warpline_ir::analysis::{CallGraph, for_each_reference};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostics, FuncId, Inline, Linkage, Module, Op, SecondaryMap, Symbol};
@@ -83,7 +83,14 @@ impl Inliner {
     fn optimize_root(&self, work: &mut Work) {
         let mut budget = self.growth_of(work);
         self.inline_and_settle(work, usize::MAX, &mut budget);
-        work.finish();
+        if work.level == OptLevel::O2 {
+            work.optimize_memory();
+            if work.has_new_calls {
+                self.inline_and_settle(work, usize::MAX, &mut budget);
+                work.optimize_memory();
+            }
+            work.hoist();
+        }
         work.compact();
     }
 }

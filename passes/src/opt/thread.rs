@@ -3,9 +3,9 @@
 use super::flow::Flow;
 use super::fold::Rules;
 use super::rehearse::Rehearser;
-use super::replicate::{Regions, Replicator, Waiting, must_stay_single};
+use super::replicate::{Regions, Replicator, Waiting, is_copyable};
 use warpline_ir::scratch::{Bump, List};
-use warpline_ir::{Block, Body, Edge, Module, Op, Traits, Value, ssa};
+use warpline_ir::{Block, Body, Edge, Module, Op, ssa};
 
 /// The most instructions that one copy may keep, and that its block may have.
 const MOST_COPIED: usize = 8;
@@ -83,12 +83,9 @@ fn is_later_region(regions: &Regions, flow: &Flow, source: Block, block: Block) 
 
 fn is_copyable_branch(body: &Body, block: Block) -> bool {
     let terminator = &body[body.terminator(block)];
-    let is_copyable = |(i, value): (usize, Value)| {
-        i < MOST_EXAMINED && !body[value].op.has(Traits::CONVERGENT) && !must_stay_single(body[value].op)
-    };
     matches!(terminator.op, Op::Branch | Op::Switch)
         && body.block_of(terminator.args[0]) == Some(block)
-        && body.insts(block).enumerate().all(is_copyable)
+        && is_copyable(body, block, MOST_EXAMINED)
 }
 
 /// The size of the copy that `edge` would get, if its branch would fold and it is small.

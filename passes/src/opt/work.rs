@@ -1,5 +1,8 @@
 //! The passes over one body, in order.
 
+use super::alias::Aliases;
+use super::forward::forward_memory;
+use super::hoist::{guard_loops, hoist};
 use super::clean_cfg::{Selects, clean_cfg};
 use super::dead_code::remove_dead_code;
 use super::flow::Flow;
@@ -16,6 +19,8 @@ use warpline_ir::{Body, FuncId, Module};
 
 /// Each round takes linear time, so this bounds the whole. Real code settles in a few.
 const MOST_ROUNDS: u32 = 48;
+/// Each round sees through one more pointer that was kept in memory.
+const MOST_FORWARDING_ROUNDS: u32 = 3;
 /// The instructions that unrolling and threading may add to one function, beyond its own size.
 const GROWTH: usize = 40_000;
 
@@ -110,16 +115,61 @@ impl<'a, 'o> Work<'a, 'o> {
         }
     }
 
-    /// What is done once, to a function that will be emitted.
-    pub fn finish(&mut self) {
-        if self.level == OptLevel::O0 {
+    /// Threads the dispatch at the head of a loop, as a resumed coroutine has, unless that tangles the control flow.
+    pub fn thread_state_machines(&mut self) {
+        self.scratch.reset();
+        let flow = Flow::new(self.body, self.scratch);
+        if self.level == OptLevel::O0 || flow.loops(self.body, self.scratch).has_irreducible_cycle() {
             return;
         }
+        let before = self.body.clone();
+        self.settle_with(Headers::Thread);
         self.scratch.reset();
-        let (function, scratch) = (&self.module[self.func], &*self.scratch);
-        let flow = Flow::new(self.body, scratch);
-        if infer_spaces(self.module, function, self.body, &flow.cfg, scratch) {
+        if Flow::new(self.body, self.scratch).loops(self.body, self.scratch).has_irreducible_cycle() {
+            *self.body = before;
+        }
+    }
+
+    /// Infers address spaces and removes needless memory accesses, in a function that will be emitted.
+    pub fn optimize_memory(&mut self) {
+        let function = &self.module[self.func];
+        self.scratch.reset();
+        let cfg = Cfg::new(self.body, self.scratch);
+        if infer_spaces(self.module, function, self.body, &cfg, self.scratch) {
             show!(self, "infer-spaces");
+            self.settle();
+        }
+        for _ in 0..MOST_FORWARDING_ROUNDS {
+            self.scratch.reset();
+            let scratch = &*self.scratch;
+            let flow = Flow::new(self.body, scratch);
+            let aliases = Aliases::new(self.module, function, self.body, &flow.cfg, scratch);
+            if !forward_memory(self.body, &flow, &flow.loops(self.body, scratch), &aliases, scratch) {
+                return;
+            }
+            show!(self, "forward");
+            self.settle();
+        }
+    }
+
+    /// Moves invariant work out of loops. It comes last, as the preheaders that it leaves are in no pass's way then.
+    pub fn hoist(&mut self) {
+        for may_guard in [true, false] {
+            self.scratch.reset();
+            let scratch = &*self.scratch;
+            let flow = Flow::new(self.body, scratch);
+            if !flow.has_cycle(self.body) {
+                return;
+            }
+            let aliases = Aliases::new(self.module, &self.module[self.func], self.body, &flow.cfg, scratch);
+            let to_guard = hoist(self.module, self.body, &flow, &flow.loops(self.body, scratch), &aliases, scratch);
+            show!(self, "hoist");
+            if to_guard.is_empty() || !may_guard {
+                clean_cfg(self.body, Selects::Avoid, scratch);
+                return;
+            }
+            guard_loops(self.module, self.body, to_guard.into_bump_slice(), scratch);
+            show!(self, "guard-loops");
             self.settle();
         }
     }
