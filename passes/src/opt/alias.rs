@@ -4,7 +4,7 @@ use super::origins::{Object, Origins};
 use super::spaces::is_address;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, EntityRef, Flags, Function, Module, Op, Order, Slot, Space, Traits, Value};
+use warpline_ir::{Body, EntityRef, Flags, Function, Imm, Module, Op, Order, Slot, Space, Traits, Value};
 
 /// A set of areas. Two accesses can only overlap if their sets do.
 pub(super) type Areas = u64;
@@ -53,11 +53,14 @@ impl<'a> Aliases<'a> {
         };
         for user in body.placed() {
             let op = body[user].op;
-            for (position, &used) in body.operands(user).iter().enumerate().filter(|(_, used)| body.ty(**used).is_ptr()) {
+            for (position, &used) in body.operands(user).iter().enumerate().filter(|(_, used)| body.ty(**used).is_ptr())
+            {
                 note(used, &|usage, object| match op {
                     Op::ICmp => {}
                     Op::PtrAdd | Op::SpaceCast | Op::Select => usage.escaped |= origins.of(user).object != object,
-                    _ if !is_address(op, position) || body[user].flags.contains(Flags::VOLATILE) => usage.escaped = true,
+                    _ if !is_address(op, position) || body[user].flags.contains(Flags::VOLATILE) => {
+                        usage.escaped = true
+                    }
                     Op::Load => usage.read = true,
                     Op::MemCopy | Op::MemMove if position == 1 => usage.read = true,
                     Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove => usage.written = true,
@@ -77,7 +80,7 @@ impl<'a> Aliases<'a> {
     pub fn areas(&self, body: &Body, pointer: Value) -> Areas {
         let origin = self.origins.of(pointer);
         match origin.object {
-            Object::Slot(slot) if !self.slots[slot].escaped => return one_of(OWN_SLOTS, slot.index()),
+            Object::Slot(slot) => return self.area_of_slot(slot),
             Object::Global(id) => match &self.module[id] {
                 global if global.read_only => return 0,
                 global if global.is_dynamic_shared() => return DYNAMIC_SHARED,
@@ -105,10 +108,17 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    fn area_of_slot(&self, slot: Slot) -> Areas {
+        if self.slots[slot].escaped { ESCAPED_SLOTS } else { one_of(OWN_SLOTS, slot.index()) }
+    }
+
     /// The areas in which a load after this instruction may see something other than one before it.
     pub fn changed_by(&self, body: &Body, value: Value) -> Areas {
         let inst = &body[value];
         let own = || self.areas(body, inst.args[0]);
+        if let Imm::Slot(slot) = inst.imm {
+            return self.area_of_slot(slot);
+        }
         match inst.op {
             _ if inst.flags.contains(Flags::VOLATILE) => !OWN_SLOTS,
             _ if !inst.op.has(Traits::WRITES) || inst.flags.contains(Flags::PURE) => 0,

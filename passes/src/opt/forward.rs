@@ -31,7 +31,8 @@ impl Known {
     }
 
     fn is_same_place(&self, other: &Known) -> bool {
-        (self.base, self.offset, self.ty.bits(), self.ty.lanes()) == (other.base, other.offset, other.ty.bits(), other.ty.lanes())
+        (self.base, self.offset, self.ty.bits(), self.ty.lanes())
+            == (other.base, other.offset, other.ty.bits(), other.ty.lanes())
     }
 }
 
@@ -64,7 +65,10 @@ impl<'a> Writes<'a> {
                     let parent = flow.dominators.parent(block);
                     let path = std::iter::successors(Some(source), |&on| flow.dominators.parent(on));
                     let path = path.take_while(|&on| Some(on) != parent).take(LONGEST_PATH + 1).enumerate();
-                    path.fold(0, |areas, (i, on)| if i < LONGEST_PATH { areas | self.in_block[on] | since[on] } else { !0 })
+                    path.fold(
+                        0,
+                        |areas, (i, on)| if i < LONGEST_PATH { areas | self.in_block[on] | since[on] } else { !0 },
+                    )
                 } else {
                     let closed = loops.innermost(block).filter(|_| flow.dominators.dominates(block, source));
                     closed.map_or(!0, |this| self.in_loop[this])
@@ -137,7 +141,7 @@ impl Forwarder<'_> {
                 let place = place(body, body.resolve(inst.args[1]));
                 self.store(body, Known { unread_store: value, ..place });
             }
-            _ if inst.op.has(Traits::READS | Traits::WRITES) => {
+            _ if inst.op.has(Traits::READS | Traits::WRITES) || inst.op == Op::LifetimeStart => {
                 let changed = self.aliases.changed_by(body, value);
                 self.known.retain(|known| known.areas & changed == 0);
                 self.known.iter_mut().for_each(|known| known.unread_store = Value::NONE);
@@ -157,7 +161,10 @@ impl Forwarder<'_> {
         if place.areas & !self.unchanged == 0 {
             body[load].flags |= Flags::INVARIANT;
         }
-        self.known.iter_mut().filter(|known| known.may_overlap(&place)).for_each(|known| known.unread_store = Value::NONE);
+        self.known
+            .iter_mut()
+            .filter(|known| known.may_overlap(&place))
+            .for_each(|known| known.unread_store = Value::NONE);
         self.remember(place);
     }
 

@@ -40,7 +40,14 @@ struct Hoister<'a> {
 }
 
 /// Hoists what it can. Returns the loops, by an edge that enters each, that [`guard_loops`] would let lose a load.
-pub(super) fn hoist<'a>(module: &Module, body: &mut Body, flow: &Flow, loops: &Loops, aliases: &Aliases, scratch: &'a Bump) -> List<'a, Edge> {
+pub(super) fn hoist<'a>(
+    module: &Module,
+    body: &mut Body,
+    flow: &Flow,
+    loops: &Loops,
+    aliases: &Aliases,
+    scratch: &'a Bump,
+) -> List<'a, Edge> {
     let mut hoister = Hoister {
         module,
         flow,
@@ -59,13 +66,15 @@ pub(super) fn hoist<'a>(module: &Module, body: &mut Body, flow: &Flow, loops: &L
     let mut entries = List::new_in(scratch);
     for this in loops.all() {
         let header = loops.header(this);
-        let tests_first = body[body.terminator(header)].op == Op::Branch && body.successors(header).any(|to| !loops.contains(this, to));
+        let tests_first = body[body.terminator(header)].op == Op::Branch
+            && body.successors(header).any(|to| !loops.contains(this, to));
         if hoister.facts[this].wants_guard && tests_first && is_copyable(body, header, LONGEST_TEST) {
             let preheader = hoister.preheader(body, this);
             entries.push(body.edge(body.terminator(preheader), 0));
             let hint = body.unroll(header);
             body.set_unroll(header, Unroll::Auto);
-            let inside = body.successors(header).find(|&to| loops.contains(this, to) && flow.cfg.incoming(to).len() == 1);
+            let inside =
+                body.successors(header).find(|&to| loops.contains(this, to) && flow.cfg.incoming(to).len() == 1);
             match inside {
                 Some(new_header) => body.set_unroll(new_header, hint),
                 None => {
@@ -93,11 +102,14 @@ pub(super) fn guard_loops(module: &Module, body: &mut Body, entries: &[Edge], sc
 
 fn survey<'a>(body: &Body, flow: &Flow, loops: &Loops, scratch: &'a Bump) -> Table<'a, Loop, LoopFacts> {
     let mut facts = Table::new(loops.all().len(), LoopFacts::default(), scratch);
-    let meet = |known: &mut Block, block| *known = known.some().map_or(block, |known| flow.dominators.common(known, block));
+    let meet =
+        |known: &mut Block, block| *known = known.some().map_or(block, |known| flow.dominators.common(known, block));
     for &block in loops.order() {
         let has_calls = body.insts(block).any(|value| matches!(body[value].op, Op::Call | Op::CallIndirect | Op::Asm));
         // Levels further out are never hoisted from this block, and must not claim that it is always passed.
-        for (level, this) in std::iter::successors(loops.innermost(block), |&this| loops.parent(this)).take(MOST_LEVELS + 1).enumerate() {
+        for (level, this) in
+            std::iter::successors(loops.innermost(block), |&this| loops.parent(this)).take(MOST_LEVELS + 1).enumerate()
+        {
             facts[this].has_calls |= has_calls || level == MOST_LEVELS;
             for to in body.successors(block) {
                 if to == loops.header(this) {
@@ -124,14 +136,18 @@ impl Hoister<'_> {
         }
         // `at` is where the instruction stands so far: its block, then the header of each loop that it has left.
         let (mut at, mut outermost) = (block, None);
-        for this in std::iter::successors(self.loops.innermost(block), |&this| self.loops.parent(this)).take(MOST_LEVELS) {
+        for this in
+            std::iter::successors(self.loops.innermost(block), |&this| self.loops.parent(this)).take(MOST_LEVELS)
+        {
             let facts = self.facts[this];
             let is_invariant = body.operands(value).iter().all(|&operand| !self.is_defined_in(body, this, operand));
             if !is_invariant || !self.flow.dominators.dominates(at, facts.before_repeat) {
                 break;
             }
             if is_load {
-                if self.aliases.areas(body, inst.args[0]) & self.writes.in_loop[this] != 0 && !inst.flags.contains(Flags::INVARIANT) {
+                if self.aliases.areas(body, inst.args[0]) & self.writes.in_loop[this] != 0
+                    && !inst.flags.contains(Flags::INVARIANT)
+                {
                     break;
                 }
                 let always_runs = !facts.has_calls && self.flow.dominators.dominates(at, facts.before_leaving);

@@ -2,11 +2,11 @@
 
 mod alias;
 mod clean_cfg;
-mod forward;
-mod hoist;
 mod dead_code;
 mod flow;
 mod fold;
+mod forward;
+mod hoist;
 mod inline;
 mod origins;
 mod promote;

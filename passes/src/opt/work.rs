@@ -1,12 +1,12 @@
 //! The passes over one body, in order.
 
 use super::alias::Aliases;
-use super::forward::forward_memory;
-use super::hoist::{guard_loops, hoist};
 use super::clean_cfg::{Selects, clean_cfg};
 use super::dead_code::remove_dead_code;
 use super::flow::Flow;
 use super::fold::Rules;
+use super::forward::forward_memory;
+use super::hoist::{guard_loops, hoist};
 use super::promote::{Untyped, promote};
 use super::simplify::simplify;
 use super::spaces::infer_spaces;
