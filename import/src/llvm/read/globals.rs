@@ -7,7 +7,7 @@ use crate::llvm::code::Access;
 use crate::llvm::error::{Result, bail};
 use crate::llvm::lexer::unescape;
 use crate::llvm::types::{Kind, Ty};
-use warpline_ir::{GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Value, eval};
+use warpline_ir::{GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Value, eval};
 
 /// The most initial bytes before the last that is not zero.
 const MAX_CONTENTS: u64 = 1 << 30;
@@ -47,13 +47,13 @@ impl Reader<'_> {
     pub(super) fn variable_prefix(&mut self) -> Result<Prefix> {
         let mut prefix = Prefix {
             linkage: Linkage::External,
-            space: Space::Global,
+            space: Space::Generic,
             read_only: false,
             externally_initialized: false,
         };
         loop {
             if let Some(space) = self.address_space()? {
-                prefix.space = if space == Space::Generic { Space::Global } else { space };
+                prefix.space = space;
             }
             match self.lex.word() {
                 "global" | "alias" | "" => return Ok(prefix),
@@ -94,16 +94,33 @@ impl Reader<'_> {
             }
         }
         let global = &mut self.module[id];
-        (global.linkage, global.space) = (prefix.linkage, prefix.space);
+        global.linkage = prefix.linkage;
+        global.space = if prefix.space == Space::Generic { Space::Global } else { prefix.space };
         (global.size, global.align) = (self.code.types[ty].size, align);
         global.read_only = prefix.read_only || prefix.space == Space::Constant;
         global.externally_initialized = prefix.externally_initialized;
         (global.init, global.relocs) = (init, contents.relocs);
+        if prefix.space == Space::Generic && prefix.read_only && !global.relocs.is_empty() {
+            self.address_tables.push(id);
+        }
         // Numba defines dynamic shared memory as an array of no elements.
         if global.space == Space::Shared && global.size == 0 {
             global.linkage = Linkage::Declaration;
         }
         Ok(())
+    }
+
+    /// clang copies `T *buffers[] = {a, b}` from a constant, even if `a` is in shared memory. That address differs by
+    /// workgroup, so each thread gets its own copy of the constant.
+    pub(super) fn privatize_tables_of_shared_addresses(&mut self) {
+        for &table in &self.address_tables {
+            let module = &self.module;
+            let is_shared =
+                |reloc: &Reloc| matches!(reloc.target, Symbol::Global(to) if module[to].space == Space::Shared);
+            if module[table].relocs.iter().any(is_shared) {
+                self.module[table].space = Space::Private;
+            }
+        }
     }
 
     fn initializer(&mut self, ty: Ty, offset: u64, contents: &mut Contents) -> Result<()> {

@@ -19,7 +19,7 @@ use super::code::Code;
 use super::error::{Result, bail};
 use super::lexer::Lexer;
 use super::types::MAX_DEPTH;
-use warpline_ir::{Body, Module, Str};
+use warpline_ir::{Body, GlobalId, Module, Str};
 
 struct Reader<'a> {
     lex: Lexer<'a>,
@@ -31,6 +31,8 @@ struct Reader<'a> {
     locals: locals::Locals<'a>,
     flow: control::Flow,
     debug: debug_info::DebugInfo,
+    /// Constants that hold addresses, and whose address space is ours to choose.
+    address_tables: Vec<GlobalId>,
     /// How deep the reading of types and constants has recursed.
     depth: u32,
 }
@@ -49,6 +51,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
         locals: Default::default(),
         flow: Default::default(),
         debug: Default::default(),
+        address_tables: Vec::new(),
         depth: 0,
     };
     reader.scan_outline()?;
@@ -56,6 +59,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
     reader.code.start(Body::default());
     reader.read_kernel_annotations()?;
     reader.read_definitions()?;
+    reader.privatize_tables_of_shared_addresses();
     Ok(reader.module)
 }
 

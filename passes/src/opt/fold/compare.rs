@@ -86,6 +86,10 @@ impl Folder<'_> {
     fn compare_narrower(&mut self, cond: IntCond, a: Value, b: Value) -> Option<Rewrite> {
         let Inst { op: op @ (Op::ZExt | Op::SExt), args: [x, ..], ty: wide, .. } = self.body[a] else { return None };
         let narrow = self.body.ty(x);
+        // No shader target orders booleans.
+        if narrow == Type::I1 && self.body.as_const(b).is_none() && !matches!(cond, IntCond::Eq | IntCond::Ne) {
+            return None;
+        }
         let y = match self.body.as_const(b) {
             Some(c) if eval::scalar(op, wide, narrow, Imm::None, [c & narrow.mask(), 0, 0]) == Some(c) => {
                 self.body.constant(narrow, c)
