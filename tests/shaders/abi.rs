@@ -225,7 +225,7 @@ fn what_a_device_lacks_is_named() {
     for (line, cause) in [
         ("%old = atomic_rmw add %p, i64 1", "64-bit atomics"),
         ("store volatile @big, i32 1", "20000 bytes of shared memory"),
-        ("asm \"exit;\", \"\"()", "inline PTX"),
+        ("asm \"exit;\", \"\"", "inline PTX"),
     ] {
         let error = refusal(&body(line), Target::Wgsl);
         assert!(error.contains(cause), "{error}");
