@@ -44,6 +44,12 @@ kernel @copy(%to: ptr, %from: ptr) {
 kernel @fail() {
   print "before\n"
   trap "on purpose"
+}
+kernel @indexed(%pair: ptr by_value(16, 8), %out: ptr) {
+  %index: i64 = load %pair
+  %own = ptr_add %out, %index
+  store %own, i8 1
+  return
 }"#;
 
 struct Folder(TempDir);
@@ -159,6 +165,7 @@ fn an_array_for_a_struct_is_a_slice_only_where_the_kernel_wants_an_address() {
     folder.shows("last", 1, "{zeros:u32:3,u64:2}", "arg0: u32[3] = 0 7 0\n");
     folder.shows("pair", 1, "list:i64:-5,6", "-5 6\n");
     folder.shows("pair", 1, "{u8:1,i64:-2}", "1 -2\n");
+    folder.shows("indexed", 1, "list:i64:1,0 zeros:u8:2", "arg1: u8[2] = 0 1\n");
     folder.refuses("pair", "zeros:i64:3", "has 24 bytes");
     folder.refuses("pair", "{u32:1}", "the fields take 4 bytes, not 16");
 }

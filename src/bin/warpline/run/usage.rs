@@ -36,9 +36,9 @@ impl<'a> Usage<'a> {
         Self { body, users: users(body, scratch) }
     }
 
-    /// Shows `visit` each use of a pointer and of those derived from it; `None` if it yields that, or the pointer goes
-    /// where it cannot be followed.
-    fn follow(&self, start: Value, mut visit: impl FnMut(Value) -> Option<()>) -> Option<()> {
+    /// Shows `visit` each user of a pointer or of a value derived from it, and that value; `None` if it
+    /// yields that, or the pointer goes where it cannot be followed.
+    fn follow(&self, start: Value, mut visit: impl FnMut(Value, Value) -> Option<()>) -> Option<()> {
         let body = self.body;
         let (mut seen, mut work) = (HashSet::from([start]), vec![start]);
         while let Some(pointer) = work.pop() {
@@ -54,8 +54,8 @@ impl<'a> Usage<'a> {
                         derived.extend(pairs.filter(|&(&arg, _)| arg == pointer).map(|(_, &param)| param));
                     }
                     (op, _) => {
-                        visit(user)?;
-                        derived.extend((op == Op::PtrAdd).then_some(user));
+                        visit(user, pointer)?;
+                        derived.extend((op == Op::PtrAdd && body.ty(pointer).is_ptr()).then_some(user));
                     }
                 }
                 work.extend(derived.into_iter().filter(|&value| seen.insert(value)));
@@ -83,7 +83,7 @@ impl<'a> Usage<'a> {
                 || inst.flags.contains(Flags::NSW)
         };
         let (mut found, mut steps, mut computes) = (None, 0, false);
-        self.follow(body.params(body.entry())[position], |user| {
+        self.follow(body.params(body.entry())[position], |user, _| {
             let inst = &body[user];
             let data = match inst.op.shape() {
                 Shape::PtrAdd => {
@@ -106,7 +106,7 @@ impl<'a> Usage<'a> {
     pub fn starts_with_address(&self, position: usize) -> Option<bool> {
         let body = self.body;
         let mut answer = None;
-        self.follow(body.params(body.entry())[position], |user| {
+        self.follow(body.params(body.entry())[position], |user, _| {
             let inst = &body[user];
             let base = &body[inst.args[0].some().filter(|_| inst.op == Op::Load).unwrap_or(user)];
             let is_first = inst.op == Op::Load && inst.mem().offset == 0;
@@ -121,10 +121,9 @@ impl<'a> Usage<'a> {
     fn is_address(&self, word: Value) -> Option<bool> {
         let body = self.body;
         let (mut accessed, mut hidden) = (body.ty(word).is_ptr(), false);
-        let followed = self.follow(word, |user| {
-            let (inst, shape) = (&body[user], body[user].op.shape());
-            accessed |= shape == Shape::Load || inst.args[0].some().is_some_and(|first| body[first].op == Op::IntToPtr);
-            hidden |= matches!(shape, Shape::Call | Shape::CallIndirect);
+        let followed = self.follow(word, |user, derived| {
+            accessed |= body.ty(derived).is_ptr();
+            hidden |= matches!(body[user].op, Op::Add | Op::Call | Op::CallIndirect);
             Some(())
         });
         (accessed || followed.is_some() && !hidden && !self.users.get(word).is_empty()).then_some(accessed)
