@@ -28,7 +28,7 @@ mod verify;
 pub mod wide;
 
 pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
-pub use builder::{Builder, Operand};
+pub use builder::{Builder, Generator, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 pub use diagnostic::{Diagnostic, Diagnostics, Note, Place, Severity};
 pub use entities::{Block, Data, Edge, FuncId, GlobalId, Scope, Slot, Str, Value, Values, Var};

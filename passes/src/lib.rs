@@ -1,6 +1,7 @@
 //! Warpline's linker, optimiser, coroutine lowering and runtime library.
 
 pub mod convert;
+pub mod coro;
 pub mod link;
 pub mod math;
 pub mod opt;

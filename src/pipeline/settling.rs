@@ -78,7 +78,8 @@ impl Pipeline<'_> {
                 report
             }
         };
-        self.coroutines.extend(report.coroutines.into_iter().map(|(name, bytes)| CoroutineInfo::new(name, bytes)));
+        self.coroutines
+            .extend(report.coroutines.into_iter().map(|split| CoroutineInfo::new(split.name, split.frame.size)));
         Ok(())
     }
 

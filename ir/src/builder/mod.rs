@@ -2,9 +2,11 @@
 
 mod arithmetic;
 mod control;
+mod generator;
 mod memory;
 
 pub use arithmetic::Operand;
+pub use generator::Generator;
 
 use crate::scratch::Bump;
 use crate::{Block, Body, Flags, Function, Imm, Inst, Loc, Op, Type, Value, Var};

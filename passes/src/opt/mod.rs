@@ -10,6 +10,7 @@ mod hoist;
 mod inline;
 mod origins;
 mod promote;
+mod recipes;
 mod rehearse;
 mod replicate;
 mod scalarize;
@@ -20,8 +21,12 @@ mod thread;
 mod unroll;
 mod work;
 
+pub(crate) use fold::split_offset;
 pub use inline::inline_call;
+pub(crate) use replicate::variable_for;
+pub(crate) use spaces::is_address;
 
+use crate::coro::Coroutine;
 use flow::Flow;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, Flags, FuncId, Module, Shape};
@@ -59,8 +64,8 @@ pub struct Settings {
 pub struct Report {
     /// Its decisions, if the settings ask for them.
     pub remarks: Vec<Diagnostic>,
-    /// Each coroutine's name and the size of its frame.
-    pub coroutines: Vec<(String, u32)>,
+    /// The coroutines, as they were split.
+    pub coroutines: Vec<Coroutine>,
 }
 
 /// Optimises a linked module, callees first, and splits its coroutines. No vector is left in it but in the

@@ -55,7 +55,7 @@ pub(crate) fn infer_spaces(module: &Module, function: &Function, body: &mut Body
 }
 
 /// Whether an operand is the address of a memory access, which may be in any space.
-pub(super) fn is_address(op: Op, position: usize) -> bool {
+pub(crate) fn is_address(op: Op, position: usize) -> bool {
     match op {
         Op::MemCopy | Op::MemMove => position < 2,
         Op::Load | Op::Store | Op::MemSet | Op::UniformLoad => position == 0,

@@ -1,0 +1,145 @@
+//! Escape analysis: where a pointer can end up, and whether code can cause a coroutine to run.
+
+use crate::opt::is_address;
+use warpline_ir::analysis::Cfg;
+use warpline_ir::scratch::{Bump, Table};
+use warpline_ir::{Body, Flags, FuncId, Imm, Loc, Module, Op, SecondaryMap, Value};
+
+/// What a function does, its callees included. The default claims nothing, and stands for unknown functions.
+#[derive(Clone, Copy)]
+pub(super) struct Summary {
+    /// One bit for each parameter that may outlive the call; the last bit stands for all later ones.
+    pub captured: u64,
+    /// How it could cause a resume or a destroy, here or in another thread.
+    pub route: Option<Route>,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self { captured: !0, route: Some(Route { what: "makes a call that cannot be analysed", place: None }) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Route {
+    pub what: &'static str,
+    /// The function and its line.
+    pub place: Option<(FuncId, Loc)>,
+}
+
+pub(super) type Summaries = SecondaryMap<FuncId, Summary>;
+
+fn param_bit(position: usize) -> u64 {
+    1 << position.min(63)
+}
+
+pub(super) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, scratch: &Bump) -> Summary {
+    let body = &module[func].body;
+    match module[func].await_escapes {
+        Some(true) => {
+            return Summary { captured: !0, route: Some(Route { what: "is marked as escaping", place: None }) };
+        }
+        Some(false) => return Summary { captured: 0, route: None },
+        None => {}
+    }
+    let cfg = Cfg::new(body, scratch);
+    let params = body.params(body.entry()).iter().enumerate().map(|(position, &param)| (param, param_bit(position)));
+    let trace = Trace::new(body, &cfg, params.filter(|&(param, _)| body.ty(param).is_ptr()), scratch);
+    let captured = body.placed().fold(0, |captured, user| captured | trace.captured_by(body, user, summaries));
+    let route = body.placed().find_map(|value| {
+        let route = route_of(body, value, summaries)?;
+        Some(Route { place: route.place.or(Some((func, body.loc(value)))), ..route })
+    });
+    Summary { captured, route }
+}
+
+/// How one instruction could cause a resume or a destroy.
+pub(super) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Option<Route> {
+    let inst = &body[value];
+    let what = match (inst.op, inst.imm) {
+        (Op::Call | Op::TailCall, Imm::Func(callee)) => return summaries[callee].route,
+        (Op::CallIndirect | Op::TailCallIndirect | Op::Alloc | Op::Free, _) => return Summary::default().route,
+        (Op::AwaitVoid | Op::AwaitBool | Op::AwaitHandle, _) => "awaits",
+        (Op::Asm, _) if !inst.flags.contains(Flags::PURE) => "has inline assembly",
+        (Op::CoroResume, _) => "resumes a coroutine",
+        (Op::CoroDestroy, _) => "destroys a coroutine",
+        (Op::Fence, _) => "has a fence",
+        (Op::Barrier | Op::BarrierCount | Op::SubgroupBarrier | Op::UniformLoad, _) => "has a barrier",
+        (Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas, _) => "writes atomically",
+        (Op::Store | Op::MemCopy | Op::MemMove | Op::MemSet, _) if inst.flags.contains(Flags::VOLATILE) => {
+            "has a volatile write"
+        }
+        _ => return None,
+    };
+    Some(Route { what, place: None })
+}
+
+/// For each value, which of up to 64 pointers it may derive from.
+pub(super) struct Trace<'a> {
+    from: Table<'a, Value, u64>,
+}
+
+impl<'a> Trace<'a> {
+    /// Rounds of following pointers along back edges. What an edge still adds after that counts as captured.
+    const MOST_ROUNDS: u32 = 4;
+
+    pub fn new(body: &Body, cfg: &Cfg, seeds: impl Iterator<Item = (Value, u64)>, scratch: &'a Bump) -> Self {
+        let mut from = Table::new(body.num_values(), 0, scratch);
+        seeds.for_each(|(seed, bit)| from[seed] |= bit);
+        for round in 0..=Self::MOST_ROUNDS {
+            let mut stale = false;
+            for &block in cfg.order() {
+                for value in body.insts(block).filter(|&value| passes_pointer_on(body[value].op)) {
+                    from[value] |= body.operands(value).iter().fold(0, |bits, &operand| bits | from[operand]);
+                }
+                for edge in body.out_edges(block) {
+                    let is_back = cfg.position(body[edge].to) <= cfg.position(block);
+                    for (&arg, &param) in body.edge_args(edge).iter().zip(body.params(body[edge].to)) {
+                        if from[arg] & !from[param] != 0 && !(is_back && round == Self::MOST_ROUNDS) {
+                            from[param] |= from[arg];
+                            stale |= is_back;
+                        }
+                    }
+                }
+            }
+            if !stale {
+                break;
+            }
+        }
+        Self { from }
+    }
+
+    /// The pointers that a value may derive from.
+    pub fn sources(&self, value: Value) -> u64 {
+        self.from[value]
+    }
+
+    /// The pointers that an instruction uses in any way.
+    pub fn used_by(&self, body: &Body, user: Value) -> u64 {
+        let mut bits = 0;
+        body.for_each_use(user, |used| bits |= self.from[used]);
+        bits
+    }
+
+    /// The pointers that this trace loses sight of at an instruction.
+    pub fn captured_by(&self, body: &Body, user: Value, summaries: &Summaries) -> u64 {
+        let inst = &body[user];
+        let captures = |position| match (inst.op, inst.imm) {
+            (Op::Call | Op::TailCall, Imm::Func(callee)) => summaries[callee].captured & param_bit(position) != 0,
+            (op, _) => !(passes_pointer_on(op) || is_address(op, position) || matches!(op, Op::ICmp | Op::CoroId)),
+        };
+        let operands = body.operands(user).iter().enumerate().filter(|&(_, &used)| self.from[used] != 0);
+        let mut bits =
+            operands.filter(|&(position, _)| captures(position)).fold(0, |bits, (_, &used)| bits | self.from[used]);
+        for edge in body.edges_of(user) {
+            for (&arg, &param) in body.edge_args(edge).iter().zip(body.params(body[edge].to)) {
+                bits |= self.from[arg] & !self.from[param];
+            }
+        }
+        bits
+    }
+}
+
+fn passes_pointer_on(op: Op) -> bool {
+    matches!(op, Op::PtrAdd | Op::SpaceCast | Op::Select)
+}

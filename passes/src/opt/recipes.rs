@@ -1,0 +1,155 @@
+//! What is done to one function, by its role: to be inlined, to be split, or to be emitted.
+
+use super::fold::Rules;
+use super::promote::Untyped;
+use super::work::Work;
+use super::{OptLevel, inline_call};
+use crate::coro::elide::Frames;
+use crate::coro::{self, Coroutines, Findings, awaits};
+use warpline_ir::{FuncId, Inline, Module, Op, SecondaryMap};
+
+/// A function of at most this many values is inlined bottom-up.
+const SMALL: usize = 300;
+/// What inlining may add to one kernel, to any other function, and to all kernels together. Each kernel may also
+/// take its share of the module's size, so that a function which is called once always fits.
+const KERNEL_GROWTH: usize = 60_000;
+const FUNCTION_GROWTH: usize = 4000;
+const MODULE_GROWTH: usize = 1_000_000;
+/// How often calls that have become direct are looked at again.
+const MOST_REVISITS: u32 = 16;
+
+/// When a function is inlined.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Inlining {
+    /// It is recursive, asks not to be, or has not been optimised yet.
+    #[default]
+    Never,
+    /// Into the functions that are emitted, or split.
+    Late,
+    /// Into every caller.
+    Early,
+}
+
+/// What the work on one function needs to know of the others.
+pub(super) struct Recipes {
+    inlining: SecondaryMap<FuncId, Inlining>,
+    kernel_growth: usize,
+    pub coroutines: Option<Coroutines>,
+}
+
+impl Recipes {
+    pub fn new(module: &Module, coroutines: Option<Coroutines>) -> Self {
+        let size: usize = module.functions().values().map(|function| function.body.num_values()).sum();
+        let kernels = module.kernels().count().max(1);
+        let kernel_growth = (MODULE_GROWTH / kernels).clamp(FUNCTION_GROWTH, KERNEL_GROWTH) + size / kernels;
+        Self { inlining: SecondaryMap::with_capacity(module.functions().len()), kernel_growth, coroutines }
+    }
+
+    /// Lets callers inline a function that is optimised and not recursive.
+    pub fn offer(&mut self, module: &Module, func: FuncId) {
+        let body = &module[func].body;
+        let is_urgent = || self.coroutines.is_some() && coro::handles_frames(body);
+        self.inlining[func] = match module[func].inline {
+            Inline::Never => Inlining::Never,
+            Inline::Auto if body.num_values() > SMALL && !is_urgent() => Inlining::Late,
+            _ => Inlining::Early,
+        };
+    }
+
+    /// Prepares a function for being inlined.
+    pub fn optimize_callee(&self, work: &mut Work, findings: &mut Findings) {
+        let budget = &mut self.growth_of(work);
+        work.untyped = Untyped::Keep;
+        self.inline_and_settle(work, Inlining::Early, budget);
+        self.resolve_frames(work, false, budget, findings);
+        work.compact();
+    }
+
+    /// Prepares a coroutine for being split.
+    pub fn optimize_coroutine(&self, coroutines: &Coroutines, work: &mut Work, findings: &mut Findings) {
+        let budget = &mut self.growth_of(work);
+        work.rules = Rules::UnsplitCoroutine;
+        awaits::classify(coroutines, work.module, work.func, work.body, findings);
+        awaits::sink_saves(coroutines, work.body, work.scratch);
+        work.show("awaits");
+        self.inline_and_settle(work, Inlining::Late, budget);
+        self.resolve_frames(work, true, budget, findings);
+    }
+
+    /// Prepares a function for being emitted.
+    pub fn optimize_root(&self, work: &mut Work, findings: &mut Findings) {
+        let budget = &mut self.growth_of(work);
+        self.inline_and_settle(work, Inlining::Late, budget);
+        self.resolve_frames(work, true, budget, findings);
+        if work.level == OptLevel::O2 {
+            work.optimize_memory();
+            if work.has_new_calls {
+                self.inline_and_settle(work, Inlining::Late, budget);
+                self.resolve_frames(work, true, budget, findings);
+                work.optimize_memory();
+            }
+            work.hoist();
+        }
+        self.coroutines.iter().for_each(|coroutines| coroutines.call_dispatchers(work.body));
+        work.compact();
+    }
+
+    fn growth_of(&self, work: &Work) -> usize {
+        let base = if work.module[work.func].kernel.is_some() { self.kernel_growth } else { FUNCTION_GROWTH };
+        base + 4 * work.body.num_values()
+    }
+
+    /// Inlines and settles until no new call turns up.
+    fn inline_and_settle(&self, work: &mut Work, stage: Inlining, budget: &mut usize) {
+        for _ in 0..MOST_REVISITS {
+            self.inline(work, stage, budget);
+            work.settle();
+            if !work.has_new_calls {
+                break;
+            }
+        }
+    }
+
+    /// Inlines the calls that are due at this stage, and the calls that those bring in.
+    fn inline(&self, work: &mut Work, stage: Inlining, budget: &mut usize) {
+        let (mut seen, size) = (0, work.body.num_values());
+        while seen < work.body.num_values() {
+            let fresh = work.body.values().skip(seen);
+            seen = work.body.num_values();
+            for call in fresh.rev() {
+                let (Op::Call | Op::TailCall, Some(callee)) = (work.body[call].op, work.body[call].func()) else {
+                    continue;
+                };
+                let cost = work.module[callee].body.num_values();
+                let is_due = [Inlining::Early, stage].contains(&self.inlining[callee]);
+                if is_due && cost <= *budget && callee != work.func && work.body.is_placed(call) {
+                    *budget -= cost;
+                    work.scratch.reset();
+                    inline_call(work.module, work.body, call, callee, work.scratch);
+                }
+            }
+        }
+        work.has_new_calls = false;
+        if work.body.num_values() != size {
+            work.body.resolve_aliases();
+            work.show("inline");
+        }
+    }
+
+    /// Elides the coroutine frames that a function makes, and inlines their resumes.
+    fn resolve_frames(&self, work: &mut Work, is_last_chance: bool, budget: &mut usize, findings: &mut Findings) {
+        let Some(coroutines) = self.coroutines.as_ref().filter(|_| coro::handles_frames(work.body)) else { return };
+        let mut frames = Frames { coroutines, module: work.module, func: work.func, findings };
+        for _ in 0..MOST_REVISITS {
+            if !frames.call_directly(work.body, work.scratch) {
+                break;
+            }
+            self.inline_and_settle(work, Inlining::Late, budget);
+        }
+        if frames.settle(work.body, is_last_chance, work.scratch) {
+            work.show("elide");
+            work.settle();
+            work.thread_state_machines();
+        }
+    }
+}
