@@ -131,3 +131,10 @@ fn printf_reads_its_buffer() {
         }"#;
     assert_eq!(launch(&module(source), 1, vec![0]).printed, "-1   2.5 hi 5000000000\n");
 }
+
+#[test]
+fn empty_assembly_runs_on_any_target() {
+    expect_value("i32", r#"call i32 asm sideeffect "", "=r,0,~{memory}"(i32 5)"#, &[5]);
+    let barrier = module(r#"define void @f() { call void asm sideeffect "", "~{memory}"() ret void }"#);
+    assert!(warpline_ir::text::print(&barrier).contains("fence"));
+}

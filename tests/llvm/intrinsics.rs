@@ -36,6 +36,9 @@ fn nvvm_arithmetic() {
         "call i32 @llvm.nvvm.prmt(i32 u0x04030281, i32 u0x08070605, i32 u0x8714)",
         &[0xff08_0205u32 as i32],
     );
+    expect_value("i32", "call i32 @llvm.nvvm.idp4a.s.u(i32 u0x02ff, i32 u0x03ff, i32 1000)", &[751]);
+    expect_value("i32", "call i32 @llvm.nvvm.rotate.b32(i32 u0x80000001, i32 1)", &[3]);
+    expect_value("<2 x half>", "call <2 x half> @llvm.nvvm.ff2f16x2.rn(float 2.0, float 1.0)", &[0x4000_3c00]);
     expect_value("i32", "call i32 @llvm.nvvm.mul24.i(i32 u0x1ffffff, i32 3)", &[-3]);
     expect_value("i32", "call i32 @llvm.nvvm.sad.ui(i32 3, i32 10, i32 100)", &[107]);
     expect_value("i32", "call i32 @llvm.nvvm.f2i.rm(float -1.5)", &[-2]);

@@ -135,12 +135,14 @@ impl<'a> Lexer<'a> {
     /// Eats a comma that an operand follows, rather than a metadata attachment.
     #[inline]
     pub fn eat_operand_comma(&mut self) -> bool {
-        let mut ahead = *self;
-        let found = ahead.eat(b',') && ahead.peek() != b'!';
-        if found {
-            *self = ahead;
+        match self.window() {
+            [b',', b' ', b'!', ..] | [b',', b'!', ..] => false,
+            [b',', b' ', b'a'..=b'z', ..] => self.eat(b','),
+            _ => {
+                let mut ahead = *self;
+                ahead.eat(b',') && ahead.peek() != b'!' && self.eat(b',')
+            }
         }
-        found
     }
 
     /// Whether a list that ends in `close` has another item. It eats the comma before that item, or `close`.
@@ -167,7 +169,7 @@ impl<'a> Lexer<'a> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes()) && !IN_WORD[usize::from(self.peek_at(word.len()))];
         if found {
@@ -176,32 +178,50 @@ impl<'a> Lexer<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) }
+        if self.eat_word(word) { Ok(()) } else { Err(self.expected_word(word)) }
     }
 
-    /// The decimal number at the cursor and its length, if that is the whole token.
-    #[inline]
-    fn peek_number(&self) -> Option<(u64, usize)> {
-        let (mut number, mut len) = (0u64, 0);
-        while let digit @ b'0'..=b'9' = self.peek_at(len) {
-            number = number.checked_mul(10)?.checked_add(u64::from(digit - b'0'))?;
-            len += 1;
+    /// The next eight bytes, with zeros past the end. Common tokens are matched on these without further checks.
+    #[inline(always)]
+    pub fn window(&self) -> [u8; 8] {
+        match self.text.as_bytes().get(self.pos..self.pos + 8).and_then(|bytes| bytes.try_into().ok()) {
+            Some(bytes) => bytes,
+            None => std::array::from_fn(|ahead| self.peek_at(ahead)),
         }
-        (len > 0 && !IN_WORD[usize::from(self.peek_at(len))]).then_some((number, len))
     }
 
-    #[inline]
-    pub fn number<N: TryFrom<u64>>(&mut self) -> Result<N> {
-        match self.peek_number().map(|(number, len)| (N::try_from(number), len)) {
-            Some((Ok(number), len)) => {
+    /// Reads a number of up to seven digits, as nearly all are.
+    #[inline(always)]
+    pub fn short_number(&mut self) -> Option<u32> {
+        let mut number = 0;
+        for (len, byte) in self.window().into_iter().enumerate() {
+            if !byte.is_ascii_digit() {
+                if len == 0 || IN_WORD[usize::from(byte)] {
+                    break;
+                }
                 self.advance(len);
-                Ok(number)
+                return Some(number);
             }
-            Some(_) => Err(self.error("this number is too large")),
-            None => Err(self.expected("a number")),
+            number = number * 10 + u32::from(byte - b'0');
         }
+        None
+    }
+
+    #[inline]
+    pub fn number<N: From<u32> + std::str::FromStr>(&mut self) -> Result<N> {
+        self.short_number().map_or_else(|| self.long_number(), |number| Ok(number.into()))
+    }
+
+    #[cold]
+    fn long_number<N: std::str::FromStr>(&mut self) -> Result<N> {
+        let start = *self;
+        let word = self.word();
+        if word.is_empty() || !word.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Err(start.expected("a number"));
+        }
+        word.parse().map_err(|_| start.error("this number is too large"))
     }
 
     /// A quoted string's contents, escapes and all.
@@ -214,28 +234,30 @@ impl<'a> Lexer<'a> {
     }
 
     /// A name with no sigil.
-    #[inline]
+    #[inline(always)]
     pub fn bare_name(&mut self) -> Result<Name<'a>> {
-        if let Some((number, len)) = self.peek_number()
-            && let Ok(number) = u32::try_from(number)
-        {
-            self.advance(len);
-            return Ok(Name::Number(number));
-        }
-        match self.peek_word() {
-            "" if self.peek() == b'"' => self.string().map(Name::Text),
-            "" => Err(self.expected("a name")),
-            word => {
-                self.advance(word.len());
-                Ok(Name::Text(word))
-            }
+        match self.short_number() {
+            Some(number) => Ok(Name::Number(number)),
+            None => self.long_name(),
         }
     }
 
-    #[inline]
+    fn long_name(&mut self) -> Result<Name<'a>> {
+        match self.peek() {
+            b'"' => self.string().map(Name::Text),
+            b'0'..=b'9' => {
+                let word = self.word();
+                Ok(word.parse().map_or(Name::Text(word), Name::Number))
+            }
+            byte if IN_WORD[usize::from(byte)] => Ok(Name::Text(self.word())),
+            _ => Err(self.expected("a name")),
+        }
+    }
+
+    #[inline(always)]
     pub fn name(&mut self, sigil: u8) -> Result<Name<'a>> {
         if self.peek() != sigil {
-            return Err(self.expected(&format!("a name that starts with `{}`", sigil as char)));
+            return Err(self.expected_byte(sigil));
         }
         self.pos += 1;
         self.bare_name()
@@ -246,10 +268,11 @@ impl<'a> Lexer<'a> {
     pub fn skip_to(&mut self, stops: &[u8]) -> Result<()> {
         let (start, mut depth) = (*self, 0usize);
         loop {
+            self.pos += self.rest().iter().take_while(|&&byte| IN_WORD[usize::from(byte)] || byte == b' ').count();
             match self.peek() {
                 0 if self.at_end() && depth == 0 && stops.contains(&b'\n') => return Ok(()),
                 0 if self.at_end() => return Err(start.error("the file ends in the middle of this")),
-                byte if IN_WORD[usize::from(byte)] || byte == b' ' => {}
+
                 byte if depth == 0 && stops.contains(&byte) => return Ok(()),
                 b'(' | b'[' | b'{' => depth += 1,
                 b')' | b']' | b'}' if depth == 0 => return Ok(()),
@@ -309,7 +332,12 @@ impl<'a> Lexer<'a> {
 
     #[cold]
     fn expected_byte(&self, byte: u8) -> Error {
-        self.expected(&format!("`{}`", byte as char))
+        self.expected_word((byte as char).encode_utf8(&mut [0; 4]))
+    }
+
+    #[cold]
+    fn expected_word(&self, word: &str) -> Error {
+        self.expected(&format!("`{word}`"))
     }
 
     #[cold]

@@ -10,7 +10,7 @@ pub const MAX_DEPTH: u32 = 128;
 /// The widest integer.
 pub const MAX_BITS: u32 = 1024;
 /// The most leaves in a value that is not in memory.
-pub const MAX_LEAVES: u32 = 4096;
+pub const MAX_LEAVES: u32 = 1 << 16;
 
 /// A type. Types of one structure are equal, whatever their names.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]

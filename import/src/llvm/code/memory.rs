@@ -2,9 +2,9 @@
 
 use super::{Code, Val};
 use crate::llvm::error::{Result, bail};
-use crate::llvm::types::{Kind, Ty};
+use crate::llvm::types::{Kind, MAX_DEPTH, Ty};
 use smallvec::SmallVec;
-use warpline_ir::{AtomicOp, Flags, Imm, Layout, Mem, Op, Symbol, Type, Value};
+use warpline_ir::{AtomicOp, Flags, Imm, Layout, Mem, MemScope, Op, Order, Symbol, Type, Value};
 
 /// Where and how memory is reached.
 #[derive(Clone, Copy)]
@@ -120,6 +120,16 @@ impl Code {
         Ok(Val::new(ty, self.b().reinterpret(scalar, old)))
     }
 
+    pub fn fence(&mut self, order: Order, scope: MemScope) -> Val {
+        self.b().op(Op::Fence, Type::VOID, &[], Imm::Mem(Mem::aligned(1).with_order(order, scope)));
+        Val::VOID
+    }
+
+    /// Keeps the optimiser from moving accesses across it, and asks nothing of the device.
+    pub fn compiler_fence(&mut self) -> Val {
+        self.fence(Order::Relaxed, MemScope::Subgroup)
+    }
+
     /// `getelementptr` on one pointer. The constant part of the offset is added last.
     pub fn element_address(&mut self, source: Ty, base: Val, indexes: &[Val], lane: u32) -> Result<Val> {
         let (mut pointer, mut ty, mut offset) = (self.pointer(base)?, source, 0i64);
@@ -158,7 +168,7 @@ impl Code {
     /// Follows casts and constant offsets back to a symbol's address or a constant. Gives that, and the offset.
     pub fn strip_offsets(&self, mut value: Value) -> (Value, i64) {
         let mut offset = 0i64;
-        for _ in 0..crate::llvm::types::MAX_DEPTH {
+        for _ in 0..MAX_DEPTH {
             let inst = &self.body[value];
             let step = match inst.op {
                 Op::SpaceCast | Op::PtrToInt | Op::IntToPtr => Some(0),

@@ -6,11 +6,14 @@ mod memory;
 
 pub use memory::Access;
 
-use super::error::{Result, bail};
+use super::error::{Error, Result, bail};
 use super::types::{Kind, Ty, Types};
 use smallvec::SmallVec;
 use warpline_ir::wide::{self, Limbs};
 use warpline_ir::{Block, Body, Builder, Flags, Imm, Inst, Loc, Op, Type, Value};
+
+/// The most IR values in one function.
+const MAX_VALUES: usize = 1 << 23;
 
 /// An LLVM value, flattened into IR values.
 #[derive(Clone, Copy, Default)]
@@ -50,6 +53,16 @@ impl Code {
         self.body = body;
         self.block = self.body.add_block();
         self.pool.clear();
+    }
+
+    /// Large aggregates make a short text into very much code, so there is a limit to it.
+    #[inline]
+    pub fn check_growth(&self) -> Result<()> {
+        if self.body.num_values() > MAX_VALUES || self.pool.len() > 4 * MAX_VALUES {
+            let error = Error::new("this function is too large once its aggregates are flattened");
+            return Err(error.help("keep large aggregates in memory, and copy them with `llvm.memcpy`"));
+        }
+        Ok(())
     }
 
     #[inline]

@@ -2,9 +2,9 @@
 
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
-use crate::llvm::error::Result;
+
 use crate::llvm::types::Ty;
-use warpline_ir::{AtomicOp, Axis, Flags, Imm, IntCond, Mem, MemScope, Op, Order, Type};
+use warpline_ir::{AtomicOp, Axis, Flags, Imm, IntCond, MemScope, Op, Order, Type};
 
 impl Context<'_> {
     pub(super) fn nvvm(&mut self, name: &str, call: Call) -> Expansion {
@@ -19,9 +19,9 @@ impl Context<'_> {
             return self.barrier(name, call);
         }
         let val = match (name, args) {
-            ("membar.cta", []) => self.fence(MemScope::Workgroup),
-            ("membar.gl", []) => self.fence(MemScope::Device),
-            ("membar.sys", []) => self.fence(MemScope::System),
+            ("membar.cta", []) => self.code.fence(Order::SeqCst, MemScope::Workgroup),
+            ("membar.gl", []) => self.code.fence(Order::SeqCst, MemScope::Device),
+            ("membar.sys", []) => self.code.fence(Order::SeqCst, MemScope::System),
             (
                 "ldg.global.i" | "ldg.global.f" | "ldg.global.p" | "ldu.global.i" | "ldu.global.f" | "ldu.global.p",
                 &[pointer, align],
@@ -52,11 +52,6 @@ impl Context<'_> {
         let template = format!("{{ .reg .pred p; {instruction} selp.u32 $0, 1, 0, p; }}");
         let word = self.asm(&template, Ty::I32, args, flags)?;
         word.map(|word| self.code.icmp_imm(IntCond::Ne, word, 0)).transpose()
-    }
-
-    fn fence(&mut self, scope: MemScope) -> Val {
-        self.code.b().op(Op::Fence, Type::VOID, &[], Imm::Mem(Mem::aligned(1).with_order(Order::SeqCst, scope)));
-        Val::VOID
     }
 
     fn special_register(&mut self, register: &str, result: Ty) -> Expansion {
@@ -139,7 +134,7 @@ impl Context<'_> {
             (_, 1) if let Some(op) = AtomicOp::from_name(operation) => (Op::AtomicRmw, op),
             _ => return Ok(None),
         };
-        let mut at = self.natural_access(*pointer, ty)?;
+        let mut at = Access::plain(self.code.pointer(*pointer)?, self.code.types[ty].align);
         let scope = match name.rsplit('.').next() {
             Some("cta") => MemScope::Workgroup,
             Some("sys") => MemScope::System,
@@ -147,9 +142,5 @@ impl Context<'_> {
         };
         at.mem = at.mem.with_op(op).with_order(Order::Relaxed, scope);
         self.code.atomic(opcode, ty, operands, at).map(Some)
-    }
-
-    fn natural_access(&self, pointer: Val, ty: Ty) -> Result<Access> {
-        Ok(Access::plain(self.code.pointer(pointer)?, self.code.types[ty].align))
     }
 }

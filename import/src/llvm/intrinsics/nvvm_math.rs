@@ -2,7 +2,7 @@
 
 use super::{Call, Context, Expansion, floats};
 use crate::llvm::code::Val;
-use crate::llvm::types::Ty;
+use crate::llvm::types::{Kind, Ty};
 use warpline_ir::{Builder, Flags, FloatCond, Imm, Op, Type, Value};
 
 /// The parts of a name such as `add.rz.ftz.f`, after the first.
@@ -188,6 +188,29 @@ impl Context<'_> {
                 let bits = code.int(Op::Or, high, low)?;
                 code.bitcast(bits, Ty::F64)?
             }
+            ("rotate", &[x, amount]) if matches!(suffix, "b32" | "b64" | "right.b64") => {
+                let (x, amount) = (code.scalar(x)?, code.resize(amount, x.ty, false)?);
+                let op = if suffix == "right.b64" { Op::FunnelShr } else { Op::FunnelShl };
+                Val::new(call.args[0].ty, code.b().ternary(op, x, x, amount.first))
+            }
+            ("idp4a", &[x, y, addend]) if matches!(suffix, "s.s" | "s.u" | "u.s" | "u.u") => {
+                let bytes = code.types.intern(Kind::Vector(Ty::I8, 4))?;
+                let (x, y) = (code.bitcast(x, bytes)?, code.bitcast(y, bytes)?);
+                (0..4).try_fold(addend, |sum, lane| {
+                    let x = code.resize(code.lane(x, lane)?, sum.ty, suffix.starts_with('s'))?;
+                    let y = code.resize(code.lane(y, lane)?, sum.ty, suffix.ends_with('s'))?;
+                    let product = code.int(Op::Mul, x, y)?;
+                    code.int(Op::Add, sum, product)
+                })?
+            }
+            ("f2bf16", &[x]) if suffix == "rn" => {
+                let short = code.cast(Op::FConvert, x, Ty::BF16, none)?;
+                code.bitcast(short, call.result)?
+            }
+            ("ff2f16x2" | "ff2bf16x2", &[high, low]) if suffix == "rn" => code
+                .assemble(call.result, |code, lane, ty| {
+                    code.cast(Op::FConvert, if lane == 0 { low } else { high }, ty, none)
+                })?,
             _ if !is_int => return Ok(None),
             ("popc" | "clz" | "abs" | "brev32" | "brev64", &[x]) => {
                 let op = [("popc", Op::PopCount), ("clz", Op::Clz), ("abs", Op::Abs)]

@@ -202,12 +202,17 @@ impl<'a> Reader<'a> {
         ty: Ty,
         args: &[Val],
     ) -> Result<Val> {
-        if template.is_empty() && ty == Ty::VOID && args.is_empty() {
-            // Only a barrier to LLVM's optimiser, which every target can do without.
-            return Ok(Val::VOID);
+        let clobbers_memory = constraints.contains("{memory}");
+        // No code at all: it only hides memory, or one value, from the optimiser.
+        let hides_value = matches!(args, [arg] if arg.ty == ty) && constraints.split(',').nth(1) == Some("0");
+        if template.trim().is_empty() && (ty == Ty::VOID || hides_value) {
+            if clobbers_memory {
+                self.code.compiler_fence();
+            }
+            return Ok(if hides_value { args[0] } else { Val::VOID });
         }
         let operands = args.iter().map(|&arg| self.code.scalar(arg)).collect::<Result<SmallVec<[_; 8]>>>()?;
-        let is_pure = !has_effects && ty != Ty::VOID && !constraints.contains("{memory}");
+        let is_pure = !has_effects && ty != Ty::VOID && !clobbers_memory;
         let template = self.module.intern(&unescape_text(template));
         let imm = Imm::Asm { template, constraints: self.module.intern(constraints) };
         Ok(self.code.emit_flat(Op::Asm, ty, &operands, imm, if is_pure { Flags::PURE } else { Flags::empty() }))

@@ -24,6 +24,11 @@ pub fn is_constant_word(word: &str) -> bool {
 /// The bits of a number of one of the IR's own types.
 #[inline]
 pub fn scalar_literal(lex: &mut Lexer, ty: Type) -> Result<u64> {
+    if ty.is_int()
+        && let Some(number) = lex.short_number()
+    {
+        return Ok(u64::from(number) & ty.mask());
+    }
     let word = lex.peek_word();
     let bits = match ty {
         _ if ty.is_int() => word.parse::<i64>().map(|number| number as u64).or_else(|_| word.parse()).ok(),

@@ -189,6 +189,7 @@ impl<'a> Reader<'a> {
         };
         let first_new = self.code.body.num_values();
         let val = self.instruction()?;
+        self.code.check_growth()?;
         while self.lex.eat(b',') {
             self.apply_attachment(first_new)?;
         }

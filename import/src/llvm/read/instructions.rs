@@ -74,6 +74,8 @@ impl Reader<'_> {
             "load" => self.load(),
             "store" => self.store(),
             "getelementptr" => {
+                self.lex.eat_word("inbounds");
+                self.lex.eat_word("nuw");
                 self.flags();
                 self.getelementptr()
             }
@@ -149,14 +151,16 @@ impl Reader<'_> {
     #[inline]
     pub(super) fn flags(&mut self) -> Flags {
         let mut flags = Flags::empty();
-        // Most often a type follows, and this spares reading it twice.
-        while !matches!([self.lex.peek(), self.lex.peek_at(1)], [b'i', b'0'..=b'9'] | [b'f', b'l'] | [b'p', _]) {
-            let word = self.lex.peek_word();
-            let Some(flag) = flag(word) else { break };
+        loop {
+            // Most often a type follows, and this spares reading it twice.
+            let word = match self.lex.window() {
+                [b'i', b'0'..=b'9', ..] | [b'f', b'l', ..] | [b'p' | b'%' | b'[', ..] => return flags,
+                _ => self.lex.peek_word(),
+            };
+            let Some(flag) = flag(word) else { return flags };
             flags |= flag;
             self.lex.advance(word.len());
         }
-        flags
     }
 
     /// `T a, b`

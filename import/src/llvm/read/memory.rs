@@ -5,7 +5,7 @@ use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Error, Result, bail};
 use crate::llvm::types::Ty;
 use smallvec::SmallVec;
-use warpline_ir::{AtomicOp, Flags, Imm, IntCond, Mem, MemScope, Op, Order, Type};
+use warpline_ir::{AtomicOp, Flags, IntCond, Mem, MemScope, Op, Order, Type};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Result<Val> {
@@ -161,10 +161,10 @@ impl Reader<'_> {
     }
 
     pub(super) fn fence(&mut self) -> Result<Val> {
-        if let (Some(scope), order) = (self.sync_scope()?, self.order()?) {
-            self.code.b().op(Op::Fence, Type::VOID, &[], Imm::Mem(Mem::aligned(1).with_order(order, scope)));
-        }
-        Ok(Val::VOID)
+        Ok(match (self.sync_scope()?, self.order()?) {
+            (Some(scope), order) => self.code.fence(order, scope),
+            (None, _) => self.code.compiler_fence(),
+        })
     }
 
     /// A `va_list` is a pointer to the next argument.

@@ -44,8 +44,26 @@ fn is_foreign_float(word: &str) -> bool {
 
 impl Reader<'_> {
     /// Any type. A function type is opaque.
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self) -> Result<Ty> {
+        // The commonest types, where what follows shows that they are not part of a pointer or function type.
+        let window = self.lex.window();
+        let (ty, len) = match window {
+            [b'p', b't', b'r', ..] => (Ty::PTR, 3),
+            [b'i', b'3', b'2', ..] => (Ty::I32, 3),
+            [b'i', b'6', b'4', ..] => (Ty::I64, 3),
+            [b'f', b'l', b'o', b'a', b't', ..] => (Ty::F32, 5),
+            _ => return self.any_type(),
+        };
+        match (window[len], window[len + 1]) {
+            (b',', _) => self.lex.pos += len,
+            (b' ', b'%' | b'@' | b'-' | b'0'..=b'9' | b'n') => self.lex.pos += len + 1,
+            _ => return self.any_type(),
+        }
+        Ok(ty)
+    }
+
+    fn any_type(&mut self) -> Result<Ty> {
         let ty = self.type_before_parameters()?;
         if self.lex.peek() != b'(' {
             return Ok(ty);

@@ -19,6 +19,10 @@ pub(super) fn separate_fences(body: &mut Body, scratch: &Bump) {
     let mut uses = None;
     for value in body.values() {
         let Imm::Mem(mem) = body[value].imm else { continue };
+        // A relaxed fence only held the optimiser back.
+        if mem.order == Order::Relaxed && body[value].op == Op::Fence && body.is_placed(value) {
+            body.remove(value);
+        }
         if mem.order == Order::Relaxed || !body.is_placed(value) {
             continue;
         }

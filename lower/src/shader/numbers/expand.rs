@@ -1,8 +1,8 @@
 //! Opcodes that shader languages lack, in terms of plain arithmetic on the same types.
 
-use super::pairs::{join, split};
-use super::{Unsupported, subgroups};
-use warpline_ir::{Body, Builder, IntCond, Op, Shape, Type, Value, eval, wide};
+use super::Unsupported;
+use crate::shader::pointers::{join_halves, split_halves};
+use warpline_ir::{Body, Builder, IntCond, Op, Type, Value, eval, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
     for value in body.values() {
@@ -12,10 +12,7 @@ pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
             Op::FloatToSIntSat | Op::FloatToUIntSat => true,
             Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => inst.ty == Type::I64,
             Op::Switch => body.ty(inst.args[0]) == Type::I64,
-            op => {
-                matches!(inst.ty, Type::I64 | Type::F16 | Type::F64)
-                    && matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
-            }
+            _ => false,
         };
         if !is_lacking || !body.is_placed(value) {
             continue;
@@ -40,8 +37,8 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
         Op::SMulHi | Op::UMulHi => high_product(b, x, y, op == Op::SMulHi, has_i64),
         Op::FunnelShl | Op::FunnelShr => funnel_shift(b, op == Op::FunnelShl, x, y, z),
         Op::ByteSwap if ty == Type::I64 => {
-            let [low, high] = split(b, x).map(|half| byte_swap(b, half));
-            join(b, [high, low])
+            let [low, high] = split_halves(b, x).map(|half| byte_swap(b, half));
+            join_halves(b, high, low)
         }
         Op::ByteSwap => byte_swap(b, x),
         Op::CopySign => {
@@ -55,11 +52,11 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
             wide::from_float_saturating(b, ty, ty.bits(), x, op == Op::FloatToSIntSat)[0]
         }
         Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => {
-            let halves = split(b, x);
+            let halves = split_halves(b, x);
             let limbs = wide::unary(b, op, &halves)?;
-            join(b, [limbs[0], limbs[1]])
+            join_halves(b, limbs[0], limbs[1])
         }
-        _ => subgroups::on_words(b, value)?,
+        _ => return None,
     })
 }
 

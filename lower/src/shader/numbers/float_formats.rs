@@ -1,6 +1,6 @@
 //! Between `f32` and the bits of other formats. It is integer arithmetic, which no driver's fast math can change.
 
-use super::pairs::{join, split};
+use crate::shader::pointers::{join_halves, split_halves};
 use warpline_ir::{Builder, IntCond, Op, Type, Value};
 
 const SIGN: i64 = 0x8000_0000;
@@ -117,7 +117,7 @@ pub fn encode(b: &mut Builder, format: Type, x: Value) -> Value {
 }
 
 fn decode_f64(b: &mut Builder, bits: Value) -> Value {
-    let [low, high] = split(b, bits);
+    let [low, high] = split_halves(b, bits);
     let (sign, magnitude) = sign_and_magnitude(b, high);
     // The hidden bit at bit 30, the fraction's top bits under it, and last whether any other is set.
     let (fraction, rest) = (b.and(high, 0xf_ffff), b.and(low, 0x3f_ffff));
@@ -159,6 +159,6 @@ fn encode_f64(b: &mut Builder, x: Value) -> Value {
     let (top, rebias) = (b.lshr(normalised, 3), b.shl(rebias, 20));
     let (high, is_nonzero) = (b.add(top, rebias), b.icmp(IntCond::Ne, magnitude, 0));
     let high = b.select(is_nonzero, high, 0);
-    let halves = [b.shl(normalised, 29), b.or(high, sign)];
-    join(b, halves)
+    let (low, high) = (b.shl(normalised, 29), b.or(high, sign));
+    join_halves(b, low, high)
 }

@@ -51,11 +51,8 @@ impl Representation for SoftFloats {
                 (add_to_odd(b, product, operands[2].value()), true)
             }
             (Op::FNeg | Op::FAbs | Op::CopySign | Op::FMin | Op::FMax | Op::Select | Op::FCmp, _)
-            | (Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven, _)
-            | (_, Shape::Shuffle) => (same(b), false),
-            (_, Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::Convert | Shape::Reduce) => {
-                (same(b), true)
-            }
+            | (Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven, _) => (same(b), false),
+            (_, Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::Convert) => (same(b), true),
             _ => return None,
         };
         let may_be_nan = !inst.flags.contains(Flags::NNAN) && !matches!(inst.op, Op::SIntToFloat | Op::UIntToFloat);

@@ -1,7 +1,7 @@
 //! Rewrites the types and opcodes that a shader target lacks in terms of those that it has.
 //!
 //! It runs once pointers are resolved, so memory is already read and written in legal types, and only registers are
-//! left. Each step may use what a later one removes.
+//! left. Subgroup operations are already on words. Each step may use what a later one removes.
 
 mod expand;
 mod float_formats;
@@ -9,7 +9,7 @@ mod floats;
 mod narrow;
 mod pairs;
 mod retype;
-mod subgroups;
+
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +21,7 @@ use warpline_ir::{Body, Diagnostic, Diagnostics, Module, Op, Type, Value};
 /// Afterwards the body has only `i1`, `i32`, `f32`, and those of `i64`, `f16` and `f64` that the profile has.
 ///
 /// There is no arithmetic on `i1`; no high product, funnel shift, byte swap, `copysign` or saturating conversion; and
-/// bit counts, switches and subgroup operations are on 32 bits. A `bitcast` between `f16` and `i32` stands for the
+/// bit counts and switches are on 32 bits. A `bitcast` between `f16` and `i32` stands for the
 /// low half of the word. It takes a tidy body, and says whether it left new code to tidy.
 pub fn legalize(
     module: &Module,

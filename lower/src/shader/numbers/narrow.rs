@@ -1,7 +1,7 @@
 //! `i8` and `i16` as `i32`, with the upper bits always zero. Arithmetic on `i1` goes the same way.
 
 use super::retype::{Operand, Parts, Representation, repeat};
-use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, IntCond, Op, Shape, Type, Value};
+use warpline_ir::{Body, Builder, Flags, Imm, Inst, IntCond, Op, Shape, Type, Value};
 
 pub struct Widened;
 
@@ -43,10 +43,7 @@ impl Representation for Widened {
             Op::ICmp => !matches!(inst.imm, Imm::IntCond(IntCond::Eq | IntCond::Ne)) && takes_bool(),
             Op::SIntToFloat | Op::UIntToFloat | Op::Switch => takes_bool(),
             Op::FloatToSInt | Op::FloatToUInt => inst.ty == Type::I1,
-            op => {
-                inst.ty == Type::I1
-                    && matches!(op.shape(), Shape::IntUnary | Shape::IntBinary | Shape::Shuffle | Shape::Reduce)
-            }
+            op => inst.ty == Type::I1 && matches!(op.shape(), Shape::IntUnary | Shape::IntBinary),
         }
     }
 
@@ -81,14 +78,12 @@ fn compute(b: &mut Builder, mut inst: Inst, operands: &[Operand]) -> Option<(Val
         return Some((repeat(b, inst, wide, operands.iter().map(|operand| operand.value())), false));
     }
     let x = extended(b, first, signed);
-    let with = |b: &mut Builder, x| repeat(b, inst, wide, [x].into_iter().chain(rest.iter().map(|rest| rest.value())));
+    let with = |b: &mut Builder, x| repeat(b, inst, wide, [x]);
     Some(match (inst.op, inst.op.shape()) {
         (Op::Switch, _) => (x, false),
         (Op::ZExt, _) => (b.resize_unsigned(wide, x), false),
         (Op::SExt | Op::Trunc, _) => (b.resize_signed(wide, x), true),
-        (Op::Bitcast | Op::SIntToFloat | Op::UIntToFloat | Op::PopCount | Op::Abs, _) | (_, Shape::Shuffle) => {
-            (with(b, x), false)
-        }
+        (Op::Bitcast | Op::SIntToFloat | Op::UIntToFloat | Op::PopCount | Op::Abs, _) => (with(b, x), false),
         (Op::FloatToSInt | Op::FloatToUInt, _) => (with(b, x), true),
         (Op::Clz, _) => {
             let zeros = with(b, x);
@@ -101,13 +96,6 @@ fn compute(b: &mut Builder, mut inst: Inst, operands: &[Operand]) -> Option<(Val
         (Op::BitReverse, _) => {
             let reversed = with(b, x);
             (b.lshr(reversed, unused), false)
-        }
-        (_, Shape::Reduce) if matches!(inst.imm, Imm::Reduce(AtomicOp::Mul, _)) => (with(b, x), true),
-        // At the top of the word, the sign and each operation's identity are in the right place.
-        (_, Shape::Reduce) => {
-            let raised = b.shl(x, unused);
-            let combined = with(b, raised);
-            (b.lshr(combined, unused), false)
         }
         (op, Shape::IntBinary | Shape::IntCompare) => {
             let y = extended(b, rest[0], signed && op != Op::AShr);

@@ -42,16 +42,3 @@ impl Representation for Pairs {
         Some([limbs[0], limbs[1]])
     }
 }
-
-/// The halves of an `i64` that is still one value.
-pub fn split(b: &mut Builder, x: Value) -> [Value; 2] {
-    let high = b.lshr(x, 32);
-    [x, high].map(|half| b.convert(Op::Trunc, Type::I32, half))
-}
-
-/// The `i64` that has these halves.
-pub fn join(b: &mut Builder, halves: [Value; 2]) -> Value {
-    let [low, high] = halves.map(|half| b.convert(Op::ZExt, Type::I64, half));
-    let high = b.shl(high, 32);
-    b.or(high, low)
-}

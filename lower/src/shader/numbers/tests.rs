@@ -1,6 +1,7 @@
 //! Each opcode, at each type and for each profile, is legalised and run against `eval` on edge values.
 
 use super::legalize;
+use crate::shader::pointers::{join_halves, split_halves};
 use crate::shader::program::Shader;
 use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;
@@ -28,8 +29,8 @@ fn legalized(
     let mut function = Function::new(module.intern("f"), Linkage::External, &[Type::I32; 6], &[Type::I32; 2]);
     let mut b = Builder::define(&mut function);
     let argument = |(position, &ty): (usize, &Type)| {
-        let halves = [b.arg(2 * position), b.arg(2 * position + 1)];
-        let bits = super::pairs::join(&mut b, halves);
+        let (low, high) = (b.arg(2 * position), b.arg(2 * position + 1));
+        let bits = join_halves(&mut b, low, high);
         let bits = b.resize_unsigned(ty.as_int(), bits);
         b.reinterpret(ty, bits)
     };
@@ -37,7 +38,7 @@ fn legalized(
     let result = build(&mut b, &args);
     let bits = b.reinterpret(b.ty(result).as_int(), result);
     let bits = b.resize_unsigned(Type::I64, bits);
-    let halves = super::pairs::split(&mut b, bits);
+    let halves = split_halves(&mut b, bits);
     b.ret(&halves);
     let body = std::mem::take(&mut function.body);
     let mut shader = Shader { func: module.add_function(function), body, roots: Default::default() };
@@ -102,11 +103,9 @@ fn run(body: &Body, args: [u64; 3]) -> u64 {
                 }
                 op => {
                     let from = body.ty(operands[0]);
-                    values[value.index()] = match op.shape() {
-                        // One lane stands for the subgroup.
-                        Shape::Shuffle | Shape::Reduce => bits[0],
-                        _ if is_unspecified(op, inst.ty, from, bits) => 0xa5a5_a5a5_a5a5_a5a5 & inst.ty.mask(),
-                        _ => eval::scalar(op, inst.ty, from, inst.imm, bits).unwrap(),
+                    values[value.index()] = match is_unspecified(op, inst.ty, from, bits) {
+                        true => 0xa5a5_a5a5_a5a5_a5a5 & inst.ty.mask(),
+                        false => eval::scalar(op, inst.ty, from, inst.imm, bits).unwrap(),
                     };
                     continue;
                 }
@@ -343,29 +342,6 @@ fn switches_and_block_parameters() {
                 let which = cases.iter().position(|&case| case == on).map_or(0, |position| position as u64 + 1);
                 assert_eq!(run(&body, [on, 0, 0]), on.wrapping_add((which << 40) + 9), "{ty} {on:#x}");
             }
-        }
-    }
-}
-
-#[test]
-fn subgroup_operations_are_on_words() {
-    use warpline_ir::{AtomicOp, Scan};
-    let reductions =
-        [AtomicOp::Add, AtomicOp::Xor, AtomicOp::SMin, AtomicOp::UMax].map(|op| Imm::Reduce(op, Scan::All));
-    for ty in INTS.into_iter().chain(FLOATS) {
-        for imm in [Imm::None].into_iter().chain(reductions.into_iter().filter(|_| ty.is_int())) {
-            let body = legalized(&options(true, true, true), &[ty], |b, args| {
-                let zero = b.int(Type::I32, 0);
-                match imm {
-                    Imm::None => b.op(Op::ShuffleXor, ty, &[args[0], zero, zero, zero], imm),
-                    _ => b.op(Op::SubgroupReduce, ty, &[args[0], zero], imm),
-                }
-            });
-            let body = body.unwrap();
-            let mut across =
-                body.placed().filter(|&value| matches!(body[value].op, Op::ShuffleXor | Op::SubgroupReduce));
-            assert!(across.all(|value| body.ty(value).bits() == 32));
-            edge_values(ty).into_iter().for_each(|bits| assert_eq!(run(&body, [bits, 0, 0]), bits, "{ty} {imm:?}"));
         }
     }
 }
