@@ -3,14 +3,12 @@
 mod alignment;
 mod bulk;
 mod by_value;
-mod invariant;
 mod known_alignment;
 mod vectorize;
 
 pub use alignment::split_underaligned;
 pub use bulk::expand_bulk_memory;
 pub use by_value::copy_by_value_params;
-pub use invariant::mark_invariant_loads;
 pub use vectorize::vectorize;
 
 use warpline_ir::{Block, Body, Builder, Inst, Value};

@@ -4,7 +4,7 @@ mod samples;
 
 use std::io::ErrorKind;
 use std::process::Command;
-use warpline_ir::{Diagnostics, Module, text};
+use warpline_ir::{Diagnostics, Module};
 use warpline_lower::{Artifact, Target, TargetOptions, lower};
 use warpline_run::{Gpu, GpuKind, interpret};
 
@@ -15,9 +15,7 @@ fn compile(module: &Module, sm: u32) -> Result<Artifact, Diagnostics> {
 }
 
 fn compile_text(source: &str) -> Result<Artifact, Diagnostics> {
-    let module = text::parse("test.wir", &format!("wir 1\n{source}")).unwrap();
-    warpline_ir::verify(&module).unwrap();
-    compile(&module, 80).inspect(|artifact| assemble(artifact, 80))
+    compile(&samples::parse(&format!("wir 1\n{source}")), 80).inspect(|artifact| assemble(artifact, 80))
 }
 
 fn assemble(artifact: &Artifact, sm: u32) {
@@ -49,36 +47,33 @@ fn every_opcode_assembles_for_old_and_new_architectures() {
 
 #[test]
 fn a_device_agrees_with_the_interpreter() {
-    let Ok(mut gpu) = Gpu::open(GpuKind::Cuda) else { return eprintln!("not run: there is no CUDA device") };
-    let (module, samples) = samples::all();
-    let newest = gpu.target_options().profile.sm;
-    for sample in samples {
-        let mut expected = sample.launch.clone();
-        interpret(&module, &mut expected).unwrap();
-        for sm in [70, newest] {
-            let mut actual = sample.launch.clone();
-            gpu.launch(&compile(&only_kernel(&module, &actual.kernel), sm).unwrap(), &mut actual).unwrap();
-            sample.assert_same(&expected, &actual);
-        }
+    if Gpu::open(GpuKind::Cuda).is_err() {
+        return eprintln!("not run: there is no CUDA device");
     }
+    let (_, samples) = samples::all();
+    // Nearly all the time goes to the driver's compiler.
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        for share in samples.chunks(samples.len().div_ceil(threads)) {
+            scope.spawn(move || {
+                let mut gpu = Gpu::open(GpuKind::Cuda).unwrap();
+                share.iter().for_each(|sample| check_on(&mut gpu, sample));
+            });
+        }
+    });
 }
 
-/// The driver compiles all of a module for each launch.
-fn only_kernel(module: &Module, name: &str) -> Module {
-    let mut module = module.clone();
-    let kept = module.function_named(name);
-    let (functions, globals) = module.take_symbols();
-    let is_generated = |name: &str| name.strip_prefix('k').is_some_and(|number| number.parse::<u32>().is_ok());
-    let needs_others = !is_generated(name);
-    for (id, function) in functions {
-        if Some(id) == kept || (needs_others && !is_generated(&module[function.name()])) {
-            module.add_function(function);
-        }
+/// Runs the code for the oldest architecture, with all its emulation, and for the device's own if that differs.
+fn check_on(gpu: &mut Gpu, sample: &samples::Sample) {
+    let mut expected = sample.launch.clone();
+    interpret(&sample.module, &mut expected).unwrap();
+    let mut artifacts = [70, gpu.target_options().profile.sm].map(|sm| compile(&sample.module, sm).unwrap()).to_vec();
+    artifacts.dedup_by_key(|artifact| artifact.text().unwrap().split_once(".address_size").unwrap().1.to_owned());
+    for artifact in artifacts {
+        let mut actual = sample.launch.clone();
+        gpu.launch(&artifact, &mut actual).unwrap_or_else(|error| panic!("{}\n{error}", sample.code));
+        sample.assert_same(&expected, &actual);
     }
-    for (_, global) in globals.into_iter().filter(|_| needs_others) {
-        module.add_global(global);
-    }
-    module
 }
 
 #[test]
@@ -125,23 +120,22 @@ fn a_by_value_parameter_is_copied_only_if_it_is_written() {
 }
 
 #[test]
-fn neighbours_merge_and_unwritten_memory_is_read_only() {
-    let kernel = |extra| {
+fn neighbours_merge_only_past_accesses_that_they_cannot_overlap() {
+    let kernel = |promise, flag| {
         let source = format!(
-            "kernel @k(%in: ptr.global noalias, %out: ptr.global noalias) {{
-               %x: f32 = load %in align(8)
+            "kernel @k(%in: ptr.global {promise}, %out: ptr.global) {{
+               %x: f32 = load {flag} %in align(8)
                store %out, %x align(8)
-               %y: f32 = load %in + 4
+               %y: f32 = load {flag} %in + 4
                store %out + 4, %y
-               {extra}
                return
              }}"
         );
         compile_text(&source).unwrap()
     };
-    assert_has(&kernel(""), &["ld.global.nc.v2.f32", "st.global.v2.f32"]);
-    assert_has(&kernel("store %out + 8, %in"), &["ld.global.v2.f32"]);
-    assert_has(&kernel("store %in, %y"), &["ld.global.v2.f32"]);
+    assert_has(&kernel("noalias", ""), &["ld.global.v2.f32", "st.global.v2.f32"]);
+    assert_has(&kernel("", "invariant"), &["ld.global.nc.v2.f32", "st.global.v2.f32"]);
+    assert!(!kernel("", "").text().unwrap().contains(".v2"));
 }
 
 #[test]

@@ -15,6 +15,8 @@ const FLOATS: [Type; 4] = [Type::F16, Type::BF16, Type::F32, Type::F64];
 pub struct Sample {
     /// What it does, for messages.
     pub code: String,
+    /// A module with its kernel.
+    pub module: Module,
     pub launch: Launch,
     result: Type,
 }
@@ -97,8 +99,7 @@ impl Generator {
     /// Adds a kernel around `code`, which makes `%r` from `%a`, `%b` and `%c`; those are at `%p`.
     fn add(&mut self, code: String, from: Type, result: Type, rows: impl Iterator<Item = [u64; 3]>) {
         let name = format!("k{}", self.samples.len());
-        writeln!(
-            self.source,
+        let source = format!(
             "kernel @{name}(%in: ptr, %out: ptr) {{
                %thread = local_id x
                %p = ptr_add %in, %thread * 32
@@ -110,17 +111,17 @@ impl Generator {
                store %to, %r
                return
              }}"
-        )
-        .unwrap();
-        self.add_launch(&name, code, result, rows.collect());
+        );
+        self.add_launch(parse(&format!("wir 1\n{source}")), &name, code, result, rows.collect());
+        writeln!(self.source, "{source}").unwrap();
     }
 
-    fn add_launch(&mut self, kernel: &str, code: String, result: Type, rows: Vec<[u64; 3]>) {
+    fn add_launch(&mut self, module: Module, kernel: &str, code: String, result: Type, rows: Vec<[u64; 3]>) {
         let mut launch = Launch::new(kernel, [1; 3], [THREADS as u32, 1, 1]);
         let padded = rows.iter().cycle().take(THREADS).flat_map(|&[a, b, c]| [a, b, c, 0x1122_3344_5566_7788]);
         launch.push_buffer(padded.flat_map(u64::to_le_bytes).collect());
         launch.push_buffer(vec![0; 8 * THREADS]);
-        self.samples.push(Sample { code: format!("{kernel}: {code}"), launch, result });
+        self.samples.push(Sample { code: format!("{kernel}: {code}"), module, launch, result });
     }
 
     fn scalar(&mut self, op: Op, mode: &str, from: Type, to: Type) {
@@ -154,6 +155,19 @@ impl Generator {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn divisions_by_constants(&mut self, op: Op, ty: Type) {
+        for divisor in [1, 2, 3, 7, 10, 34, 641, 1 << 20, sign_bit(ty) - 1, sign_bit(ty), !0, !2, !7] {
+            let divisor = divisor & ty.mask();
+            // The dividends at which a reciprocal is first too coarse are next to the largest multiples.
+            let near_multiples = edge_values(ty).into_iter().flat_map(|bound| {
+                let multiple = bound / divisor * divisor;
+                [bound, multiple, multiple.wrapping_sub(1), multiple.wrapping_neg(), !multiple.wrapping_sub(2)]
+            });
+            let rows = near_multiples.map(|dividend| [dividend & ty.mask(), divisor, 0]);
+            self.add(format!("%r = {op} %a, {divisor}"), ty, ty, rows.filter(|&row| is_specified(op, ty, ty, row)));
         }
     }
 
@@ -236,17 +250,25 @@ pub fn all() -> (Module, Vec<Sample>) {
     };
     for (name, _) in programs.lines().filter_map(|line| line.strip_prefix("kernel @")?.split_once('(')) {
         let rows = (0..THREADS).map(|_| [random(), random(), random()]).collect();
-        generator.add_launch(name, "in programs.wir".into(), Type::I64, rows);
+        generator.add_launch(parse(programs), name, "in programs.wir".into(), Type::I64, rows);
     }
     Op::ALL.into_iter().for_each(|op| generator.arithmetic(op));
     for ty in all_types() {
         generator.moves(ty);
         AtomicOp::ALL.iter().for_each(|&op| generator.combinations(op, ty));
     }
+    for op in [Op::UDiv, Op::SDiv, Op::URem, Op::SRem] {
+        [Type::I32, Type::I64].into_iter().for_each(|ty| generator.divisions_by_constants(op, ty));
+    }
     for &ty in &INTS[1..] {
         generator.add("%r = atomic_cas seq_cst %p, %b, %c".into(), ty, ty, edge_rows(ty));
     }
-    let module = text::parse("samples.wir", &generator.source).unwrap();
+    (parse(&generator.source), generator.samples)
+}
+
+/// Parses and verifies.
+pub fn parse(source: &str) -> Module {
+    let module = text::parse("test.wir", source).unwrap();
     warpline_ir::verify(&module).unwrap();
-    (module, generator.samples)
+    module
 }

@@ -19,6 +19,7 @@ mod simplify;
 mod spaces;
 mod thread;
 mod unroll;
+mod unroll_partially;
 mod work;
 
 pub(crate) use fold::split_offset;
@@ -94,6 +95,18 @@ pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptL
     let mut work = work::Work::new((module, func, body), level, None, &mut scratch);
     work.settle();
     work.compact();
+}
+
+/// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
+/// compiler does not do it, and makes the code harder to read.
+pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &Bump) {
+    let flow = Flow::new(body, scratch);
+    if unroll_partially::unroll_counted_loops(module, body, &flow, scratch) {
+        let flow = Flow::new(body, scratch);
+        let done = simplify::simplify(module, body, &flow, fold::Rules::All, scratch);
+        let flow = if done.branches { Flow::new(body, scratch) } else { flow };
+        dead_code::remove_dead_code(body, &flow.cfg, scratch);
+    }
 }
 
 /// Folds, numbers values and removes dead code. It never copies a block, and brings in no new type, nor any opcode

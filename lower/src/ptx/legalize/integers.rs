@@ -1,7 +1,7 @@
 //! Integer operations that PTX lacks at some width.
 
-use super::with;
-use warpline_ir::{Builder, Flags, Imm, Inst, Op, Type, Value};
+use super::{division, with};
+use warpline_ir::{Builder, Flags, Imm, Inst, IntCond, Op, Type, Value};
 
 /// What takes the place of `inst`; `None` if it is legal.
 pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
@@ -13,6 +13,12 @@ pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
             let (if_true, if_false) = (b.and(x, y), b.and(not_x, z));
             b.or(if_true, if_false)
         }
+        (Op::ICmp, 1) if inst.imm == Imm::IntCond(IntCond::Ne) => b.xor(x, y),
+        (Op::ICmp, 1) if inst.imm == Imm::IntCond(IntCond::Eq) => {
+            let differ = b.xor(x, y);
+            b.not(differ)
+        }
+        (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, 32 | 64) => division::by_constant(b, inst)?,
         (_, 32) | (Op::Select | Op::And | Op::Or | Op::Xor, _) => return None,
         (Op::Add | Op::Sub | Op::Mul, 8 | 16) | (Op::ICmp, 16) => return None,
         (Op::FunnelShl | Op::FunnelShr, _) => funnel_shift(b, inst),

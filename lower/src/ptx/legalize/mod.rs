@@ -5,6 +5,7 @@
 //! whose sides meet.
 
 mod atomics;
+mod division;
 mod floats;
 mod integers;
 mod subgroups;
@@ -15,6 +16,7 @@ use super::text::is_short_pointer;
 use crate::{TargetOptions, calls, common};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Value};
+use warpline_passes::opt;
 
 /// The widest load or store, in bytes.
 const WIDEST_ACCESS: u32 = 16;
@@ -37,7 +39,7 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
             common::copy_by_value_params(function, body, scratch);
             common::expand_bulk_memory(body, WIDEST_ACCESS);
             if options.optimize {
-                common::mark_invariant_loads(module, function, body, scratch);
+                opt::unroll_partially(module, body, scratch);
                 common::vectorize(module, function, body, 1, &|_| false, scratch);
             }
             common::split_underaligned(body, alignment_needed);

@@ -3,18 +3,18 @@
 #[path = "../../../tests/ptx/samples.rs"]
 mod samples;
 
+use super::atomics::Locality;
 use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;
 use warpline_run::interpret;
 
 #[test]
 fn legalising_keeps_every_result() {
-    let (original, samples) = samples::all();
-    let mut legal = original.clone();
-    super::functions(&mut legal, &TargetOptions::new(Target::Ptx), super::atomics::Locality::NEVER, &mut Bump::new());
-    warpline_ir::verify(&legal).unwrap();
-    for sample in samples {
-        let [expected, actual] = [&original, &legal].map(|module| {
+    for sample in samples::all().1 {
+        let mut legal = sample.module.clone();
+        super::functions(&mut legal, &TargetOptions::new(Target::Ptx), Locality::NEVER, &mut Bump::new());
+        warpline_ir::verify(&legal).unwrap();
+        let [expected, actual] = [&sample.module, &legal].map(|module| {
             let mut launch = sample.launch.clone();
             interpret(module, &mut launch).unwrap_or_else(|error| panic!("{}\n{error}", sample.code));
             launch
