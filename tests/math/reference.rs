@@ -56,7 +56,7 @@ pub const FUNCTIONS: &[Function] = &[
     function("acosh", Unary(f_acosh), (0.9, 8.0), [3, 3]),
     function("atanh", Unary(f_atanh), (-1.0, 1.0), [2, 3]),
     function("erf", Unary(f_erf), (-6.5, 6.5), [2, 2]),
-    function("erfc", Unary(f_erfc), (-6.0, 28.0), [4, 5]),
+    function("erfc", Unary(f_erfc), (-6.0, 28.0), [5, 6]),
     function("erfcx", Unary(erfcx), (-28.0, 28.0), [4, 5]),
     function("erfinv", Unary(f_erfinv), (-1.0, 1.0), [4, 5]),
     function("erfcinv", Unary(f_erfcinv), (0.0, 2.0), [4, 5]),

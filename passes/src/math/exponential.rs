@@ -58,7 +58,7 @@ pub fn exp(x: Expr) -> Expr {
     }
     // The exponent lands, biased, in the low bits of `shifted`. What the clamp cuts off stays in `rest`, where the
     // hardware makes zero, infinity or NaN of it.
-    let (shifter, log2_e) = (1.5 * two_to(23) + 127.0, x.numbers(&LOG2_E));
+    let (shifter, log2_e) = (x.shifter() + 127.0, x.numbers(&LOG2_E));
     let shifted = x.fma(log2_e[0], shifter).clamp(shifter - 126.0, shifter + 127.0);
     let rest = x.fma(log2_e[1], x.fma(log2_e[0], shifter - shifted));
     rest.unary(Op::ApproxExp2) * (shifted.bits() << 23).as_float()

@@ -146,15 +146,24 @@ impl<'a> Expr<'a> {
 
     /// The whole number nearest to `self * factor`, as a float and as an `i32`. It must be below 2²² for `f32`.
     pub fn nearest_multiple(self, factor: f64) -> (Self, Self) {
+        let (whole, low_bits) = self.nearest_multiple_cyclic(factor);
+        let has_shifter_bits = self.is_strict() && self.ty == Type::F32;
+        (whole, if has_shifter_bits { low_bits - self.bits_of(self.shifter()) } else { low_bits })
+    }
+
+    /// As [`nearest_multiple`](Self::nearest_multiple), but only the low 22 bits of the `i32` are right.
+    pub fn nearest_multiple_cyclic(self, factor: f64) -> (Self, Self) {
         if !self.is_strict() {
             let whole = (self * factor).round_even();
             return (whole, whole.convert(Op::FloatToSInt, Type::I32));
         }
-        // Adding this pushes the fraction out, which is quicker on a GPU than rounding and converting.
-        let shifter = 1.5 * two_to(self.fraction_bits());
-        let shifted = self.fma(factor, shifter);
-        let low_bits = shifted.bits().resize(Type::I32);
-        (shifted - shifter, if self.ty == Type::F32 { low_bits - self.bits_of(shifter) } else { low_bits })
+        let shifted = self.fma(factor, self.shifter());
+        (shifted - self.shifter(), shifted.bits().resize(Type::I32))
+    }
+
+    /// Adding this pushes a number's fraction out, which is quicker on a GPU than rounding and converting.
+    pub fn shifter(self) -> f64 {
+        1.5 * two_to(self.fraction_bits())
     }
 
     /// `self - count * constant`, for a constant in parts.

@@ -65,5 +65,5 @@ pub fn hypot<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
     let shrink = x.power_of_two(-exponent);
     let [a, b] = [x, y].map(|side| (side * shrink).settled());
     let length = a.fma(a, b * b).sqrt().settled() * x.power_of_two(exponent);
-    length.or_nan_of(larger.as_float()).unless(x.is_infinite() | y.is_infinite(), INFINITY)
+    length.unless(x.is_nan() | y.is_nan(), NAN).unless(x.is_infinite() | y.is_infinite(), INFINITY)
 }

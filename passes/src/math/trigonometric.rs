@@ -16,7 +16,7 @@ struct Angle<'a> {
 impl<'a> Angle<'a> {
     fn from_radians(x: Expr<'a>) -> Self {
         let (parts, bits) = if x.is_strict() { (&HALF_PI, x.pick(16, 30)) } else { (&HALF_PI_SHORT, x.pick(10, 20)) };
-        let (count, quadrant) = x.nearest_multiple(consts::FRAC_2_PI);
+        let (count, quadrant) = x.nearest_multiple_cyclic(consts::FRAC_2_PI);
         let rest = x.minus_multiple(count, parts);
         let [rest, quadrant] = branch(x.is_within(two_to(bits)), || [rest, quadrant], || x.call_reducer());
         Self { rest, quadrant }
@@ -167,10 +167,19 @@ pub fn atan(x: Expr) -> Expr {
     arctangent(size.unless(is_steep, 1.0 / size.min(two_to(64))), is_steep).with_sign_of(x).or_nan_of(x)
 }
 
+/// A shader may divide by way of the reciprocal, which for the largest floats is subnormal and becomes zero.
+fn quotient<'a>(smaller: Expr<'a>, larger: Expr<'a>) -> Expr<'a> {
+    if larger.is_strict() {
+        return smaller / larger;
+    }
+    let shrink = larger.like(0.125).unless(larger.is_within(two_to(100)), 1.0);
+    (smaller * shrink).settled() / (larger * shrink).settled()
+}
+
 pub fn atan2<'a>(y: Expr<'a>, x: Expr<'a>) -> Expr<'a> {
     let (rise, run) = (y.magnitude_bits(), x.magnitude_bits());
     let (smaller, larger) = (rise.min(run).as_float(), rise.max(run).as_float());
-    let ratio = (smaller / larger).unless(rise.equals(run), 1.0).unless(smaller.is_zero(), 0.0);
+    let ratio = quotient(smaller, larger).unless(rise.equals(run), 1.0).unless(smaller.is_zero(), 0.0);
     let angle = arctangent(ratio, rise.greater(run));
     angle.unless(x.has_sign_bit(), back_from(1.0, angle)).with_sign_of(y).or_nan_of(larger)
 }
