@@ -53,7 +53,9 @@ def emit(name: str, doc: str, lists: list[list[mpf]]) -> None:
     print(f"\n/// {doc}\npub const {name}: Numbers = Numbers {{ single: &[{single}], double: &[{double}] }};")
 
 
-def fit(name: str, doc: str, f: Real, weight: Real, low: float, high: float, spare_bits: tuple[int, int] = (1, 2)) -> None:
+def fit(
+    name: str, doc: str, f: Real, weight: Real, low: float, high: float, spare_bits: tuple[int, int] = (1, 2)
+) -> None:
     """Fits `f`. `weight` turns an error of the polynomial into a relative error of the final result."""
     xs = [low + (mpf(high) - low) * (1 - mp.cospi((i + mpf(0.5)) / GRID)) / 2 for i in range(GRID)]
     points = [(x, f(x), abs(weight(x))) for x in xs]
@@ -75,7 +77,9 @@ def fit_odd(name: str, f: Real, limit: float) -> None:
     fit(name, doc, lambda z: (f(root(z)) / root(z) - 1) / z, lambda z: z * root(z) / f(root(z)), 0, limit**2)
 
 
-def split(name: str, doc: str, x: mpf, widths: tuple[list[int], list[int]] = ([24, 24], [53, 53]), mode: str = "n") -> None:
+def split(
+    name: str, doc: str, x: mpf, widths: tuple[list[int], list[int]] = ([24, 24], [53, 53]), mode: str = "n"
+) -> None:
     lists: list[list[mpf]] = [[], []]
     for pieces, digits in zip(lists, widths):
         for width in digits:

@@ -1,6 +1,8 @@
 //! Functions with exact results, several results or integer operands, and the rules of linking.
 
 use crate::INTERPRETER;
+use warpline::run::{Launch, interpret};
+use warpline::{Compiler, Options, Source, Target};
 use warpline_ir::{Linkage, Type, text, verify};
 use warpline_passes::math::{self, Arithmetic};
 
@@ -137,4 +139,27 @@ fn a_demoted_function_works_in_f32() {
     let printed = text::print(&module);
     let wide: Vec<_> = printed.lines().filter(|line| line.contains("64 = ")).collect();
     assert!(matches!(wide[..], [only] if only.contains("fconvert")), "{printed}");
+}
+
+/// The reductions add and subtract a large constant, which regrouping would cancel.
+#[test]
+fn fast_math_keeps_the_reductions() {
+    let source = "wir 1
+        declare func @sinf(f32) -> f32
+        declare func @expf(f32) -> f32
+        kernel @k(%p: ptr) {
+          %x: f32 = load %p
+          %sine = call @sinf(%x)
+          %growth = call @expf(%sine)
+          store %p, %growth
+          return
+        }";
+    let mut options = Options::new(Target::Wir);
+    options.fast_math = true;
+    let module = Compiler::new(options).build([&Source::new("a.wir", source)]).optimized().unwrap();
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_buffer(1000f32.to_le_bytes().into());
+    interpret(&module, &mut launch).unwrap();
+    let got = f32::from_le_bytes(launch.buffers[0][..].try_into().unwrap());
+    assert!((got - 1000f32.sin().exp()).abs() < 1e-5, "{got}");
 }
