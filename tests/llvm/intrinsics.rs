@@ -73,21 +73,22 @@ fn across_warp(code: &str) -> Vec<i32> {
 
 #[test]
 fn shuffles_agree_whether_or_not_their_bounds_are_constant() {
+    let each_lane = |source: &dyn Fn(i32) -> i32| (0..32).map(source).collect::<Vec<_>>();
     let in_segment = |lane: i32, wanted: i32| if wanted >> 3 == lane >> 3 { wanted } else { lane };
-    let modes: [(&str, i32, &dyn Fn(i32) -> i32); 4] = [
-        ("idx", 0x181f, &|lane| lane & 24 | 3),
-        ("up", 0x1800, &|lane| in_segment(lane, lane - 3)),
-        ("down", 0x181f, &|lane| in_segment(lane, lane + 3)),
-        ("bfly", 0x181f, &|lane| lane ^ 3),
+    let modes = [
+        ("idx", 0x181f, each_lane(&|lane| lane & 24 | 3)),
+        ("up", 0x1800, each_lane(&|lane| in_segment(lane, lane - 3))),
+        ("down", 0x181f, each_lane(&|lane| in_segment(lane, lane + 3))),
+        ("bfly", 0x181f, each_lane(&|lane| lane ^ 3)),
     ];
-    for (number, (mode, bounds, model)) in modes.into_iter().enumerate() {
+    for (number, (mode, bounds, expected)) in modes.into_iter().enumerate() {
         let call = format!("%r = call i32 @llvm.nvvm.shfl.sync.{mode}.i32(i32 -1, i32 %lane, i32 35, i32");
         let old = format!(
             "%s = call {{i32, i1}} @llvm.nvvm.shfl.sync.i32(i32 -1, i32 {number}, i32 %lane, i32 3, i32 {bounds})
              %r = extractvalue {{i32, i1}} %s, 0"
         );
         for code in [format!("{call} {bounds})"), format!("%b = add i32 {bounds}, 0\n{call} %b)"), old] {
-            assert_eq!(across_warp(&code), (0..32).map(model).collect::<Vec<_>>(), "{code}");
+            assert_eq!(across_warp(&code), expected, "{code}");
         }
     }
 }
