@@ -117,17 +117,19 @@ impl<'a, 'o> Work<'a, 'o> {
 
     /// Threads the dispatch at the head of a loop, as a resumed coroutine has, unless that tangles the control flow.
     pub fn thread_state_machines(&mut self) {
-        self.scratch.reset();
-        let flow = Flow::new(self.body, self.scratch);
-        if self.level == OptLevel::O0 || flow.loops(self.body, self.scratch).has_irreducible_cycle() {
+        if self.level == OptLevel::O0 {
             return;
         }
-        let before = self.body.clone();
+        let untangled = (!self.is_irreducible()).then(|| self.body.clone());
         self.settle_with(Headers::Thread);
-        self.scratch.reset();
-        if Flow::new(self.body, self.scratch).loops(self.body, self.scratch).has_irreducible_cycle() {
+        if let Some(before) = untangled.filter(|_| self.is_irreducible()) {
             *self.body = before;
         }
+    }
+
+    fn is_irreducible(&mut self) -> bool {
+        self.scratch.reset();
+        Flow::new(self.body, self.scratch).loops(self.body, self.scratch).has_irreducible_cycle()
     }
 
     /// Infers address spaces and removes needless memory accesses, in a function that will be emitted.
