@@ -1,8 +1,8 @@
 //! Traps and prints in PTX. Printing is the driver's `vprintf`, so it works under any host.
 
 use super::REPORT_SYMBOL;
-use super::printf::{integer_type, rewrite};
-use super::record::{Catalog, Record, add_zeroed, check_name_is_free, continue_if, format_of};
+use super::printf::integer_type;
+use super::record::{Catalog, Record, add_zeroed, check_name_is_free, continue_if, format_of, rewrite};
 use crate::reflection::MessageInfo;
 use rustc_hash::FxHashMap;
 use warpline_ir::format::{Conversion, Kind};

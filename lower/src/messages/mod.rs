@@ -37,8 +37,6 @@ pub const REPORT_SYMBOL: &str = "__warpline_report";
 /// How much memory [`REPORT_SYMBOL`] points to.
 pub const REPORT_BYTES: usize = 4096;
 
-/// The words of a trap's description that come before its record.
-const TRAP_HEADER_WORDS: u32 = 7;
 /// In [`MessageInfo::args`](crate::reflection::MessageInfo::args), a string.
 const STRING: &str = "string";
 

@@ -21,17 +21,8 @@ pub fn format(format: &str, arguments: &[Argument]) -> String {
     substitute(format, arguments, str::to_owned, show)
 }
 
-/// Makes another format, with what `edit` yields for each conversion and its arguments.
-pub(super) fn rewrite<T>(format: &str, arguments: &[T], edit: impl FnMut(&Conversion, &[T]) -> String) -> String {
-    substitute(format, arguments, escape, edit)
-}
-
-/// The format that prints `text`.
-pub(super) fn escape(text: &str) -> String {
-    text.replace('%', "%%")
-}
-
-fn substitute<T>(
+/// Joins what `literal` makes of plain text, and `convert` of each conversion and its arguments.
+pub(super) fn substitute<T>(
     format: &str,
     mut arguments: &[T],
     literal: fn(&str) -> String,
@@ -199,12 +190,6 @@ mod tests {
         assert_eq!(all("%g %.7g %.1a", 999999.5), "1e+06 999999.5 0x1.fp+19");
         assert_eq!(all("%g %a %#.0f", 0.0), "0 0x0p+0 0.");
         assert_eq!(all("%05f %F", f64::INFINITY), "  inf INF");
-    }
-
-    #[test]
-    fn a_rewritten_format_has_no_faulty_directive() {
-        let widened = rewrite("%-4d %y %% %*.2lx %d 5%", &[1, 2, 3], |_, own| format!("{own:?}"));
-        assert_eq!(widened, "[1] %%y %% [2, 3] %%d 5%%");
     }
 
     #[test]

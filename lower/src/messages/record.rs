@@ -1,15 +1,17 @@
 //! Writes the code that records a message, as ordinary stores.
 
-use super::printf::{escape, rewrite};
-use super::{Argument, REPORT_BYTES, STRING, TRAP_HEADER_WORDS, format};
+use super::printf::substitute;
+use super::{Argument, REPORT_BYTES, STRING, format};
 use crate::reflection::{CallInfo, MessageInfo};
 use rustc_hash::FxHashMap;
-use warpline_ir::format::Kind;
+use warpline_ir::format::{Conversion, Kind};
 use warpline_ir::{
     Axis, Block, Body, Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, IntCond, Linkage, Module,
     Op, Space, Type, Value,
 };
 
+/// The words of a trap's description that come before its record.
+const TRAP_HEADER_WORDS: u32 = 7;
 /// A trap's strings that are only known at run time are cut to this many bytes each.
 const TRAP_STRING_BYTES: u32 = 252;
 /// The most inlined calls that a trap's description lists.
@@ -152,6 +154,16 @@ pub fn trap_bytes(fields: &[Field]) -> u64 {
     let bytes =
         |&field: &Field| u64::from(4 * field.words() + if field == Field::String { TRAP_STRING_BYTES } else { 0 });
     u64::from(4 * (TRAP_HEADER_WORDS + 1)) + fields.iter().map(bytes).sum::<u64>()
+}
+
+/// Makes another format, with what `edit` yields for each conversion and its arguments.
+pub fn rewrite<T>(format: &str, arguments: &[T], edit: impl FnMut(&Conversion, &[T]) -> String) -> String {
+    substitute(format, arguments, escape, edit)
+}
+
+/// The format that prints `text`.
+fn escape(text: &str) -> String {
+    text.replace('%', "%%")
 }
 
 pub fn format_of<'m>(module: &'m Module, body: &Body, site: Value) -> &'m str {
@@ -299,4 +311,15 @@ fn copy_string(b: &mut Builder, to: Value, string: Value, count: Value) {
     b.store(target, word);
     b.jump(head, &[next, word]);
     b.switch_to(done);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rewritten_format_has_no_faulty_directive() {
+        let widened = rewrite("%-4d %y %% %*.2lx %d 5%", &[1, 2, 3], |_, own| format!("{own:?}"));
+        assert_eq!(widened, "[1] %%y %% [2, 3] %%d 5%%");
+    }
 }
