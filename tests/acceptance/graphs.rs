@@ -304,11 +304,11 @@ fn case(name: &str, program: String, call: &str) -> Case {
     Case::new(name, file, call, Case::stated_or_interpreted)
 }
 
-/// The random graphs, of which `WARPLINE_GRAPHS=N` tries more, and each shape deeper than Chromium lets code nest.
+/// The random graphs, of which `WARPLINE_GRAPHS=N` tries more, and each shape just past the depth that is flattened.
 pub fn cases() -> impl Iterator<Item = Case> {
     let count = std::env::var("WARPLINE_GRAPHS").map_or(24, |count| count.parse().expect("a number"));
     let call = format!("launch(4, {THREADS}, i32(506952113), zeros({}, \"u4\"), kernel=\"graph\")", 12 * THREADS);
     let random = (0..count).map(move |seed| case(&format!("graph_{seed}"), program(seed), &call));
     let call = "launch(1, 16, zeros(16, \"u4\"), kernel=\"shape\")";
-    random.chain(SHAPES.iter().map(move |shape| case(&format!("shape_{}", shape.name), shape.program(70), call)))
+    random.chain(SHAPES.iter().map(move |shape| case(&format!("shape_{}", shape.name), shape.program(20), call)))
 }

@@ -1,5 +1,6 @@
 //! Searches and edits of a control-flow graph that the structuriser and the uniformity steps share.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{CallGraph, Cfg};
 use warpline_ir::scratch::{Bump, List, Table};
@@ -92,17 +93,25 @@ pub struct Hub {
 /// variables too, since parameters for all targets on all edges would be quadratic.
 ///
 /// It sorts `edges` by target. Each then leads to a block of its own, which sets the variables and jumps to the hub.
-pub fn dispatch(body: &mut Body, edges: &mut [Edge]) -> Hub {
+///
+/// Targets share their variables, which saves a driver registers and time, unless `keeps_uniformity`: WGSL takes a
+/// variable to be uniform only if all that is ever put in it is.
+pub fn dispatch(body: &mut Body, edges: &mut [Edge], keeps_uniformity: bool) -> Hub {
     edges.sort_unstable_by_key(|&edge| (body[edge].to, edge));
     let hub = Hub { block: body.add_block(), selector: body.vars.push(Type::I32) };
     let mut landings = SmallVec::<[(u64, Block); 4]>::new();
     let mut builder = Builder::at_end(body, hub.block);
+    let mut carriers = FxHashMap::<(usize, Type), Var>::default();
     let mut rest = &*edges;
     while let Some(&first) = rest.first() {
         let to = builder[first].to;
         let (group, later) = rest.split_at(rest.iter().take_while(|&&edge| builder[edge].to == to).count());
         let types: SmallVec<[Type; 8]> = builder.params(to).iter().map(|&param| builder.ty(param)).collect();
-        let vars: SmallVec<[Var; 8]> = types.iter().map(|&ty| builder.variable(ty)).collect();
+        if keeps_uniformity {
+            carriers.clear();
+        }
+        let carrier = |key: (usize, Type)| *carriers.entry(key).or_insert_with(|| builder.variable(key.1));
+        let vars: SmallVec<[Var; 8]> = types.into_iter().enumerate().map(carrier).collect();
         let number = builder.int(Type::I32, landings.len() as i64);
         for &edge in group {
             let departure = builder.add_block();

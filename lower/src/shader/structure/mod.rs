@@ -79,7 +79,7 @@ pub fn structure<'a>(body: &mut Body, regions: &Regions, scratch: &'a Bump) -> &
         } else if !shape::fit_statements(body, &cfg, &loops) {
             let plan = plan::Plan::new(body, &cfg, &dominators, &loops, regions, scratch);
             let tree = nest::nest(body, &loops, &plan, scratch);
-            return scopes::finish(body, &tree, scratch);
+            return scopes::finish(body, &tree, &dominators, scratch);
         }
     }
 }

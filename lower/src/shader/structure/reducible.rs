@@ -4,7 +4,7 @@
 //! the component falls into smaller ones, which are treated in the same way.
 
 use super::Regions;
-use crate::shader::graph::{cycles, dispatch};
+use crate::shader::graph::{cycles, dispatch, is_barrier, reaching};
 use warpline_ir::analysis::{Cfg, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, EntityRef};
@@ -50,7 +50,9 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, regions: &Regions, scratc
             work.push((component, depth + if entries.len() > 1 { TANGLE_DEPTH } else { 1 }));
         }
     }
+    let is_before_barrier = reaching(body, cfg, is_barrier, scratch);
     for mut edges in hubs {
-        dispatch(body, &mut edges);
+        let entry = body[edges[0]].to;
+        dispatch(body, &mut edges, is_before_barrier[entry] && !regions.inside[entry]);
     }
 }

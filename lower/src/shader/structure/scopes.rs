@@ -4,6 +4,7 @@
 use super::nest::{Node, Tree};
 use super::{Case, Stmt};
 use smallvec::SmallVec;
+use warpline_ir::analysis::Dominators;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, Inst, IntCond, Op, Type, Value, Var};
 
@@ -15,6 +16,8 @@ struct ValueState {
     var: Var,
     /// The latest read of that variable.
     read: Value,
+    /// Whether it is a parameter with a use that its block does not dominate, as a dispatching header can leave.
+    outlives_round: bool,
 }
 
 /// What happens when a thread gets to the end of a list.
@@ -34,15 +37,29 @@ struct Scopes<'a, 'b> {
     values: Table<'a, Value, ValueState>,
     /// Whether each list is still being made, and so is around the current one.
     is_open: List<'a, bool>,
+    loop_depth: u32,
     flags: Table<'a, Block, Var>,
     free_flags: List<'a, Var>,
     /// The instructions whose results must be put in their variables.
     escaped: List<'a, Value>,
 }
 
-pub fn finish<'a>(body: &mut Body, tree: &Tree<'a>, scratch: &'a Bump) -> &'a [Stmt<'a>] {
+pub fn finish<'a>(body: &mut Body, tree: &Tree<'a>, dominators: &Dominators, scratch: &'a Bump) -> &'a [Stmt<'a>] {
+    let mut values = Table::new(body.num_values(), ValueState::default(), scratch);
+    for &block in dominators.preorder() {
+        for user in body.insts(block) {
+            body.for_each_use(user, |used| {
+                if body[used].op == Op::Param
+                    && body.block_of(used).is_some_and(|home| !dominators.dominates(home, block))
+                {
+                    values[used].outlives_round = true;
+                }
+            });
+        }
+    }
     let mut scopes = Scopes {
-        values: Table::new(body.num_values(), ValueState::default(), scratch),
+        values,
+        loop_depth: 0,
         flags: Table::new(0, Var::NONE, scratch),
         body,
         has_guard: &tree.has_guard,
@@ -80,7 +97,7 @@ impl<'a> Scopes<'a, '_> {
             match node {
                 Node::Code(block) => condition = self.code(block, scope as u32, &mut out),
                 Node::Copy(edge) => self.copy(edge, &mut out),
-                Node::Clear(blocks) => blocks.iter().for_each(|&block| self.set_flag(block, false, &mut out)),
+                Node::Clear(blocks) => blocks.iter().for_each(|&block| self.clear(block, &mut out)),
                 Node::Raise(block) => self.set_flag(block, true, &mut out),
                 Node::Guard(block, nodes) => {
                     let flag = self.flags[block];
@@ -90,7 +107,11 @@ impl<'a> Scopes<'a, '_> {
                 }
                 Node::If(sides) => self.branch(condition, sides, end, &mut out),
                 Node::Switch(cases) => self.switch(condition, cases, end, &mut out),
-                Node::Loop(nodes, unroll) => out.push(Stmt::Loop { body: self.list(nodes, End::Continues), unroll }),
+                Node::Loop(nodes, unroll) => {
+                    self.loop_depth += 1;
+                    out.push(Stmt::Loop { body: self.list(nodes, End::Continues), unroll });
+                    self.loop_depth -= 1;
+                }
                 Node::Break => out.push(Stmt::Break),
                 Node::Continue => out.push(Stmt::Continue),
                 Node::Return => out.push(Stmt::Return),
@@ -184,6 +205,23 @@ impl<'a> Scopes<'a, '_> {
             let var = self.variable(param);
             Builder::at_end(self.body, block).set(var, arg);
             self.values[param].read = Value::NONE;
+        }
+    }
+
+    /// A driver cannot see that a guard passes only if the parameters were just set, and would keep their old values in
+    /// registers all round a loop. So they are cleared with the flag.
+    fn clear(&mut self, block: Block, out: &mut Stmts<'a>) {
+        self.set_flag(block, false, out);
+        if !self.has_guard[block] || self.loop_depth == 0 {
+            return;
+        }
+        for position in 0..self.body.params(block).len() {
+            let param = self.body.params(block)[position];
+            if !self.values[param].outlives_round {
+                let (var, ty) = (self.variable(param), self.body.ty(param));
+                let zero = self.body.constant(ty, 0);
+                self.builder(out).set(var, zero);
+            }
         }
     }
 

@@ -157,7 +157,7 @@ fn defer_other_tails(body: &mut Body, zones: &mut Zones, scratch: &Bump) -> Bloc
     }
 
     let first_new = body.num_blocks();
-    let hub = dispatch(body, &mut exits);
+    let hub = dispatch(body, &mut exits, false);
     body.block_ids().skip(first_new).for_each(|block| zones[block] = Zone::Tail);
     body.append_jump(finale, hub.block, &[], Default::default());
     let switch = body.terminator(hub.block);

@@ -59,7 +59,7 @@ pub fn seal<'a>(
         let exits = scratch.alloc_slice_copy(exits.get(leader));
         let target = body[exits[0]].to;
         let end = if !have_one_target(body, exits) {
-            let hub = dispatch(body, exits).block;
+            let hub = dispatch(body, exits, false).block;
             switches.push(body.terminator(hub));
             hub
         } else if cfg.incoming(target).len() == exits.len() {
@@ -68,7 +68,8 @@ pub fn seal<'a>(
             funnel(body, exits)
         };
         let entries = scratch.alloc_slice_copy(entries.get(leader));
-        let start = if have_one_target(body, entries) { funnel(body, entries) } else { dispatch(body, entries).block };
+        let start =
+            if have_one_target(body, entries) { funnel(body, entries) } else { dispatch(body, entries, false).block };
         // The start becomes a block that only jumps, and perhaps a gate after it.
         let inner = body.split_block(body.first(start).unwrap_or_default());
         let mut builder = Builder::at_end(body, start);
