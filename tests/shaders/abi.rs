@@ -61,6 +61,25 @@ fn plain_indexing_is_typed_and_needs_no_wide_integers() {
 }
 
 #[test]
+fn copies_take_the_type_of_their_data() {
+    let source = "global @tile shared size(1024) align(16)
+kernel @stage(%in: ptr, %out: ptr) {
+  %t = local_id x
+  %from = ptr_add %in, %t * 16
+  %own = ptr_add @tile, %t * 16
+  memcpy %own, %from, i32 16 align(16)
+  barrier
+  %x: f32 = load @tile + 4
+  %y = fadd %x, %x
+  store %out, %y
+  return
+}";
+    let artifact = compile(source, Target::Wgsl).unwrap();
+    let code = artifact.text().unwrap();
+    assert!(code.matches("array<vec4<f32>").count() == 2 && !code.contains("bitcast"), "{code}");
+}
+
+#[test]
 fn lengths_and_strides_are_not_addresses() {
     let kernel = kernel(
         "kernel @views(%slices: ptr by_value(32, 8), %base: i64, %stride: i64, %start: i64, %out: ptr) {
@@ -84,6 +103,29 @@ fn lengths_and_strides_are_not_addresses() {
 }",
     );
     assert_eq!(bound_words(&kernel), [("slices", 0, true), ("slices", 16, true), ("base", 0, true), ("out", 0, false)]);
+}
+
+#[test]
+fn addresses_survive_a_copy_of_their_struct() {
+    for align in [4, 8, 16] {
+        let source = format!(
+            "kernel @copied(%slices: ptr by_value(32, 16)) {{
+  slot $own size(32) align(16)
+  memcpy $own, %slices, i32 32 align({align})
+  %t = local_id x
+  %slice = ptr_add $own, %t * 16
+  %data: ptr = load %slice
+  %length: i32 = load %slice + 8
+  store %data, %length
+  return
+}}"
+        );
+        assert_eq!(bound_words(&kernel(&source)), [("slices", 0, false), ("slices", 16, false)]);
+        let mut launch = Launch::new("copied", [1; 3], [2, 1, 1]);
+        launch.buffers = vec![vec![0; 4]; 2];
+        launch.args = vec![Arg::Struct { bytes: bytes_of([0, 0, 5, 0, 0, 0, 9, 0]), buffers: vec![(0, 0), (16, 1)] }];
+        agrees_with_interpreter(&format!("wir 1\n{source}"), &launch);
+    }
 }
 
 #[test]
@@ -214,6 +256,16 @@ fn pointers_that_the_host_stored_are_refused_only_when_followed() {
     let follow = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %p, i32 1\n  return\n}";
     let error = refusal(follow, Target::SpirV);
     assert!(error.starts_with("test.wir:4") && error.contains("stored by the host"), "{error}");
+    let staged = "global @stage shared size(64) align(8)
+kernel @k(%table: ptr, %i: i32) {
+  memcpy @stage, %table, i32 64 align(8)
+  barrier
+  %entry = ptr_add @stage, %i * 8
+  %p: ptr = load %entry
+  store %p, i32 1
+  return
+}";
+    assert!(refusal(staged, Target::Wgsl).contains("stored by the host"));
     let copy = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %table + 8, %p\n  return\n}";
     assert_eq!(bound_words(&kernel(copy)), [("table", 0, false)]);
 }

@@ -73,7 +73,7 @@ fn prepare_kernel(
     let clamp = (options.profile.bounds_checks || can_trap) && options.target != Target::Wgsl;
 
     expand::initialize_private_globals(module, &mut body);
-    common::expand_bulk_memory(&mut body, 4);
+    common::expand_bulk_memory(&mut body, 16);
     expand::run(&mut body, options, &info, scratch);
     if options.optimize {
         let starts_binding = |param| !options.shared_bindings.iter().any(|group| group.contains(&param));

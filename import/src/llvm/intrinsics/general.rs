@@ -69,6 +69,20 @@ impl Context<'_> {
         };
         let bytes = if bytes.ty == Ty::I32 { bytes } else { self.code.resize(bytes, Ty::I64, false)? };
         let flags = if self.immediate(volatile)? == 0 { Flags::empty() } else { Flags::VOLATILE };
+        // A `float4` stored into an array of floats. A copy has one alignment, which would lose the wide load.
+        if op == Op::MemCopy
+            && flags.is_empty()
+            && (align, call.last_align) == (4, 16)
+            && self.code.as_const(bytes) == Some(16)
+        {
+            let (to, source) = (self.code.pointer(to)?, self.code.pointer(source)?);
+            let mut b = self.code.b();
+            let words = [0, 4, 8, 12].map(|at| (b.load_with(Type::I32, source, Mem::aligned(16).advanced(at)), at));
+            for (word, at) in words {
+                b.store_with(to, word, Mem::aligned(4).advanced(at));
+            }
+            return Ok(Some(self.code.pack(Ty::VOID, &[])));
+        }
         self.op(op, Ty::VOID, &[to, source, bytes], Imm::Mem(Mem::aligned(align)), flags)
     }
 

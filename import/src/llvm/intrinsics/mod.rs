@@ -27,6 +27,8 @@ pub struct Call<'a> {
     pub flags: Flags,
     /// What all pointer arguments are aligned to.
     pub align: u32,
+    /// What the last of them is aligned to.
+    pub last_align: u32,
 }
 
 /// What an expansion may use of the function that it is in.

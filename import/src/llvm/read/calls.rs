@@ -29,6 +29,8 @@ struct Arguments {
     copies: SmallVec<[(usize, Layout); 2]>,
     /// The least alignment that is stated for a pointer; 1 for a pointer with none.
     align: u32,
+    /// The alignment that is stated for the last pointer.
+    last_align: u32,
 }
 
 impl<'a> Reader<'a> {
@@ -47,7 +49,7 @@ impl<'a> Reader<'a> {
             }
             Callee::Pointer(pointer) => self.code.symbol_at(pointer).ok_or(pointer),
             Callee::Entity(index) => {
-                let call = Call { result, args: &args.values, flags, align: args.align };
+                let call = Call { result, args: &args.values, flags, align: args.align, last_align: args.last_align };
                 if let Some(val) = self.expand_builtin(index, call)? {
                     return Ok(val);
                 }
@@ -125,7 +127,8 @@ impl<'a> Reader<'a> {
                     args.copies.push((args.values.len(), self.code.layout(pointee, 1, attributes.align)?));
                 }
                 if ty.is_ptr() {
-                    args.align = args.align.min(attributes.align.unwrap_or(1));
+                    args.last_align = attributes.align.unwrap_or(1);
+                    args.align = args.align.min(args.last_align);
                 }
                 args.values.push(self.operand(ty)?);
             }

@@ -1,7 +1,7 @@
 //! Turns a kernel's parameters into reads of the uniform block.
 
 use crate::describe;
-use crate::shader::pointers::join_halves;
+use crate::shader::pointers::{join_halves, source_of};
 use warpline_ir::analysis::use_counts;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
@@ -14,6 +14,8 @@ pub(super) const UNIFORMS: u32 = u32::MAX - 1;
 pub struct Word {
     /// The `i64` that the host wrote.
     pub value: Value,
+    /// Its two `i32` halves, which a copy may move one by one.
+    pub halves: [Value; 2],
     /// The parameter's position.
     pub param: u32,
     /// Where it is in the parameter.
@@ -44,6 +46,10 @@ impl Parameters {
         let values = scratch.alloc_slice_copy(body.params(entry));
         let mut unseen_uses = use_counts(body, scratch);
         let struct_loads = find_struct_loads(function, body, &mut unseen_uses, scratch);
+        let mut is_copied = Table::new(0, false, scratch);
+        if !struct_loads.is_empty() {
+            body.placed().filter_map(|store| source_of(body, store)).for_each(|load| is_copied[load] = true);
+        }
         // An anchor of our own, since the first instruction may be a load that is replaced.
         let anchor = body.create(Inst::new(Op::Barrier, Type::VOID, &[]), Default::default());
         body.insert_before(body.first(entry).unwrap_or_default(), anchor);
@@ -69,8 +75,11 @@ impl Parameters {
                     let copy = reader.copy_to_slot(layout);
                     body.replace(value, copy);
                 }
-                Some(_) => {
+                Some(layout) => {
                     for load in own_loads {
+                        if is_copied[load.inst] {
+                            reader.note_words(load.offset, reader.b.ty(load.inst), layout);
+                        }
                         let read = reader.read(load.offset, reader.b.ty(load.inst));
                         reader.b.replace(load.inst, read);
                     }
@@ -168,6 +177,15 @@ impl Reader<'_> {
         self.b.reinterpret(ty, bits)
     }
 
+    /// Notes each word that an integer at `offset` is part of, since copying the parts copies any address in it.
+    fn note_words(&mut self, offset: u32, ty: Type, layout: Layout) {
+        if ty.lane() == Type::I32 {
+            for start in (offset & !7..offset + ty.bytes()).step_by(8).filter(|start| start + 8 <= layout.size) {
+                self.word(start);
+            }
+        }
+    }
+
     fn recall(&self, offset: u32, size: u32) -> Option<Value> {
         let mut recent = self.known.iter().rev().take(16);
         recent.find(|known| (known.0, known.1) == (offset, size)).map(|known| known.2)
@@ -177,7 +195,7 @@ impl Reader<'_> {
         self.recall(offset, 8).unwrap_or_else(|| {
             let (low, high) = (self.int_field(offset), self.int_field(offset + 4));
             let value = join_halves(&mut self.b, low, high);
-            self.parameters.words.push(Word { value, param: self.param, offset });
+            self.parameters.words.push(Word { value, halves: [low, high], param: self.param, offset });
             self.known.push((offset, 8, value));
             value
         })

@@ -20,6 +20,8 @@ pub struct Access<'a> {
     pub align: u32,
     /// Where it may go.
     pub roots: &'a [Root],
+    /// Whether it only moves data from one place to another.
+    pub is_copy: bool,
     pub target: Target,
 }
 

@@ -1,15 +1,43 @@
 //! Chooses each root's element type from the accesses to it.
 
 use super::access::Access;
+use super::copies;
 use super::placement::Region;
 use crate::Profile;
-use warpline_ir::Type;
+use crate::shader::program::Root;
+use warpline_ir::scratch::{Bump, Table};
+use warpline_ir::{Body, Type, Value};
+
+/// What is done with each root.
+pub fn survey<'a>(body: &Body, accesses: &[Access], roots: usize, scratch: &'a Bump) -> Table<'a, Root, Usage> {
+    let mut usages = Table::new(roots, Usage::NONE, scratch);
+    for access in accesses {
+        access.roots.iter().for_each(|&root| usages[root].add(access));
+    }
+    // A root that is only copied to or from takes its type from the other side, and from what that is copied to.
+    let mut root_of = Table::<Value, Option<Root>>::new(0, None, scratch);
+    let copying = || accesses.iter().filter(|access| access.is_copy);
+    copying().for_each(|access| root_of[access.value] = access.roots.first().copied());
+    for store in copying().chain(copying().rev()) {
+        let source = copies::source_of(body, store.value).and_then(|load| root_of[load]);
+        if let (Some(from), Some(to)) = (source, root_of[store.value])
+            && [from, to].iter().any(|&root| usages[root].lane == Some(Type::F32))
+        {
+            for root in [from, to] {
+                usages[root].lane.get_or_insert(Type::F32);
+            }
+        }
+    }
+    usages
+}
 
 /// What the accesses to one root have in common.
 #[derive(Clone, Copy)]
 pub struct Usage {
-    /// The type of every lane of every access; `None` before the first, and `VOID` if they differ or are misaligned.
+    /// The type of every lane of every access; `VOID` if they differ or are misaligned. Copies of words do not
+    /// count.
     lane: Option<Type>,
+    copies_words: bool,
     /// Whether every lane is four aligned bytes.
     whole_words: bool,
     /// The most lanes that an element can have, and the most that any access would gain from.
@@ -23,8 +51,9 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub const NONE: Self = Self {
+    const NONE: Self = Self {
         lane: None,
+        copies_words: false,
         whole_words: true,
         lanes_allowed: Type::MAX_LANES,
         lanes_wanted: 1,
@@ -34,10 +63,14 @@ impl Usage {
         written: false,
     };
 
-    pub fn add(&mut self, access: &Access) {
+    fn add(&mut self, access: &Access) {
         let (lane, size) = (access.ty.lane(), access.ty.lane().bytes());
         let aligned = access.align >= size;
-        self.lane = Some(if aligned && self.lane.is_none_or(|known| known == lane) { lane } else { Type::VOID });
+        if aligned && lane == Type::I32 && access.is_copy {
+            self.copies_words = true;
+        } else {
+            self.lane = Some(if aligned && self.lane.is_none_or(|known| known == lane) { lane } else { Type::VOID });
+        }
         self.whole_words &= aligned && size == 4;
 
         let whole_lanes = (1 << access.ty.lanes().trailing_zeros()).min(access.align / size).max(1);
@@ -60,7 +93,7 @@ impl Usage {
         if others_see_it && (self.atomic_bytes != 0 || (self.relies_on_atomics && self.written)) {
             return (if self.atomic_bytes == 8 { Type::I64 } else { Type::I32 }, true);
         }
-        let lane = match self.lane {
+        let lane = match self.lane.filter(|lane| lane.bytes() == 4 || !self.copies_words) {
             Some(lane @ (Type::I32 | Type::F32)) => lane,
             Some(Type::I64) if profile.i64 => Type::I64,
             Some(Type::F64) if profile.f64 => Type::F64,

@@ -5,6 +5,7 @@
 
 mod access;
 mod atomics;
+mod copies;
 mod derivation;
 mod elements;
 mod objects;
@@ -14,6 +15,7 @@ mod points_to;
 mod rewrite;
 mod roots;
 
+pub use copies::source_of;
 pub use offset::{join_halves, split_halves};
 
 use super::abi::{StateLayout, Word};
@@ -21,13 +23,13 @@ use super::program::{Length, Root, RootData, Shader};
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::{Access, is_access};
-use elements::Usage;
+
 use objects::{Object, Objects};
 use placement::Placement;
 use points_to::Targets;
 use rewrite::{Pointer, Rewriter};
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks, users};
-use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Diagnostic, EntityRef, Imm, Inst, Module, Op, Shape, Space, Type, Value};
 
 /// What resolving one kernel takes, beside the kernel.
@@ -39,6 +41,14 @@ pub struct Resolver<'a> {
     /// Whether to keep every index within its root.
     pub clamp: bool,
     pub scratch: &'a Bump,
+}
+
+/// An access, before its pointer is rewritten.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    value: Value,
+    objects: Targets<'a>,
+    is_copy: bool,
 }
 
 impl Resolver<'_> {
@@ -57,17 +67,17 @@ impl Resolver<'_> {
         let input = points_to::Input { module, body, objects: &objects, users: &users, derivations: &derivations };
         let targets = points_to::solve(input, scratch);
         let mut sites = List::new_in(scratch);
-        for value in cfg.order().iter().flat_map(|&block| body.insts(block)).filter(|&value| is_access(body[value].op))
-        {
+        let insts = cfg.order().iter().flat_map(|&block| body.insts(block));
+        for value in insts.filter(|&value| is_access(body[value].op)) {
             let reached = self.reached(body, value, targets[body[value].args[0]], &objects);
             if reached.contains(&Object::FOREIGN) {
                 return Err(module.locate(foreign_pointer(options), func, body, body.loc(value)));
             }
-            sites.push((value, reached));
+            sites.push(Site { value, objects: reached, is_copy: copies::is_copy(body, &users, value) });
         }
 
         let placement =
-            Placement::new((module, body), &objects, sites.iter().map(|site| site.1), options, state, scratch);
+            Placement::new((module, body), &objects, sites.iter().map(|site| site.objects), options, state, scratch);
         // So far every word was taken for the start of a buffer, which made no difference to the targets.
         let is_start = |word| objects.at(word).is_some_and(|object| placement.has_own_binding(object));
         if self.words.iter().any(|word| !is_start(word.value) && is_cast_to_pointer(body, users.get(word.value))) {
@@ -76,17 +86,15 @@ impl Resolver<'_> {
         let mut rewriter = Rewriter::new(body, &objects, &placement, &derivations, scratch);
         rewriter.run(body, cfg.order());
 
-        let mut usages = Table::new(placement.roots.len(), Usage::NONE, scratch);
-        let mut accesses = List::with_capacity_in(sites.len(), scratch);
-        for &(value, reached) in &sites {
-            let pointer = rewriter.parts(body, body[value].args[0]);
-            let mut roots = List::from_iter_in(reached.iter().filter_map(|&object| placement.root(object)), scratch);
+        let accesses = scratch.alloc_slice_fill_iter(sites.iter().map(|site| {
+            let mut roots =
+                List::from_iter_in(site.objects.iter().filter_map(|&object| placement.root(object)), scratch);
             roots.sort_unstable();
             roots.dedup();
-            let access = describe_access(body, value, pointer, roots.into_bump_slice(), options.target);
-            access.roots.iter().for_each(|&root| usages[root].add(&access));
-            accesses.push(access);
-        }
+            let pointer = rewriter.parts(body, body[site.value].args[0]);
+            describe_access(body, site, pointer, roots.into_bump_slice(), options.target)
+        }));
+        let usages = elements::survey(body, accesses, placement.roots.len(), scratch);
         let describer = roots::Describer { module, objects: &objects, placement: &placement, options };
         for (root, plan) in placement.roots.iter() {
             let data = describer.describe(plan, &usages[root], info);
@@ -120,12 +128,12 @@ fn is_cast_to_pointer(body: &Body, users: &[Value]) -> bool {
     users.iter().any(|&user| body[user].op == Op::IntToPtr)
 }
 
-fn describe_access<'a>(body: &Body, value: Value, pointer: Pointer, roots: &'a [Root], target: Target) -> Access<'a> {
-    let inst = body[value];
+fn describe_access<'a>(body: &Body, site: &Site, pointer: Pointer, roots: &'a [Root], target: Target) -> Access<'a> {
+    let (Site { value, is_copy, .. }, inst) = (*site, body[site.value]);
     let offset = pointer.offset.advanced(inst.mem().offset.into());
     let ty = if inst.op.shape() == Shape::Store { body.ty(inst.args[1]) } else { inst.ty };
     let align = offset.align(derivation::MOST_UNIT).max(inst.mem().align());
-    Access { value, inst, ty, pointer: Pointer { offset, ..pointer }, align, roots, target }
+    Access { value, inst, ty, pointer: Pointer { offset, ..pointer }, align, roots, is_copy, target }
 }
 
 /// Makes loads, stores and atomics move `i64` in place of pointers, so that only casts make pointers from

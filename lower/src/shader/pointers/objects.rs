@@ -64,7 +64,7 @@ impl<'a> Objects<'a> {
             // What is scaled, or used as an index, is a length or a stride.
             if certain || !used_by(&[Op::Mul, Op::PtrAdd, Op::SIntToFloat, Op::UIntToFloat]) {
                 let object = objects.kinds.push(ObjectKind::Buffer { word, certain });
-                objects.addresses.push((word.value, object));
+                objects.addresses.extend([word.value].iter().chain(&word.halves).map(|&value| (value, object)));
             }
         }
         let mut slots = Table::new(body.slots.len(), None, scratch);

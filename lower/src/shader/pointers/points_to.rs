@@ -3,12 +3,13 @@
 //! The analysis is inclusion-based and sparse: it visits only what an address reaches. An object of modest size has a
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
+use super::copies;
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use warpline_ir::scratch::{Bump, Groups, List, Table};
-use warpline_ir::{Body, Module, Op, Shape, Symbol, Value};
+use warpline_ir::{Body, Module, Op, Shape, Symbol, Type, Value};
 
 /// Objects, in order. Values share one slice for as long as their sets are equal.
 pub type Targets<'a> = &'a [Object];
@@ -33,6 +34,7 @@ pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a
         input,
         scratch,
         targets: Table::new(body.num_values(), &[], scratch),
+        lanes: Table::new(0, [&[]; Type::MAX_LANES as usize], scratch),
         memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
         reads: FxHashSet::default(),
         queued: Table::new(body.num_values(), false, scratch),
@@ -56,9 +58,13 @@ pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a
     }
     solver.run();
     // Only now is it known which pointers come from nothing that the kernel has seen.
+    let mut host_data = None;
     for value in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
-        if solver.targets[value].is_empty() && solver.may_be_foreign(body[value].args[0]) {
-            solver.include(value, &[Object::FOREIGN]);
+        if solver.targets[value].is_empty() {
+            let host_data = host_data.get_or_insert_with(|| solver.find_host_data());
+            if solver.may_be_foreign(body[value].args[0], host_data) {
+                solver.include(value, &[Object::FOREIGN]);
+            }
         }
     }
     solver.run();
@@ -99,6 +105,8 @@ struct Solver<'i, 'a> {
     input: Input<'i>,
     scratch: &'a Bump,
     targets: Table<'a, Value, Targets<'a>>,
+    /// For vectors, in place of `targets`: merging two accesses must not mix what they move.
+    lanes: Table<'a, Value, [Targets<'a>; Type::MAX_LANES as usize]>,
     memory: warpline_ir::PrimaryMap<Object, Memory<'a>>,
     /// Who is in which list of readers.
     reads: FxHashSet<(Object, Value)>,
@@ -120,9 +128,18 @@ impl<'a> Solver<'_, 'a> {
         }
     }
 
+    fn lane(&self, value: Value, lane: usize) -> Targets<'a> {
+        if self.input.body.ty(value).is_vector() { self.lanes[value][lane] } else { self.targets[value] }
+    }
+
     fn include(&mut self, value: Value, more: Targets<'a>) {
-        if let Some(all) = grown(self.targets[value], more, self.scratch) {
-            self.targets[value] = all;
+        self.include_in_lane(value, 0, more);
+    }
+
+    fn include_in_lane(&mut self, value: Value, lane: usize, more: Targets<'a>) {
+        if let Some(all) = grown(self.lane(value, lane), more, self.scratch) {
+            let is_vector = self.input.body.ty(value).is_vector();
+            *(if is_vector { &mut self.lanes[value][lane] } else { &mut self.targets[value] }) = all;
             self.input.users.get(value).iter().for_each(|&user| self.enqueue(user));
         }
     }
@@ -133,10 +150,15 @@ impl<'a> Solver<'_, 'a> {
         let [first, second, _] = inst.args;
         match inst.op.shape() {
             Shape::Load | Shape::Store | Shape::Modify | Shape::CompareExchange => self.visit_access(value),
-            Shape::PtrAdd | Shape::Shuffle => self.include(value, self.targets[body.operands(value)[0]]),
+            Shape::PtrAdd | Shape::Shuffle | Shape::Reduce => {
+                self.include(value, self.targets[body.operands(value)[0]])
+            }
             Shape::Select => inst.args[1..].iter().for_each(|&side| self.include(value, self.targets[side])),
-            Shape::Vector | Shape::Extract | Shape::Insert | Shape::Reduce => {
-                body.operands(value).iter().for_each(|&part| self.include(value, self.targets[part]));
+            Shape::Extract => self.include(value, self.lane(first, inst.number() as usize)),
+            Shape::Vector => {
+                for (lane, &part) in body.operands(value).iter().enumerate() {
+                    self.include_in_lane(value, lane, self.targets[part]);
+                }
             }
             Shape::Jump | Shape::Branch | Shape::Switch => {
                 for edge in body.edges_of(value) {
@@ -178,22 +200,24 @@ impl<'a> Solver<'_, 'a> {
         let inst = body[access];
         let (pointer, written) = (inst.args[0], body.operands(access)[1..].last().copied());
         let Derivation { offset, stride, .. } = derivations[pointer];
-        let bytes = written.map_or(inst.ty, |written| body.ty(written)).bytes();
-        let place = Place { offset: offset.wrapping_add(inst.mem().offset.into()), stride, bytes };
+        let ty = written.map_or(inst.ty, |written| body.ty(written));
+        let (offset, bytes) = (offset.wrapping_add(inst.mem().offset.into()), ty.lane().bytes());
+        let reads = inst.op.shape() != Shape::Store;
         let space = body.ty(pointer).space().unwrap_or(warpline_ir::Space::Generic);
         for &object in self.targets[pointer] {
             if object == Object::FOREIGN || !objects.admits(module, object, space, written.is_some()) {
                 continue;
             }
-            if let Some(written) = written {
-                self.write(object, place, self.targets[written]);
+            if reads && self.reads.insert((object, access)) {
+                self.memory[object].readers.push(access);
             }
-            if inst.op.shape() != Shape::Store {
-                if self.reads.insert((object, access)) {
-                    self.memory[object].readers.push(access);
+            for lane in 0..ty.lanes() as usize {
+                let place = Place { offset: offset.wrapping_add(lane as i64 * i64::from(bytes)), stride, bytes };
+                if let Some(written) = written {
+                    self.write(object, place, self.lane(written, lane));
                 }
-                for cell in place.cells(self.memory[object].cells.len()) {
-                    self.include(access, self.memory[object].cells[cell]);
+                for cell in place.cells(if reads { self.memory[object].cells.len() } else { 0 }) {
+                    self.include_in_lane(access, lane, self.memory[object].cells[cell]);
                 }
             }
         }
@@ -226,13 +250,32 @@ impl<'a> Solver<'_, 'a> {
         }
     }
 
-    /// Whether an integer that holds no known address may hold an unknown one, rather than null or rubbish.
-    fn may_be_foreign(&self, integer: Value) -> bool {
+    /// The objects that the host fills, and those that the kernel copies them to.
+    fn find_host_data(&self) -> Table<'a, Object, bool> {
         let Input { module, body, objects, .. } = self.input;
-        let inst = body[integer];
+        let mut flows = List::new_in(self.scratch);
+        for (store, load) in body.placed().filter_map(|store| Some((store, copies::source_of(body, store)?))) {
+            flows.extend(self.targets[body[load].args[0]].iter().map(|&from| (from, store)));
+        }
+        let flows = Groups::new(objects.kinds.len(), &flows, self.scratch);
+        let mut found = Table::new(objects.kinds.len(), false, self.scratch);
+        let filled = objects.kinds.keys().filter(|&object| objects.is_filled_by_host(module, object));
+        let mut work = List::from_iter_in(filled, self.scratch);
+        while let Some(object) = work.pop() {
+            if !std::mem::replace(&mut found[object], true) {
+                flows.get(object).iter().for_each(|&store| work.extend_from_slice(self.targets[body[store].args[0]]));
+            }
+        }
+        found
+    }
+
+    /// Whether an integer that holds no known address may hold an unknown one, rather than null or rubbish.
+    fn may_be_foreign(&self, integer: Value, host_data: &Table<Object, bool>) -> bool {
+        let body = self.input.body;
+        let inst = body[if body[integer].op == Op::Extract { body[integer].args[0] } else { integer }];
         match inst.op.shape() {
             Shape::Load | Shape::Modify | Shape::CompareExchange => {
-                self.targets[inst.args[0]].iter().any(|&object| objects.is_filled_by_host(module, object))
+                self.targets[inst.args[0]].iter().any(|&object| host_data[object])
             }
             _ => !body.is_floating(integer),
         }
