@@ -6,20 +6,27 @@ mod clang;
 #[path = "../tests/acceptance/tools.rs"]
 mod tools;
 
-use std::time::Instant;
+use cpu_time::ProcessTime;
+use std::time::{Duration, Instant};
 use warpline::ir::{self, Builder, Function, Kernel, Linkage, Module, Type};
 use warpline::{Cache, Compiler, Diagnostics, Hooks, Input, Job, Options, Target};
 
 const RUNS: usize = 30;
 const FUNCTIONS_PER_MODULE: usize = 10;
+/// Each is a product and a sum.
+const STEPS_PER_FUNCTION: i64 = 16;
 
-/// Microseconds in `action`, without making its input or dropping its result.
-fn least<I, T>(mut input: impl FnMut() -> I, mut action: impl FnMut(I) -> Result<T, Diagnostics>) -> f64 {
+/// Microseconds in `action` by `clock`, without making its input or dropping its result.
+fn least<I, T>(
+    clock: impl Fn() -> Duration,
+    input: impl Fn() -> I,
+    action: impl Fn(I) -> Result<T, Diagnostics>,
+) -> f64 {
     let once = |_| {
         let input = input();
-        let start = Instant::now();
+        let start = clock();
         let _result = action(input).expect("the benchmark's program is valid");
-        start.elapsed().as_secs_f64() * 1e6
+        (clock() - start).as_secs_f64() * 1e6
     };
     (0..RUNS).map(once).fold(f64::INFINITY, f64::min)
 }
@@ -32,7 +39,10 @@ fn add_link_of_chain(module: &mut Module, number: usize, deferred: bool) -> Resu
     module[func].linkage = Linkage::External;
     let mut b = Builder::define(&mut module[func]);
     let x = b.arg(0);
-    let y = b.mul(x, number as i64);
+    let y = (0..STEPS_PER_FUNCTION).fold(x, |y, step| {
+        let product = b.mul(y, x);
+        b.add(product, step)
+    });
     let z = before.transpose()?.map_or(y, |before| b.call(before, &[y], &[Type::I32]));
     b.ret(&[z]);
     Ok(())
@@ -72,10 +82,12 @@ fn link_times(count: usize) -> [f64; 3] {
     let starts = (0..count).step_by(FUNCTIONS_PER_MODULE);
     let modules = Vec::from_iter(starts.map(|start| chain(start..start + FUNCTIONS_PER_MODULE)));
     let with_library = plain.clone().with_library(chain(0..count)).expect("the library is valid");
+    // A long link is interrupted more often than a short one, which processor time does not count.
+    let cpu = || ProcessTime::now().as_duration();
     [
-        least(|| modules.clone(), |modules| plain.build(modules).link()),
-        least(|| [caller(count)], |inputs| with_library.build(inputs).link()),
-        least(|| [caller(count)], |inputs| plain.build(inputs).hooks(&mut ChainOfJobs).link()),
+        least(cpu, || modules.clone(), |modules| plain.build(modules).link()),
+        least(cpu, || [caller(count)], |inputs| with_library.build(inputs).link()),
+        least(cpu, || [caller(count)], |inputs| plain.build(inputs).hooks(&mut ChainOfJobs).link()),
     ]
 }
 
@@ -88,13 +100,14 @@ fn main() -> tools::Outcome {
 
     println!("\n| kernel | input | compile (us) | hit (us) | share |\n| --- | --- | ---: | ---: | ---: |");
     let plain = Compiler::new(Options::new(Target::Ptx));
+    let epoch = Instant::now();
     let cached = plain.clone().with_cache(Cache::in_memory(64 << 20));
     for name in ["saxpy", "sgemm", "raymarch"] {
         let source = clang::llvm_ir(clang::CLANG, clang::RAW, &tools::project(&format!("tests/cases/{name}.cu")))?;
         let module = source.parse().map_err(|errors| errors.to_string())?;
         for (form, input) in [("text", Input::from(&source)), ("module", Input::from(module))] {
-            let [compile, hit] =
-                [&plain, &cached].map(|compiler| least(|| [input.clone()], |inputs| compiler.compile(inputs)));
+            let [compile, hit] = [&plain, &cached]
+                .map(|compiler| least(|| epoch.elapsed(), || [input.clone()], |inputs| compiler.compile(inputs)));
             println!("| {name} | {form} | {compile:.0} | {hit:.1} | {:.1}% |", 100.0 * hit / compile);
         }
     }

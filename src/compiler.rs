@@ -90,6 +90,8 @@ impl<'a> Build<'a> {
     /// The whole program as it was written, for the interpreter: math and the runtime are linked and kernels are
     /// converted, but it is not optimised and its coroutines are not split. `alloc` and `free` stay, for the
     /// interpreter to check, unless hooks or a replaced runtime give them another meaning.
+    ///
+    /// It is optimised after all if the options forbid anything, or if it has both coroutines and a kernel state.
     pub fn unoptimized(mut self) -> Result<Module, Diagnostics> {
         self.pipeline.run(self.inputs, Goal::Unoptimized)
     }

@@ -1,12 +1,12 @@
 //! Compiled code, found again by the content that it came from.
 
-mod digest;
 mod disk;
 mod entry;
+mod key;
 mod memory;
 
-pub(crate) use digest::Digest;
 pub(crate) use entry::Entry;
+pub(crate) use key::{Digest, Key};
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ pub struct CacheStats {
 }
 
 impl Cache {
-    /// A cache that keeps at most this many bytes, and forgets what was used least recently. It keeps no entry that
+    /// A cache that keeps at most this many bytes of inputs and code, and forgets what was used least recently. It keeps no entry that
     /// takes over a sixteenth of them.
     pub fn in_memory(bytes: usize) -> Self {
         Self { memory: memory::Memory::new(bytes), folder: None, hits: AtomicU64::new(0), misses: AtomicU64::new(0) }
@@ -60,11 +60,11 @@ impl Cache {
     }
 
     /// The entry for `key`, if there is one and `is_fresh` agrees.
-    pub(crate) fn get(&self, key: Digest, is_fresh: impl FnOnce(&Entry) -> bool) -> Option<Arc<Entry>> {
+    pub(crate) fn get(&self, key: &Key, is_fresh: impl FnOnce(&Entry) -> bool) -> Option<Arc<Entry>> {
         let entry = self.memory.get(key).or_else(|| {
-            let bytes = self.folder.as_ref()?.read(key)?;
+            let bytes = self.folder.as_ref()?.read(key.digest())?;
             let entry = Arc::new(Entry::decode(&bytes)?);
-            self.memory.insert(key, entry.clone(), bytes.len());
+            self.memory.insert(key, &entry, bytes.len());
             Some(entry)
         });
         let entry = entry.filter(|entry| is_fresh(entry));
@@ -72,12 +72,12 @@ impl Cache {
         entry
     }
 
-    pub(crate) fn insert(&self, key: Digest, entry: Entry) {
+    pub(crate) fn insert(&self, key: &Key, entry: Entry) {
         let Some(bytes) = entry.encode() else { return };
-        self.memory.insert(key, Arc::new(entry), bytes.len());
+        self.memory.insert(key, &Arc::new(entry), bytes.len());
         if let Some(folder) = &self.folder {
             // A full disk costs the next build its hit, and this one nothing.
-            let _ = folder.write(key, &bytes);
+            let _ = folder.write(key.digest(), &bytes);
         }
     }
 }

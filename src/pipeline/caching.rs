@@ -2,7 +2,7 @@
 
 use super::Pipeline;
 use crate::Input;
-use crate::cache::{Digest, Entry};
+use crate::cache::{Digest, Entry, Key};
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::Artifact;
 
@@ -19,13 +19,13 @@ impl Pipeline<'_> {
             let error = Diagnostic::error("hooks without a key cannot be used with a cache");
             return Err(error.help("implement `Hooks::cache_key`, or use a compiler that has no cache").into());
         }
-        let key = Digest::of(&(self.compiler.digest(), hooks_key, &inputs));
-        if let Some(entry) = cache.get(key, |entry| self.jobs_make_the_same(entry)) {
+        let key = Key::of(&(self.compiler.digest(), hooks_key, &inputs));
+        if let Some(entry) = cache.get(&key, |entry| self.jobs_make_the_same(entry)) {
             return Ok(entry.artifact.clone());
         }
         self.jobs.record = Some(Vec::new());
         let artifact = compile(self, inputs)?;
-        cache.insert(key, Entry { jobs: self.jobs.record.take().unwrap_or_default(), artifact: artifact.clone() });
+        cache.insert(&key, Entry { jobs: self.jobs.record.take().unwrap_or_default(), artifact: artifact.clone() });
         Ok(artifact)
     }
 

@@ -3,16 +3,16 @@
 use super::{Pipeline, verify_after_hook};
 use crate::Job;
 use crate::cache::Digest;
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 use warpline_ir::{Diagnostic, Diagnostics, EntityRef, FuncId, Linkage, Module};
 use warpline_passes::{link, runtime};
 
 #[derive(Default)]
 pub(super) struct Jobs {
     /// The function's name for each key that has been linked.
-    names: HashMap<String, String>,
+    names: FxHashMap<String, String>,
     /// Modules that were made to check a cache entry, and are yet to be linked.
-    pub made_early: HashMap<String, (Job, Module)>,
+    pub made_early: FxHashMap<String, (Job, Module)>,
     /// What each job made, if the build is to be cached.
     pub record: Option<Vec<(Job, Digest)>>,
 }
@@ -62,15 +62,22 @@ impl Pipeline<'_> {
             let error = Diagnostic::error(format!("there are more than {limit} deferred jobs"));
             return Err(explain(error.help("end the chain of jobs, or raise `Options::max_deferred_jobs`").into()));
         }
-        let made = match self.jobs.made_early.remove(&job.key) {
+        let mut made = match self.jobs.made_early.remove(&job.key) {
             Some((same, made)) if same == job => made,
             _ => self.make(&job).map_err(explain)?,
         };
         if let Some(record) = &mut self.jobs.record {
             record.push((job.clone(), Digest::of(&made)));
         }
-        if !self.reserve.is_empty() {
-            self.reserve.push(made.clone());
+        if let Some(reserve) = &mut self.reserve {
+            // The reserve finds a variable again by its name, which must therefore be the same in both modules.
+            for global in made.globals().keys() {
+                if made[global].linkage == Linkage::Internal {
+                    let name = made.unused_name(&format!("{}.job{}", made.name(global), self.jobs.names.len()));
+                    made.rename(global.into(), name);
+                }
+            }
+            link::merge(reserve, made.clone()).map_err(explain)?;
         }
         link::merge(module, made).map_err(explain)?;
         self.jobs.names.insert(job.key, job.name);

@@ -31,10 +31,10 @@ impl Pipeline<'_> {
     pub(super) fn resolve(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
         'changed: loop {
             self.run_jobs(module)?;
-            for earlier in &self.reserve {
-                if link::take_needed(module, earlier, "")? {
-                    continue 'changed;
-                }
+            if let Some(reserve) = &self.reserve
+                && link::take_needed(module, reserve, "")?
+            {
+                continue;
             }
             for (position, library) in self.compiler.libraries.iter().enumerate() {
                 if link::take_needed(module, library, &format!(".lib{position}"))? {
@@ -48,7 +48,7 @@ impl Pipeline<'_> {
     /// Copies the module, if a hook or a library's runtime could later ask for a part of it.
     pub(super) fn keep_reserve(&mut self, module: &Module) {
         if self.hooks.is_some() || runtime::FUNCTIONS.iter().any(|name| self.is_in_a_library(name)) {
-            self.reserve.push(module.clone());
+            self.reserve = Some(module.clone());
         }
     }
 

@@ -5,8 +5,8 @@ mod jobs;
 mod linking;
 mod settling;
 
-use crate::cache::Digest;
-use crate::{Compiler, Hooks, Input, Observer, OptLevel, Options, Stage};
+use crate::cache::Key;
+use crate::{Compiler, Forbid, Hooks, Input, Observer, OptLevel, Options, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
 use warpline_lower::Artifact;
 use warpline_lower::reflection::CoroutineInfo;
@@ -28,8 +28,8 @@ pub(crate) struct Pipeline<'a> {
     pub observer: Option<&'a mut dyn Observer>,
     goal: Goal,
     jobs: jobs::Jobs,
-    /// Copies of what was linked, from which code that is added late can take back what has since been dropped.
-    reserve: Vec<Module>,
+    /// A copy of what was linked, from which code that is added late can take back what has since been dropped.
+    reserve: Option<Module>,
     coroutines: Vec<CoroutineInfo>,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Pipeline<'a> {
             observer: None,
             goal: Goal::Optimized,
             jobs: jobs::Jobs::default(),
-            reserve: Vec::new(),
+            reserve: None,
             coroutines: Vec::new(),
         }
     }
@@ -70,8 +70,9 @@ impl<'a> Pipeline<'a> {
             self.finish_symbols(&mut module)?;
             return Ok(module);
         }
-        if goal == Goal::Unoptimized && module.kernel_state.is_some() && has_coroutines(&module) {
-            // An await has no room for the hidden argument, so coroutines have to be split first.
+        // Dead code is no offence. And an await has no room for a hidden argument, so coroutines must be split first.
+        let forbids = options.forbid != Forbid::default();
+        if goal == Goal::Unoptimized && (forbids || module.kernel_state.is_some() && has_coroutines(&module)) {
             self.goal = Goal::Optimized;
         }
         self.keep_reserve(&module);
@@ -79,9 +80,9 @@ impl<'a> Pipeline<'a> {
         self.apply_policy(&mut module, Linkage::LinkOnce);
 
         self.settle(&mut module)?;
-        let settled = self.hooks.is_some().then(|| Digest::of(&module));
+        let settled = self.hooks.is_some().then(|| Key::of(&module));
         self.hook(&mut module, "finish_ir", |hooks, module| hooks.finish_ir(module))?;
-        if settled.is_some_and(|settled| settled != Digest::of(&module)) {
+        if settled.is_some_and(|settled| settled != Key::of(&module)) {
             self.resolve(&mut module)?;
             self.settle(&mut module)?;
         }

@@ -29,9 +29,7 @@ impl Pipeline<'_> {
             if runtime::decode_failures(module, level) {
                 self.drop_unreachable(module);
             }
-            if level.is_some() {
-                runtime::check_forbidden(module, self.options.forbid)?;
-            }
+            runtime::check_forbidden(module, self.options.forbid)?;
             let lowered = self.lower_runtime(module)?;
             let folded = self.fold_reflect(module);
             self.show(Stage::Runtime, module);

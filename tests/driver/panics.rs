@@ -53,6 +53,16 @@ fail:\n %at = phi ptr [ @here, %a ], [ @there, %b ]\n call void @{V0}(i64 %n, i6
 }
 
 #[test]
+fn a_selected_place_is_told_apart() {
+    let body = format!(
+        "%odd = trunc i64 %n to i1\n %at = select i1 %odd, ptr @here, ptr @there\n call void @{V0}(i64 %n, i64 0, ptr %at)"
+    );
+    let program = program(&format!("declare void @{V0}(i64, i64, ptr)"), &body);
+    assert_panics(&program, 1, &["src/lib.rs:33:23"]);
+    assert_panics(&program, 2, &["src/lib.rs:44:5"]);
+}
+
+#[test]
 fn a_message_is_followed_through_a_function_that_is_never_inlined() {
     let declarations = "declare void @_ZN4core9panicking5panic17h0123456789abcdefE(ptr, i64, ptr)
 define internal void @fail(ptr %text, ptr %at) noinline {

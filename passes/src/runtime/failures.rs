@@ -95,6 +95,7 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
         let found = calls(&body);
         if !found.is_empty() {
             scratch.reset();
+            found.iter().for_each(|&call| body.map_uses(call, |body, arg| without_cast(body, arg)));
             unmerge(&mut body, &found, &scratch);
             calls(&body).into_iter().for_each(|call| unselect(&mut body, call));
             for call in calls(&body) {
@@ -114,13 +115,23 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
     true
 }
 
+/// The call is about to go, so its pointers need not be generic.
+fn without_cast(body: &Body, value: Value) -> Value {
+    if body[value].op == Op::SpaceCast { body[value].args[0] } else { value }
+}
+
 /// LLVM merges like calls into one whose arguments are block parameters. This gives each edge its own again.
 fn unmerge(body: &mut Body, calls: &[Value], scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     for &call in calls {
         let Some(block) = body.block_of(call).filter(|&block| block != body.entry()) else { continue };
         let is_param = |body: &Body, value: Value| body[value].op == Op::Param && body.block_of(value) == Some(block);
-        if body.first(block) != Some(call) || !body.operands(call).iter().any(|&arg| is_param(body, arg)) {
+        let only_casts_precede = body.insts(block).find(|&value| body[value].op != Op::SpaceCast) == Some(call);
+        let needs_block = |&arg: &Value| body.block_of(arg) == Some(block) && !is_param(body, arg);
+        if !only_casts_precede
+            || body.operands(call).iter().any(needs_block)
+            || !body.operands(call).iter().any(|&arg| is_param(body, arg))
+        {
             continue;
         }
         for &edge in cfg.incoming(block) {

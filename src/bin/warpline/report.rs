@@ -1,6 +1,7 @@
 //! Showing diagnostics with their source lines.
 
 use crate::inputs::Sources;
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use warpline::{Diagnostic, Place, Severity};
 
@@ -17,7 +18,7 @@ pub fn to_stderr(text: &str) {
 /// Shows diagnostics on standard error, in colour if that is a terminal.
 pub fn print(diagnostics: &[Diagnostic], sources: &Sources) {
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let printer = Printer { sources, colour };
+    let mut printer = Printer { sources, lines: BTreeMap::new(), colour };
     let mut errors = 0;
     for diagnostic in diagnostics {
         errors += usize::from(diagnostic.severity == Severity::Error);
@@ -32,11 +33,13 @@ pub fn print(diagnostics: &[Diagnostic], sources: &Sources) {
 
 struct Printer<'a> {
     sources: &'a Sources,
+    /// The lines of each source that has been shown.
+    lines: BTreeMap<&'a str, Vec<&'a str>>,
     colour: bool,
 }
 
 impl Printer<'_> {
-    fn diagnostic(&self, diagnostic: &Diagnostic) {
+    fn diagnostic(&mut self, diagnostic: &Diagnostic) {
         let label =
             if diagnostic.severity == Severity::Error { self.paint("error", 31) } else { self.paint("remark", 34) };
         self.message(&label, &diagnostic.message, diagnostic.place.as_ref());
@@ -52,7 +55,7 @@ impl Printer<'_> {
         if self.colour { format!("\x1b[1;{ansi_colour}m{text}\x1b[0m") } else { text.into() }
     }
 
-    fn message(&self, label: &str, message: &str, place: Option<&Place>) {
+    fn message(&mut self, label: &str, message: &str, place: Option<&Place>) {
         let prefix = place.map(|place| format!("{place}: ")).unwrap_or_default();
         to_stderr(&format!("{}{label}: {}\n", printable(&prefix), printable(message)));
         if let Some(excerpt) = place.and_then(|place| self.excerpt(place)) {
@@ -61,8 +64,10 @@ impl Printer<'_> {
     }
 
     /// The line, and a caret under the column. Only files that the command named are shown.
-    fn excerpt(&self, place: &Place) -> Option<String> {
-        let line = self.sources.named(&place.file)?.text().lines().nth((place.line as usize).checked_sub(1)?)?;
+    fn excerpt(&mut self, place: &Place) -> Option<String> {
+        let source = self.sources.named(&place.file)?;
+        let lines = self.lines.entry(source.name()).or_insert_with(|| source.text().lines().collect());
+        let line = *lines.get((place.line as usize).checked_sub(1)?)?;
         let indent = line.len() - line.trim_start().len();
         let column = (place.column as usize).checked_sub(1).unwrap_or(indent);
         let (before, after) = line.split_at(line.floor_char_boundary(column));
