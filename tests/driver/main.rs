@@ -3,6 +3,7 @@
 mod cache;
 mod cli;
 mod conversion;
+mod coroutines;
 mod hooks;
 mod libdevice;
 mod linking;

@@ -51,7 +51,7 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 
 /// Inputs, and how to compile them.
 pub struct Program {
-    sources: Vec<Source>,
+    pub sources: Vec<Source>,
     pub libraries: Vec<Module>,
     pub options: Options,
     pub hooks: Option<fn() -> Box<dyn Hooks>>,

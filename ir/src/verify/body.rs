@@ -92,7 +92,7 @@ impl Verifier<'_> {
                 return self.report(value, Err("was inserted twice".into()));
             }
             self.position[value] = position as u32 + 1;
-            *is_coroutine |= op.has(Traits::COROUTINE);
+            *is_coroutine |= super::coroutine::is_part(op);
             let placement = match (op.is_terminator(), body.next(value)) {
                 (true, Some(_)) => Err("ends its block, but more instructions follow; give them a label".into()),
                 (false, None) => Err("is the last of its block, which needs a terminator such as `return`".into()),
@@ -121,7 +121,7 @@ impl Verifier<'_> {
     fn handles(&self, value: Value) -> Checked {
         let (body, inst) = (self.body, &self.body[value]);
         let shape = inst.op.shape();
-        let is_lowered = self.stage == Stage::Lowering && matches!(inst.imm, Imm::Element { .. });
+        let is_lowered = self.stage == Stage::Lowering && !matches!(inst.imm, Imm::Var(_));
         require!(shape != Shape::Leaf, "is no instruction, and cannot be in a block");
         require!(!inst.op.has(Traits::INTERNAL) || is_lowered, "exists only inside the compiler");
         require!(has_immediate_of_shape(inst), "has the wrong kind of immediate, or the wrong number of edges");

@@ -5,11 +5,16 @@ use crate::analysis::{Cfg, Dominators};
 use crate::scratch::{List, Table};
 use crate::{Op, Shape, Traits, Value};
 
+/// Whether an opcode makes its function a coroutine. The internal ones also mark the frames of inlined others.
+pub fn is_part(op: Op) -> bool {
+    op.has(Traits::COROUTINE) && !op.has(Traits::INTERNAL)
+}
+
 /// Checks a function in which some opcode belongs to a coroutine.
 pub fn check(verifier: &mut Verifier, cfg: &Cfg, dominators: &Dominators) {
     let body = verifier.body;
     let all = cfg.order().iter().flat_map(|&block| body.insts(block));
-    let parts = List::from_iter_in(all.filter(|&value| body[value].op.has(Traits::COROUTINE)), verifier.scratch);
+    let parts = List::from_iter_in(all.filter(|&value| is_part(body[value].op)), verifier.scratch);
     let Some(id) = only(verifier, &parts, Op::CoroId) else { return };
     if verifier.function.kernel.is_some() {
         verifier.report(id, Err("is in a kernel, which cannot be a coroutine; call one from it".into()));

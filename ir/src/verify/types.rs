@@ -111,8 +111,8 @@ impl Typing<'_> {
                 require!(operands == wanted, "gives {}, but the function returns {}", listed(operands), listed(wanted));
                 Type::VOID
             }
-            Internal(1..) => return self.exactly(0, Type::I32),
-            Internal(0) | Leaf => return Ok(()),
+            Internal(1..) if matches!(inst.imm, Imm::Element { .. }) => return self.exactly(0, Type::I32),
+            Internal(_) | Leaf => return Ok(()),
             Fence | Lifetime | Jump | Suspend => Type::VOID,
         };
         self.yields(result)

@@ -82,8 +82,8 @@ impl Unsplit<'_> {
                 }
                 let mut stale = 0;
                 body.for_each_use(user, |used| {
-                    let is_fixed = body[crate::opt::split_offset(body, used).0].op == Op::SlotAddr;
-                    stale |= if is_fixed || self.has_begun(body, used) { 0 } else { trace.sources(used) };
+                    let follows_slot = body[used].op == Op::SlotAddr;
+                    stale |= if follows_slot || self.has_begun(body, used) { 0 } else { trace.sources(used) };
                 });
                 if stale & crossing != 0 {
                     return Err(user);

@@ -154,7 +154,38 @@ fn prepare(coroutines: &Coroutines, body: &mut Body, scratch: &Bump) {
         }
     }
     body.resolve_aliases();
-    body.compact(Cfg::new(body, scratch).order(), scratch);
+    let cfg = Cfg::new(body, scratch);
+    recompute_early_addresses(body, &Dominators::new(body, &cfg, scratch), scratch);
+    body.compact(cfg.order(), scratch);
+}
+
+/// Computes again, after `coro_begin`, each address within a slot that was computed before it: by then the slot may
+/// have moved into the frame.
+fn recompute_early_addresses(body: &mut Body, dominators: &Dominators, scratch: &Bump) {
+    let Some((begin, home)) = find_op(body, Op::CoroBegin).and_then(|begin| Some((begin, body.block_of(begin)?)))
+    else {
+        return;
+    };
+    let anchor = body.first_after_definition(begin);
+    let mut copies = Table::new(body.num_values(), Value::NONE, scratch);
+    for &block in dominators.preorder().iter().filter(|&&block| block != home && dominators.dominates(block, home)) {
+        let mut walk = body.walk(block);
+        while let Some(value) = walk.next(body) {
+            let mut inst = body[value];
+            if inst.op == Op::PtrAdd && (body[inst.args[0]].op == Op::SlotAddr || copies[inst.args[0]] != Value::NONE) {
+                inst.args[0] = copies[inst.args[0]].some().unwrap_or(inst.args[0]);
+                copies[value] = Builder::before(body, anchor).inst(inst);
+            }
+        }
+    }
+    for &block in dominators.subtree(home) {
+        let mut walk = body.walk(block);
+        while let Some(user) = walk.next(body) {
+            if user != begin {
+                body.map_uses(user, |_, used| copies[used].some().unwrap_or(used));
+            }
+        }
+    }
 }
 
 /// The frame is written at a `coro_save`, so each must know its suspension and have all that crosses it.

@@ -7,7 +7,7 @@ use crate::coro::header::store_state;
 use crate::coro::live_slots::Unsplit;
 use crate::coro::live_values::Crossing;
 use crate::coro::points::{Point, find_op};
-use crate::opt::{split_offset, variable_for};
+use crate::opt::variable_for;
 use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Body, Builder, Imm, Mem, Op, Slot, Type, Value, Var};
 
@@ -169,11 +169,10 @@ impl Plan<'_> {
 }
 
 impl Homes<'_> {
-    /// Where in the frame a pointer points, if it is at a constant distance from a slot that lives there.
+    /// Where in the frame a pointer points, if it is the address of a slot that lives there.
     fn frame_offset(&self, body: &Body, pointer: Value) -> Option<i64> {
-        let (base, distance) = split_offset(body, pointer);
-        let Imm::Slot(slot) = body[base].imm else { return None };
-        Some(i64::from(self.slots[slot]?).wrapping_add(distance))
+        let Imm::Slot(slot) = body[pointer].imm else { return None };
+        self.slots[slot].map(i64::from)
     }
 
     fn rewrite_uses(&self, body: &mut Body, user: Value, vars: &Vars) {
