@@ -1,7 +1,7 @@
 //! A cursor over the text. It always rests on the first byte of a token, and copying it is the way to look ahead.
 
 use super::error::{Error, Result};
-use memchr::{memchr, memchr2};
+use memchr::arch::all::memchr::{One, Two};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -109,12 +109,12 @@ impl<'a> Lexer<'a> {
 
     pub fn rest_of_line(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..memchr(b'\n', rest).unwrap_or(rest.len())]
+        &rest[..find(b'\n', rest).unwrap_or(rest.len())]
     }
 
     /// Jumps `len` bytes, which may span lines.
     pub fn jump(&mut self, len: usize) {
-        self.line += memchr::memchr_iter(b'\n', &self.rest()[..len]).count() as u32;
+        self.line += self.rest()[..len].iter().filter(|&&byte| byte == b'\n').count() as u32;
         self.advance(len);
     }
 
@@ -227,7 +227,7 @@ impl<'a> Lexer<'a> {
     /// A quoted string's contents, escapes and all.
     pub fn string(&mut self) -> Result<&'a str> {
         let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
-        let Some(len) = memchr(b'"', rest) else { return Err(self.error("this string has no end")) };
+        let Some(len) = find(b'"', rest) else { return Err(self.error("this string has no end")) };
         let contents = &self.text[self.pos + 1..][..len];
         self.advance(len + 2);
         Ok(contents)
@@ -278,7 +278,7 @@ impl<'a> Lexer<'a> {
                 b')' | b']' | b'}' if depth == 0 => return Ok(()),
                 b')' | b']' | b'}' => depth -= 1,
                 b'\n' => self.line += 1,
-                b'"' => self.pos += memchr(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1),
+                b'"' => self.pos += find(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1),
                 b';' => self.pos += self.rest_of_line().len() - 1,
                 _ => {}
             }
@@ -310,8 +310,8 @@ impl<'a> Lexer<'a> {
     /// Skips from a function's opening brace past its closing one, and looks only at lines that have one.
     pub fn skip_body(&mut self) -> Result<()> {
         let mut probe = self.at(self.pos + 1);
-        while let Some(brace) = memchr2(b'}', b'{', probe.rest()) {
-            probe.pos += memchr::memrchr(b'\n', &probe.rest()[..brace]).map_or(0, |newline| newline + 1);
+        while let Some(brace) = Two::new(b'}', b'{').find(probe.rest()) {
+            probe.pos += One::new(b'\n').rfind(&probe.rest()[..brace]).map_or(0, |newline| newline + 1);
             probe.skip_to(b"\n")?;
             match probe.peek() {
                 b'}' => {
@@ -371,8 +371,14 @@ pub fn unescape(text: &str) -> impl Iterator<Item = u8> {
 
 /// As [`unescape`], for text.
 pub fn unescape_text(text: &str) -> Cow<'_, str> {
-    match memchr(b'\\', text.as_bytes()) {
+    match find(b'\\', text.as_bytes()) {
         None => text.into(),
         Some(_) => String::from_utf8_lossy(&unescape(text).collect::<Vec<_>>()).into_owned().into(),
     }
+}
+
+/// memchr's portable search. Its default one first asks the CPU for its features, which in a virtual machine takes
+/// longer than all the searches of a small file.
+fn find(byte: u8, text: &[u8]) -> Option<usize> {
+    One::new(byte).find(text)
 }

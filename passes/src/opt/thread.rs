@@ -45,7 +45,10 @@ pub(crate) fn thread_jumps(
             let (source, cost) = (body.source(edge), decided_cost(&mut rehearser, body, edge));
             source != block && (regions[source] != Block::NONE || cost.is_some_and(|cost| cost < *budget))
         };
-        let keep = flow.cfg.incoming(block).iter().any(has_chance);
+        // Threading only the entry of a loop would peel it round by round, so a header needs a decided repeat.
+        let is_header = flow.starts_cycle(body, block);
+        let counts = |edge: &&Edge| !is_header || flow.cfg.position(body.source(**edge)) >= flow.cfg.position(block);
+        let keep = flow.cfg.incoming(block).iter().filter(counts).any(has_chance);
         if keep {
             regions[block] = block;
         }
