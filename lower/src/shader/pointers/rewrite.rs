@@ -175,7 +175,8 @@ impl<'i, 'a> Rewriter<'i, 'a> {
     fn compare(&self, body: &mut Body, cond: IntCond, comparison: Value) -> Value {
         let [left, right] = [0, 1].map(|side| body[comparison].args[side]).map(|side| self.parts(body, side));
         let b = &mut Builder::before(body, comparison);
-        let unit = left.offset.align(right.offset.align(4));
+        // The largest unit needs the least scaling. That also avoids `x << 1 == 0`, which lavapipe 26 can miscompile.
+        let unit = left.offset.align(right.offset.align(1 << 12));
         let [left_index, right_index] = [left, right].map(|side| side.offset.in_units(unit, b));
         let signed = match cond {
             IntCond::Ult => IntCond::Slt,
