@@ -93,7 +93,7 @@ bitflags::bitflags! {
         const REASSOC = 1 << 9;
         /// A memory access that is never removed, merged or reordered with another such.
         const VOLATILE = 1 << 10;
-        /// A load from memory that nothing writes during the launch.
+        /// A load, or a `memcpy`, from memory that nothing writes during the launch.
         const INVARIANT = 1 << 11;
         /// A subgroup operation, or `lane_id`, in code that assumes 32 lanes.
         const WARP32 = 1 << 12;

@@ -24,7 +24,7 @@ struct Transfer {
 fn expand(body: &mut Body, value: Value, widest: u32) {
     let inst = body[value];
     let [to, from, size] = inst.args.map(|arg| body.resolve(arg));
-    let transfer = Transfer { to, from, flags: inst.flags & Flags::VOLATILE };
+    let transfer = Transfer { to, from, flags: inst.flags };
     let unit = inst.mem().align().min(widest);
     match body.as_const(size) {
         Some(bytes) if bytes / u64::from(unit) <= MOST_IN_A_ROW => {
@@ -83,7 +83,7 @@ impl Transfer {
         }
         for (piece, mem) in pieces {
             let store = b.store_with(self.to, piece, mem);
-            b.flag(store, self.flags);
+            b.flag(store, self.flags - Flags::INVARIANT);
         }
     }
 

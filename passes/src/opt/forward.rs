@@ -142,6 +142,9 @@ impl Forwarder<'_> {
                 self.store(body, Known { unread_store: value, ..place });
             }
             _ if inst.op.has(Traits::READS | Traits::WRITES) || inst.op == Op::LifetimeStart => {
+                if inst.op == Op::MemCopy && is_plain && self.aliases.areas(body, inst.args[1]) & !self.unchanged == 0 {
+                    body[value].flags |= Flags::INVARIANT;
+                }
                 let changed = self.aliases.changed_by(body, value);
                 self.known.retain(|known| known.areas & changed == 0);
                 self.known.iter_mut().for_each(|known| known.unread_store = Value::NONE);

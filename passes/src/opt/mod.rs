@@ -17,6 +17,7 @@ mod scalarize;
 mod schedule;
 mod simplify;
 mod spaces;
+mod strides;
 mod thread;
 mod unroll;
 mod unroll_partially;
@@ -100,8 +101,17 @@ pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptL
 /// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
 /// compiler does not do it, and makes the code harder to read.
 pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &Bump) {
-    let flow = Flow::new(body, scratch);
-    if unroll_partially::unroll_counted_loops(module, body, &flow, scratch) {
+    let mut flow = Flow::new(body, scratch);
+    if !flow.has_cycle(body) {
+        return;
+    }
+    let mut loops = flow.loops(body, scratch);
+    let has_new_pointers = strides::walk_with_pointers(body, &flow, &loops, scratch);
+    if has_new_pointers {
+        flow = Flow::new(body, scratch);
+        loops = flow.loops(body, scratch);
+    }
+    if unroll_partially::unroll_counted_loops(module, body, &flow, &loops, scratch) || has_new_pointers {
         let flow = Flow::new(body, scratch);
         let done = simplify::simplify(module, body, &flow, fold::Rules::All, scratch);
         let flow = if done.branches { Flow::new(body, scratch) } else { flow };

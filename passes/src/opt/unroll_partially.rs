@@ -6,6 +6,7 @@
 use super::flow::Flow;
 use super::fold::Rules;
 use super::replicate::{Regions, Replicator, Waiting};
+use super::strides::only_repeat;
 use super::unroll::preheader;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Loop, Loops};
@@ -14,7 +15,10 @@ use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, IntCond, Module, Op, Traits, Unroll, Value, ssa};
 
 /// A loop is unrolled as often as fits in this many instructions, up to [`MOST_ROUNDS`] times.
-const MOST_INSTRUCTIONS: usize = 200;
+const MOST_WITH_LOADS: usize = 200;
+/// Without loads, all that is saved is the test.
+const MOST_WITHOUT_LOADS: usize = 100;
+const MOST_ROUNDS_WITHOUT_LOADS: usize = 8;
 const MOST_ROUNDS: usize = 4;
 /// The same limit for a loop whose front end states how often.
 const MOST_REQUESTED: usize = 8000;
@@ -36,16 +40,18 @@ struct Counted {
 }
 
 /// Returns whether it unrolled any loop.
-pub(super) fn unroll_counted_loops(module: &Module, body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
-    if !flow.has_cycle(body) {
-        return false;
-    }
-    let loops = flow.loops(body, scratch);
+pub(super) fn unroll_counted_loops(
+    module: &Module,
+    body: &mut Body,
+    flow: &Flow,
+    loops: &Loops,
+    scratch: &Bump,
+) -> bool {
     let mut regions = Regions::new(body.num_blocks(), Block::NONE, scratch);
     let (mut chosen, mut budget) = (List::new_in(scratch), GROWTH);
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
-        if let Some(counted) = Counted::find(body, flow, &loops, this)
-            && let Some(rounds) = choose_rounds(body, &loops, this, &mut budget)
+        if let Some(counted) = Counted::find(body, flow, loops, this)
+            && let Some(rounds) = choose_rounds(body, loops, this, &mut budget)
         {
             loops.blocks(this).iter().for_each(|&block| regions[block] = loops.header(this));
             chosen.push((this, counted, rounds));
@@ -56,7 +62,7 @@ pub(super) fn unroll_counted_loops(module: &Module, body: &mut Body, flow: &Flow
     }
     let entries = List::from_iter_in(
         chosen.iter().map(|&(this, counted, rounds)| {
-            let before = preheader(body, flow, &loops, this);
+            let before = preheader(body, flow, loops, this);
             let jump = body.terminator(before);
             (body.edge(jump, 0), counted.guard(&mut Builder::before(body, jump), rounds))
         }),
@@ -107,7 +113,7 @@ fn add_twin(body: &mut Body, header: Block) -> (Block, Edge) {
 
 /// How many rounds to run at a time, if several; takes their size from `budget`.
 fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> Option<usize> {
-    let mut size = 0;
+    let (mut size, mut has_load) = (0, false);
     for &block in loops.blocks(this) {
         let goes_forward =
             |to| to == loops.header(this) || !loops.contains(this, to) || loops.position(to) > loops.position(block);
@@ -117,11 +123,13 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
             return None;
         }
         size += body.insts(block).count();
+        has_load |= body.insts(block).any(|value| body[value].op == Op::Load);
     }
     let rounds = match body.unroll(loops.header(this)) {
         Unroll::Never => return None,
         Unroll::Count(count) => usize::from(count).min(MOST_REQUESTED / size),
-        _ => 1 << (MOST_INSTRUCTIONS / size).clamp(1, MOST_ROUNDS).ilog2(),
+        _ if has_load => 1 << (MOST_WITH_LOADS / size).clamp(1, MOST_ROUNDS).ilog2(),
+        _ => 1 << (MOST_WITHOUT_LOADS / size).clamp(1, MOST_ROUNDS_WITHOUT_LOADS).ilog2(),
     };
     *budget = budget.checked_sub(rounds * size).filter(|_| rounds > 1)?;
     Some(rounds)
@@ -130,8 +138,7 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
 impl Counted {
     fn find(body: &Body, flow: &Flow, loops: &Loops, this: Loop) -> Option<Self> {
         let header = loops.header(this);
-        let mut repeats = flow.cfg.incoming(header).iter().filter(|&&edge| loops.contains(this, body.source(edge)));
-        let (Some(&repeat), None) = (repeats.next(), repeats.next()) else { return None };
+        let repeat = only_repeat(body, flow, loops, this)?;
         let is_fixed = |value| body.block_of(value).is_none_or(|block| !loops.contains(this, block));
         // The counter's position and step, and whether `tested` is its next value rather than itself.
         let counter_of = |tested: Value| {

@@ -68,6 +68,11 @@ impl Folder<'_> {
                 let [if_true, if_false] = [self.body.as_const(inner.args[1])?, self.body.as_const(inner.args[2])?];
                 self.boolean_function(inner.args[0], holds_for(if_true), holds_for(if_false))
             }
+            Op::LShr if is_equality && c == 0 => {
+                let least_seen = 1u64.checked_shl(self.body.as_const(inner.args[1])?.try_into().ok()?)?;
+                let cond = if cond == IntCond::Eq { IntCond::Ult } else { IntCond::Uge };
+                comparison(cond, inner.args[0], self.body.constant(ty, least_seen))
+            }
             Op::Sub | Op::Xor if is_equality && c == 0 => comparison(cond, inner.args[0], inner.args[1]),
             _ => None,
         }

@@ -121,8 +121,18 @@ impl Folder<'_> {
                 self.match_op(difference, Op::Sub).filter(|args| args[1] == addend).map(|args| To(args[0]))
             }),
             Op::Or => self.join_shifts(ty, a, b).or_else(|| self.join_shifts(ty, b, a)),
+            Op::Xor => self.factor_mask(inst, a, b),
             _ => None,
         }
+    }
+
+    /// `(m & x) ^ (m & y)` is `m & (x ^ y)`: a hash's majority function then fits one three-input operation.
+    fn factor_mask(&mut self, inst: &Inst, a: Value, b: Value) -> Option<Rewrite> {
+        let ([p, q, _], [r, s, _]) = (self.match_op(a, Op::And)?, self.match_op(b, Op::And)?);
+        let [mask, x, _, y] =
+            [[p, q, r, s], [p, q, s, r], [q, p, r, s], [q, p, s, r]].into_iter().find(|v| v[0] == v[2])?;
+        let rest = self.emit(Inst::new(inst.op, inst.ty, &[x, y]));
+        Some(As(Inst::new(Op::And, inst.ty, &[mask, rest])))
     }
 
     /// `(x << n) | low`: a rotate, or the two halves of one value put together again.
