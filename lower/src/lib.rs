@@ -1,6 +1,9 @@
 //! Warpline's back ends: PTX, SPIR-V, MSL and WGSL.
 
+// Some of these steps serve only PTX, and some only shaders.
+#[cfg_attr(not(all(feature = "ptx", any(feature = "spirv", feature = "msl", feature = "wgsl"))), allow(unused))]
 mod calls;
+#[cfg_attr(not(all(feature = "ptx", any(feature = "spirv", feature = "msl", feature = "wgsl"))), allow(unused))]
 mod common;
 mod describe;
 pub mod messages;
