@@ -1,6 +1,6 @@
 //! Which bindings a kernel gets, what its code looks like on the fast path, and what is refused.
 
-use crate::{agrees_with_interpreter, bytes_of, compile_with};
+use crate::{agrees_with_interpreter, bytes_of, compile_with, for_each_device};
 use warpline::reflection::{BindingRole, KernelInfo};
 use warpline::run::{Arg, Launch};
 use warpline::{Artifact, Diagnostics, OptLevel, Target, TargetOptions};
@@ -228,6 +228,33 @@ fn neighbouring_bytes_are_stored_as_one_word() {
     let mut launch = Launch::new("paint", [1; 3], [256, 1, 1]);
     launch.push_buffer(vec![0; 1024]);
     agrees_with_interpreter(&format!("wir 1\n{source}"), &launch);
+}
+
+#[test]
+fn the_host_can_size_dynamic_shared_memory() {
+    let source = "wir 1
+declare global @open shared align(16)
+kernel @reverse(%out: ptr) {
+  %t = local_id x
+  %own = ptr_add @open, %t * 400
+  store %own, %t
+  barrier
+  %mirror = sub i32 7, %t
+  %other = ptr_add @open, %mirror * 400
+  %theirs: i32 = load %other
+  %to = ptr_add %out, %t * 4
+  store %to, %theirs
+  return
+}";
+    for_each_device(|gpu| {
+        let artifact = compile_with(source, gpu.target_options(), OptLevel::O2).unwrap();
+        assert_eq!(artifact.reflection.kernels[0].dynamic_shared_bytes.unwrap().id, Some(3));
+        let mut launch = Launch::new("reverse", [1; 3], [8, 1, 1]);
+        launch.shared_bytes = 3200;
+        launch.push_buffer(vec![0; 32]);
+        gpu.launch(&artifact, &mut launch).unwrap();
+        assert_eq!(launch.buffers[0], bytes_of((0..8).rev()));
+    });
 }
 
 #[test]

@@ -5,8 +5,8 @@ use super::types::{TypeHandle, fixed_size, scalar};
 use crate::reflection::{BindingInfo, BindingRole};
 use crate::shader::program::{Home, Length, Root};
 use naga::{
-    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, Literal, MathFunction,
-    MemoryDecorations, Override, PredeclaredType, ResourceBinding, Span, Statement, StorageAccess,
+    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, MemoryDecorations,
+    PredeclaredType, ResourceBinding, Span, Statement, StorageAccess,
 };
 use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
 
@@ -86,24 +86,13 @@ impl Builder<'_> {
             }
             _ if !self.emitter.is_wgsl => fixed_size(1),
             (Length::DynamicShared, Some(bytes)) => match self.emitter.setting(bytes, "dynamic_shared_bytes") {
-                Some(bytes) => ArraySize::Pending(self.elements_in(bytes, element.bytes())),
+                // naga cannot write arithmetic on an override, so the text turns these bytes into elements.
+                Some(bytes) => ArraySize::Pending(bytes),
                 None => fixed_size(1),
             },
             (Length::DynamicShared, None) => fixed_size(1),
             (Length::Runtime, _) => ArraySize::Dynamic,
         }
-    }
-
-    /// How many elements of this size cover `bytes`; at least one.
-    fn elements_in(&mut self, bytes: Handle<Override>, size: u32) -> Handle<Override> {
-        let mut add = |expression| self.emitter.global_expression(expression);
-        let [one, size, slack] = [1, size, size - 1].map(|number| add(Expression::Literal(Literal::U32(number))));
-        let bytes = add(Expression::Override(bytes));
-        let padded = add(Expression::Binary { op: BinaryOperator::Add, left: bytes, right: slack });
-        let count = add(Expression::Binary { op: BinaryOperator::Divide, left: padded, right: size });
-        let count =
-            add(Expression::Math { fun: MathFunction::Max, arg: count, arg1: Some(one), arg2: None, arg3: None });
-        self.emitter.add_override("dynamic_shared_length", None, count)
     }
 
     fn global(&mut self, name: String, space: AddressSpace, ty: TypeHandle) -> Handle<GlobalVariable> {
@@ -198,7 +187,12 @@ impl Builder<'_> {
         let is_open = self.info.dynamic_shared_bytes.is_some_and(|bytes| bytes.id.is_some());
         match (size, data.length, &data.home) {
             (ArraySize::Dynamic, ..) => self.add(Expression::ArrayLength(base)),
-            (ArraySize::Pending(length), ..) => self.add(Expression::Override(length)),
+            (ArraySize::Pending(bytes), ..) => {
+                let (bytes, stride) = (self.add(Expression::Override(bytes)), data.element.bytes());
+                let (slack, stride) = (self.word(stride - 1), self.word(stride));
+                let padded = self.binary(BinaryOperator::Add, bytes, slack);
+                self.binary(BinaryOperator::Divide, padded, stride)
+            }
             (_, Length::Runtime, &Home::Storage { binding, .. }) => {
                 let (bytes, stride) = (self.buffer_size(binding as usize), self.word(data.element.bytes()));
                 self.binary(BinaryOperator::Divide, bytes, stride)

@@ -45,13 +45,12 @@ impl NagaEmitter {
                 overrides.push(declared_name(line));
             } else if line.starts_with("var<") {
                 variables.push(declared_name(line));
-                if let Some(element) = globals.next().and_then(|(global, _)| self.open_element(global)) {
-                    // naga omits the element type of an array whose length is an override.
-                    out.push_str(&line.replacen(
-                        ": array<",
-                        &format!(": array<{element}, "),
-                        usize::from(!line.contains(',')),
-                    ));
+                if let Some((element, size)) = globals.next().and_then(|(global, _)| self.open_element(global))
+                    && let Some((declaration, _)) = line.split_once(": array<")
+                    && let Some(bytes) = kernels.iter().find_map(|kernel| kernel.dynamic_shared_bytes)
+                {
+                    let (bytes, slack) = (self.setting_text(bytes, &overrides), size - 1);
+                    out.push_str(&format!("{declaration}: array<{element}, max(({bytes} + {slack}) / {size}, 1)>;\n"));
                     continue;
                 }
             } else if line.starts_with("@compute ") {
@@ -71,18 +70,16 @@ impl NagaEmitter {
         Ok(out)
     }
 
-    /// The element type of an array whose size the host chooses.
-    fn open_element(&self, global: Handle<naga::GlobalVariable>) -> Option<String> {
+    /// The element type, and its size, of an array whose size the host chooses.
+    fn open_element(&self, global: Handle<naga::GlobalVariable>) -> Option<(String, u32)> {
         let position = self.open_arrays.binary_search_by_key(&global, |&(array, _)| array).ok()?;
-        let name = type_name(self.open_arrays[position].1);
+        let element = self.open_arrays[position].1;
+        let name = type_name(element);
         let TypeInner::Array { base, .. } = self.module.types[self.module.global_variables[global].ty].inner else {
             return None;
         };
-        Some(if matches!(self.module.types[base].inner, TypeInner::Atomic(_)) {
-            format!("atomic<{name}>")
-        } else {
-            name
-        })
+        let is_atomic = matches!(self.module.types[base].inner, TypeInner::Atomic(_));
+        Some((if is_atomic { format!("atomic<{name}>") } else { name }, element.bytes()))
     }
 
     /// `names` are those of the overrides with ids, in order.
