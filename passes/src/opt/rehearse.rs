@@ -5,6 +5,9 @@ use super::simplify::taken_edge;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Imm, Op, Value, eval};
 
+/// No GPU divides integers in hardware: it takes about this many instructions.
+const DIVISION_COST: usize = 20;
+
 /// A constant, or a pointer at a constant distance from `base`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Known {
@@ -80,6 +83,9 @@ impl<'a> Rehearser<'a> {
                 Op::PtrAdd if known.is_some() => {
                     seen.fixes_slot_index |=
                         body[inst.args[0]].op == Op::Param && known.is_some_and(|to| points_into_slot(body, to.base));
+                }
+                Op::UDiv | Op::SDiv | Op::URem | Op::SRem if self.constant(body, inst.args[1]).is_none() => {
+                    seen.cost += DIVISION_COST;
                 }
                 _ => seen.cost += usize::from(known.is_none()),
             }

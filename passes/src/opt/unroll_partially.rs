@@ -25,7 +25,7 @@ const MOST_REQUESTED: usize = 8000;
 /// The instructions that may be added to one function.
 const GROWTH: usize = 10_000;
 
-/// A loop that goes on while its counter compares with `bound` as `cond` says.
+/// A loop that goes on while its counter, an integer or a pointer, compares with `bound` as `cond` says.
 #[derive(Clone, Copy)]
 struct Counted {
     /// The counter's position among the header's parameters.
@@ -140,17 +140,20 @@ impl Counted {
         let header = loops.header(this);
         let repeat = only_repeat(body, flow, loops, this)?;
         let is_fixed = |value| body.block_of(value).is_none_or(|block| !loops.contains(this, block));
+        let is_sum = |value: Value| matches!((body[value].op, body[value].number()), (Op::Add, _) | (Op::PtrAdd, 1));
         // The counter's position and step, and whether `tested` is its next value rather than itself.
         let counter_of = |tested: Value| {
-            let tests_next = body[tested].op == Op::Add;
+            let tests_next = is_sum(tested);
             let [a, b, _] = if tests_next { body[tested].args } else { [tested; 3] };
             let counter = [a, b].into_iter().find(|&v| body[v].op == Op::Param && body.block_of(v) == Some(header))?;
             let position = body[counter].number() as usize;
             let next = body.edge_args(repeat)[position];
             let [a, b, _] = body[next].args;
             let step = if a == counter { b } else { a };
-            let counts = body[next].op == Op::Add && (a == counter || b == counter) && (!tests_next || next == tested);
-            (counts && is_fixed(step) && body.ty(counter).bits() >= 32).then_some((position, step, tests_next))
+            let counts = is_sum(next) && (a == counter || b == counter) && (!tests_next || next == tested);
+            // This leaves out a pointer that moves by an `i32`, and a counter that is the index of a pointer.
+            let is_plain = counts && body.ty(step) == body.ty(counter).as_int() && body.ty(step).bits() >= 32;
+            (is_plain && is_fixed(step)).then_some((position, step, tests_next))
         };
         [header, body.source(repeat)].into_iter().find_map(|block| {
             let branch = body.terminator(block);
@@ -181,8 +184,9 @@ impl Counted {
     fn guard(mut self, b: &mut Builder, rounds: usize) -> Guard {
         use IntCond::*;
         let (ty, down) = (b.ty(self.step), self.counts_down(b));
+        let bound = b.reinterpret(ty, self.bound);
         // Copies, since the originals may be in an earlier loop, whose values stop being valid outside it.
-        (self.step, self.bound) = (b.or(self.step, 0), b.or(self.bound, 0));
+        (self.step, self.bound) = (b.or(self.step, 0), b.or(bound, 0));
         let stride = if down { b.neg(self.step) } else { self.step };
         // The counter goes `span` further in the other rounds. A stride that is not positive, or so large that this
         // could overflow, leaves all rounds to the original loop.
@@ -223,7 +227,9 @@ impl Guard {
         let block = body.split_edge(edge);
         let jump = body.terminator(block);
         let mut b = Builder::before(body, jump);
-        let mut tested = if tests_next { b.add(args[position], step) } else { args[position] };
+        let ty = b.ty(step);
+        let counter = b.reinterpret(ty, args[position]);
+        let mut tested = if tests_next { b.add(counter, step) } else { counter };
         if self.counted.cond == IntCond::Ne {
             tested = if self.down { b.sub(tested, bound) } else { b.sub(bound, tested) };
         }

@@ -41,6 +41,7 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
             if options.optimize {
                 opt::unroll_partially(module, body, scratch);
                 common::vectorize(module, function, body, 1, &|_| false, scratch);
+                division::bypass_long_divisions(body);
             }
             common::split_underaligned(body, alignment_needed);
             atomics::expand(body, sm, locality);

@@ -40,6 +40,12 @@ impl Folder<'_> {
         if self.rank(a) > self.rank(b) {
             return comparison(cond.swapped(), b, a);
         }
+        if let (Some([x, ..]), Some([y, ..])) = (self.match_op(a, Op::SpaceCast), self.match_op(b, Op::SpaceCast))
+            && ty == Type::PTR
+            && self.body.ty(x) == self.body.ty(y)
+        {
+            return comparison(cond, x, y);
+        }
         if ty.is_ptr() {
             return self.compare_pointers(cond, a, b).and_then(|answer| self.constant(Type::I1, answer.into()));
         }
