@@ -23,11 +23,8 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = [ROOT / "tests/cases", ROOT / "benches/kernels"]
 INCLUDE = ROOT / "tests/cases/include"
-CLANG_FLAGS = (
-    "-std=c++20 -w -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-feature=+ptx80 -nocudainc -nocudalib "
-    "-fgpu-rdc -O2 -Xclang -disable-llvm-passes -S -emit-llvm"
-).split()
-BENCH_LINE = re.compile(r"^// bench: (.*)$", re.M)
+CLANG_FLAGS = ["-std=c++20", "-w", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "--cuda-feature=+ptx80", "-nocudainc", "-nocudalib", "-fgpu-rdc", "-O2", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"]
+BENCH_LINE = re.compile(r"^// bench: (.*)$", re.MULTILINE)
 ROUNDS = 21
 
 

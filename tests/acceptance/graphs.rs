@@ -248,10 +248,10 @@ impl Generator<'_> {
 /// The text of the kernel `graph(seed: i32, out: ptr)`.
 fn program(seed: u64) -> String {
     let features = Features {
-        barriers: seed % 4 != 0,
-        early_exits: seed % 2 == 0,
-        hidden_conditions: seed % 4 != 0 && seed % 3 == 0,
-        largest_tangle: if seed % 16 == 0 { 40 } else { 5 },
+        barriers: !seed.is_multiple_of(4),
+        early_exits: seed.is_multiple_of(2),
+        hidden_conditions: !seed.is_multiple_of(4) && seed.is_multiple_of(3),
+        largest_tangle: if seed.is_multiple_of(16) { 40 } else { 5 },
     };
     let mut module = Module::new();
     let [name, shared] = ["graph", "shared"].map(|name| module.intern(name));
