@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -69,7 +69,7 @@ after{i}:
 """
 
 
-def kernel(name: str, pieces: list[Callable[[int], str]]) -> str:
+def kernel(name: str, pieces: Sequence[Callable[[int], str]]) -> str:
     """A kernel with ten instructions for each piece."""
     return f"""define ptx_kernel void @{name}(i32 %n, ptr %in, ptr %out) {{
 entry:

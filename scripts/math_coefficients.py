@@ -145,7 +145,8 @@ def special() -> None:
     fit("ERF", "`erf(x) = x + x p(x²)` up to 1.", lambda z: ratio(z) - 1, lambda z: 1 / ratio(z), 0, 1)
     doc = "`erf(x) = 1 - exp(p(x - 1) - x²)` from 1 to 6."
     fit("ERF_TAIL", doc, lambda t: mp.log(erfcx(t + 1)), lambda t: mp.erfc(t + 1) + mp.exp(-4 * t - 20), 0, 5)
-    scaled: Real = lambda q: (lambda x: (1 + 2 * x) * erfcx(x))(3 * (1 + q) / (1 - q))
+    times_erfcx: Real = lambda x: (1 + 2 * x) * erfcx(x)
+    scaled: Real = lambda q: times_erfcx(3 * (1 + q) / (1 - q))
     doc = "`(1 + 2x) erfcx(x) = 1 + p((x - 3) / (x + 3))` from 0 on."
     fit("ERFCX", doc, lambda q: scaled(q) - 1, lambda q: 1 / scaled(q), -1, 1)
     doc = "`erfinv(x) = x p(w - 2)` for `w = -log(1 - x²)` up to 4."
