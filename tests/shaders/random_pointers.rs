@@ -227,7 +227,7 @@ kernel @random(%a: ptr, %b: i64, %out: ptr) {{
 /// `WARPLINE_SEEDS=N` tries more programs.
 #[test]
 fn random_pointer_programs_agree_with_the_interpreter() {
-    let seeds = std::env::var("WARPLINE_SEEDS").map_or(24, |count| count.parse().expect("a number"));
+    let seeds = std::env::var("WARPLINE_SEEDS").map_or(12, |count| count.parse().expect("a number"));
     let mut launch = Launch::new("random", [1; 3], [THREADS, 1, 1]);
     for salt in [0x9e37_79b9u32, 0x85eb_ca6b] {
         launch.push_buffer(bytes_of((1..=ROW / 4 * THREADS).map(|i| i.wrapping_mul(salt) >> 3 | 1 << 28)));

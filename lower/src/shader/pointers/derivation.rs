@@ -1,7 +1,8 @@
 //! How each pointer is derived in registers: from which other one, and by what steps.
 
 use super::offset::{gcd, power_dividing};
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use super::sweep::Sweep;
+use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Body, Op, Value};
 
 /// Every object starts at a multiple of this in its root, and no offset is counted in larger units.
@@ -40,11 +41,11 @@ pub fn trace<'a>(
     body: &Body,
     users: &Groups<Value, Value>,
     is_start: impl Fn(Value) -> bool,
+    work: &mut Sweep,
     scratch: &'a Bump,
 ) -> Table<'a, Value, Derivation> {
     let mut facts = Table::new(body.num_values(), Derivation::UNSEEN, scratch);
-    let mut queued = Table::new(body.num_values(), false, scratch);
-    let mut work = List::new_in(scratch);
+
     for value in body.values().filter(|&value| body.ty(value).is_ptr()) {
         let (offset, stride) = match body[value].op {
             Op::SlotAddr | Op::GlobalAddr | Op::Undef => (0, 0),
@@ -54,16 +55,12 @@ pub fn trace<'a>(
             _ => continue,
         };
         facts[value] = Derivation { origin: value, offset, stride };
-        work.extend_from_slice(users.get(value));
+        work.revisit(users.get(value));
     }
-    // First in, first out: a terminator with many edges is then looked at once for many changes.
-    let mut next = 0;
-    while let Some(&user) = work.get(next) {
-        next += 1;
-        queued[user] = false;
+    while let Some(user) = work.pop() {
         let mut update = |facts: &mut Table<Value, Derivation>, value: Value, new: Derivation| {
             if std::mem::replace(&mut facts[value], new) != new {
-                work.extend(users.get(value).iter().filter(|&&user| !std::mem::replace(&mut queued[user], true)));
+                work.revisit(users.get(value));
             }
         };
         let inst = body[user];

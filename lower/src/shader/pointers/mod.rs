@@ -14,6 +14,7 @@ mod placement;
 mod points_to;
 mod rewrite;
 mod roots;
+mod sweep;
 
 pub use copies::source_of;
 pub use offset::{join_halves, split_halves};
@@ -63,9 +64,10 @@ impl Resolver<'_> {
 
         let users = users(body, scratch);
         let objects = Objects::collect(module, body, self.words, &users, scratch);
-        let mut derivations = derivation::trace(body, &users, |word| objects.at(word).is_some(), scratch);
+        let work = &mut sweep::Sweep::new(body, cfg.order(), scratch);
+        let mut derivations = derivation::trace(body, &users, |word| objects.at(word).is_some(), work, scratch);
         let input = points_to::Input { module, body, objects: &objects, users: &users, derivations: &derivations };
-        let targets = points_to::solve(input, scratch);
+        let targets = points_to::solve(input, work, scratch);
         let mut sites = List::new_in(scratch);
         let insts = cfg.order().iter().flat_map(|&block| body.insts(block));
         for value in insts.filter(|&value| is_access(body[value].op)) {
@@ -81,7 +83,7 @@ impl Resolver<'_> {
         // So far every word was taken for the start of a buffer, which made no difference to the targets.
         let is_start = |word| objects.at(word).is_some_and(|object| placement.has_own_binding(object));
         if self.words.iter().any(|word| !is_start(word.value) && is_cast_to_pointer(body, users.get(word.value))) {
-            derivations = derivation::trace(body, &users, is_start, scratch);
+            derivations = derivation::trace(body, &users, is_start, work, scratch);
         }
         let mut rewriter = Rewriter::new(body, &objects, &placement, &derivations, scratch);
         rewriter.run(body, cfg.order());

@@ -1,5 +1,6 @@
 //! The things that a kernel's pointers can point to.
 
+use super::access::is_access;
 use super::placement::Region;
 use crate::shader::abi::Word;
 use rustc_hash::FxHashMap;
@@ -39,8 +40,8 @@ pub struct Objects<'a> {
     pools: Table<'a, Object, Option<Object>>,
 }
 
-/// Further variables are pooled with others of their kind, which bounds the size of every set of targets.
-const MOST_DISTINCT_VARIABLES: usize = 256;
+/// Further variables whose addresses mix are pooled with others of their kind. That bounds every set of targets.
+const MOST_DISTINCT_VARIABLES: usize = 64;
 
 impl<'a> Objects<'a> {
     pub fn collect(
@@ -76,13 +77,14 @@ impl<'a> Objects<'a> {
             };
             objects.addresses.push((value, object));
         }
+        let mut mixes = Table::new(objects.kinds.len(), false, scratch);
         let mut next = 0;
         while let Some(&kind) = objects.kinds.get(Object(next)) {
             next += 1;
             if let ObjectKind::Global(global) = kind {
                 for reloc in &module[global].relocs {
                     if let Symbol::Global(target) = reloc.target {
-                        objects.add_global(target);
+                        mixes[objects.add_global(target)] = true;
                     }
                 }
             }
@@ -90,20 +92,26 @@ impl<'a> Objects<'a> {
         for &(value, object) in &objects.addresses {
             objects.by_value[value] = Some(object);
         }
-        objects.pool_the_rest(module);
+        if objects.kinds.len() > MOST_DISTINCT_VARIABLES {
+            for &(value, object) in &objects.addresses {
+                mixes[object] |= is_passed_on(body, users, value, scratch);
+            }
+            objects.pool_the_rest(module, &mixes);
+        }
         objects
     }
 
-    fn pool_the_rest(&mut self, module: &Module) {
+    fn pool_the_rest(&mut self, module: &Module, mixes: &Table<Object, bool>) {
         let mut leaders = smallvec::SmallVec::<[_; 8]>::new();
-        let variables = self.kinds.iter().filter_map(|(object, &kind)| match kind {
-            ObjectKind::Slot(_) => Some((object, None)),
-            ObjectKind::Global(global) => {
-                let global = &module[global];
-                Some((object, Some((Region::of_global(global), global.space, global.has_fixed_contents()))))
-            }
-            _ => None,
-        });
+        let variables =
+            self.kinds.iter().filter(|&(object, _)| mixes[object]).filter_map(|(object, &kind)| match kind {
+                ObjectKind::Slot(_) => Some((object, None)),
+                ObjectKind::Global(global) => {
+                    let global = &module[global];
+                    Some((object, Some((Region::of_global(global), global.space, global.has_fixed_contents()))))
+                }
+                _ => None,
+            });
         for (object, kind) in variables.skip(MOST_DISTINCT_VARIABLES) {
             let leader = leaders.iter().find(|&&(_, known)| known == kind).map(|&(leader, _)| leader);
             leaders.extend(leader.is_none().then_some((object, kind)));
@@ -172,4 +180,17 @@ impl<'a> Objects<'a> {
             ObjectKind::Slot(_) => false,
         }
     }
+}
+
+/// Whether a pointer, or one at an offset from it, goes anywhere but to accesses and comparisons.
+fn is_passed_on(body: &Body, users: &Groups<Value, Value>, pointer: Value, scratch: &Bump) -> bool {
+    let mut work = List::from_iter_in(users.get(pointer).iter().copied(), scratch);
+    while let Some(user) = work.pop() {
+        match body[user].op {
+            Op::PtrAdd | Op::SpaceCast => work.extend_from_slice(users.get(user)),
+            op if op == Op::ICmp || is_access(op) => {}
+            _ => return true,
+        }
+    }
+    false
 }

@@ -6,8 +6,9 @@
 use super::copies;
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
+use super::sweep::Sweep;
 use rustc_hash::FxHashSet;
-use std::collections::VecDeque;
+
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Body, Module, Op, Shape, Symbol, Type, Value};
 
@@ -28,7 +29,7 @@ pub struct Input<'a> {
 }
 
 /// The targets of every value. Memory must be read and written as integers, never as pointers.
-pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a>> {
+pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a, Value, Targets<'a>> {
     let Input { module, body, objects, .. } = input;
     let mut solver = Solver {
         input,
@@ -37,8 +38,8 @@ pub fn solve<'a>(input: Input, scratch: &'a Bump) -> Table<'a, Value, Targets<'a
         lanes: Table::new(0, [&[]; Type::MAX_LANES as usize], scratch),
         memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
         reads: FxHashSet::default(),
-        queued: Table::new(body.num_values(), false, scratch),
-        work: VecDeque::new(),
+        stale: Vec::new(),
+        work,
     };
     for (object, &kind) in objects.kinds.iter() {
         let ObjectKind::Global(global) = kind else { continue };
@@ -99,9 +100,11 @@ struct Memory<'a> {
     /// Empty until an address is stored.
     cells: &'a mut [Targets<'a>],
     readers: Vec<Value>,
+    /// Whether it has changed since its readers were last told.
+    is_stale: bool,
 }
 
-struct Solver<'i, 'a> {
+struct Solver<'i, 's, 'a> {
     input: Input<'i>,
     scratch: &'a Bump,
     targets: Table<'a, Value, Targets<'a>>,
@@ -110,21 +113,24 @@ struct Solver<'i, 'a> {
     memory: warpline_ir::PrimaryMap<Object, Memory<'a>>,
     /// Who is in which list of readers.
     reads: FxHashSet<(Object, Value)>,
-    queued: Table<'a, Value, bool>,
-    work: VecDeque<Value>,
+    stale: Vec<Object>,
+    work: &'i mut Sweep<'s>,
 }
 
-impl<'a> Solver<'_, 'a> {
+impl<'a> Solver<'_, '_, 'a> {
     fn run(&mut self) {
-        while let Some(inst) = self.work.pop_front() {
-            self.queued[inst] = false;
-            self.visit(inst);
-        }
-    }
-
-    fn enqueue(&mut self, inst: Value) {
-        if !std::mem::replace(&mut self.queued[inst], true) {
-            self.work.push_back(inst);
+        loop {
+            while let Some(inst) = self.work.pop() {
+                self.visit(inst);
+            }
+            if self.stale.is_empty() {
+                return;
+            }
+            // Readers are told once for many stores.
+            for object in self.stale.drain(..) {
+                self.memory[object].is_stale = false;
+                self.work.revisit(&self.memory[object].readers);
+            }
         }
     }
 
@@ -140,7 +146,7 @@ impl<'a> Solver<'_, 'a> {
         if let Some(all) = grown(self.lane(value, lane), more, self.scratch) {
             let is_vector = self.input.body.ty(value).is_vector();
             *(if is_vector { &mut self.lanes[value][lane] } else { &mut self.targets[value] }) = all;
-            self.input.users.get(value).iter().for_each(|&user| self.enqueue(user));
+            self.work.revisit(self.input.users.get(value));
         }
     }
 
@@ -216,8 +222,13 @@ impl<'a> Solver<'_, 'a> {
                 if let Some(written) = written {
                     self.write(object, place, self.lane(written, lane));
                 }
+                let mut last: Targets = &[];
                 for cell in place.cells(if reads { self.memory[object].cells.len() } else { 0 }) {
-                    self.include_in_lane(access, lane, self.memory[object].cells[cell]);
+                    let held = self.memory[object].cells[cell];
+                    if !std::ptr::eq(last, held) {
+                        last = held;
+                        self.include_in_lane(access, lane, held);
+                    }
                 }
             }
         }
@@ -238,15 +249,19 @@ impl<'a> Solver<'_, 'a> {
             memory.cells = self.scratch.alloc_slice_fill_copy(count as usize, &[][..]);
         }
         let mut changed = false;
+        // Neighbouring cells mostly share one set, and go on doing so.
+        let mut last: (Targets, _) = (&[], Some(targets));
         for cell in place.cells(memory.cells.len()) {
-            if let Some(all) = grown(memory.cells[cell], targets, self.scratch) {
+            if !std::ptr::eq(last.0, memory.cells[cell]) {
+                last = (memory.cells[cell], grown(memory.cells[cell], targets, self.scratch));
+            }
+            if let Some(all) = last.1 {
                 memory.cells[cell] = all;
                 changed = true;
             }
         }
-        if changed {
-            let idle = memory.readers.iter().filter(|&&reader| !std::mem::replace(&mut self.queued[reader], true));
-            self.work.extend(idle);
+        if changed && !std::mem::replace(&mut memory.is_stale, true) {
+            self.stale.push(object);
         }
     }
 
