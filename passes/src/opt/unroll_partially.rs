@@ -15,9 +15,9 @@ use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, IntCond, Module, Op, Traits, Unroll, Value, ssa};
 
 /// A loop is unrolled as often as fits in this many instructions, up to [`MOST_ROUNDS`] times.
-const MOST_WITH_LOADS: usize = 200;
+const MOST_WITH_LOADS: usize = 400;
 /// Without loads, all that is saved is the test.
-const MOST_WITHOUT_LOADS: usize = 100;
+const MOST_WITHOUT_LOADS: usize = 200;
 const MOST_ROUNDS_WITHOUT_LOADS: usize = 8;
 const MOST_ROUNDS: usize = 4;
 /// The same limit for a loop whose front end states how often.

@@ -120,7 +120,9 @@ impl Folder<'_> {
             Op::Add => [(a, b), (b, a)].into_iter().find_map(|(difference, addend)| {
                 self.match_op(difference, Op::Sub).filter(|args| args[1] == addend).map(|args| To(args[0]))
             }),
-            Op::Or => self.join_shifts(ty, a, b).or_else(|| self.join_shifts(ty, b, a)),
+            Op::Or => [(a, b), (b, a)].into_iter().find_map(|(high, low)| {
+                self.join_shifts(ty, high, low).or_else(|| self.rotate_by_variable(ty, high, low))
+            }),
             Op::Xor => self.factor_mask(inst, a, b),
             _ => None,
         }
@@ -143,6 +145,24 @@ impl Folder<'_> {
         }
         let (whole, mask) = self.match_const(low, Op::And)?;
         (mask == (1 << by) - 1 && self.match_const(x, Op::LShr) == Some((whole, by))).then_some(To(whole))
+    }
+
+    /// `(x << n) | (x >> -n)`, where either amount may be masked, and the negation may be from the width.
+    fn rotate_by_variable(&self, ty: Type, high: Value, low: Value) -> Option<Rewrite> {
+        let ([x, left, _], [y, right, _]) = (self.match_op(high, Op::Shl)?, self.match_op(low, Op::LShr)?);
+        let last_bit = u64::from(ty.bits()) - 1;
+        let [left, right] = [left, right].map(|by| match self.match_const(by, Op::And) {
+            Some((unmasked, mask)) if mask == last_bit => unmasked,
+            _ => by,
+        });
+        let negates = |negation, by| {
+            self.match_op(negation, Op::Sub).is_some_and(|[from, amount, _]| {
+                amount == by && self.body.as_const(from).is_some_and(|from| from & last_bit == 0)
+            })
+        };
+        let (op, by) = if negates(right, left) { (Op::FunnelShl, left) } else { (Op::FunnelShr, right) };
+        let is_rotate = x == y && (op == Op::FunnelShl || negates(left, right));
+        (is_rotate && self.rules != Rules::KeepLegal).then(|| As(Inst::new(op, ty, &[x, x, by])))
     }
 
     /// Unsigned division is cheaper than signed, and 32-bit far cheaper than 64-bit.
