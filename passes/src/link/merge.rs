@@ -2,8 +2,9 @@
 
 use super::resolve::{Winner, choose, merge_kernels};
 use super::{is_undefined, linkage, symbols};
+use smallvec::SmallVec;
 use warpline_ir::{
-    Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol,
+    Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
 };
 
 /// Links all of `from` into `into`, in time proportional to `from`. After an error `into` is of no further use.
@@ -91,7 +92,8 @@ impl<'a> Merger<'a> {
                 Ok(Symbol::Func(place)) => place,
                 found => {
                     let name = self.name_for(func.into(), found.err());
-                    let (source, params) = (&self.from[func], Vec::from_iter(self.from[func].param_types()));
+                    let source = &self.from[func];
+                    let params: SmallVec<[Type; 16]> = source.param_types().collect();
                     self.into.add_function(Function::new(name, source.linkage, &params, &source.results))
                 }
             };

@@ -20,15 +20,15 @@ pub fn is_root(module: &Module, symbol: Symbol) -> bool {
 pub fn drop_unreachable(module: &mut Module, is_root: impl Fn(&Module, Symbol) -> bool) {
     let mut live = Live::default();
     symbols(module).filter(|&symbol| is_root(module, symbol)).for_each(|symbol| live.mark(symbol));
-    let mut next = 0;
-    while let Some(&symbol) = live.found.get(next) {
+    let (mut next, all) = (0, module.functions().len() + module.globals().len());
+    while let Some(&symbol) = live.found.get(next).filter(|_| live.found.len() < all) {
         next += 1;
         match symbol {
             Symbol::Func(func) => for_each_reference(&module[func].body, |used, _, _| live.mark(used)),
             Symbol::Global(global) => module[global].relocs.iter().for_each(|reloc| live.mark(reloc.target)),
         }
     }
-    if live.found.len() == module.functions().len() + module.globals().len() {
+    if live.found.len() == all {
         return;
     }
     let (functions, globals) = module.take_symbols();
