@@ -8,8 +8,8 @@ mod settling;
 use crate::cache::Key;
 use crate::{Compiler, Forbid, Hooks, Input, Observer, OptLevel, Options, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
-use warpline_lower::Artifact;
 use warpline_lower::reflection::CoroutineInfo;
+use warpline_lower::{Artifact, Target};
 use warpline_passes::{convert, link, runtime};
 
 /// How far a build goes.
@@ -88,7 +88,7 @@ impl<'a> Pipeline<'a> {
         }
         self.finish_symbols(&mut module)?;
         runtime::stub_formatters(&mut module);
-        link::check_defined(&module)?;
+        link::check_defined(&module, options.target.target == Target::Ptx)?;
 
         convert::convert_kernel_state(&mut module)?;
         if self.goal == Goal::Optimized {

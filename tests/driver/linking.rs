@@ -49,16 +49,24 @@ kernel @main(%out: ptr) {
 
 #[test]
 fn a_library_gives_only_what_is_needed_and_loses_to_the_inputs() {
-    let library = format!(
-        "declare func @g() -> i32\ndeclare func @nowhere()\nfunc @f() -> i32 {{\n  %v = call @g()\n  return %v\n}}
-func @unused() {{\n  call @nowhere()\n  return\n}}\nglobal @table size(4) = zero"
-    );
+    let library = "
+global @table size(4) = zero
+declare func @g() -> i32
+declare func @nowhere()
+func @f() -> i32 {
+  %v = call @g()
+  return %v
+}
+func @unused() {
+  call @nowhere()
+  return
+}";
     let second = returning("", "g", 5) + &returning("", "f", 6);
-    let program = Program::new(&[STORES_F]).with_library(&library).with_library(&second);
+    let program = Program::new(&[STORES_F]).with_library(library).with_library(&second);
     program.assert_gives(&launch(1, &[], 1), &[5]);
     assert_eq!(["unused", "nowhere", "table"].map(|name| program.linked().symbol(name)), [None; 3]);
     let own = returning("weak", "g", 7);
-    Program::new(&[STORES_F, &own]).with_library(&library).with_library(&second).assert_gives(&launch(1, &[], 1), &[7]);
+    Program::new(&[STORES_F, &own]).with_library(library).with_library(&second).assert_gives(&launch(1, &[], 1), &[7]);
 }
 
 #[test]
@@ -110,6 +118,19 @@ done:
   return
 }";
     assert_eq!(Program::new(&[dead]).optimized().symbol("f"), None);
+}
+
+#[test]
+fn only_ptx_has_a_printf_whose_format_is_not_constant() {
+    let text = "
+declare func @vprintf(ptr, ptr) -> i32
+kernel @main(%format: ptr) {
+  %count = call @vprintf(%format, null)
+  return
+}";
+    let compile = |target| Program::new(&[text]).build(Options::new(target), |build| build.compile());
+    assert_has(compile(Target::Ptx).unwrap().text().unwrap(), &[".extern", "vprintf"]);
+    assert_has(&compile(Target::Wgsl).unwrap_err().to_string(), &["0.wir:4", "constant format"]);
 }
 
 #[test]

@@ -6,8 +6,11 @@ use warpline_ir::analysis::for_each_reference;
 use warpline_ir::{Diagnostic, Diagnostics, Module, Symbol};
 
 /// Reports the first use of each undefined symbol. Drop the unreachable first: dead code is no offence.
-pub fn check_defined(module: &Module) -> Result<(), Diagnostics> {
+/// `on_cuda` allows `vprintf`, which CUDA's driver defines.
+pub fn check_defined(module: &Module, on_cuda: bool) -> Result<(), Diagnostics> {
     let mut unreported: FxHashSet<Symbol> = symbols(module).filter(|&symbol| is_undefined(module, symbol)).collect();
+    let vprintf = module.function_named("vprintf").map(Symbol::Func);
+    unreported.retain(|&symbol| !on_cuda || Some(symbol) != vprintf);
     if unreported.is_empty() {
         return Ok(());
     }
@@ -18,6 +21,7 @@ pub fn check_defined(module: &Module) -> Result<(), Diagnostics> {
             Symbol::Func(func) if module[func].deferred.is_some() => {
                 "it is deferred: compile with the hooks of its front end"
             }
+            _ if Some(symbol) == vprintf => "give `printf` a constant format: only PTX can read one at run time",
             _ => "add the module or library that defines it",
         };
         errors.push(error.note("it is declared here", module.symbol_place(symbol)).help(help));
