@@ -1,6 +1,7 @@
 //! Pointers, the kernel ABI and subgroup operations on the targets that have no pointers.
 
 mod abi;
+mod modules;
 mod random_pointers;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;

@@ -31,6 +31,7 @@ pub struct NagaEmitter {
     uses_f16: bool,
     uses_subgroups: bool,
     uses_fences: bool,
+    subgroup_barriers_order_storage: bool,
     error: Option<Diagnostic>,
 }
 
@@ -45,6 +46,7 @@ impl NagaEmitter {
             uses_f16: false,
             uses_subgroups: false,
             uses_fences: false,
+            subgroup_barriers_order_storage: false,
             error: None,
         }
     }
@@ -98,7 +100,7 @@ impl Emitter for NagaEmitter {
             name: info.name.clone(),
             stage: ShaderStage::Compute,
             early_depth_test: None,
-            // MSL does not state it, and naga's WGSL writer ignores overrides, so that text is corrected afterwards.
+            // Neither of naga's writers can leave it open, so the text is corrected afterwards.
             workgroup_size: [1; 3],
             workgroup_size_overrides: None,
             function,

@@ -2,12 +2,16 @@
 
 use super::{NagaEmitter, refusal};
 use crate::Reflection;
-use crate::reflection::KernelInfo;
+use crate::reflection::{KernelInfo, Setting};
 use naga::back::msl::{
     BindTarget, EntryPointResources, Options, PipelineOptions, supported_capabilities, write_string,
 };
 use warpline_ir::Diagnostic;
 
+/// What naga makes of the workgroup size that it is given.
+const BOUND_STAND_IN: &str = "[[max_total_threads_per_threadgroup(1)]] ";
+/// naga's subgroup barrier orders only shared memory.
+const SUBGROUP_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgroup";
 const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_texture)";
 const FENCE: &str = "metal::atomic_thread_fence(metal::mem_flags::mem_device | metal::mem_flags::mem_threadgroup, \
                      metal::memory_order_seq_cst, metal::thread_scope_device)";
@@ -45,6 +49,10 @@ impl NagaEmitter {
             reflection.requires.push("metal3.2".into());
         }
 
+        if self.subgroup_barriers_order_storage {
+            text = text.replace(SUBGROUP_BARRIER, &format!("{SUBGROUP_BARRIER} | metal::mem_flags::mem_device"));
+        }
+
         let mut out = String::with_capacity(text.len() + 64);
         let mut rest = text.as_str();
         for (kernel, name) in reflection.kernels.iter_mut().zip(written.entry_point_names) {
@@ -55,12 +63,22 @@ impl NagaEmitter {
             else {
                 continue;
             };
-            out.extend([before, &head]);
+            out.push_str(before.strip_suffix(BOUND_STAND_IN).unwrap_or(before));
+            if let Some(threads) = most_threads(kernel) {
+                out.push_str(&format!("[[max_total_threads_per_threadgroup({threads})]] "));
+            }
+            out.push_str(&head);
             write_parameters(&mut out, parameters, kernel);
             rest = after;
         }
         Ok(out + rest)
     }
+}
+
+/// None if the host may launch any number.
+fn most_threads(kernel: &KernelInfo) -> Option<u32> {
+    let fixed = |threads: u32, size: &Setting| size.id.is_none().then(|| threads.saturating_mul(size.value));
+    kernel.workgroup_size.iter().try_fold(1, fixed).or(kernel.max_threads)
 }
 
 fn resources(kernel: &KernelInfo) -> EntryPointResources {

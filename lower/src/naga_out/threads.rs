@@ -38,6 +38,8 @@ impl Builder<'_> {
             _ => return Some(self.subgroup_operation(value)),
         };
         self.emitter.uses_fences |= barrier == FENCE;
+        self.emitter.subgroup_barriers_order_storage |=
+            barrier == Barrier::SUB_GROUP && self.kernel.usage.barriers_order_storage;
         self.push(Statement::ControlBarrier(barrier));
         None
     }

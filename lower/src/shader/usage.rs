@@ -50,6 +50,7 @@ impl<'a> Usage<'a> {
     }
 
     /// Whether a buffer's accesses must go past the caches that other threads do not see.
+    #[cfg(feature = "spirv")]
     pub fn is_coherent(&self, root: Root) -> bool {
         let RootUsage { is_read, is_written, is_volatile } = self.roots[root];
         is_volatile || (is_written && (self.has_device_fence || (is_read && self.barriers_order_storage)))

@@ -43,9 +43,9 @@ impl Access<'_> {
         self.inst.op == Op::Load
     }
 
-    /// Whether only an atomic element makes it reach memory every time: WGSL has nothing else that is volatile.
+    /// Whether only an atomic element makes it reach memory every time: naga writes nothing else that is volatile.
     pub fn relies_on_atomics(&self) -> bool {
-        self.target == Target::Wgsl && self.inst.flags.contains(Flags::VOLATILE)
+        self.target != Target::SpirV && self.inst.flags.contains(Flags::VOLATILE)
     }
 
     /// Replaces the instruction. `root` gives a root's description and tag. This may split the block, so for linear

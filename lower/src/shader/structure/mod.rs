@@ -35,6 +35,7 @@ pub enum Stmt<'a> {
     /// Repeats when it gets to its end.
     Loop {
         body: &'a [Stmt<'a>],
+        #[cfg_attr(not(feature = "spirv"), expect(dead_code, reason = "only SPIR-V can say it"))]
         unroll: Unroll,
     },
     /// Leaves the innermost loop. There is never a `Switch` between the two.

@@ -1,0 +1,82 @@
+//! Several kernels in one module, with names and sizes that get in each other's way.
+
+use crate::{compile_with, for_each_device};
+use warpline::run::Launch;
+use warpline::{Artifact, OptLevel, Target, TargetOptions};
+
+/// Each kernel writes a number that depends on its workgroup's size.
+const SOURCE: &str = "wir 1
+declare global @open shared size(0) align(4)
+global @dynamic_shared shared size(128) align(4)
+kernel @fn(%out: ptr) workgroup_size(16, 2, 1) {
+  %x = local_id x
+  %y = local_id y
+  %row = ptr_add @dynamic_shared, %y * 64
+  %cell = ptr_add %row, %x * 4
+  store %cell, %x
+  barrier
+  %last: i32 = load @dynamic_shared + 124
+  atomic_store %out, %last
+  return
+}
+kernel @local_id(%out: ptr) {
+  %t = local_id x
+  %cell = ptr_add @open, %t * 4
+  store %cell, %t
+  barrier
+  %size = group_size x
+  %end = ptr_add @open, %size * 4
+  %back = ptr_add %end, i32 -1 * 4
+  %last: i32 = load %back
+  atomic_store %out, %last
+  return
+}
+kernel @main(%out: ptr) max_threads(128) {
+  %size = group_size x
+  atomic_store %out, %size
+  return
+}
+";
+
+fn compile(target: TargetOptions) -> Artifact {
+    compile_with(SOURCE, target, OptLevel::O2).unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[test]
+fn each_kernel_of_one_artifact_runs_with_its_own_sizes() {
+    for_each_device(|gpu| {
+        let artifact = compile(gpu.target_options());
+        for (kernel, block, expected) in
+            [("fn", [16, 2, 1], 15u32), ("local_id", [40, 1, 1], 39), ("main", [7, 1, 1], 7)]
+        {
+            let mut launch = Launch::new(kernel, [1; 3], block);
+            launch.shared_bytes = if kernel == "local_id" { 160 } else { 0 };
+            launch.push_buffer(vec![0; 4]);
+            gpu.launch(&artifact, &mut launch).unwrap_or_else(|error| panic!("{error}"));
+            assert_eq!(launch.buffers[0], expected.to_le_bytes(), "{kernel}");
+        }
+    });
+}
+
+#[test]
+fn the_reflection_has_the_names_that_are_in_the_code() {
+    for (target, keyword) in [(Target::Wgsl, "fn"), (Target::Msl, "kernel void")] {
+        let artifact = compile(TargetOptions::new(target));
+        let text = artifact.text().unwrap();
+        for kernel in &artifact.reflection.kernels {
+            let (_, code) = text.split_once(&format!("{keyword} {}(", kernel.entry_point)).unwrap();
+            let code = code.split("\n}\n").next().unwrap();
+            assert!(code.contains(&format!("&{}", kernel.bindings[0].name)), "{text}");
+        }
+    }
+}
+
+#[test]
+fn msl_bounds_only_the_workgroups_that_the_source_does() {
+    let artifact = compile(TargetOptions::new(Target::Msl));
+    let text = artifact.text().unwrap();
+    let heads = Vec::from_iter(text.lines().filter_map(|line| Some(line.split_once("kernel void")?.0)));
+    let bound = |threads| format!("[[max_total_threads_per_threadgroup({threads})]] ");
+    assert_eq!(heads, [bound(32), String::new(), bound(128)]);
+    assert_eq!(text.matches("[[threadgroup(0)]]").count(), 1, "{text}");
+}
