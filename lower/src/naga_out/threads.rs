@@ -3,7 +3,7 @@
 use super::function::{Builder, Expr};
 use super::types::{scalar, signed};
 use naga::{
-    Barrier, Binding, BuiltIn, CollectiveOperation, Expression, FunctionArgument, GatherMode, Scalar, Statement,
+    Barrier, Binding, BuiltIn, CollectiveOperation, Expression, FunctionArgument, GatherMode, Statement,
     SubgroupOperation,
 };
 use warpline_ir::{AtomicOp, Axis, Imm, Op, Scan, Type, Value};
@@ -69,9 +69,8 @@ impl Builder<'_> {
                     Some(size) => self.add(Expression::Override(size)),
                     None => self.word(setting.value),
                 };
-                // The `let` keeps arithmetic on it from being evaluated, and perhaps refused, with the pipeline.
-                let size = self.convert(Scalar::U32, size);
-                return self.name(size, "group_size");
+                // Arithmetic on it would be evaluated, and perhaps refused, when the pipeline is made.
+                return self.hide(Type::I32, size);
             }
         };
         let base = self.input(built_in, name, 3);
