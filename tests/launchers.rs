@@ -105,3 +105,24 @@ fn a_device_refuses_what_it_cannot_run_and_then_still_works() {
         assert_eq!(launch.buffers[1], bytes(&[102, 104, 106]), "on {}", gpu.name());
     }
 }
+
+#[test]
+#[cfg(feature = "ptx")]
+fn only_ptx_takes_more_dynamic_shared_memory_than_it_was_compiled_for() {
+    let text = "wir 1
+        declare global @s shared size(0) align(4)
+        kernel @k(%out: ptr) {
+          %x: i32 = load @s
+          store %out, %x
+          return
+        }";
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_buffer(vec![0; 4]);
+    launch.shared_bytes = 128;
+    for (target, fits) in [(Target::Ptx, true), (Target::Wgsl, false)] {
+        let mut options = Options::new(target);
+        options.target.dynamic_shared_bytes = Some(64);
+        let artifact = Compiler::new(options).compile([&Source::new("k.wir", text)]).unwrap();
+        assert_eq!(Bindings::new(&artifact.reflection, &launch).is_ok(), fits);
+    }
+}

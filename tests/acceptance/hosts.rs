@@ -132,6 +132,7 @@ impl Host {
             ("f64", Self::WEBGPU | Self::Dawn | Self::Metal) => Some("f64"),
             ("warp32", Self::VULKAN | Self::WEBGPU | Self::Dawn) => Some("subgroup size"),
             ("fences", Self::WEBGPU | Self::Dawn) => Some("WGSL has no fences"),
+            ("precision", Self::CUDA | Self::Ptxas) => Some("precision that is computed"),
             _ => None,
         }
     }

@@ -20,7 +20,7 @@ use case::{Case, Form};
 use hosts::Host;
 use libtest_mimic::{Arguments, Trial};
 use std::collections::BTreeMap;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::{Arc, mpsc};
 use std::{env, thread, time::Duration};
 use tools::Outcome;
@@ -29,10 +29,32 @@ use warpline::OptLevel;
 /// Far more than any test takes: it only keeps a miscompiled loop from hanging the run.
 const PATIENCE: Duration = Duration::from_secs(180);
 
+/// Set in a process that runs one test for another.
+const IS_CHILD: &str = "WARPLINE_TEST_CHILD";
+
+/// A trap or a fault ends CUDA for the whole process. So a test that should trap gets a process of its own, and so does
+/// one that failed, perhaps through another's fault.
+fn check(name: &str, case: &Case, form: &Form, level: OptLevel, host: Host) -> Outcome {
+    let here = || case.check(name, form, level, host);
+    let apart = || {
+        let mut child = Command::new(env::current_exe().map_err(|error| error.to_string())?);
+        let child = child.args([name, "--exact"]).env(IS_CHILD, "1").output().map_err(|error| error.to_string())?;
+        let report = String::from_utf8_lossy(&child.stdout).into_owned();
+        if report.contains("ok. 1 passed") { Ok(()) } else { Err(report) }
+    };
+    if host != Host::CUDA || env::var_os(IS_CHILD).is_some() {
+        here()
+    } else if case.traps() {
+        apart()
+    } else {
+        here().or_else(|_| apart())
+    }
+}
+
 fn trial(name: String, case: Arc<Case>, form: &'static Form, level: OptLevel, host: Host) -> Trial {
     Trial::test(name.clone(), move || {
         let (sender, receiver) = mpsc::channel();
-        thread::Builder::new().name(name.clone()).spawn(move || sender.send(case.check(&name, form, level, host)))?;
+        thread::Builder::new().name(name.clone()).spawn(move || sender.send(check(&name, &case, form, level, host)))?;
         match receiver.recv_timeout(PATIENCE) {
             Ok(outcome) => Ok(outcome?),
             Err(mpsc::RecvTimeoutError::Timeout) => Err("it hung".into()),

@@ -11,7 +11,7 @@ pub struct Spec {
     pub dtypes: Vec<Dtype>,
     /// Other source files of the program, by stem.
     pub link: Vec<String>,
-    /// What a device may lack: `f64`, `warp32` or `fences`.
+    /// What a device may lack; see [`Host::refusal`](crate::hosts::Host::refusal).
     pub needs: String,
     pub tolerance: f64,
     /// The final contents of buffers, by position, where no CPU run gives them.

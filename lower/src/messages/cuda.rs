@@ -5,7 +5,7 @@ use super::printf::integer_type;
 use super::record::{Catalog, Record, add_zeroed, check_name_is_free, continue_if, format_of, rewrite};
 use crate::reflection::MessageInfo;
 use rustc_hash::FxHashMap;
-use warpline_ir::format::{Conversion, Kind};
+use warpline_ir::format::{Conversion, Count, Kind};
 use warpline_ir::{
     Body, Builder, Diagnostic, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, IntCond, Linkage, Mem,
     MemScope, Module, Op, Order, Space, Str, Symbol, Type, Value,
@@ -28,7 +28,7 @@ pub fn lower_for_cuda(module: &mut Module) -> Result<Vec<MessageInfo>, Diagnosti
         }
         let mut body = std::mem::take(&mut module[func].body);
         let prints: Vec<Value> = body.placed().filter(|&value| body[value].op == Op::Print).collect();
-        prints.into_iter().try_for_each(|print| lower_print(module, &mut body, print, &mut formats))?;
+        prints.into_iter().try_for_each(|print| lower_print(module, func, &mut body, print, &mut formats))?;
         for (handler, record) in catalog.gather_traps(module, func, &mut body)? {
             let globals = match trap_globals {
                 Some(globals) => globals,
@@ -78,20 +78,33 @@ fn report_and_trap(b: &mut Builder, record: &Record, globals: [GlobalId; 2], no_
 
 fn lower_print(
     module: &mut Module,
+    func: FuncId,
     body: &mut Body,
     print: Value,
     formats: &mut FxHashMap<String, GlobalId>,
 ) -> Result<(), Diagnostics> {
     let (operands, mut packed) = (body.operands(print).to_vec(), Vec::new());
+    let (loc, mut precision_varies) = (body.loc(print), false);
     let mut b = Builder::before(body, print);
     let format = rewrite(format_of(module, &b, print), &operands, |conversion, own| {
-        let (stars, value) = own.split_at(own.len() - 1);
+        let (mut stars, value) = own.split_at(own.len() - 1);
+        let mut head = conversion.text[..conversion.text.len() - conversion.length.len() - 1].to_owned();
+        // The driver knows `*` only as a width. A negative precision counts as none.
+        if let (Some(Count::Argument), [width @ .., precision]) = (conversion.precision, stars) {
+            let digits = b.as_int(*precision);
+            precision_varies |= digits.is_none();
+            head = head.replace(".*", &digits.filter(|&n| n >= 0).map_or(String::new(), |n| format!(".{n}")));
+            stars = width;
+        }
         packed.extend(stars.iter().map(|&star| b.resize_signed(Type::I32, star)));
         let promoted = promote(&mut b, conversion, value[0]);
         packed.push(promoted);
-        let head = &conversion.text[..conversion.text.len() - conversion.length.len() - 1];
         format!("{head}{}{}", if b.ty(promoted) == Type::I64 { "ll" } else { "" }, conversion.letter)
     });
+    if precision_varies {
+        let error = Diagnostic::error("CUDA's printf cannot take a precision that is computed at run time");
+        return Err(module.locate(error.help("write the number in the format, as in `%.3f`"), func, &b, loc).into());
+    }
     let mut size = 0u32;
     let mut place = |ty: Type| {
         size = size.next_multiple_of(ty.bytes()) + ty.bytes();

@@ -3,6 +3,7 @@
 use super::{Description, addresses};
 use crate::{Arg, Launch};
 use warpline_ir::Diagnostic;
+use warpline_lower::Target;
 use warpline_lower::reflection::{KernelInfo, ParamInfo, Reflection};
 
 type Checked = Result<(), Diagnostic>;
@@ -40,7 +41,7 @@ pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<
     for (param, arg) in kernel.params.iter().zip(&launch.args) {
         argument(param, arg, launch)?;
     }
-    sizes(kernel, launch)?;
+    sizes(reflection.target, kernel, launch)?;
     launch.globals.iter().try_for_each(|(name, bytes)| global(reflection, name, bytes))?;
     Ok(kernel)
 }
@@ -74,7 +75,7 @@ fn argument(param: &ParamInfo, arg: &Arg, launch: &Launch) -> Checked {
     })
 }
 
-fn sizes(kernel: &KernelInfo, launch: &Launch) -> Checked {
+fn sizes(target: Target, kernel: &KernelInfo, launch: &Launch) -> Checked {
     let (name, block) = (&kernel.name, launch.block);
     require(
         !launch.grid.contains(&0) && !block.contains(&0),
@@ -94,7 +95,8 @@ fn sizes(kernel: &KernelInfo, launch: &Launch) -> Checked {
         || format!("`{name}` allows {most} threads in a block, but the launch has {}", threads(block)),
         "use a smaller block, or raise the kernel's launch bounds",
     )?;
-    let room = kernel.dynamic_shared_bytes.filter(|setting| setting.id.is_none()).map_or(u32::MAX, |fixed| fixed.value);
+    let fixed = kernel.dynamic_shared_bytes.filter(|setting| setting.id.is_none() && target != Target::Ptx);
+    let room = fixed.map_or(u32::MAX, |fixed| fixed.value);
     require(
         launch.shared_bytes <= room,
         || format!("`{name}` was compiled for {room} bytes of dynamic shared memory, not {}", launch.shared_bytes),

@@ -21,7 +21,7 @@ const NEWEST_SM: u32 = 90;
 
 struct Cuda {
     device: sys::CUdevice,
-    /// Null after a failed launch, since a trap leaves a context unusable.
+    /// Null until the first launch.
     context: sys::CUcontext,
     resident_threads: usize,
 }
@@ -79,13 +79,9 @@ impl Cuda {
             let flags = sys::CUctx_flags::CU_CTX_MAP_HOST as u32;
             unsafe { sys::cuCtxCreate_v2(&mut self.context, flags, self.device) }.result()?;
         }
-        unsafe { cu::ctx::set_current(self.context) }
-    }
-
-    fn destroy_context(&mut self) {
-        if !self.context.is_null() {
-            unsafe { sys::cuCtxDestroy_v2(std::mem::replace(&mut self.context, ptr::null_mut())) };
-        }
+        unsafe { cu::ctx::set_current(self.context) }?;
+        // This reports the fault of an earlier launch.
+        cu::ctx::synchronize()
     }
 
     /// The driver reserves a stack for every thread that could be resident, so this takes at most a quarter of memory.
@@ -99,24 +95,24 @@ impl Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        self.destroy_context();
+        if !self.context.is_null() {
+            unsafe { sys::cuCtxDestroy_v2(self.context) };
+        }
     }
 }
 
 impl Driver for Cuda {
     fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let kernel = check::kernel(&artifact.reflection, launch)?;
-        self.enter().map_err(failed)?;
+        self.enter().map_err(|error| {
+            failed(error).help("if an earlier kernel trapped or faulted, CUDA works again only in a new process")
+        })?;
         if artifact.text().is_some_and(|text| text.contains(".func")) {
             self.grow_stack().map_err(failed)?;
         }
         let mut job = Job::load(&artifact.code)?;
         let outcome = job.run(artifact, kernel, launch);
         let reported = job.report().map_or(Ok(()), |bytes| report::decode(&artifact.reflection, kernel, bytes, launch));
-        drop(job);
-        if outcome.is_err() {
-            self.destroy_context();
-        }
         reported?;
         Ok(outcome
             .map_err(|error| failed(error).help("run it on the interpreter, which names the thread and place"))?)
@@ -157,6 +153,7 @@ impl Job {
         unsafe { cu::memcpy_htod_sync(address, &bytes[..bytes.len().min(size)]) }
     }
 
+    /// Code that can trap describes the trap in host memory, which can still be read after the context has failed.
     fn attach_report(&mut self) -> Result<(), DriverError> {
         let symbol = CString::new(REPORT_SYMBOL).unwrap_or_default();
         if unsafe { cu::module::get_global(self.module, symbol.clone()) }.is_err() {
@@ -218,7 +215,7 @@ impl Job {
     }
 }
 
-/// These calls fail only in a context that is about to be destroyed, which frees everything.
+/// These calls fail only after a fault, and then destroying the context frees everything.
 impl Drop for Job {
     fn drop(&mut self) {
         unsafe {

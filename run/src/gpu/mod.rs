@@ -127,6 +127,8 @@ impl Gpu {
     }
 
     /// Runs a kernel to its end, and updates the launch's buffers, printed output and time. A trap is an error.
+    ///
+    /// After a trap or a fault, CUDA's driver fails every later launch in the same process.
     pub fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let (given, wanted) = (artifact.reflection.target, self.kind.target());
         if given != wanted {
