@@ -1,6 +1,7 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
 use super::function::Writer;
+use super::names::identifier;
 use crate::shader::program::{Field, Home, Length, Root};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spv, Scope, StorageClass, Word};
@@ -68,7 +69,11 @@ impl Writer<'_> {
             self.declarations.require(Capability::UniformAndStorageBuffer16BitAccess);
         }
         let members: Vec<_> = fields.iter().map(|field| (self.declarations.ty(field.ty), field.offset)).collect();
-        self.declarations.block(&members)
+        let block = self.declarations.block(&members);
+        for (member, field) in (0..).zip(fields) {
+            self.declarations.builder.member_name(block, member, identifier(&field.name));
+        }
+        block
     }
 
     fn bind(&mut self, class: StorageClass, block: Word, position: u32) -> Storage {

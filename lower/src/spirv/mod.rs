@@ -13,7 +13,7 @@ use crate::reflection::{KernelInfo, Setting};
 use crate::shader::emit::{Emitter, Structured};
 use crate::{Reflection, TargetOptions};
 use declarations::Declarations;
-use names::Names;
+use names::{Names, identifier};
 use rspirv::binary::Assemble;
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Word};
@@ -67,6 +67,7 @@ impl SpirvEmitter {
 
 impl Emitter for SpirvEmitter {
     fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) {
+        info.bindings.iter_mut().for_each(|binding| binding.name = identifier(&binding.name));
         let declarations = &mut self.declarations;
         let function = function::write(declarations, &mut self.code, kernel, info, scratch);
         info.entry_point = self.names.claim(&info.name);

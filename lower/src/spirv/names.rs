@@ -1,9 +1,19 @@
-//! Entry points' names. SPIR-V takes any text, but drivers and tools pass it on to languages that do not.
+//! Names in the code. SPIR-V takes almost any text, but drivers and tools pass it on to languages that do not.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Longer names, as C++ templates give, are cut.
 const LONGEST: usize = 1000;
+
+/// `hint` if it is a plain identifier, else one like it.
+pub fn identifier(hint: &str) -> String {
+    let mut name: String =
+        hint.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+    if !name.starts_with(|c: char| !c.is_ascii_digit()) {
+        name.insert(0, 'n');
+    }
+    name
+}
 
 /// The names that one module has used.
 #[derive(Default)]
@@ -16,11 +26,7 @@ pub struct Names {
 impl Names {
     /// `hint` if it is free and a plain identifier, else a name like it.
     pub fn claim(&mut self, hint: &str) -> String {
-        let mut stem: String =
-            hint.chars().take(LONGEST).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
-        if !stem.starts_with(|c: char| !c.is_ascii_digit()) {
-            stem.insert(0, 'n');
-        }
+        let stem = identifier(hint);
         let mut name = stem.clone();
         while !self.taken.insert(name.clone()) {
             let repeats = self.repeats.entry(stem.clone()).or_default();
