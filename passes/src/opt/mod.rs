@@ -33,8 +33,8 @@ use flow::Flow;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, Flags, FuncId, Module, Shape};
 
-/// Enough for most functions, so that every pass works in the same few pages.
-const SCRATCH_BYTES: usize = 256 << 10;
+/// Enough for most functions, so that every pass works in the same few pages, yet too little for `malloc` to map anew.
+const SCRATCH_BYTES: usize = 96 << 10;
 
 /// How hard the optimiser works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
