@@ -11,7 +11,8 @@ fn main() {
     println!("cargo::rerun-if-changed={ORDER}");
     let is = |name, value| var(name).is_ok_and(|actual| actual == value);
     // This target's default linker reads linker scripts; one that the user chose may not.
-    let chose_linker = var("RUSTC_LINKER").is_ok() || var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("link"));
+    let chose_linker =
+        var("RUSTC_LINKER").is_ok() || var("CARGO_ENCODED_RUSTFLAGS").is_ok_and(|flags| flags.contains("link"));
     if is("TARGET", "x86_64-unknown-linux-gnu")
         && is("PROFILE", "release")
         && !chose_linker

@@ -60,9 +60,24 @@ def read_launch(source: Path) -> Launch:
     return eval(BENCH_LINE.findall(source.read_text())[0], vocabulary)
 
 
-def compile_with_warpline(source: Path, folder: Path, options: argparse.Namespace) -> None:
+def read_twin(source: Path) -> str:
+    """The launch's `twin`, without making its buffers."""
+    return "".join(re.findall(r'^// bench: .*twin="(\w+)"', source.read_text(), re.M))
+
+
+def bench_sources(only: str) -> list[Path]:
+    sources = [source for folder in FOLDERS for source in sorted(folder.glob("*.cu"))]
+    return [source for source in sources if re.search(only, source.stem) and BENCH_LINE.search(source.read_text())]
+
+
+def emit_llvm_ir(source: Path, folder: Path, clang: str) -> Path:
     ir = folder / f"{source.stem}.ll"
-    subprocess.run([options.clang, *CLANG_FLAGS, "-I", INCLUDE, source, "-o", ir], check=True)
+    subprocess.run([clang, *CLANG_FLAGS, "-I", INCLUDE, source, "-o", ir], check=True)
+    return ir
+
+
+def compile_with_warpline(source: Path, folder: Path, options: argparse.Namespace) -> None:
+    ir = emit_llvm_ir(source, folder, options.clang)
     subprocess.run([options.warpline, "compile", ir, "--target", "ptx", "-o", ir.with_suffix(".ptx")], check=True)
 
 
@@ -110,15 +125,15 @@ class Run:
         end.synchronize()
         return cupy.cuda.get_elapsed_time(start, end)
 
-    def agrees_with(self, reference: Run) -> bool:
-        """Integers must be equal, and floats near, relative to the largest expected one."""
+    def agrees_with(self, buffers: list[Any]) -> bool:
+        """Integers must equal these buffers', and floats be near, relative to the largest here."""
 
         def agree(got: Any, want: Any) -> bool:
             if want.dtype.kind != "f":
                 return bool((got == want).all())
             return bool((abs(got - want) <= self.launch.tolerance * abs(want).max()).all())
 
-        return all(map(agree, self.buffers, reference.buffers))
+        return all(map(agree, buffers, self.buffers))
 
 
 def measure(sources: list[Path], folders: list[Path]) -> bool:
@@ -132,7 +147,7 @@ def measure(sources: list[Path], folders: list[Path]) -> bool:
         runs += [Run((folder / f"{source.stem}.ptx").read_bytes() + b"\0", source.stem, launch) for folder in folders]
         for run in runs:
             run.milliseconds()
-        right = [run.agrees_with(runs[0]) for run in runs[1:]]
+        right = [runs[0].agrees_with(run.buffers) for run in runs[1:]]
         # The builds take turns, so that a change of clock rate touches all alike.
         rounds = [[run.milliseconds() for run in runs] for _ in range(ROUNDS)]
         base, *times = map(statistics.median, zip(*rounds))
@@ -152,8 +167,7 @@ def main() -> int:
     parser.add_argument("--compile-to", type=Path, metavar="FOLDER", help="only write the PTX files there")
     parser.add_argument("--ptx", type=Path, nargs="+", metavar="FOLDER", help="only time these folders' PTX files")
     options = parser.parse_args()
-    sources = [source for folder in FOLDERS for source in sorted(folder.glob("*.cu"))]
-    sources = [s for s in sources if re.search(options.only, s.stem) and BENCH_LINE.search(s.read_text())]
+    sources = bench_sources(options.only)
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.compile_to or Path(scratch) / "warpline"
         if not options.ptx:

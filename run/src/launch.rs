@@ -37,6 +37,8 @@ pub struct Launch {
     pub buffers: Vec<Vec<u8>>,
     /// Globals that the host writes first, by their names in the source.
     pub globals: Vec<(String, Vec<u8>)>,
+    /// Vulkan only: how often to run the kernel first and discard its results, so that the timed run finds the device warm.
+    pub warm_up: u32,
     /// What the kernel printed, even if it then trapped.
     pub printed: String,
     /// How long the kernel ran, by the device's own clock where it has one.
@@ -54,6 +56,7 @@ impl Launch {
             args: Vec::new(),
             buffers: Vec::new(),
             globals: Vec::new(),
+            warm_up: 0,
             printed: String::new(),
             elapsed: None,
         }

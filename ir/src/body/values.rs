@@ -247,6 +247,11 @@ impl Body {
         }
     }
 
+    /// Says that every reachable instruction has had its uses resolved, which spares the sweep.
+    pub fn assume_aliases_resolved(&mut self) {
+        self.has_aliases = false;
+    }
+
     /// Rewrites every immediate, as a linker must. Floating values that become equal are merged.
     pub fn map_immediates(&mut self, mut map: impl FnMut(Imm) -> Imm) {
         self.floating.clear();

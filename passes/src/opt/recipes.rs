@@ -6,10 +6,12 @@ use super::work::Work;
 use super::{OptLevel, inline_call};
 use crate::coro::elide::Frames;
 use crate::coro::{self, Coroutines, Findings, awaits};
-use warpline_ir::{FuncId, Inline, Module, Op, SecondaryMap};
+use warpline_ir::{Body, FuncId, Inline, Module, Op, SecondaryMap};
 
 /// A function of at most this many values is inlined bottom-up.
 const SMALL: usize = 300;
+/// One of at most this many, with no slot, branch or call, is simplified only where it is inlined.
+const TRIVIAL: usize = 12;
 /// What inlining may add to one kernel, to any other function, and to all kernels together. Each kernel may also
 /// take its share of the module's size, so that a function which is called once always fits.
 const KERNEL_GROWTH: usize = 60_000;
@@ -58,11 +60,21 @@ impl Recipes {
 
     /// Prepares a function for being inlined.
     pub fn optimize_callee(&self, work: &mut Work, findings: &mut Findings) {
+        if work.body.num_values() <= TRIVIAL
+            && work.body.num_blocks() == 1
+            && work.body.slots.is_empty()
+            && !has_calls(work.body)
+        {
+            return;
+        }
         let budget = &mut self.growth_of(work);
         work.untyped = Untyped::Keep;
         self.inline_and_settle(work, Inlining::Early, budget);
         self.resolve_frames(work, false, budget, findings);
-        work.compact();
+        // The inliner skips removed instructions, but copies every slot and scope.
+        if work.body.num_values() > SMALL / 2 || !work.body.slots.is_empty() || work.body.scopes.len() > 8 {
+            work.compact();
+        }
     }
 
     /// Prepares a coroutine for being split.
@@ -152,4 +164,8 @@ impl Recipes {
             work.thread_state_machines();
         }
     }
+}
+
+fn has_calls(body: &Body) -> bool {
+    body.values().any(|value| body[value].func().is_some())
 }

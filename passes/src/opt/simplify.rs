@@ -44,7 +44,8 @@ pub(crate) fn simplify(module: &Module, body: &mut Body, flow: &Flow, rules: Rul
             }
         }
     }
-    body.resolve_aliases();
+    // Each use was visited after its definition.
+    body.assume_aliases_resolved();
     done
 }
 

@@ -82,6 +82,9 @@ impl<'a, 'o> Work<'a, 'o> {
             if has_slots {
                 let promoted = promote(self.body, &flow, self.untyped, scratch);
                 has_slots = promoted.slots_remain;
+                if !has_slots {
+                    self.body.slots.clear();
+                }
                 if promoted.any {
                     must_simplify = true;
                     show!(self, "promote");
@@ -139,7 +142,14 @@ impl<'a, 'o> Work<'a, 'o> {
         let cfg = Cfg::new(self.body, self.scratch);
         if infer_spaces(self.module, function, self.body, &cfg, self.scratch) {
             show!(self, "infer-spaces");
-            self.settle();
+            let flow = Flow::new(self.body, self.scratch);
+            let done = simplify(self.module, self.body, &flow, self.rules, self.scratch);
+            if done.branches || done.calls {
+                self.has_new_calls |= done.calls;
+                self.settle();
+            } else {
+                remove_dead_code(self.body, &flow.cfg, self.scratch);
+            }
         }
         for _ in 0..MOST_FORWARDING_ROUNDS {
             self.scratch.reset();

@@ -38,6 +38,7 @@ pub(super) fn run(
     code: &[u32],
     bindings: &mut Bindings<'_>,
     grid: [u32; 3],
+    warm_up: u32,
 ) -> VkResult<Option<Duration>> {
     let mut job = Job {
         vulkan,
@@ -58,7 +59,7 @@ pub(super) fn run(
     let staged = bindings.contents.iter().map(|contents| job.stage(contents)).collect::<VkResult<Vec<_>>>()?;
     let sets = job.bind(infos, &staged)?;
     let written = |position: usize| !infos[position].read_only && !is_uniform(&infos[position]);
-    job.submit(&sets, &staged, written, grid)?;
+    job.submit(&sets, &staged, written, grid, warm_up)?;
     for (position, contents) in bindings.contents.iter_mut().enumerate().filter(|&(position, _)| written(position)) {
         // SAFETY: the mapping is coherent and as long as `contents`, and the device is idle.
         unsafe { staged[position].mapped.copy_to_nonoverlapping(contents.as_mut_ptr(), contents.len()) };
@@ -170,6 +171,7 @@ impl Job<'_> {
         staged: &[Staged],
         written: impl Fn(usize) -> bool,
         [x, y, z]: [u32; 3],
+        warm_up: u32,
     ) -> VkResult<()> {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let (device, compute) = (self.device, vk::PipelineBindPoint::COMPUTE);
@@ -193,13 +195,23 @@ impl Job<'_> {
 
             device.begin_command_buffer(list, &vk::CommandBufferBeginInfo::default())?;
             device.cmd_reset_query_pool(list, self.timestamps, 0, 2);
-            for staged in staged {
-                device.cmd_copy_buffer(list, staged.host, staged.device, &staged.region);
-            }
-            barrier(Stage::COMPUTE_SHADER);
+            let upload = || {
+                staged
+                    .iter()
+                    .for_each(|staged| device.cmd_copy_buffer(list, staged.host, staged.device, &staged.region));
+                barrier(Stage::COMPUTE_SHADER);
+            };
+            upload();
             device.cmd_bind_pipeline(list, compute, self.pipeline);
             if !sets.is_empty() {
                 device.cmd_bind_descriptor_sets(list, compute, self.layout, 0, sets, &[]);
+            }
+            if warm_up > 0 {
+                for _ in 0..warm_up {
+                    device.cmd_dispatch(list, x, y, z);
+                    barrier(Stage::ALL_COMMANDS);
+                }
+                upload();
             }
             timestamp(0);
             device.cmd_dispatch(list, x, y, z);

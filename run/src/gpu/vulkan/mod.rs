@@ -213,7 +213,7 @@ impl Driver for Vulkan {
         let mut bindings = Bindings::new(&artifact.reflection, launch)?;
         let words = ash::util::read_spv(&mut std::io::Cursor::new(&artifact.code))
             .map_err(|error| Diagnostic::error(format!("the code is not SPIR-V: {error}")))?;
-        launch.elapsed = job::run(self, &words, &mut bindings, launch.grid).map_err(failed)?;
+        launch.elapsed = job::run(self, &words, &mut bindings, launch.grid, launch.warm_up).map_err(failed)?;
         bindings.finish(launch)
     }
 }

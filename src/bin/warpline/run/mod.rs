@@ -49,6 +49,9 @@ pub struct RunArgs {
     /// Print how long the kernel ran
     #[arg(long)]
     time: bool,
+    /// On Vulkan, first run the kernel this often and discard the results
+    #[arg(long, value_name = "COUNT", default_value_t = 0, requires = "time", value_parser = clap::value_parser!(u32).range(..=1000))]
+    warm_up: u32,
     /// The most instructions that the interpreter executes
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().steps)]
     max_steps: u64,
@@ -127,6 +130,7 @@ impl RunArgs {
         let kernel = self.kernel(module)?;
         let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
         launch.shared_bytes = self.build.shared_bytes.unwrap_or(0);
+        launch.warm_up = self.warm_up;
         let buffers = arguments::bind(module, kernel, &self.args, &mut launch)?;
         for (name, array) in &self.globals {
             launch.globals.push((name.clone(), arguments::global(module, name, array)?));

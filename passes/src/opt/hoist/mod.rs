@@ -1,5 +1,7 @@
 //! Moves work that is the same in every round of a loop to before it.
 
+mod carry;
+
 use super::alias::Aliases;
 use super::flow::Flow;
 use super::fold::Rules;
@@ -63,6 +65,10 @@ pub(super) fn hoist<'a>(
             hoister.lift(body, value, block);
         }
     }
+    let mut exits = List::new_in(scratch);
+    for this in loops.all().filter(|&this| loops.is_innermost(this)) {
+        hoister.carry_in_registers(body, this, &mut exits, scratch);
+    }
     let mut entries = List::new_in(scratch);
     for this in loops.all() {
         let header = loops.header(this);
@@ -84,6 +90,8 @@ pub(super) fn hoist<'a>(
             }
         }
     }
+    carry::store_on_exits(body, &exits);
+    ssa::construct(body, scratch);
     entries
 }
 
