@@ -9,11 +9,13 @@ Compiling needs clang; timing needs an NVIDIA GPU, CuPy and cuda-bindings. To do
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,7 +103,10 @@ class Run:
         import cupy
 
         self.module = cupy.cuda.function.Module()
+        start = time.perf_counter()
         self.module.load(image)
+        self.function = self.module.get_function(kernel)
+        self.load_milliseconds = (time.perf_counter() - start) * 1e3
         for name, value in launch.globals.items():
             cupy.cuda.runtime.memcpy(self.module.get_global_var(name), value.ctypes.data, value.nbytes, 1)
 
@@ -110,7 +115,7 @@ class Run:
                 return np.frombuffer(arg.tobytes(), [("bytes", "u1", arg.nbytes)])
             return cupy.asarray(arg) if isinstance(arg, np.ndarray) else arg
 
-        self.launch, self.function = launch, self.module.get_function(kernel)
+        self.launch = launch
         self.args = tuple(map(to_device, launch.args))
         self.buffers = [arg for arg in self.args if isinstance(arg, cupy.ndarray)]
 
@@ -139,7 +144,7 @@ class Run:
 def measure(sources: list[Path], folders: list[Path]) -> bool:
     """Prints the table, and returns whether every result was right."""
     print(f"{'':16}{'NVRTC ms':>10}" + "".join(f"{folder.name[:11]:>12}" for folder in folders))
-    rows, all_right = [], True
+    rows, loads, all_right = [], [], True
     for source in sources:
         launch = read_launch(source)
         twin = source.with_stem(launch.twin or source.stem)
@@ -151,11 +156,13 @@ def measure(sources: list[Path], folders: list[Path]) -> bool:
         # The builds take turns, so that a change of clock rate touches all alike.
         rounds = [[run.milliseconds() for run in runs] for _ in range(ROUNDS)]
         base, *times = map(statistics.median, zip(*rounds))
-        rows.append([time / base for time in times])
+        rows.append([own / base for own in times])
         cells = (f"{ratio:12.2f}" if ok else f"{'WRONG':>12}" for ratio, ok in zip(rows[-1], right))
         print(f"{source.stem:16}{base:10.3f}" + "".join(cells), flush=True)
         all_right &= all(right)
+        loads.append(runs[1].load_milliseconds)
     print(f"{'geomean':26}" + "".join(f"{statistics.geometric_mean(column):12.3f}" for column in zip(*rows)))
+    print(f"The driver compiles a PTX file in {statistics.median(loads):.0f} ms (median), {max(loads):.0f} at most.")
     return all_right
 
 
@@ -167,6 +174,7 @@ def main() -> int:
     parser.add_argument("--compile-to", type=Path, metavar="FOLDER", help="only write the PTX files there")
     parser.add_argument("--ptx", type=Path, nargs="+", metavar="FOLDER", help="only time these folders' PTX files")
     options = parser.parse_args()
+    os.environ["CUDA_CACHE_DISABLE"] = "1"
     sources = bench_sources(options.only)
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.compile_to or Path(scratch) / "warpline"

@@ -51,3 +51,16 @@ fn optimised_programs_give_what_the_unoptimised_do() {
         }
     }
 }
+
+/// An observer makes the optimiser take the kernels in a row.
+#[test]
+fn kernels_compile_to_the_same_code_in_parallel() {
+    struct Idle;
+    impl Observer for Idle {}
+    let named = |seed: u64| {
+        random_program(seed).replace("@main", &format!("@main{seed}")).replace("\nfunc ", "\ninternal func ")
+    };
+    let sources = Vec::from_iter((0..8).map(|seed| Source::new(format!("{seed}.wir"), named(seed))));
+    let compiler = Compiler::new(Options::new(Target::Ptx));
+    assert!(compiler.compile(&sources).unwrap() == compiler.build(&sources).observer(&mut Idle).compile().unwrap());
+}
