@@ -5,13 +5,13 @@ use warpline_ir::scratch::{Bump, Groups, List};
 use warpline_ir::{Body, Builder, Function, Op, Value};
 
 /// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is only read:
-/// through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s.
-pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) {
+/// through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns whether it copied any.
+pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) -> bool {
     if kernel.params.iter().all(|param| param.by_value.is_none()) {
-        return;
+        return false;
     }
     let users = users(body, scratch);
-    let entry = body.entry();
+    let (entry, mut has_copied) = (body.entry(), false);
     for (position, layout) in kernel.params.iter().enumerate().filter_map(|(i, param)| Some((i, param.by_value?))) {
         let param = body.params(entry)[position];
         if is_only_read(body, param, &users, scratch) {
@@ -24,7 +24,9 @@ pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) 
         for same_user in users.get(param).chunk_by(|a, b| a == b) {
             body.map_uses(same_user[0], |_, used| if used == param { copy } else { used });
         }
+        has_copied = true;
     }
+    has_copied
 }
 
 fn is_only_read(body: &Body, param: Value, users: &Groups<Value, Value>, scratch: &Bump) -> bool {

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{Module, Symbol};
 
-/// The words that PTX keeps for itself and that look like identifiers.
-const RESERVED: [&str; 3] = ["WARP_SZ", "function_name", "inlined_at"];
+/// The words that PTX or `ptxas` keeps for itself and that look like identifiers.
+const RESERVED: [&str; 4] = ["A7", "WARP_SZ", "function_name", "inlined_at"];
 
 pub struct Names<'a> {
     module: &'a Module,

@@ -120,6 +120,57 @@ fn a_by_value_parameter_is_copied_only_if_it_is_written() {
 }
 
 #[test]
+fn a_loop_over_the_rows_of_a_by_value_parameter_never_takes_its_address_for_a_generic_one() {
+    let artifact = compile_text(
+        "kernel @k(%s: ptr by_value(256, 4), %width: i32, %rows: i32, %out: ptr.global) {
+           jump round(0)
+         round(%row: i32):
+           %start = mul nsw %row, %width
+           %at = ptr_add %s, %start * 4
+           %x: f32 = load %at
+           store volatile %out, %x
+           %next = add nsw %row, 1
+           %again = icmp slt %next, %rows
+           branch %again, round(%next), done
+         done:
+           return
+         }",
+    )
+    .unwrap();
+    let code = artifact.text().unwrap();
+    assert_eq!(code.contains("ld.f32"), code.contains("cvta.local"), "{code}");
+}
+
+#[test]
+fn an_atomic_on_a_by_value_parameter_finds_that_it_is_local() {
+    let source = "kernel @k(%s: ptr by_value(4, 4)) {\n atomic_store relaxed %s, i32 1\n return\n }";
+    assert_has(&compile_text(source).unwrap(), &["isspacep.local"]);
+}
+
+#[test]
+fn a_shared_pointer_before_the_first_object_is_below_it() {
+    let artifact = compile_text(
+        "kernel @k(%p: ptr.shared, %q: ptr.shared, %out: ptr) {
+           %is_below = icmp ult %p, %q
+           %number: i64 = ptr_to_int %p
+           store %out, %number
+           store %out + 8, %is_below
+           return
+         }",
+    )
+    .unwrap();
+    assert_has(&artifact, &["setp.lt.s32", "cvt.s64.s32"]);
+}
+
+#[test]
+fn names_that_the_assembler_keeps_change() {
+    for name in ["A7", "WARP_SZ", "function_name", "inlined_at"] {
+        let artifact = compile_text(&format!("kernel @{name}() {{\n return\n }}")).unwrap();
+        assert_eq!(artifact.reflection.kernel(name).unwrap().entry_point, format!("x_{name}"));
+    }
+}
+
+#[test]
 fn neighbours_merge_only_past_accesses_that_they_cannot_overlap() {
     let kernel = |promise, flag| {
         let source = format!(

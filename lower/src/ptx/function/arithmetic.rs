@@ -1,6 +1,6 @@
 //! Integer and float arithmetic, comparisons and selection.
 
-use super::super::text::{Arg, Class, View, data_suffix, suffix};
+use super::super::text::{Arg, Class, View, data_suffix, is_short_pointer, suffix};
 use super::Writer;
 use warpline_ir::{Flags, Imm, Op, Type, Value};
 
@@ -156,13 +156,17 @@ impl Writer<'_> {
 
     pub(super) fn compare(&mut self, value: Value) {
         let inst = self.body[value];
+        let ty = self.body.ty(inst.args[0]);
         let (condition, view) = match inst.imm {
-            Imm::IntCond(cond) if cond.is_signed() => (INT_CONDITIONS[cond as usize], View::Signed),
+            // Null, and a pointer just before a window's first object, are negative offsets and must come first.
+            Imm::IntCond(cond) if cond.is_signed() || is_short_pointer(ty) => {
+                (INT_CONDITIONS[cond as usize], View::Signed)
+            }
             Imm::IntCond(cond) => (INT_CONDITIONS[cond as usize], View::Unsigned),
             Imm::FloatCond(cond) => (FLOAT_CONDITIONS[cond as usize - 1], View::Signed),
             _ => return,
         };
-        self.plain(&["setp", condition, suffix(self.body.ty(inst.args[0]), view)], value);
+        self.plain(&["setp", condition, suffix(ty, view)], value);
     }
 
     pub(super) fn select(&mut self, value: Value) {

@@ -63,10 +63,13 @@ impl Writer<'_> {
         let inst = self.body[value];
         let space = self.body.ty(inst.args[0]).space().unwrap_or(Space::Generic);
         let source = self.reg(inst.args[0]);
-        let offset = self.compute(Class::B64, &["cvt.u64.u32"], &[source]);
-        let long = match inst.op {
-            Op::SpaceCast => self.compute(Class::B64, &["cvta", space_suffix(space), ".u64"], &[offset]),
-            _ => self.compute(Class::B64, &["or.b64"], &[offset, Arg::Int(SHORT_BASE)]),
+        let long = if inst.op == Op::SpaceCast {
+            let offset = self.compute(Class::B64, &["cvt.u64.u32"], &[source]);
+            self.compute(Class::B64, &["cvta", space_suffix(space), ".u64"], &[offset])
+        } else {
+            // Signed, so that differences stay right for a pointer just before the window's first object.
+            let offset = self.compute(Class::B64, &["cvt.s64.s32"], &[source]);
+            self.compute(Class::B64, &["add.s64"], &[offset, Arg::Int(SHORT_BASE)])
         };
         self.keep_null(value, long, SHORT_NULL, 0);
     }

@@ -4,7 +4,7 @@
 use super::super::text::is_short_pointer;
 use super::with;
 use crate::common::{for_each_from_last, open_before};
-use warpline_ir::{AtomicOp, Body, Builder, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
+use warpline_ir::{AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
 
 /// How to ask whether a generic pointer is to a stack slot; `None` if none can be.
 #[derive(Clone, Copy)]
@@ -16,10 +16,12 @@ impl Locality {
     pub const NEVER: Self = Self(None);
 
     pub fn new(module: &mut Module) -> Self {
-        let bodies = || module.functions().values().map(|function| &function.body);
+        let functions = || module.functions().values();
+        // A by-value parameter moves to a slot if an atomic can reach it.
+        let has_slot = |f: &Function| !f.body.slots.is_empty() || f.params.iter().any(|p| p.by_value.is_some());
         let has_generic_atomic =
             |body: &Body| body.values().any(|v| is_atomic(&body[v]) && body.ty(body[v].args[0]) == Type::PTR);
-        let may_be_local = bodies().any(|body| !body.slots.is_empty()) && bodies().any(has_generic_atomic);
+        let may_be_local = functions().any(has_slot) && functions().any(|function| has_generic_atomic(&function.body));
         Self(may_be_local.then(|| Imm::Asm {
             template: module.intern("isspacep.local $0, $1;"),
             constraints: module.intern("=b,l"),

@@ -36,10 +36,15 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
         scratch.reset();
         module.with_body(func, |module, body| {
             let function = &module[func];
-            common::copy_by_value_params(function, body, scratch);
             common::expand_bulk_memory(body, WIDEST_ACCESS);
             if options.optimize {
                 opt::unroll_partially(module, body, scratch);
+            }
+            // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
+            if common::copy_by_value_params(function, body, scratch) {
+                common::expand_bulk_memory(body, WIDEST_ACCESS);
+            }
+            if options.optimize {
                 common::vectorize(module, function, body, 1, &|_| false, scratch);
                 division::bypass_long_divisions(body);
             }
