@@ -298,6 +298,56 @@ kernel @k(%table: ptr, %i: i32) {
 }
 
 #[test]
+fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
+    let chosen = "%word: i64 = load %table
+  %own: i64 = ptr_to_int %out
+  %either = select %from_host, %word, %own
+  %p: ptr = int_to_ptr %either";
+    let stored = "store %table + 8, %out
+  %at = select %from_host, i32 0, i32 8
+  %entry = ptr_add %table, %at * 1
+  %p: ptr = load %entry";
+    for (lines, bounds_checks) in [(chosen, false), (stored, true)] {
+        let source = format!(
+            "wir 1\nkernel @k(%table: ptr, %out: ptr, %from_host: i1) {{\n  {lines}\n  store %p, i32 7\n  return\n}}"
+        );
+        for_each_device(|gpu| {
+            let mut options = gpu.target_options();
+            options.profile.bounds_checks = bounds_checks;
+            let artifact = compile_with(&source, options, OptLevel::O2).unwrap();
+            let [own, hosts] = [0, 1].map(|from_host| {
+                let mut launch = Launch::new("k", [1; 3], [1; 3]);
+                launch.push_buffer(bytes_of([0x9000_0000, 0x7f12, 0, 0]));
+                launch.push_buffer(vec![0; 4]);
+                launch.push_bytes(&[from_host]);
+                gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(1))
+            });
+            assert_eq!(own.unwrap(), bytes_of([7]));
+            let error = hosts.unwrap_err().to_string();
+            assert!(error.contains("does not come from the kernel's parameters"), "{error}");
+        });
+    }
+}
+
+#[test]
+fn a_pointer_passes_between_two_names_for_dynamic_shared_memory() {
+    let source = "wir 1
+declare global @pointers shared align(8)
+declare global @words shared align(8)
+kernel @k(%out: ptr) {
+  store @pointers, %out
+  barrier
+  %p: ptr = load @words
+  store %p, i32 7
+  return
+}";
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.shared_bytes = 8;
+    launch.push_buffer(vec![0; 4]);
+    agrees_with_interpreter(source, &launch);
+}
+
+#[test]
 fn what_a_device_lacks_is_named() {
     let body =
         |line: &str| format!("global @big shared size(20000) align(4)\nkernel @k(%p: ptr) {{\n  {line}\n  return\n}}");

@@ -69,6 +69,7 @@ fn prepare_kernel(
     let cfg = Cfg::new(&body, scratch);
     remove_unreachable_blocks(&mut body, &cfg);
     expand::check(module, (func, &body), options, &mut info)?;
+    pointers::guard_host_pointers(module, func, &mut body, options.profile.bounds_checks, scratch);
     let can_trap = traps::lower_messages(module, func, &mut body, messages, scratch)?;
     let clamp = (options.profile.bounds_checks || can_trap) && options.target != Target::Wgsl;
 

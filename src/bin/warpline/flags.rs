@@ -134,7 +134,7 @@ struct ProfileFlags {
     /// The most shared memory that a workgroup can have
     #[arg(long, value_name = "BYTES")]
     max_shared_bytes: Option<u32>,
-    /// Clamp every index into a buffer or an array
+    /// Clamp every index into a buffer or an array, and trap on pointers that the host stored
     #[arg(long)]
     bounds_checks: bool,
 }

@@ -8,6 +8,7 @@ mod atomics;
 mod copies;
 mod derivation;
 mod elements;
+mod guard;
 mod objects;
 mod offset;
 mod placement;
@@ -17,6 +18,7 @@ mod roots;
 mod sweep;
 
 pub use copies::source_of;
+pub use guard::guard_host_pointers;
 pub use offset::{join_halves, split_halves};
 
 use super::abi::{StateLayout, Word};

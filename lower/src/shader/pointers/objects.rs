@@ -98,6 +98,13 @@ impl<'a> Objects<'a> {
             }
             objects.pool_the_rest(module, &mixes);
         }
+        // Every array of dynamic shared memory is the same memory.
+        let mut first = None;
+        for (object, &kind) in objects.kinds.iter() {
+            if matches!(kind, ObjectKind::Global(global) if module[global].is_dynamic_shared()) {
+                objects.pools[object] = Some(*first.get_or_insert(object));
+            }
+        }
         objects
     }
 

@@ -17,7 +17,7 @@ use warpline_ir::{Body, EntityRef, Global, Module, PrimaryMap, Space};
 const MOST_CONSTANT_BYTES: u64 = 16 << 10;
 
 /// The tag of the state binding. Buffers have lower ones, and other objects higher.
-const STATE_TAG: u32 = 1 << 16;
+pub const STATE_TAG: u32 = 1 << 16;
 
 /// A kind of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
