@@ -1,5 +1,6 @@
 //! Inputs: modules, and text as people save it.
 
+use crate::Options;
 use std::io::Read;
 use std::path::Path;
 use warpline_ir::{Diagnostic, Diagnostics, Module, Place};
@@ -12,6 +13,10 @@ pub enum Format {
     Wir,
     /// LLVM IR text, `.ll`.
     Llvm,
+    /// WGSL, `.wgsl`.
+    Wgsl,
+    /// A SPIR-V binary for Vulkan, `.spv`.
+    SpirV,
 }
 
 /// A named text in one of the input languages.
@@ -19,7 +24,17 @@ pub enum Format {
 pub struct Source {
     name: String,
     text: String,
+    /// SPIR-V's bytes, in place of a text.
+    binary: Vec<u8>,
     format: Format,
+}
+
+/// Why a source is parsed. A shader gives only what is asked of it, so that the rest can be anything.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Whole,
+    Library,
+    Build(&'a Options),
 }
 
 /// One thing to compile. Text is parsed only if the cache misses.
@@ -61,15 +76,20 @@ impl Source {
         let format = match extension(&name).as_str() {
             "ll" => Format::Llvm,
             "wir" => Format::Wir,
+            "wgsl" => Format::Wgsl,
             _ if first_word(&text) == "wir" => Format::Wir,
+            _ if is_wgsl(first_word(&text)) => Format::Wgsl,
             _ => Format::Llvm,
         };
-        Self { name, text, format }
+        Self { name, text, binary: Vec::new(), format }
     }
 
-    /// As [`new`](Self::new), from UTF-8 or UTF-16.
+    /// As [`new`](Self::new), from UTF-8, UTF-16 or a SPIR-V binary.
     pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Diagnostics> {
         let name = name.into();
+        if bytes.starts_with(&[0x03, 0x02, 0x23, 0x07]) || extension(&name) == "spv" {
+            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::SpirV });
+        }
         if let Some((what, help)) = foreign_format(&name, &bytes) {
             return Err(Diagnostic::error(format!("`{name}` is {what}")).help(help).into());
         }
@@ -125,17 +145,55 @@ impl Source {
 
     /// Parses the text. The module is not yet verified.
     pub fn parse(&self) -> Result<Module, Diagnostics> {
+        self.parse_for(Purpose::Whole)
+    }
+
+    /// As [`parse`](Self::parse), but a shader gives its functions and not its entry points.
+    pub fn parse_library(&self) -> Result<Module, Diagnostics> {
+        self.parse_for(Purpose::Library)
+    }
+
+    pub(crate) fn parse_for(&self, purpose: Purpose) -> Result<Module, Diagnostics> {
+        #[cfg(any(feature = "wgsl-in", feature = "spirv-in"))]
+        let mut shader = warpline_import::naga_in::Options::default();
+        #[cfg(any(feature = "wgsl-in", feature = "spirv-in"))]
+        match purpose {
+            Purpose::Whole => {}
+            Purpose::Library => shader.as_library = true,
+            Purpose::Build(options) => {
+                shader.entry_points = &options.kernels;
+                shader.overrides.extend(options.specializations.iter().filter_map(|given| given.as_number()));
+            }
+        }
+        #[cfg(not(any(feature = "wgsl-in", feature = "spirv-in")))]
+        if let Purpose::Build(_unused) = purpose {}
         match self.format {
             Format::Wir => crate::ir::parse(&self.name, &self.text),
             #[cfg(feature = "llvm")]
             Format::Llvm => warpline_import::llvm::import(&self.name, &self.text),
-            #[cfg(not(feature = "llvm"))]
-            Format::Llvm => {
+            #[cfg(feature = "wgsl-in")]
+            Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &shader),
+            #[cfg(feature = "spirv-in")]
+            Format::SpirV => warpline_import::naga_in::import_spirv(&self.name, &self.binary, &shader),
+            #[cfg(not(all(feature = "llvm", feature = "wgsl-in", feature = "spirv-in")))]
+            missing => {
+                let feature = match missing {
+                    Format::Wgsl => "wgsl-in",
+                    Format::SpirV => "spirv-in",
+                    _ => "llvm",
+                };
                 let error = Diagnostic::error(format!("this build of Warpline cannot read `{}`", self.name));
-                Err(error.help("for LLVM IR, build it with the cargo feature `llvm`").into())
+                Err(error.help(format!("build it with the cargo feature `{feature}`")).into())
             }
         }
     }
+}
+
+/// Whether only WGSL starts with this word.
+fn is_wgsl(word: &str) -> bool {
+    let starts = ["@group", "@binding", "@compute", "@workgroup_size", "@id(", "var<", "diagnostic("];
+    starts.iter().any(|start| word.starts_with(start))
+        || ["struct", "fn", "const", "override", "enable", "requires", "alias"].contains(&word)
 }
 
 fn cannot_read(name: &str, error: std::io::Error) -> Diagnostics {
@@ -154,18 +212,17 @@ fn first_word(text: &str) -> &str {
 
 /// What a file is that people give by mistake, and the way out.
 fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
-    const INPUTS: &str = "give LLVM IR text (.ll) or Warpline IR (.wir)";
+    const INPUTS: &str = "give LLVM IR text (.ll), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv)";
     Some(match (bytes, extension(name).as_str()) {
         ([b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..], _) => {
             ("LLVM bitcode, not text", "disassemble it with `llvm-dis`, or compile with `clang -S -emit-llvm`")
         }
-        ([0x03, 0x02, 0x23, 0x07, ..], _) => ("a SPIR-V binary", INPUTS),
         ([0x7f, b'E', b'L', b'F', ..], _) => ("an object file or a program", INPUTS),
         ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => ("a NumPy array", INPUTS),
         (_, "cu" | "cuh" | "c" | "cc" | "cpp") => {
             ("C or CUDA source", "compile it to LLVM IR first: `clang++ -x cuda --cuda-device-only -S -emit-llvm`")
         }
-        (_, "ptx" | "metal" | "msl" | "wgsl") => ("in a language that Warpline writes but does not read", INPUTS),
+        (_, "ptx" | "metal" | "msl") => ("in a language that Warpline writes but does not read", INPUTS),
         _ => return None,
     })
 }

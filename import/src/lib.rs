@@ -2,3 +2,5 @@
 
 #[cfg(feature = "llvm")]
 pub mod llvm;
+#[cfg(any(feature = "wgsl", feature = "spirv"))]
+pub mod naga_in;

@@ -25,7 +25,10 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
     let Function { name, linkage, params, results, kernel, inline, await_escapes, deferred, file, line, body } =
         function;
     (name, linkage, results, inline, await_escapes, deferred, file, line).hash(state);
-    hash_all(params.iter().map(|Param { ty, name, noalias, by_value }| (ty, name, noalias, by_value)), state);
+    hash_all(
+        params.iter().map(|Param { ty, name, noalias, by_value, role }| (ty, name, noalias, by_value, role)),
+        state,
+    );
     let metadata =
         kernel.map(|Kernel { workgroup_size, max_threads, min_workgroups, max_registers, subgroup_size }| {
             (workgroup_size, max_threads, min_workgroups, max_registers, subgroup_size)

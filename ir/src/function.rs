@@ -1,7 +1,7 @@
 //! A function: its name, signature, linkage and kernel metadata, around a body.
 
 use crate::inst::named_enum;
-use crate::{Body, Str, Type};
+use crate::{Body, Role, Str, Type};
 use smallvec::SmallVec;
 
 named_enum! {
@@ -46,12 +46,14 @@ pub struct Param {
     pub noalias: bool,
     /// Kernels only: the host passes these bytes, and the parameter is a generic pointer to the thread's own copy.
     pub by_value: Option<Layout>,
+    /// Kernels only: what a shader language declared it as.
+    pub role: Option<Role>,
 }
 
 impl Param {
     /// A parameter with no name and no promises.
     pub const fn new(ty: Type) -> Self {
-        Self { ty, name: Str::NONE, noalias: false, by_value: None }
+        Self { ty, name: Str::NONE, noalias: false, by_value: None, role: None }
     }
 }
 

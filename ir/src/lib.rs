@@ -20,6 +20,7 @@ mod inst;
 mod location;
 mod module;
 mod opcode;
+mod role;
 pub mod scratch;
 pub mod ssa;
 pub mod text;
@@ -38,5 +39,6 @@ pub use inst::{AtomicOp, Axis, Bits, Flags, FloatCond, Imm, Inst, IntCond, Mem, 
 pub use location::{Loc, ScopeData};
 pub use module::{Module, Symbol};
 pub use opcode::{Op, Shape, Traits};
+pub use role::{Binding, BindingKind, Override, OverrideKind, Role};
 pub use types::{Space, Type};
 pub use verify::{verify, verify_body};

@@ -46,7 +46,10 @@ impl Artifact {
 }
 
 /// Compiles a linked and optimised module, with no unsplit coroutine, `raise`, `alloc` or `kernel_state` left.
-pub fn lower(module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+pub fn lower(mut module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+    if !matches!(options.target, Target::Wgsl | Target::Wir) {
+        common::zero_shared_memory(&mut module);
+    }
     match options.target {
         #[cfg(feature = "ptx")]
         Target::Ptx => ptx::emit(module, options),

@@ -2,6 +2,9 @@
 
 use crate::Target;
 use serde::{Deserialize, Serialize};
+use warpline_ir::OverrideKind;
+
+pub use crate::describe::parameters;
 
 /// Declares a struct of the reflection: public, serialisable and free to grow.
 macro_rules! records {
@@ -79,6 +82,21 @@ records! {
         uniform_offset: Option<u32>,
         /// Those of its eight-byte words that the kernel uses as addresses.
         addresses: Vec<AddressInfo>,
+        /// What WGSL or SPIR-V input declared it as.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        role: Option<ParamRole>,
+    }
+
+    /// An override or a specialisation constant. It has its parameter's name.
+    OverrideInfo {
+        /// `bool`, `i32`, `u32` or `f32`.
+        ty: String,
+        /// Its specialisation constant, and unless `by_name` its `@id`.
+        id: u32,
+        /// Whether a WebGPU host knows it by its name.
+        by_name: bool,
+        /// Its value if the host gives none.
+        default: Option<f64>,
     }
 
     /// A parameter word that is an address, and so becomes a storage binding.
@@ -177,6 +195,45 @@ records! {
     }
 }
 
+/// What a shader language declared a parameter as.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ParamRole {
+    /// The buffer of one of the source's bindings.
+    Binding {
+        /// Its group in the source.
+        group: u32,
+        /// Its number in the source.
+        binding: u32,
+        /// `read`, `read_write` or `uniform`.
+        access: String,
+        /// The buffer has at least this many bytes.
+        min_size: u32,
+    },
+    /// A buffer's size in bytes, as a u32. Only on PTX does the host pass it.
+    SizeOf {
+        /// The position of that buffer's parameter.
+        param: u32,
+    },
+    /// A value that is four bytes among the arguments on PTX and MSL, and a pipeline constant elsewhere.
+    Override(OverrideInfo),
+}
+
+impl OverrideInfo {
+    /// Its type.
+    pub fn kind(&self) -> OverrideKind {
+        OverrideKind::from_name(&self.ty).unwrap_or(OverrideKind::U32)
+    }
+}
+
+impl BindingRole {
+    /// Whether the host binds a uniform buffer rather than a storage buffer.
+    pub fn is_uniform(self) -> bool {
+        matches!(self, Self::Uniforms | Self::UniformBuffer)
+    }
+}
+
 /// What a binding holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -184,6 +241,8 @@ records! {
 pub enum BindingRole {
     /// A storage buffer that a parameter points to.
     Buffer,
+    /// A uniform buffer that a parameter points to.
+    UniformBuffer,
     /// The uniform block of scalar parameters.
     Uniforms,
     /// The storage buffer of globals, trap status, printed output and heap.

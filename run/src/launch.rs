@@ -31,7 +31,7 @@ pub struct Launch {
     pub block: [u32; 3],
     /// The size of dynamic shared memory.
     pub shared_bytes: u32,
-    /// One for each parameter.
+    /// One for each parameter, but for the sizes of bindings and the overrides.
     pub args: Vec<Arg>,
     /// The buffers that arguments point to. The launch updates them.
     pub buffers: Vec<Vec<u8>>,
@@ -39,6 +39,8 @@ pub struct Launch {
     pub globals: Vec<(String, Vec<u8>)>,
     /// Vulkan only: how often to run the kernel first and discard its results, so that the timed run finds the device warm.
     pub warm_up: u32,
+    /// Values for overrides, by name or id. The others keep their defaults.
+    pub overrides: Vec<(String, f64)>,
     /// What the kernel printed, even if it then trapped.
     pub printed: String,
     /// How long the kernel ran, by the device's own clock where it has one.
@@ -57,6 +59,7 @@ impl Launch {
             buffers: Vec::new(),
             globals: Vec::new(),
             warm_up: 0,
+            overrides: Vec::new(),
             printed: String::new(),
             elapsed: None,
         }

@@ -3,6 +3,7 @@
 mod gpu;
 mod interp;
 mod launch;
+mod supplied;
 
 pub use gpu::{Bindings, Gpu, GpuKind};
 pub use interp::{Limits, interpret, interpret_with};

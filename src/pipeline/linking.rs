@@ -1,6 +1,7 @@
 //! Getting all code into one module, and deciding what stays visible.
 
 use super::{Goal, Pipeline};
+use crate::source::Purpose;
 use crate::{Input, Policy, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
 use warpline_lower::Target;
@@ -12,7 +13,7 @@ impl Pipeline<'_> {
         let mut linked = None;
         for input in inputs {
             let mut module = match input {
-                Input::Source(source) => source.parse()?,
+                Input::Source(source) => source.parse_for(Purpose::Build(self.options))?,
                 Input::Module(module) => *module,
             };
             self.show(Stage::Parse, &module);

@@ -6,7 +6,6 @@ use serde_json::{Map, Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use warpline::Artifact;
-use warpline::reflection::BindingRole;
 use warpline::run::{Bindings, Launch};
 
 /// One Node process, which serves many launches.
@@ -44,13 +43,13 @@ impl Dawn {
         let files = cpu::write_files(scratch.path(), &bindings.contents);
         let bound = kernel.bindings.iter().zip(files).map(|(info, file)| {
             let storage = if info.read_only { "read-only-storage" } else { "storage" };
-            let ty = if info.role == BindingRole::Uniforms { "uniform" } else { storage };
+            let ty = if info.role.is_uniform() { "uniform" } else { storage };
             json!({ "group": info.group, "binding": info.binding, "type": ty, "file": file })
         });
         let job = json!({
             "code": artifact.text(),
             "entryPoint": kernel.entry_point,
-            "constants": Map::from_iter(bindings.constants.iter().map(|&(id, value)| (id.to_string(), value.into()))),
+            "constants": Map::from_iter(bindings.overrides.iter().map(|(key, value)| (key.clone(), (*value).into()))),
             "bindings": Vec::from_iter(bound),
             "grid": fits.then_some(launch.grid),
         });

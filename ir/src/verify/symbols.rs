@@ -2,8 +2,10 @@
 
 use super::{Checked, require};
 use crate::{
-    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Reloc, Space, Str, Symbol, Type,
+    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Reloc, Role, Space, Str, Symbol,
+    Type,
 };
+use rustc_hash::FxHashSet;
 
 pub fn check(module: &Module, errors: &mut Diagnostics) {
     if let Some(state) = module.kernel_state.filter(|state| !state.align.is_power_of_two()) {
@@ -31,6 +33,7 @@ pub fn check(module: &Module, errors: &mut Diagnostics) {
         report(name(module, id.into(), function.name()));
         report(header(module, function));
         function.params.iter().for_each(|param| report(parameter(function, param)));
+        report(roles(function));
         function.kernel.iter().for_each(|bounds| report(kernel(function, bounds)));
     }
 }
@@ -56,7 +59,8 @@ fn placement(global: &Global) -> Checked {
 fn contents(module: &Module, global: &Global) -> Checked {
     let has_contents = global.init != Init::Undefined || !global.relocs.is_empty();
     require!(!has_contents || global.linkage != Linkage::Declaration, "is only declared, so it cannot have contents");
-    require!(!has_contents || global.space != Space::Shared, "is in shared memory, which has no initial contents");
+    let is_blank = !matches!(global.init, Init::Bytes(_)) && global.relocs.is_empty();
+    require!(is_blank || global.space != Space::Shared, "is in shared memory, which can only start as zero");
     if let Init::Bytes(data) = global.init {
         let bytes = module.get_data(data).ok_or("has contents that belong to another module")?.len();
         require!(bytes as u64 <= global.size, "has {bytes} bytes of contents, but its size is {}", global.size);
@@ -111,6 +115,41 @@ fn parameter(function: &Function, param: &Param) -> Checked {
         "is a kernel, and the host cannot pass it a {}",
         param.ty
     );
+    Ok(())
+}
+
+fn roles(function: &Function) -> Checked {
+    let (mut bindings, mut arguments_ended) = (FxHashSet::default(), false);
+    for param in &function.params {
+        let takes_argument = param.role.is_none_or(Role::takes_argument);
+        require!(!(takes_argument && arguments_ended), "has a size or an override before another kind of parameter");
+        arguments_ended = !takes_argument;
+        let Some(role) = param.role else { continue };
+        require!(function.kernel.is_some(), "has a binding, a size or an override, which only kernels can have");
+        match role {
+            Role::Binding(it) => {
+                let is_plain =
+                    matches!(param.ty.space(), Some(Space::Generic | Space::Global)) && param.by_value.is_none();
+                require!(is_plain, "has a binding that is not a pointer to a buffer");
+                let is_whole =
+                    it.granule.is_power_of_two() && it.min_size != 0 && it.min_size.is_multiple_of(it.granule);
+                require!(is_whole, "has a binding whose size is no multiple of its granule, a power of two");
+                require!(
+                    bindings.insert((it.group, it.binding)),
+                    "has binding {} of group {} twice",
+                    it.binding,
+                    it.group
+                );
+            }
+            Role::SizeOf { group, binding } => {
+                require!(param.ty == Type::I32, "has a `size_of` parameter of type {}, not i32", param.ty);
+                require!(bindings.contains(&(group, binding)), "has the size of a binding that it lacks");
+            }
+            Role::Override(it) => {
+                require!(param.ty == it.kind.ty(), "has an override of type {}, not {}", param.ty, it.kind.ty());
+            }
+        }
+    }
     Ok(())
 }
 

@@ -5,11 +5,13 @@ mod bulk;
 mod by_value;
 mod known_alignment;
 mod vectorize;
+mod zeroing;
 
 pub use alignment::split_underaligned;
 pub use bulk::expand_bulk_memory;
 pub use by_value::copy_by_value_params;
 pub use vectorize::vectorize;
+pub use zeroing::zero_shared_memory;
 
 use warpline_ir::{Block, Body, Builder, Inst, Value};
 

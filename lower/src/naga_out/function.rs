@@ -54,8 +54,10 @@ pub fn build(emitter: &mut NagaEmitter, kernel: &Structured, info: &mut KernelIn
         block: naga::Block::new(),
         pending: None,
     };
-    builder.roots = kernel.shader.roots.keys().map(|root| builder.declare_root(root)).collect();
-    builder.function.body = builder.list(kernel.stmts);
+    builder.function.body = builder.nested(|this| {
+        this.roots = kernel.shader.roots.keys().map(|root| this.declare_root(root)).collect();
+        kernel.stmts.iter().for_each(|stmt| this.statement(stmt));
+    });
     builder.function
 }
 

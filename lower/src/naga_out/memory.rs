@@ -52,6 +52,11 @@ impl Builder<'_> {
                 (ty, members) = self.emitter.uniform_block(fields);
                 self.bind(*binding as usize, AddressSpace::Uniform, ty, false)
             }
+            &Home::UniformArray { binding } => {
+                let ty = self.emitter.array(data.element, false, size);
+                self.bind(binding as usize, AddressSpace::Uniform, ty, false)
+            }
+            &Home::Override(constant) => self.override_value(root, constant),
             Home::Workgroup => {
                 let ty = self.emitter.array(data.element, data.atomic, size);
                 let variable = self.global(data.name.clone(), AddressSpace::WorkGroup, ty);
@@ -73,6 +78,7 @@ impl Builder<'_> {
                 self.add(Expression::Constant(table))
             }
         };
+        self.mention_if_unused(root, base);
         Storage { base, size, members, holds_bits }
     }
 
@@ -118,6 +124,9 @@ impl Builder<'_> {
             return Some(self.hide(Type::I32, count));
         }
         let Storage { base, size, holds_bits, .. } = self.roots[root.index()];
+        if let Home::Override(_) = self.kernel.shader.roots[root].home {
+            return Some(base);
+        }
         let mut place =
             match self.roots[root.index()].members.get(self.body.as_const(inst.args[0]).unwrap_or(0) as usize) {
                 Some(&index) => self.add(Expression::AccessIndex { base, index }),
@@ -205,9 +214,8 @@ impl Builder<'_> {
 
     /// In MSL the host tells each buffer's size, in one more buffer.
     fn buffer_size(&mut self, position: usize) -> Expr {
-        let storage_before = |bindings: &[BindingInfo]| {
-            bindings.iter().filter(|binding| binding.role != BindingRole::Uniforms).count() as u32
-        };
+        let storage_before =
+            |bindings: &[BindingInfo]| bindings.iter().filter(|binding| !binding.role.is_uniform()).count() as u32;
         let base = self.sizes.unwrap_or_else(|| {
             let bindings = &mut self.info.bindings;
             let count = storage_before(bindings);

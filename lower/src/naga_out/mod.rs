@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod constants;
+mod declared;
 mod function;
 mod memory;
 #[cfg(feature = "msl")]
@@ -28,6 +29,8 @@ pub struct NagaEmitter {
     buffers: Vec<(Handle<GlobalVariable>, usize, usize)>,
     /// The workgroup arrays whose size the host chooses, and the types of their elements.
     open_arrays: Vec<(Handle<GlobalVariable>, Type)>,
+    /// The overrides of the source, by id.
+    overrides: Vec<(u16, Handle<Override>)>,
     uses_f16: bool,
     uses_subgroups: bool,
     uses_fences: bool,
@@ -43,6 +46,7 @@ impl NagaEmitter {
             max_shared_bytes: options.profile.max_shared_bytes,
             buffers: Vec::new(),
             open_arrays: Vec::new(),
+            overrides: Vec::new(),
             uses_f16: false,
             uses_subgroups: false,
             uses_fences: false,

@@ -1,5 +1,6 @@
 //! Writing WGSL, and adding what naga's writer leaves out.
 
+use super::declared::restore_name;
 use super::{NagaEmitter, refusal};
 use crate::reflection::{KernelInfo, Setting};
 use naga::back::wgsl::{WriterFlags, supported_capabilities, write_string};
@@ -41,7 +42,7 @@ impl NagaEmitter {
         let mut globals = self.module.global_variables.iter();
         let mut kernel = 0;
         for line in declarations.split_inclusive('\n') {
-            if line.starts_with("@id(") {
+            if line.starts_with("@id(") || line.starts_with("override ") {
                 overrides.push(declared_name(line));
             } else if line.starts_with("var<") {
                 variables.push(declared_name(line));
@@ -67,6 +68,23 @@ impl NagaEmitter {
         for &(variable, kernel, binding) in &self.buffers {
             kernels[kernel].bindings[binding].name = variables[variable.index()].into();
         }
+        // A host knows the entry points and overrides of a shader that it wrote by their names.
+        for &(_, handle) in &self.overrides {
+            let wanted = self.module.overrides[handle].name.as_deref().unwrap_or_default();
+            let written = overrides[handle.index()];
+            if !restore_name(&mut out, written, wanted)
+                && written != wanted
+                && self.module.overrides[handle].id.is_none()
+            {
+                let error = Diagnostic::error(format!("the override `{wanted}` cannot keep its name in WGSL"));
+                return Err(error.help("rename it, or give it an `@id`"));
+            }
+        }
+        for kernel in kernels.iter_mut().filter(|kernel| kernel.params.iter().any(|param| param.role.is_some())) {
+            if restore_name(&mut out, &kernel.entry_point, &kernel.name) {
+                kernel.entry_point.clone_from(&kernel.name);
+            }
+        }
         Ok(out)
     }
 
@@ -82,10 +100,10 @@ impl NagaEmitter {
         Some((if is_atomic { format!("atomic<{name}>") } else { name }, element.bytes()))
     }
 
-    /// `names` are those of the overrides with ids, in order.
+    /// `names` are those of the overrides, in order.
     fn setting_text(&self, setting: Setting, names: &[&str]) -> String {
-        let mut ids = self.module.overrides.iter().filter_map(|(_, other)| other.id);
-        match ids.position(|id| Some(u32::from(id)) == setting.id) {
+        let mut ids = self.module.overrides.iter().map(|(_, other)| other.id.map(u32::from));
+        match ids.position(|id| id.is_some() && id == setting.id) {
             Some(position) => names[position].into(),
             None => format!("{}u", setting.value),
         }

@@ -3,13 +3,13 @@
 use super::expand::is_subgroup_op;
 use super::program::Shader;
 use crate::TargetOptions;
-use crate::reflection::{BindingRole, KernelInfo};
+use crate::reflection::KernelInfo;
 use warpline_ir::{Diagnostic, Module, Type};
 
 /// Checks a kernel's bindings and shared memory against the profile.
 pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &TargetOptions) -> Result<(), Diagnostic> {
     let (kernel, target, profile) = (&info.name, options.target.name(), &options.profile);
-    let storage = info.bindings.iter().filter(|binding| binding.role != BindingRole::Uniforms);
+    let storage = info.bindings.iter().filter(|binding| !binding.role.is_uniform());
     let dynamic_bytes = info.dynamic_shared_bytes.filter(|size| size.id.is_none()).map_or(0, |size| size.value);
     let shared_bytes = info.shared_bytes.saturating_add(dynamic_bytes);
     let error = if storage.clone().count() > profile.max_storage_buffers as usize {

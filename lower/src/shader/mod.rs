@@ -47,6 +47,7 @@ pub fn prepare(
             Err(more) => errors.extend(more),
         }
     }
+    errors.extend(abi::check_overrides(&reflection.kernels).err());
     reflection.messages = messages.finish();
     reflection.requires = limits::requirements(&shaders);
     errors.into_result().map(|()| shaders)
@@ -60,6 +61,7 @@ fn prepare_kernel(
     messages: &mut ShaderMessages,
     scratch: &Bump,
 ) -> Result<(Shader, KernelInfo), Diagnostics> {
+    let options = &*abi::options_for(&module[func], options);
     let mut info = abi::describe_kernel(module, func, options);
     let values_before = module[func].body.num_values();
     let mut body = calls::flatten(module, func, options, scratch)?;
@@ -89,6 +91,7 @@ fn prepare_kernel(
         &mut info,
         state,
     )?;
+    abi::keep_declared(&module[func], &parameters, &mut shader, &mut info, options.target);
     opt::tidy(module, &mut shader.body, scratch);
     if numbers::legalize(module, &mut shader, options, scratch)? {
         opt::tidy(module, &mut shader.body, scratch);

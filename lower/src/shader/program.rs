@@ -1,6 +1,6 @@
 //! A kernel with no pointers and no calls: what the structuriser and the shader emitters take.
 
-use warpline_ir::{Body, FuncId, PrimaryMap, Type, entity_impl};
+use warpline_ir::{Body, FuncId, Override, PrimaryMap, Type, entity_impl};
 
 /// An array that a shader indexes. `Imm::Element` names it by number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,6 +42,12 @@ pub enum Home {
         binding: u32,
         fields: Vec<Field>,
     },
+    /// A uniform buffer of four-word vectors.
+    UniformArray {
+        binding: u32,
+    },
+    /// A pipeline constant with the root's name, as its one element.
+    Override(Override),
     Workgroup,
     /// The thread's own memory, uninitialised.
     Private,

@@ -4,7 +4,7 @@ use crate::reflection::Setting;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
 use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op, StorageClass, Word};
 use rustc_hash::FxHashMap;
-use warpline_ir::Type;
+use warpline_ir::{Override, OverrideKind, Type};
 
 /// An instruction has at most 65,535 words.
 const MOST_CONSTITUENTS: usize = 65_532;
@@ -17,6 +17,7 @@ enum Key {
     Buffer(Type),
     Constant(Type, u64),
     Setting(u32),
+    Override(u16),
     BuiltIn(BuiltIn),
     KernelType,
 }
@@ -124,6 +125,14 @@ impl Declarations {
         })
     }
 
+    /// A new block whose one member is an array of this length.
+    pub fn uniform_array(&mut self, element: Type, length: u32) -> Word {
+        let (id, element_id, length) = (self.builder.id(), self.ty(element), self.word(length));
+        self.builder.type_array_id(Some(id), element_id, length);
+        self.builder.decorate(id, Decoration::ArrayStride, [Operand::LiteralBit32(element.bytes())]);
+        self.block(&[(id, 0)])
+    }
+
     /// A new block with members of these types and offsets.
     pub fn block(&mut self, members: &[(Word, u32)]) -> Word {
         let id = self.builder.id();
@@ -180,6 +189,22 @@ impl Declarations {
             let ty = this.ty(Type::I32);
             this.builder.decorate(id, Decoration::SpecId, [Operand::LiteralBit32(spec_id)]);
             this.declare(Op::SpecConstant, ty, id, vec![Operand::LiteralBit32(setting.value)])
+        })
+    }
+
+    /// An override's specialisation constant; for a boolean one, that as 0 or 1.
+    pub fn override_value(&mut self, name: &str, constant: Override) -> Word {
+        self.once(Key::Override(constant.id), |this, id| {
+            let bits = constant.default.unwrap_or(0);
+            this.builder.decorate(id, Decoration::SpecId, [Operand::LiteralBit32(constant.id.into())]);
+            this.builder.name(id, name);
+            if constant.kind != OverrideKind::Bool {
+                let ty = this.ty(constant.kind.ty());
+                return this.declare(Op::SpecConstant, ty, id, vec![Operand::LiteralBit32(bits)]);
+            }
+            let (ty, one, zero) = (this.ty(Type::I1), this.word(1), this.word(0));
+            this.declare(if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, ty, id, Vec::new());
+            this.derive(Op::Select, Type::I32, &[id, one, zero])
         })
     }
 

@@ -56,6 +56,14 @@ impl Writer<'_> {
                 let block = self.uniform_block(fields);
                 self.bind(StorageClass::Uniform, block, *binding)
             }
+            &Home::UniformArray { binding } => {
+                let length = if let Length::Fixed(length) = data.length { length } else { 1 };
+                let block = self.declarations.uniform_array(data.element, length);
+                self.bind(StorageClass::Uniform, block, binding)
+            }
+            &Home::Override(constant) => {
+                return Storage { variable: self.declarations.override_value(&data.name, constant), ..Storage::NONE };
+            }
             _ => self.declare_array(root),
         };
         if storage.class != StorageClass::Function && self.declarations.is_recent {
@@ -112,6 +120,11 @@ impl Writer<'_> {
     /// One of the `elem_*` instructions.
     pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Word {
         let storage = self.roots[root];
+        let home = &self.kernel.shader.roots[root].home;
+        let is_in_block = matches!(home, Home::Storage { .. } | Home::UniformArray { .. });
+        if let Home::Override(_) = home {
+            return storage.variable;
+        }
         if inst.op == Op::ElemCount {
             return match storage.length {
                 0 => self.compute(Spv::ArrayLength, Type::I32, &[storage.variable, 0]),
@@ -121,7 +134,7 @@ impl Writer<'_> {
         let ty = if inst.op == Op::ElemStore { self.body.ty(inst.args[1]) } else { inst.ty };
         let [index, first, second] = inst.args.map(|operand| self.id(operand));
         let mut chain = SmallVec::<[Word; 4]>::from_slice(&[storage.variable]);
-        chain.extend((storage.class == StorageClass::StorageBuffer).then(|| self.declarations.word(0)));
+        chain.extend(is_in_block.then(|| self.declarations.word(0)));
         chain.push(index);
         chain.extend(lane.map(|lane| self.declarations.word(lane.into())));
         let pointee = self.declarations.ty(ty);

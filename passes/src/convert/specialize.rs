@@ -61,6 +61,15 @@ impl Specialization {
     pub fn new(name: impl Into<String>, value: impl Into<Constant>) -> Self {
         Self { name: name.into(), value: value.into() }
     }
+
+    /// Its name and value, if that is a number.
+    pub fn as_number(&self) -> Option<(&str, f64)> {
+        match self.value {
+            Constant::Int(number) => Some((&self.name, number as f64)),
+            Constant::Float(bits) => Some((&self.name, f64::from_bits(bits))),
+            Constant::Bytes(_) => None,
+        }
+    }
 }
 
 /// Applies each specialisation in turn.

@@ -26,7 +26,7 @@ fn strength(linkage: Linkage) -> u8 {
 pub(super) fn choose(old: Side, new: Side, from_library: bool) -> Result<Winner, Box<Diagnostic>> {
     let (old_linkage, new_linkage) = (linkage(old.0, old.1), linkage(new.0, new.1));
     if !from_library && old_linkage == Linkage::External && new_linkage == Linkage::External {
-        let help = "remove or rename one, or give it weak or internal linkage";
+        let help = "remove or rename one, give it weak or internal linkage, or link one file as a library";
         return Err(clash("is defined twice", old, "the first definition is here".into(), new, help));
     }
     let may_replace = !from_library || old_linkage == Linkage::Declaration;

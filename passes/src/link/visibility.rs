@@ -34,7 +34,7 @@ pub fn select_kernels(module: &mut Module, names: &[String]) -> Result<(), Diagn
     for func in kernels.into_iter().filter(|func| chosen.binary_search(func).is_err()) {
         let function = &mut module[func];
         (function.kernel, function.linkage) = (None, Linkage::Internal);
-        function.params.iter_mut().for_each(|param| param.by_value = None);
+        function.params.iter_mut().for_each(|param| (param.by_value, param.role) = (None, None));
     }
     errors.into_result()
 }

@@ -1,9 +1,9 @@
 //! The kernel ABI of SPIR-V, MSL and WGSL from the host's side, for any graphics API.
 
 use super::{addresses, argument_bytes, check, report};
-use crate::Launch;
+use crate::{Arg, Launch, supplied};
 use warpline_ir::{Diagnostic, Diagnostics};
-use warpline_lower::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamInfo, Reflection};
+use warpline_lower::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamInfo, ParamRole, Reflection};
 
 /// Buffers in a shared binding start at multiples of this, as every type's alignment divides it. Sizes round up to it.
 const ALIGNMENT: usize = 16;
@@ -18,8 +18,10 @@ pub struct Bindings<'a> {
     pub kernel: &'a KernelInfo,
     /// The bytes of each of the kernel's bindings, in order. None is empty.
     pub contents: Vec<Vec<u8>>,
-    /// The id and value of each specialisation constant or override.
+    /// The id and bits of each specialisation constant.
     pub constants: Vec<(u32, u32)>,
+    /// The same as WebGPU takes them: the key and value of each override.
+    pub overrides: Vec<(String, f64)>,
     reflection: &'a Reflection,
     placements: Vec<Placement>,
 }
@@ -33,7 +35,7 @@ struct Placement {
 }
 
 pub(super) fn is_uniform(binding: &BindingInfo) -> bool {
-    binding.role == BindingRole::Uniforms
+    binding.role.is_uniform()
 }
 
 fn write(contents: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
@@ -52,10 +54,13 @@ impl<'a> Bindings<'a> {
             kernel,
             contents: vec![Vec::new(); kernel.bindings.len()],
             constants: settings.filter_map(|(setting, value)| Some((setting.id?, value))).collect(),
+            overrides: Vec::new(),
             reflection,
             placements: Vec::new(),
         };
-        bindings.place_arguments(launch)?;
+        let args = supplied::arguments(&kernel.params, launch)?;
+        bindings.set_overrides(&args);
+        bindings.place_arguments(&args, launch)?;
         bindings.place_globals(launch);
         bindings.pad();
         Ok(bindings)
@@ -85,10 +90,22 @@ impl<'a> Bindings<'a> {
         self.kernel.bindings.iter().position(|binding| binding.role == role)
     }
 
-    fn place_arguments(&mut self, launch: &Launch) -> Result<(), Diagnostic> {
+    fn set_overrides(&mut self, args: &[Arg]) {
+        self.overrides.extend(self.constants.iter().map(|&(id, value)| (id.to_string(), value.into())));
+        for (param, arg) in self.kernel.params.iter().zip(args) {
+            if let (Some(ParamRole::Override(constant)), Arg::Bytes(bytes)) = (&param.role, arg) {
+                let bits = bytes.first_chunk().map_or(0, |&word| u32::from_le_bytes(word));
+                let key = if constant.by_name { param.name.clone() } else { constant.id.to_string() };
+                self.constants.push((constant.id, bits));
+                self.overrides.push((key, constant.kind().number(bits)));
+            }
+        }
+    }
+
+    fn place_arguments(&mut self, args: &[Arg], launch: &Launch) -> Result<(), Diagnostic> {
         let mut address_of: Vec<_> = (0..launch.buffers.len() as u32).map(AddressInfo::unbound_address).collect();
         let mut bound_words = Vec::new();
-        for (param, arg) in self.kernel.params.iter().zip(&launch.args) {
+        for (param, arg) in self.kernel.params.iter().zip(args) {
             let bytes = argument_bytes(arg, |_| 0);
             for address in &param.addresses {
                 let word = bytes.iter().skip(address.offset as usize).take(8);
@@ -109,7 +126,7 @@ impl<'a> Bindings<'a> {
             }
         }
         let mut uniforms = Vec::new();
-        for (param, arg) in self.kernel.params.iter().zip(&launch.args) {
+        for (param, arg) in self.kernel.params.iter().zip(args) {
             if let Some(offset) = param.uniform_offset {
                 write(&mut uniforms, offset as usize, &argument_bytes(arg, |buffer| address_of[buffer]));
             }
@@ -165,9 +182,11 @@ impl<'a> Bindings<'a> {
 
     fn pad(&mut self) {
         let mut sizes = Vec::new();
+        // A shader with declared bindings can see their sizes.
+        let unit = if self.kernel.params.iter().any(|param| param.role.is_some()) { 4 } else { ALIGNMENT };
         for (info, contents) in self.kernel.bindings.iter().zip(&mut self.contents) {
             let size = contents.len().max(info.min_size as usize).max(1);
-            let size = size.next_multiple_of(info.stride.max(1) as usize).next_multiple_of(ALIGNMENT);
+            let size = size.next_multiple_of(info.stride.max(1) as usize).next_multiple_of(unit);
             contents.resize(size, 0);
             if matches!(info.role, BindingRole::Buffer | BindingRole::State) {
                 sizes.extend((size as u32).to_le_bytes());

@@ -1,7 +1,7 @@
 //! Whether a launch fits its kernel and its device. Drivers crash or misbehave on one that does not.
 
 use super::{Description, addresses};
-use crate::{Arg, Launch};
+use crate::{Arg, Launch, supplied};
 use warpline_ir::Diagnostic;
 use warpline_lower::Target;
 use warpline_lower::reflection::{KernelInfo, ParamInfo, Reflection};
@@ -32,9 +32,10 @@ pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<
         Diagnostic::error(format!("there is no kernel `{name}`"))
             .help(format!("the kernels are: {}", listed(reflection.kernels.iter().map(|kernel| &kernel.name))))
     })?;
-    let (wanted, given) = (kernel.params.len(), launch.args.len());
+    let (wanted, given) = (supplied::explicit(&kernel.params).len(), launch.args.len());
     if wanted != given {
-        let params = Vec::from_iter(kernel.params.iter().map(|param| format!("{}: {}", param.name, param.ty)));
+        let params =
+            Vec::from_iter(kernel.params[..wanted].iter().map(|param| format!("{}: {}", param.name, param.ty)));
         return Err(Diagnostic::error(format!("`{name}` takes {wanted} arguments, but the launch has {given}"))
             .help(format!("give one for each parameter: {}", params.join(", "))));
     }
@@ -42,6 +43,7 @@ pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<
         argument(param, arg, launch)?;
     }
     sizes(reflection.target, kernel, launch)?;
+    supplied::arguments(&kernel.params, launch)?;
     launch.globals.iter().try_for_each(|(name, bytes)| global(reflection, name, bytes))?;
     Ok(kernel)
 }

@@ -4,7 +4,7 @@
 //! and with pointers to locals that outlive the call.
 
 use super::{Description, Driver, Opened, argument_bytes, check, report};
-use crate::Launch;
+use crate::{Arg, Launch, supplied};
 use cudarc::driver::result::{self as cu, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use std::ffi::{CStr, CString, c_void};
@@ -111,7 +111,7 @@ impl Driver for Cuda {
             self.grow_stack().map_err(failed)?;
         }
         let mut job = Job::load(&artifact.code)?;
-        let outcome = job.run(artifact, kernel, launch);
+        let outcome = job.run(artifact, kernel, &supplied::arguments(&kernel.params, launch)?, launch);
         let reported = job.report().map_or(Ok(()), |bytes| report::decode(&artifact.reflection, kernel, bytes, launch));
         reported?;
         Ok(outcome
@@ -179,7 +179,13 @@ impl Job {
         unsafe { cu::event::record(event, cu::stream::null()) }.map(|()| event)
     }
 
-    fn run(&mut self, artifact: &Artifact, kernel: &KernelInfo, launch: &mut Launch) -> Result<(), DriverError> {
+    fn run(
+        &mut self,
+        artifact: &Artifact,
+        kernel: &KernelInfo,
+        args: &[Arg],
+        launch: &mut Launch,
+    ) -> Result<(), DriverError> {
         self.attach_report()?;
         for (name, bytes) in &launch.globals {
             let global = artifact.reflection.globals.iter().find(|global| global.name == *name);
@@ -198,7 +204,7 @@ impl Job {
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         unsafe { cu::function::set_function_attribute(function, limit, shared_bytes as i32) }?;
 
-        let mut args = Vec::from_iter(launch.args.iter().map(|arg| argument_bytes(arg, |buffer| self.buffers[buffer])));
+        let mut args = Vec::from_iter(args.iter().map(|arg| argument_bytes(arg, |buffer| self.buffers[buffer])));
         let mut params = Vec::from_iter(args.iter_mut().map(|bytes| bytes.as_mut_ptr().cast()));
         let (grid, block) = (launch.grid.into(), launch.block.into());
         let start = self.record_event()?;

@@ -103,8 +103,7 @@ impl WebGpu {
         });
         let source = wgpu::ShaderSource::Wgsl(source.into());
         let module = self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
-        let named = Vec::from_iter(bindings.constants.iter().map(|&(id, value)| (id.to_string(), f64::from(value))));
-        let constants = Vec::from_iter(named.iter().map(|(id, value)| (id.as_str(), *value)));
+        let constants = Vec::from_iter(bindings.overrides.iter().map(|(key, value)| (key.as_str(), *value)));
         self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(&bindings.kernel.name),
             layout: Some(&layout),

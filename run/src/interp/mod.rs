@@ -16,7 +16,7 @@ mod schedule;
 mod subgroup;
 mod thread;
 
-use crate::{Arg, Launch};
+use crate::{Arg, Launch, supplied};
 use code::Code;
 use coroutine::Coroutines;
 use globals::Globals;
@@ -57,11 +57,20 @@ pub fn interpret(module: &Module, launch: &mut Launch) -> Result<(), Diagnostics
 /// As [`interpret`], with other limits.
 pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> Result<(), Diagnostics> {
     let mut machine = Machine::new(module, launch, limits).map_err(|error| *error)?;
+    let params = warpline_lower::reflection::parameters(module, machine.kernel);
+    let explicit = supplied::explicit(&params).len();
+    if launch.args.len() != explicit && params.iter().any(|param| param.role.is_some()) {
+        let (name, given) = (&launch.kernel, launch.args.len());
+        return Err(
+            Diagnostic::error(format!("`{name}` takes {explicit} arguments, but the launch has {given}")).into()
+        );
+    }
+    let args = supplied::arguments(&params, launch)?;
     let started = std::time::Instant::now();
     let buffers = std::mem::take(&mut launch.buffers);
     let buffers: Vec<u64> =
         (0..).zip(buffers).map(|(i, bytes)| machine.memory.adopt(Origin::Buffer(i), bytes)).collect();
-    let outcome = machine.bind(&launch.args, &buffers).and_then(|()| machine.run_grid());
+    let outcome = machine.bind(&args, &buffers).and_then(|()| machine.run_grid());
     launch.elapsed = Some(started.elapsed());
     launch.buffers = buffers.iter().map(|&buffer| machine.memory.take(buffer)).collect();
     launch.printed = machine.printed;

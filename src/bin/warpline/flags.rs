@@ -7,7 +7,7 @@ use warpline::{Constant, OptLevel, Options, Policy, Specialization, Target, Targ
 /// What to link.
 #[derive(Args)]
 pub struct LinkFlags {
-    /// LLVM IR text (.ll) or Warpline IR (.wir); `-` is standard input
+    /// LLVM IR text (.ll), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv); `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// A module from which only what is needed is taken
@@ -64,7 +64,7 @@ pub struct BuildFlags {
     /// The size of the heap of a program that allocates [default: 8388608]
     #[arg(long, value_name = "BYTES")]
     heap_bytes: Option<u32>,
-    /// Fix a global, a kernel parameter or KERNEL:PARAMETER to a number, or to bytes:HEX
+    /// Fix a global, an override, a kernel parameter or KERNEL:PARAMETER to a number, or to bytes:HEX
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_specialization)]
     specialize: Vec<Specialization>,
     /// Refuse a program that still has any of these after optimisation

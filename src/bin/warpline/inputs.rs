@@ -28,7 +28,7 @@ impl Sources {
     pub fn compiler(&self, options: Options) -> Result<Compiler, Diagnostics> {
         self.libraries
             .iter()
-            .try_fold(Compiler::new(options), |compiler, source| compiler.with_library(source.parse()?))
+            .try_fold(Compiler::new(options), |compiler, source| compiler.with_library(source.parse_library()?))
     }
 
     /// The text that diagnostics call `name`, if it was read.

@@ -5,7 +5,8 @@ use super::lexer::{Kind, Token};
 use super::{Parsed, Parser};
 use crate::text::literal::is_numbered;
 use crate::{
-    Diagnostic, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage, Param, Reloc, Space, Str, Type,
+    Binding, BindingKind, Diagnostic, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage, Override,
+    OverrideKind, Param, Reloc, Role, Space, Str, Type,
 };
 
 /// A relocation whose target may not be defined yet.
@@ -222,10 +223,35 @@ impl<'a> Parser<'a> {
             } else if self.eat_word("by_value") {
                 let [size, align] = self.numbers()?;
                 param.by_value = Some(Layout { size, align });
+            } else if self.eat_word("binding") {
+                param.role = Some(self.in_parentheses(Self::binding)?);
+            } else if self.eat_word("size_of") {
+                let [group, binding] = self.numbers()?;
+                param.role = Some(Role::SizeOf { group, binding });
+            } else if self.eat_word("override") {
+                param.role = Some(self.in_parentheses(Self::override_constant)?);
             } else {
                 return Ok((name, param));
             }
         }
+    }
+
+    fn binding(&mut self) -> Parsed<Role> {
+        let kind = self.choice(BindingKind::ALL, BindingKind::name)?;
+        let mut next = || self.expect(b',').and_then(|()| self.number());
+        Ok(Role::Binding(Binding { kind, group: next()?, binding: next()?, min_size: next()?, granule: next()? }))
+    }
+
+    fn override_constant(&mut self) -> Parsed<Role> {
+        let kind = self.choice(OverrideKind::ALL, OverrideKind::name)?;
+        self.expect(b',')?;
+        let (id, by_name) = (self.number()?, self.eat_word("by_name"));
+        let mut default = None;
+        if self.eat(b',') {
+            default = Some(self.constant(self.token, kind.ty())? as u32);
+            self.advance();
+        }
+        Ok(Role::Override(Override { kind, id, by_name, default }))
     }
 
     fn numbers<const N: usize>(&mut self) -> Parsed<[u32; N]> {

@@ -4,7 +4,10 @@ mod body;
 
 use super::VERSION;
 use super::literal::{Constant, Quoted, is_numbered, is_plain_name};
-use crate::{Body, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Space, Str, Symbol, Type};
+use crate::{
+    Binding, Body, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override, Role, Space, Str,
+    Symbol, Type,
+};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
 use std::fmt::{self, Write};
@@ -165,6 +168,7 @@ impl<'a> Printer<'a> {
             if let Some(Layout { size, align }) = param.by_value {
                 write!(self.out, " by_value({size}, {align})")?;
             }
+            param.role.map_or(Ok(()), |role| self.role(role))?;
         }
         self.out.push(')');
         for (i, ty) in function.results.iter().enumerate() {
@@ -178,6 +182,21 @@ impl<'a> Printer<'a> {
             self.out.push('}');
         }
         self.out.write_char('\n')
+    }
+
+    fn role(&mut self, role: Role) -> fmt::Result {
+        match role {
+            Role::Binding(Binding { group, binding, kind, min_size, granule }) => {
+                write!(self.out, " binding({}, {group}, {binding}, {min_size}, {granule})", kind.name())
+            }
+            Role::SizeOf { group, binding } => write!(self.out, " size_of({group}, {binding})"),
+            Role::Override(Override { kind, id, by_name, default }) => {
+                write!(self.out, " override({}, {id}", kind.name())?;
+                self.word_if(by_name, "by_name");
+                default.map_or(Ok(()), |bits| write!(self.out, ", {}", Constant(kind.ty(), bits.into())))?;
+                self.out.write_char(')')
+            }
+        }
     }
 
     fn attributes(&mut self, function: &Function) -> fmt::Result {

@@ -1,8 +1,10 @@
 //! How a host passes a kernel's inputs to a shader, and how the reflection says so.
 
+mod declared;
 mod parameters;
 mod uniforms;
 
+pub use declared::{check_overrides, element_in, keep_declared, options_for};
 pub use parameters::{Parameters, Word};
 pub use uniforms::lay_out_uniforms;
 
@@ -65,7 +67,8 @@ impl StateLayout {
 impl BindingInfo {
     /// The binding that follows those which `kernel` has: read-only, and of no size so far.
     pub(super) fn next(kernel: &KernelInfo, name: &str, role: BindingRole) -> Self {
-        let binding = kernel.bindings.len() as u32;
+        let taken = kernel.bindings.iter().filter(|other| other.group == 0);
+        let binding = taken.map(|other| other.binding + 1).max().unwrap_or(0);
         Self { name: name.to_owned(), group: 0, binding, role, read_only: true, min_size: 0, stride: 4 }
     }
 }

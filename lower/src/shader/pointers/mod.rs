@@ -99,7 +99,13 @@ impl Resolver<'_> {
             describe_access(body, site, pointer, roots.into_bump_slice(), options.target)
         }));
         let usages = elements::survey(body, accesses, placement.roots.len(), scratch);
-        let describer = roots::Describer { module, objects: &objects, placement: &placement, options };
+        let describer = roots::Describer {
+            module,
+            params: &module[func].params,
+            objects: &objects,
+            placement: &placement,
+            options,
+        };
         for (root, plan) in placement.roots.iter() {
             let data = describer.describe(plan, &usages[root], info);
             shader.roots.push(data.map_err(|error| error.at(module.symbol_place(func)))?);

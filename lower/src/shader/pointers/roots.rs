@@ -8,7 +8,7 @@ use crate::TargetOptions;
 use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, PlacedGlobal, StateInfo};
 use crate::shader::abi;
 use crate::shader::program::{Home, Length, RootData};
-use warpline_ir::{Diagnostic, GlobalId, Init, Module, Symbol, Type};
+use warpline_ir::{Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Type};
 
 /// Offsets are signed 32-bit numbers.
 const MOST_ROOT_BYTES: u64 = 1 << 31;
@@ -16,6 +16,7 @@ const MOST_ROOT_BYTES: u64 = 1 << 31;
 /// What it takes to describe roots.
 pub struct Describer<'a> {
     pub module: &'a Module,
+    pub params: &'a [Param],
     pub objects: &'a Objects<'a>,
     pub placement: &'a Placement<'a>,
     pub options: &'a TargetOptions,
@@ -29,7 +30,12 @@ impl Describer<'_> {
             let message = format!("`{name}` takes {} bytes, and a shader's variables must be under 2 GiB", plan.bytes);
             return Err(Diagnostic::error(message).help("pass large arrays as buffers"));
         }
-        let (element, atomic) = usage.element(plan.region, &self.options.profile);
+        let (mut element, mut atomic) = usage.element(plan.region, &self.options.profile);
+        if let ObjectKind::Buffer { word, .. } = self.objects.kinds[plan.members[0]]
+            && let Some(Role::Binding(binding)) = self.params[word.param as usize].role
+        {
+            (element, atomic) = abi::element_in(binding, (element, atomic));
+        }
         let stride = element.bytes();
         let count = (plan.bytes as u32).div_ceil(stride).max(1);
         let bind = |info: &mut KernelInfo, role| {

@@ -92,9 +92,9 @@ fn is_source(shader: &Shader, flow: &Flow, inst: Value, question: Question) -> b
     match (body[inst].op, body[inst].imm) {
         (Op::LocalId | Op::LaneId | Op::ElemRmw | Op::ElemCas, _) => true,
         (Op::ElemLoad, Imm::Element { root, .. }) => match (&shader.roots[Root::from_u32(root)].home, question) {
-            (Home::Uniforms { .. }, _) => false,
+            (Home::Uniforms { .. } | Home::Override(_), _) => false,
             (Home::Private, _) | (_, Question::UnknownToGhosts) => true,
-            (Home::Constant(_), _) => false,
+            (Home::Constant(_) | Home::UniformArray { .. }, _) => false,
             (Home::Storage { writable: false, .. }, _) => false,
             (_, Question::Varies) => body[inst].flags.contains(Flags::VOLATILE),
             (_, Question::Unproven(_)) => true,

@@ -44,7 +44,8 @@ impl Folder<'_> {
                 As(self.with_const(Op::AShr, a, log2).with_flags(inst.flags))
             }
             Op::URem if c.is_power_of_two() => As(self.with_const(Op::And, a, c - 1)),
-            Op::URem | Op::UMin if self.bound(a) < c => To(a),
+            Op::URem if self.bound(a) < c => To(a),
+            Op::UMin if self.bound(a) <= c => To(a),
             Op::UDiv if self.bound(a) < c => return self.constant(ty, 0),
             Op::LShr if self.bound(a) >> c == 0 => return self.constant(ty, 0),
             Op::AShr if self.is_non_negative(a) => As(Inst::new(Op::LShr, ty, &inst.args[..2])),

@@ -3,7 +3,7 @@
 use super::array::Array;
 use super::scalar::{Element, parse_parameter};
 use super::usage::Usage;
-use warpline::ir::{FuncId, Layout, Module, Param, Type};
+use warpline::ir::{FuncId, Layout, Module, Param, Role, Type};
 use warpline::run::{Arg, Launch};
 use warpline::{Diagnostic, Diagnostics};
 use warpline_ir::scratch::Bump;
@@ -26,6 +26,7 @@ pub fn bind(
     launch: &mut Launch,
 ) -> Result<Vec<Buffer>, Diagnostics> {
     let (params, name, place) = (&module[kernel].params, module.name(kernel), module.symbol_place(kernel));
+    let params = &params[..params.partition_point(|param| param.role.is_none_or(Role::takes_argument))];
     let describe = |param: &Param| {
         let name = module.get_str(param.name).map(|name| format!("{name}: ")).unwrap_or_default();
         name + &param.by_value.map_or(param.ty.to_string(), |layout| format!("struct of {} bytes", layout.size))
@@ -80,6 +81,8 @@ impl Binder<'_> {
         }
         match param.ty {
             _ if let Some(layout) = param.by_value => self.by_value(text, layout),
+            // What a binding holds is often a struct, which any dtype may stand for.
+            _ if param.role.is_some() && names_buffer(text) => self.buffer(text).map(Arg::Buffer),
             ty if ty.is_ptr() || ty == Type::I64 && (names_buffer(text) || text == "null") => self.pointer(text),
             _ if names_buffer(text) => Err(format!("it takes a number, not the array `{text}`")),
             ty if text.split(',').count() != ty.lanes() as usize && ty.is_vector() => {

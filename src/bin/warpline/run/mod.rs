@@ -18,7 +18,7 @@ use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
 use warpline::{Diagnostic, Diagnostics, OptLevel, Policy, Target, TargetOptions};
 
 const ARG_HELP: &str = "\
-One for each of the kernel's parameters, in order:
+One for each of the kernel's parameters, or of a shader's bindings, in order:
   7, -0x10, 2.5, inf     a scalar, read as the parameter's type
   x.npy                  a buffer; a by-value struct's bytes; or a slice
   zeros:f32:1024         a generated array; also iota:i32:16x16, fill:u8:64:255,
@@ -43,6 +43,9 @@ pub struct RunArgs {
     /// Write an array to this global before the launch
     #[arg(long = "global", value_name = "NAME=FILE.npy", value_parser = parse_global)]
     globals: Vec<(String, String)>,
+    /// Give an override of WGSL or SPIR-V this value when the pipeline is made
+    #[arg(long = "override", value_name = "NAME=NUMBER", value_parser = parse_override)]
+    overrides: Vec<(String, f64)>,
     /// Write argN.npy here for each buffer, instead of showing how it starts
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
@@ -73,6 +76,11 @@ enum Device {
 fn parse_global(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('=').filter(|(name, array)| !name.is_empty() && !array.is_empty());
     parts.map(|(name, array)| (name.into(), array.into())).ok_or("expected NAME=FILE.npy")
+}
+
+fn parse_override(text: &str) -> Result<(String, f64), &'static str> {
+    let number = |text: &str| text.parse().ok().or_else(|| text.parse::<bool>().ok().map(f64::from));
+    text.split_once('=').and_then(|(name, value)| Some((name.into(), number(value)?))).ok_or("expected NAME=NUMBER")
 }
 
 pub fn run(args: &RunArgs, sources: &mut Sources) -> Result<(), Failure> {
@@ -131,6 +139,7 @@ impl RunArgs {
         let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
         launch.shared_bytes = self.build.shared_bytes.unwrap_or(0);
         launch.warm_up = self.warm_up;
+        launch.overrides.clone_from(&self.overrides);
         let buffers = arguments::bind(module, kernel, &self.args, &mut launch)?;
         for (name, array) in &self.globals {
             launch.globals.push((name.clone(), arguments::global(module, name, array)?));

@@ -1,0 +1,106 @@
+//! Compute shaders in WGSL and Vulkan SPIR-V. naga parses and validates them, and they are scalarised into the IR.
+//!
+//! An entry point becomes a kernel whose parameters are its bindings in order, then the sizes of those that end in a
+//! run-time array, then the overrides. The code keeps WGSL's meaning wherever the IR leaves a result unspecified.
+
+mod builtins;
+mod code;
+mod overrides;
+mod places;
+mod program;
+#[cfg(feature = "spirv")]
+mod spirv;
+mod survey;
+mod types;
+#[cfg(feature = "wgsl")]
+mod wgsl;
+
+#[cfg(feature = "spirv")]
+pub use spirv::import_spirv;
+#[cfg(feature = "wgsl")]
+pub use wgsl::import_wgsl;
+
+use naga::valid::{Capabilities, FunctionError, ValidationError, ValidationFlags, Validator};
+use places::Places;
+use warpline_ir::{Diagnostic, Diagnostics, Module};
+
+type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
+
+/// What to take from a shader.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options<'a> {
+    /// The entry points to import; every compute entry point if this is empty.
+    pub entry_points: &'a [String],
+    /// Whether to leave out the entry points, and make the functions visible.
+    pub as_library: bool,
+    /// Overrides that are fixed now, by name.
+    pub overrides: Vec<(&'a str, f64)>,
+}
+
+/// What a source says that naga's module does not.
+#[derive(Default)]
+struct Extras<'a> {
+    /// The functions that stand for ones that are defined elsewhere.
+    imports: Vec<&'a str>,
+    /// The functions that other files may call.
+    exports: Vec<&'a str>,
+    /// If so, workgroup variables start as zero without saying so.
+    is_wgsl: bool,
+}
+
+fn translate(source: &naga::Module, places: &Places, extras: &Extras, options: &Options) -> Outcome<Module> {
+    // naga's uniformity rules concern only derivatives, and Warpline repairs barriers itself.
+    let checks = ValidationFlags::all() - ValidationFlags::CONTROL_FLOW_UNIFORMITY;
+    let validate = |checks| Validator::new(checks, Capabilities::all()).validate(source);
+    let info = match validate(checks) {
+        // SPIR-V may store a whole variable that has atomics in it, which naga then takes for a clash of types.
+        Err(error) if !extras.is_wgsl && is_store_clash(error.as_inner()) => validate(checks - ValidationFlags::BLOCKS),
+        outcome => outcome,
+    };
+    let info = info.map_err(|error| {
+        let innermost = error.spans().last().and_then(|(span, _)| places.place(*span));
+        Diagnostic::error(explain(error.as_inner())).at(innermost.or_else(|| places.place(naga::Span::UNDEFINED)))
+    })?;
+    program::translate(source, &info, places, extras, options)
+}
+
+fn is_store_clash(error: &ValidationError) -> bool {
+    matches!(error, ValidationError::Function { source: FunctionError::InvalidStoreTypes { .. }, .. })
+}
+
+/// One of naga's errors with its causes, less the handle numbers.
+fn explain(error: &dyn std::error::Error) -> String {
+    let causes = Vec::from_iter(std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string));
+    let text = causes.join(": ");
+    let mut pieces = text.split(" [");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once(']').filter(|(handle, _)| handle.parse::<u32>().is_ok()) {
+            Some((_, rest)) => plain.push_str(rest),
+            None => plain.extend([" [", piece]),
+        }
+    }
+    plain
+}
+
+/// Runs `import` on a stack with room for `depth` levels of nesting, since naga recurses on the shape of its input.
+fn with_stack(file: &str, depth: usize, import: impl Fn() -> Outcome<Module> + Sync) -> Result<Module, Diagnostics> {
+    const LEVEL_BYTES: usize = if cfg!(debug_assertions) { 96 << 10 } else { 8 << 10 };
+    const DEEPEST: usize = 8192;
+    let refuse = |problem: &str, help: &str| Diagnostic::error(format!("`{file}` {problem}")).help(help).into();
+    if depth > DEEPEST {
+        return Err(refuse("nests too deeply", "split its longest expression or chain of `else if`"));
+    }
+    if cfg!(target_family = "wasm") || depth * LEVEL_BYTES <= 768 << 10 {
+        return import().map_err(|error| (*error).into());
+    }
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(depth * LEVEL_BYTES + (2 << 20));
+        match thread.spawn_scoped(scope, &import).map(|thread| thread.join()) {
+            Ok(Ok(outcome)) => outcome.map_err(|error| (*error).into()),
+            Ok(Err(_)) => Err(refuse("could not be read by naga", "check that it is valid")),
+            Err(_) => Err(refuse("needs a larger stack than can be had", "split its longest expression")),
+        }
+    })
+}

@@ -1,0 +1,192 @@
+//! The whole shader: which entry points and functions to take, and its variables.
+
+use super::overrides::Setting;
+use super::survey::Survey;
+use super::types::{Ty, Types};
+use super::{Extras, Options, Outcome, Places, code};
+use naga::valid::ModuleInfo;
+use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
+use rustc_hash::FxHashMap;
+use warpline_ir::{FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
+
+/// A shader, and the module that it is becoming.
+pub struct Program<'a> {
+    pub source: &'a naga::Module,
+    pub info: &'a ModuleInfo,
+    pub places: &'a Places<'a>,
+    pub surveys: &'a [Survey],
+    pub types: Types,
+    pub module: Module,
+    /// For each of the shader's overrides.
+    pub settings: Vec<Setting>,
+    /// For each of the shader's functions.
+    pub functions: Vec<FuncId>,
+    /// The variables and constants that have become globals.
+    pub variables: FxHashMap<Handle<GlobalVariable>, GlobalId>,
+    pub tables: FxHashMap<Handle<naga::Constant>, GlobalId>,
+    pub zeroes_workgroup: bool,
+    /// If so, private variables are globals. Otherwise they are the kernel's, and functions get their addresses.
+    exports_functions: bool,
+    /// Those that symbols of the module will take.
+    entry_names: Vec<&'a str>,
+    file: Str,
+}
+
+pub(super) fn translate(
+    source: &naga::Module,
+    info: &ModuleInfo,
+    places: &Places,
+    extras: &Extras,
+    options: &Options,
+) -> Outcome<Module> {
+    let is_among =
+        |names: &[&str], function: &naga::Function| function.name.as_deref().is_some_and(|n| names.contains(&n));
+    let mut surveys = Vec::with_capacity(source.functions.len());
+    for (_, function) in source.functions.iter() {
+        let is_import = is_among(&extras.imports, function);
+        surveys.push(if is_import { Survey::default() } else { Survey::new(function, &surveys) });
+    }
+    let entries = choose_entry_points(source, places, extras, options)?;
+    let exports_all = extras.exports.is_empty() && (options.as_library || source.entry_points.is_empty());
+    let mut module = Module::new();
+    let mut program = Program {
+        source,
+        info,
+        places,
+        surveys: &surveys,
+        types: Types::new(source, |_| 1),
+        file: module.intern(places.file),
+        module,
+        settings: Vec::new(),
+        functions: vec![FuncId::NONE; source.functions.len()],
+        variables: FxHashMap::default(),
+        tables: FxHashMap::default(),
+        zeroes_workgroup: extras.is_wgsl,
+        exports_functions: exports_all || !extras.exports.is_empty(),
+        entry_names: entries.iter().map(|&entry| source.entry_points[entry].name.as_str()).collect(),
+    };
+    let entry_surveys =
+        Vec::from_iter(entries.iter().map(|&at| Survey::new(&source.entry_points[at].function, &surveys)));
+    let sizes = program.settle_overrides(&entries, &entry_surveys, options)?;
+
+    let mut linkages = vec![None; surveys.len()];
+    for callee in entry_surveys.iter().flat_map(|survey| &survey.callees) {
+        linkages[callee.index()] = Some(Linkage::Internal);
+    }
+    for (handle, function) in source.functions.iter().rev() {
+        let (linkage, is_marked) = (&mut linkages[handle.index()], is_among(&extras.exports, function));
+        if is_among(&extras.imports, function) {
+            *linkage = linkage.and(Some(Linkage::Declaration));
+        } else if (exports_all || is_marked) && program.can_export(handle) {
+            *linkage = Some(Linkage::External);
+        } else if is_marked {
+            let message = "an exported function cannot use a binding, an override or a texture";
+            return Err(places.error(source.functions.get_span(handle), message, "pass what it needs as arguments"));
+        }
+        if linkage.is_some() {
+            surveys[handle.index()]
+                .callees
+                .iter()
+                .for_each(|callee| linkages[callee.index()] = Some(Linkage::Internal));
+        }
+    }
+    for survey in &entry_surveys {
+        survey.globals.iter().try_for_each(|&global| program.check_supported(global))?;
+    }
+    for ((handle, _), linkage) in source.functions.iter().zip(linkages) {
+        if let Some(linkage) = linkage {
+            program.functions[handle.index()] = code::function(&mut program, handle, linkage)?;
+        }
+    }
+    for ((&entry, survey), size) in entries.iter().zip(&entry_surveys).zip(sizes) {
+        code::kernel(&mut program, entry, survey, size)?;
+    }
+    Ok(program.module)
+}
+
+/// The span of the first thing in an entry point, which has none of its own.
+pub fn start_of(entry: &EntryPoint) -> Span {
+    entry.function.body.span_iter().map(|(_, &span)| span).find(Span::is_defined).unwrap_or_default()
+}
+
+fn choose_entry_points(
+    source: &naga::Module,
+    places: &Places,
+    extras: &Extras,
+    options: &Options,
+) -> Outcome<Vec<usize>> {
+    let (all, names) = (if options.as_library { &[] } else { &source.entry_points[..] }, options.entry_points);
+    let is_compute = |entry: &EntryPoint| entry.stage == ShaderStage::Compute;
+    let offers_nothing_else = names.is_empty() && extras.exports.is_empty() && !all.iter().any(is_compute);
+    if let Some(entry) =
+        all.iter().find(|entry| !is_compute(entry) && (offers_nothing_else || names.contains(&entry.name)))
+    {
+        let stage = format!("{:?}", entry.stage).to_lowercase();
+        let message = format!("`{}` is a {stage} shader, and Warpline compiles only compute shaders", entry.name);
+        return Err(places.error(start_of(entry), message, "choose a `@compute` entry point"));
+    }
+    // With a name that is not here, all are taken, so that the error for an unknown kernel can list them.
+    let takes_all = !all.iter().any(|entry| names.contains(&entry.name));
+    Ok((0..all.len()).filter(|&at| is_compute(&all[at]) && (takes_all || names.contains(&all[at].name))).collect())
+}
+
+impl Program<'_> {
+    /// Whether a function that uses this variable is given its address.
+    pub fn is_passed(&self, global: Handle<GlobalVariable>) -> bool {
+        match self.source.global_variables[global].space {
+            AddressSpace::WorkGroup => false,
+            AddressSpace::Private => !self.exports_functions,
+            _ => true,
+        }
+    }
+
+    fn can_export(&self, function: Handle<naga::Function>) -> bool {
+        let survey = &self.surveys[function.index()];
+        !survey.is_graphics
+            && self.source.functions[function].name.is_some()
+            && !survey.globals.iter().any(|&global| self.is_passed(global))
+            && survey.overrides.iter().all(|constant| matches!(self.settings[constant.index()], Setting::Fixed(_)))
+    }
+
+    fn check_supported(&self, handle: Handle<GlobalVariable>) -> Outcome {
+        use AddressSpace::*;
+        let global = &self.source.global_variables[handle];
+        let (what, help) = match (global.space, self.types.of(global.ty)) {
+            (Handle, _) => {
+                ("a texture or a sampler", "pass the data in a storage buffer, or choose another entry point")
+            }
+            (_, Ty::Opaque) => ("an array of bindings", "give each buffer a binding of its own"),
+            (Private | WorkGroup | Uniform | Storage { .. }, _) => return Ok(()),
+            (Immediate, _) => ("a push constant", "pass it in a uniform buffer"),
+            _ => ("a graphics stage's variable", "choose another entry point"),
+        };
+        let message = format!("`{}` is {what}, which Warpline does not support", global.name.as_deref().unwrap_or("?"));
+        Err(self.places.error(self.source.global_variables.get_span(handle), message, help))
+    }
+
+    /// A name for a symbol that no other file sees.
+    pub fn private_name(&mut self, name: Option<&str>, otherwise: &str) -> Str {
+        let name = name.filter(|name| !name.is_empty()).unwrap_or(otherwise);
+        match self.entry_names.contains(&name) {
+            true => self.module.unused_name(&format!("{name}.inner")),
+            false => self.module.unused_name(name),
+        }
+    }
+
+    /// A function of this file, so far with no signature.
+    pub fn new_function(&self, name: Str, linkage: Linkage, span: Span) -> Function {
+        let mut function = Function::new(name, linkage, &[], &[]);
+        (function.file, function.line) = (self.file, self.places.line(span));
+        function
+    }
+
+    /// Adds a variable or a table of this type. It has whole words, so that it can be zeroed by them.
+    pub fn add_global(&mut self, name: Str, space: Space, ty: Ty, init: Init, span: Span) -> GlobalId {
+        let layout = self.types.facts(ty).layout;
+        let (size, align) = (layout.size.next_multiple_of(4).into(), layout.align.max(4));
+        let mut global = Global::new(name, Linkage::Internal, space, size, align);
+        (global.init, global.read_only) = (init, space == Space::Global);
+        (global.file, global.line) = (self.file, self.places.line(span));
+        self.module.add_global(global)
+    }
+}

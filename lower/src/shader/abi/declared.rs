@@ -1,0 +1,212 @@
+//! The bindings and overrides that a shader language declared, which are kept just as they are.
+
+use super::parameters::{Parameters, UNIFORMS};
+use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamRole};
+use crate::shader::program::{Field, Home, Length, Root, RootData, Shader};
+use crate::{Target, TargetOptions};
+use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use warpline_ir::{
+    AtomicOp, Binding, BindingKind, Body, Builder, Diagnostic, EntityRef, Flags, Function, Imm, Inst, IntCond, Op,
+    Role, Type, Value,
+};
+
+/// The size of an element of a uniform array.
+const QUAD_BYTES: u32 = 16;
+
+/// A declared binding is never shared.
+pub fn options_for<'a>(kernel: &Function, options: &'a TargetOptions) -> Cow<'a, TargetOptions> {
+    let mut options = Cow::Borrowed(options);
+    if !options.shared_bindings.is_empty() && kernel.params.iter().any(|param| param.role.is_some()) {
+        options.to_mut().shared_bindings.clear();
+    }
+    options
+}
+
+/// The element that a root can have in a declared binding, given the one that suits its accesses.
+pub fn element_in(binding: Binding, (element, atomic): (Type, bool)) -> (Type, bool) {
+    match binding.kind {
+        BindingKind::Uniform => (Type::I32, false),
+        _ => {
+            let lanes = element.lanes().min(binding.granule / element.lane().bytes());
+            (element.lane().with_lanes(lanes).unwrap_or(element.lane()), atomic)
+        }
+    }
+}
+
+/// Puts each declared binding where the source has it, and takes sizes and overrides from the API instead of the
+/// uniform block. Pointers must have been resolved.
+pub fn keep_declared(
+    kernel: &Function,
+    parameters: &Parameters,
+    shader: &mut Shader,
+    info: &mut KernelInfo,
+    target: Target,
+) {
+    if kernel.params.iter().all(|param| param.role.is_none()) {
+        return;
+    }
+    let (mut roots, mut overrides) = (FxHashMap::default(), FxHashMap::default());
+    for (position, param) in kernel.params.iter().enumerate() {
+        if let Some(Role::Binding(binding)) = param.role {
+            // MSL has one list of buffers, and no groups.
+            let place = if target == Target::Msl { (0, roots.len() as u32) } else { (binding.group, binding.binding) };
+            roots.insert((binding.group, binding.binding), bind(binding, place, position, shader, info));
+        }
+        // naga writes no function constants, so in MSL an override stays among the uniforms.
+        if let Some(Role::Override(constant)) = param.role.filter(|_| target != Target::Msl) {
+            let (name, home) = (info.params[position].name.clone(), Home::Override(constant));
+            let data = RootData { name, home, element: param.ty, atomic: false, length: Length::Fixed(1) };
+            overrides.insert(position as u32, shader.roots.push(data));
+        }
+    }
+    let declared = Vec::from_iter(roots.values().map(|&(_, position)| position));
+    let mut free = declared
+        .iter()
+        .map(|&at| &info.bindings[at])
+        .filter(|it| it.group == 0)
+        .map(|it| it.binding + 1)
+        .max()
+        .unwrap_or(0)..;
+    for position in (0..info.bindings.len()).filter(|position| !declared.contains(position)) {
+        info.bindings[position].binding = free.next().unwrap_or_default();
+    }
+
+    let body = &mut shader.body;
+    for value in body.values() {
+        let (true, Imm::Element { root: UNIFORMS, .. }) = (body.is_placed(value), body[value].imm) else { continue };
+        let read = parameters.fields[body.as_const(body[value].args[0]).unwrap_or_default() as usize];
+        let b = &mut Builder::before(body, value);
+        let replacement = match kernel.params[read.param as usize].role {
+            // The halves of its address: no offset, and its root's tag.
+            Some(Role::Binding(Binding { group, binding, .. })) => {
+                b.int(Type::I32, if read.offset == 0 { 0 } else { roots[&(group, binding)].1 as i64 + 1 })
+            }
+            Some(Role::SizeOf { group, binding }) => {
+                let root = roots[&(group, binding)].0;
+                let count = b.op(Op::ElemCount, Type::I32, &[], element(root, None));
+                let bytes = b.shl(count, i64::from(shader.roots[root].element.bytes().trailing_zeros()));
+                b.flag(bytes, Flags::NUW)
+            }
+            _ if let Some(&root) = overrides.get(&read.param) => {
+                let first = b.int(Type::I32, 0);
+                load(b, read.ty, root, first, None)
+            }
+            _ => continue,
+        };
+        body.replace(value, replacement);
+    }
+    body.resolve_aliases();
+}
+
+/// Returns the binding's root, and its position among the kernel's bindings.
+fn bind(
+    declared: Binding,
+    place: (u32, u32),
+    param: usize,
+    shader: &mut Shader,
+    info: &mut KernelInfo,
+) -> (Root, usize) {
+    let position = info.params[param].addresses.first().map_or(info.bindings.len(), |address| address.binding as usize);
+    let binding = position as u32;
+    // Buffers that the kernel follows are its first roots.
+    let mut root = Root::new(position);
+    if position == info.bindings.len() {
+        let name = info.params[param].name.clone();
+        info.bindings.push(BindingInfo::next(info, &name, BindingRole::Buffer));
+        info.params[param].addresses.push(AddressInfo { offset: 0, binding, offset_at: None, certain: true });
+        let home = Home::Storage { binding, writable: false };
+        root = shader.roots.push(RootData { name, home, element: Type::I32, atomic: false, length: Length::Runtime });
+    }
+    let bound = &mut info.bindings[position];
+    (bound.group, bound.binding) = place;
+    bound.read_only &= declared.kind != BindingKind::ReadWrite;
+    (bound.min_size, bound.stride) = (declared.min_size.into(), 4);
+    bound.role = if declared.kind == BindingKind::Uniform { BindingRole::UniformBuffer } else { BindingRole::Buffer };
+    shader.roots[root].home = Home::Storage { binding, writable: !bound.read_only };
+    if declared.kind == BindingKind::Uniform {
+        make_uniform(shader, root, binding, declared.min_size);
+    }
+    (root, position)
+}
+
+/// Turns an array of words into a uniform block of the same size. An array in one must have elements of 16 bytes, and
+/// a host may bind no more than the source asks for, so a block of any other size is a struct of words.
+fn make_uniform(shader: &mut Shader, root: Root, binding: u32, size: u32) {
+    let (data, body) = (&mut shader.roots[root], &mut shader.body);
+    let (is_array, words) = (size.is_multiple_of(QUAD_BYTES), size.div_ceil(4));
+    if is_array {
+        data.element = Type::I32.with_lanes(4).unwrap_or_default();
+        (data.home, data.length) = (Home::UniformArray { binding }, Length::Fixed(size / QUAD_BYTES));
+    } else {
+        let fields = (0..words).map(|word| Field { name: format!("at{}_", word * 4), ty: Type::I32, offset: word * 4 });
+        (data.home, data.length) = (Home::Uniforms { binding, fields: fields.collect() }, Length::Fixed(words));
+    }
+    for value in accesses(body, root) {
+        let (op, word) = (body[value].op, body[value].args[0]);
+        let b = &mut Builder::before(body, value);
+        let replacement = match (op, is_array) {
+            (Op::ElemCount, _) => b.int(Type::I32, words.into()),
+            (_, true) => {
+                let (quad, lane) = match b.as_const(word) {
+                    Some(word) => (b.constant(Type::I32, word / 4), b.constant(Type::I32, word % 4)),
+                    None => (b.lshr(word, 2), b.and(word, 3)),
+                };
+                choose(b, lane, 4, |b, lane| load(b, Type::I32, root, quad, Some(lane as u8)))
+            }
+            (_, false) => choose(b, word, words, |b, field| {
+                let field = b.int(Type::I32, field.into());
+                load(b, Type::I32, root, field, None)
+            }),
+        };
+        body.replace(value, replacement);
+    }
+    body.resolve_aliases();
+}
+
+fn accesses(body: &Body, root: Root) -> Vec<Value> {
+    Vec::from_iter(
+        body.placed()
+            .filter(|&value| matches!(body[value].imm, Imm::Element { root: own, .. } if own == root.as_u32())),
+    )
+}
+
+/// What `read` yields for `index`, which is below `count`.
+fn choose(b: &mut Builder, index: Value, count: u32, read: impl Fn(&mut Builder, u32) -> Value) -> Value {
+    if let Some(index) = b.as_const(index) {
+        return read(b, (index as u32).min(count - 1));
+    }
+    let first = read(b, 0);
+    (1..count).fold(first, |otherwise, position| {
+        let (is_this, own) = (b.icmp(IntCond::Eq, index, i64::from(position)), read(b, position));
+        b.select(is_this, own, otherwise)
+    })
+}
+
+fn element(root: Root, lane: Option<u8>) -> Imm {
+    Imm::Element { root: root.as_u32(), lane, op: AtomicOp::Exchange }
+}
+
+fn load(b: &mut Builder, ty: Type, root: Root, index: Value, lane: Option<u8>) -> Value {
+    b.inst(Inst::new(Op::ElemLoad, ty, &[index]).with_imm(element(root, lane)).with_flags(Flags::INVARIANT))
+}
+
+/// A module has one constant for each number and each name, so all kernels must mean the same by it.
+pub fn check_overrides(kernels: &[KernelInfo]) -> Result<(), Diagnostic> {
+    let settings = kernels.iter().flat_map(|kernel| kernel.workgroup_size.iter().chain(&kernel.dynamic_shared_bytes));
+    let mut by_id = FxHashMap::from_iter(settings.filter_map(|setting| Some((setting.id?, None))));
+    let mut by_name = FxHashMap::default();
+    for param in kernels.iter().flat_map(|kernel| &kernel.params) {
+        if let Some(ParamRole::Override(constant)) = &param.role
+            && (*by_id.entry(constant.id).or_insert(Some(&param.name)) != Some(&param.name)
+                || *by_name.entry(&param.name).or_insert(constant) != constant)
+        {
+            let error =
+                format!("the override `{}` has the name or the id of another constant of the module", param.name);
+            return Err(
+                Diagnostic::error(error).help("compile the kernels apart, or give it an `@id` and a name of its own")
+            );
+        }
+    }
+    Ok(())
+}

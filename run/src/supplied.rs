@@ -1,0 +1,47 @@
+//! The arguments that follow from the rest of a launch: the sizes of bound buffers, and overrides.
+
+use crate::{Arg, Launch};
+use warpline_ir::Diagnostic;
+use warpline_lower::reflection::{ParamInfo, ParamRole};
+
+/// The parameters that a launch has arguments for.
+pub fn explicit(params: &[ParamInfo]) -> &[ParamInfo] {
+    &params[..params.partition_point(|param| matches!(param.role, None | Some(ParamRole::Binding { .. })))]
+}
+
+/// The launch's arguments, and one for each of the other parameters. It must have as many as are [`explicit`].
+pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diagnostic> {
+    let is_set_by = |param: &ParamInfo, key: &str| matches!(&param.role, Some(ParamRole::Override(constant)) if key == param.name || key.parse() == Ok(constant.id));
+    if let Some((key, _)) = launch.overrides.iter().find(|(key, _)| !params.iter().any(|param| is_set_by(param, key))) {
+        let error = Diagnostic::error(format!("`{}` has no open override `{key}`", launch.kernel));
+        return Err(error.help("one that sizes a workgroup or an array is fixed when compiling, by `--specialize`"));
+    }
+    let size_of = |position: usize| match launch.args.get(position) {
+        Some(&Arg::Buffer(buffer)) => launch.buffers.get(buffer).map_or(0, Vec::len),
+        _ => 0,
+    };
+    let mut args = launch.args.clone();
+    for (position, param) in params.iter().enumerate() {
+        let name = &param.name;
+        let word = match &param.role {
+            &Some(ParamRole::Binding { min_size, .. }) if size_of(position) < min_size as usize => {
+                let error = format!("the binding `{name}` needs a buffer of at least {min_size} bytes");
+                return Err(
+                    Diagnostic::error(format!("{error}, but got {}", size_of(position))).help("pass a larger one")
+                );
+            }
+            &Some(ParamRole::SizeOf { param }) => u32::try_from(size_of(param as usize)).unwrap_or(u32::MAX),
+            Some(ParamRole::Override(constant)) => {
+                let given = launch.overrides.iter().rfind(|(key, _)| is_set_by(param, key)).map(|&(_, number)| number);
+                given.or(constant.default).and_then(|number| constant.kind().bits(number)).ok_or_else(|| {
+                    let error =
+                        Diagnostic::error(format!("the override `{name}` needs a value of type {}", constant.ty));
+                    error.help(format!("give it one, as with `--override {name}=1`"))
+                })?
+            }
+            _ => continue,
+        };
+        args.push(Arg::Bytes(word.to_le_bytes().to_vec()));
+    }
+    Ok(args)
+}

@@ -1,0 +1,72 @@
+//! What is refused, and how.
+
+use crate::{bytes, compile, launch_of, spirv_by_naga, wgsl};
+use warpline::run::interpret;
+use warpline::{Compiler, Options, Source, Target};
+
+fn refuses(source: &Source, parts: &[&str]) {
+    let error = compile(source, Target::SpirV).unwrap_err().to_string();
+    assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+}
+
+const MIXED: &str = "@group(0) @binding(0) var picture: texture_2d<f32>;
+    @group(0) @binding(1) var<storage, read_write> out: vec4f;
+    fn texel() -> vec4f { return textureLoad(picture, vec2(0), 0); }
+    @fragment fn shade() -> @location(0) vec4f { return dpdx(texel()); }
+    @compute @workgroup_size(1) fn copy() { out = texel(); }
+    @compute @workgroup_size(1) fn clear() { out = vec4(0); }";
+
+#[test]
+fn textures_and_graphics_stages_matter_only_if_chosen() {
+    let only = |kernel: &str| {
+        let mut options = Options::new(Target::SpirV);
+        options.kernels.push(kernel.into());
+        Compiler::new(options).compile([&wgsl(MIXED)]).map_err(|error| error.to_string())
+    };
+    assert_eq!(only("clear").unwrap().reflection.kernels[0].bindings.len(), 1);
+    assert!(only("copy").unwrap_err().starts_with("test.wgsl:1:23: error: `picture` is a texture"));
+    assert!(only("shade").unwrap_err().contains("`shade` is a fragment shader"));
+}
+
+#[test]
+fn mistakes_have_their_place() {
+    refuses(&wgsl("const a = 1;\n#import config\n"), &["test.wgsl:2:1", "`#import` is a preprocessor line"]);
+    refuses(&wgsl("fn f() {\n  let x = y;\n}"), &["test.wgsl:2:11", "`y`"]);
+    refuses(&wgsl("fn f(x: f32, n: u32) -> f32 {\n  return x * n;\n}"), &["test.wgsl:2:"]);
+    refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
+    refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["--specialize"]);
+    let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";
+    refuses(&wgsl(bound), &["test.wgsl:3", "cannot use a binding"]);
+}
+
+#[test]
+fn a_buffer_that_is_too_small_is_refused() {
+    let source = wgsl(
+        "@group(0) @binding(0) var<storage, read_write> out: array<vec4u>;
+        @compute @workgroup_size(1) fn main() { out[0].x = 1; }",
+    );
+    let error = interpret(&source.parse().unwrap(), &mut launch_of(1, 1, [vec![0; 8]])).unwrap_err().to_string();
+    assert!(error.contains("`out` needs a buffer of at least 16 bytes"), "{error}");
+}
+
+#[test]
+fn long_chains_do_not_overflow_the_stack() {
+    for count in [100, 1500, 100_000] {
+        let sum = format!("fn f(x: u32) -> u32 {{ return x{}; }}", " + x".repeat(count));
+        let choice = format!(
+            "fn f(x: u32) -> u32 {{ if x == 0 {{}}{} return 0; }}",
+            " else if x == 1 { return 1; }".repeat(count)
+        );
+        for text in [sum, choice] {
+            assert!(wgsl(&text).parse().is_ok() || count > 100);
+        }
+    }
+}
+
+#[test]
+fn spirv_that_is_cut_short_is_an_error() {
+    let whole = bytes(spirv_by_naga(MIXED));
+    for length in [4, 21, 60, whole.len() / 2, whole.len() - 4] {
+        refuses(&Source::from_bytes("test.spv", whole[..length].to_vec()).unwrap(), &["test.spv"]);
+    }
+}
