@@ -178,3 +178,27 @@ fn a_trap_keeps_the_output_and_writes_no_files() {
     folder.refuses("scale", "1 zeros:f32:1 --max-steps=2", "over 2 steps");
     assert_eq!(folder.run("fail", 0, "").0, 2);
 }
+
+#[test]
+fn a_buffer_is_written_as_a_picture() {
+    use png::ColorType::{Grayscale, Rgb, Rgba};
+    let folder = Folder::new();
+    let drawn = |kernel, threads, words: &str| {
+        folder.shows(kernel, threads, words, "");
+        let file = std::io::Cursor::new(fs::read(folder.0.path().join("out.png")).unwrap());
+        let mut reader = png::Decoder::new(file).read_info().unwrap();
+        let mut samples = vec![0; reader.output_buffer_size().unwrap()];
+        let frame = reader.next_frame(&mut samples).unwrap();
+        (frame.width, frame.height, frame.color_type, samples)
+    };
+    let stretched = drawn("scale", 6, "-2 iota:f32:2x3 --png=1=out.png");
+    assert_eq!(stretched, (3, 2, Grayscale, vec![255, 204, 153, 102, 51, 0]));
+    let clamped = drawn("scale", 6, "0.25 iota:f32:1x2x3 --png=1=out.png --out-dir=arrays");
+    assert_eq!(clamped, (2, 1, Rgb, vec![0, 64, 128, 191, 255, 255]));
+    assert!(folder.0.path().join("arrays/arg1.npy").exists());
+    let packed = drawn("copy", 1, "zeros:u8:2x1x4 list:u8:9,8,7,6 --png=0=out.png");
+    assert_eq!(packed, (1, 2, Rgba, vec![0, 0, 0, 0, 9, 8, 7, 6]));
+
+    folder.refuses("scale", "2 iota:f32:4 --png=1=out.png", "its shape is [4]");
+    folder.refuses("scale", "2 iota:f32:2x2 --png=0=out.png", "`arg0` as a picture: it is no buffer");
+}

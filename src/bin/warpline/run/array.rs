@@ -86,8 +86,8 @@ impl Array {
     /// Its type and shape, and its first and last elements. Records show as bytes.
     pub fn preview(&self) -> String {
         let element = self.element().unwrap_or(Element { ty: warpline::ir::Type::I8, signed: false });
-        let items = self.bytes.chunks_exact(element.ty.bytes() as usize);
-        let show = |item: &[u8]| element.show(item.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+        let items = element.items(&self.bytes);
+        let show = |bits| element.show(bits);
         let (head, tail) = PREVIEWED;
         let shown: Vec<String> = match items.len().checked_sub(head + tail + 1) {
             None | Some(0) => items.map(show).collect(),

@@ -3,6 +3,7 @@
 mod arguments;
 mod array;
 mod npy;
+mod picture;
 mod scalar;
 mod usage;
 
@@ -12,6 +13,7 @@ use crate::watch::Watcher;
 use crate::{Failure, output, report};
 use arguments::Buffer;
 use clap::{Args, ValueEnum};
+use picture::Picture;
 use std::path::{Path, PathBuf};
 use warpline::ir::{FuncId, Module};
 use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
@@ -49,6 +51,9 @@ pub struct RunArgs {
     /// Write argN.npy here for each buffer, instead of showing how it starts
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
+    /// Write the buffer of argument N as a picture; its shape is HxW, HxWx3 or HxWx4
+    #[arg(long = "png", value_name = "N=FILE.png", value_parser = parse_picture)]
+    pictures: Vec<(String, PathBuf)>,
     /// Print how long the kernel ran
     #[arg(long)]
     time: bool,
@@ -81,6 +86,22 @@ fn parse_global(text: &str) -> Result<(String, String), &'static str> {
 fn parse_override(text: &str) -> Result<(String, f64), &'static str> {
     let number = |text: &str| text.parse().ok().or_else(|| text.parse::<bool>().ok().map(f64::from));
     text.split_once('=').and_then(|(name, value)| Some((name.into(), number(value)?))).ok_or("expected NAME=NUMBER")
+}
+
+/// Gives the buffer's name, and the file.
+fn parse_picture(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(position, file)| !position.is_empty() && !file.is_empty());
+    let name = |position: &str| format!("arg{}", position.trim_start_matches("arg"));
+    parts.map(|(position, file)| (name(position), file.into())).ok_or("expected N=FILE.png, as in 0=out.png")
+}
+
+/// The buffer that `--png` names, and how to draw it.
+fn picture<'a>(buffers: &'a [Buffer], name: &str) -> Result<(&'a Buffer, Picture), Diagnostic> {
+    let refusal = |cause: &str| Diagnostic::error(format!("cannot write `{name}` as a picture: {cause}"));
+    let buffer = buffers.iter().find(|buffer| buffer.name == name);
+    let buffer = buffer.ok_or_else(|| refusal("it is no buffer").help("arguments count from 0"))?;
+    let help = "give it rows, columns and perhaps 3 or 4 channels, as in zeros:f32:480x640 or zeros:u8:480x640x4";
+    Ok((buffer, Picture::of(&buffer.array).map_err(|cause| refusal(&cause).help(help))?))
 }
 
 pub fn run(args: &RunArgs, sources: &mut Sources) -> Result<(), Failure> {
@@ -141,6 +162,7 @@ impl RunArgs {
         launch.warm_up = self.warm_up;
         launch.overrides.clone_from(&self.overrides);
         let buffers = arguments::bind(module, kernel, &self.args, &mut launch)?;
+        self.pictures.iter().try_for_each(|(name, _)| picture(&buffers, name).map(drop))?;
         for (name, array) in &self.globals {
             launch.globals.push((name.clone(), arguments::global(module, name, array)?));
         }
@@ -176,15 +198,20 @@ impl RunArgs {
 
     fn deliver(&self, launch: Launch, mut buffers: Vec<Buffer>) -> Result<(), Diagnostics> {
         buffers.iter_mut().zip(launch.buffers).for_each(|(buffer, bytes)| buffer.array.bytes = bytes);
-        let Some(folder) = &self.out_dir else {
-            return buffers
-                .iter()
-                .try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())));
-        };
-        std::fs::create_dir_all(folder)
-            .map_err(|error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display())))?;
-        let encode = |buffer: Buffer| (folder.join(buffer.name + ".npy"), npy::encode(buffer.array));
-        let files: Vec<_> = buffers.into_iter().map(encode).collect();
+        let mut files = Vec::new();
+        for (name, path) in &self.pictures {
+            let (buffer, picture) = picture(&buffers, name)?;
+            let failed = |error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display()));
+            files.push((path.clone(), picture.encode(&buffer.array.bytes).map_err(failed)?));
+        }
+        if let Some(folder) = &self.out_dir {
+            let failed = |error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display()));
+            std::fs::create_dir_all(folder).map_err(failed)?;
+            let encode = |buffer: Buffer| (folder.join(buffer.name + ".npy"), npy::encode(buffer.array));
+            files.extend(buffers.into_iter().map(encode));
+        } else if files.is_empty() {
+            buffers.iter().try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())))?;
+        }
         output::write_all(&files.iter().map(|(path, bytes)| (path.as_path(), &bytes[..])).collect::<Vec<_>>())
     }
 }

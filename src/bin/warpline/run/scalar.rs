@@ -47,6 +47,21 @@ impl Element {
         eval::float_bits(self.ty, (bits >> (64 - digits)) as f64 / (1u64 << digits) as f64)
     }
 
+    /// The bits of each number in an array's bytes.
+    pub fn items(self, bytes: &[u8]) -> impl ExactSizeIterator<Item = u64> + Clone {
+        let bits = |item: &[u8]| item.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        bytes.chunks_exact(self.ty.bytes() as usize).map(bits)
+    }
+
+    /// The nearest f64.
+    pub fn value(self, bits: u64) -> f64 {
+        match self.ty {
+            ty if ty.is_float() => eval::float_value(ty, bits),
+            ty if self.signed => ty.signed(bits) as f64,
+            _ => bits as f64,
+        }
+    }
+
     pub fn show(self, bits: u64) -> String {
         match self.ty {
             Type::F64 => format!("{:?}", f64::from_bits(bits)),
