@@ -323,6 +323,7 @@ opcodes! {
     CoroTransfer "coro_transfer" Internal(1), [INTERNAL EFFECT COROUTINE] "`(handle: ptr)`: the next suspension goes on in this coroutine.";
     FrameAlloc "frame_alloc" Internal(0), [INTERNAL EFFECT COROUTINE] "`() -> i1`: a split coroutine's `coro_alloc`, until its creator decides on elision.";
     FrameBegin "frame_begin" Internal(2), [INTERNAL READS WRITES EFFECT COROUTINE] "`(memory: ptr, frame_alloc: i1) -> ptr`: its `coro_begin`; `Imm::Index` says which coroutine.";
+    FrameLocal "frame_local" Internal(1), [INTERNAL] "`(handle: ptr) -> ptr`: the address of a split coroutine's local, whose offset in the frame is `Imm::Index`.";
 
     ElemLoad "elem_load" Internal(1), [INTERNAL READS] "`(index: i32) -> T`: reads an element of a shader's root, named by `Imm::Element`.";
     ElemStore "elem_store" Internal(2), [INTERNAL WRITES EFFECT] "`(index: i32, T)`: writes an element.";

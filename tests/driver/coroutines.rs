@@ -253,6 +253,160 @@ fn such_an_address_cannot_be_kept_in_memory() {
     assert_has(&errors, &["coroutine `task` keeps the address of a local", "0.wir:7", "after `coro_begin`"]);
 }
 
+/// A generator `@counter(%out)` with its frame on the heap. Each resume runs `step` and adds one to `out[0]`.
+fn counter(slots: &str, step: &str) -> String {
+    format!(
+        "internal func @counter(%out: ptr) -> ptr {{
+          {slots}
+          coro_id null, 16
+          %needs_memory = coro_alloc
+          branch %needs_memory, allocate, begin(null)
+        allocate:
+          %size = coro_size
+          %heap = alloc %size
+          jump begin(%heap)
+        begin(%memory: ptr):
+          %handle = coro_begin %memory
+          jump wait
+        wait:
+          coro_save
+          coro_suspend step, clean_up, end
+        step:
+          %count = atomic_rmw add relaxed device %out, i32 1
+          {step}
+          jump wait
+        clean_up:
+          %freed = coro_free %handle
+          free %freed
+          jump end
+        end:
+          coro_end
+          return %handle
+        }}"
+    )
+}
+
+/// Checks what a kernel that uses `@counter` leaves in `out[0]`, and returns the remarks on it.
+fn use_counter(helpers: &str, body: &str, count: u32) -> String {
+    let program = program(&[&counter("", ""), helpers, &format!("kernel @main(%out: ptr) {{\n{body}\nreturn\n}}")]);
+    program.assert_gives(&launch(1, &[], 1), &[count]);
+    remarks(&program)
+}
+
+fn assert_elided(remarks: &str, frames: usize) {
+    assert_eq!(
+        [" is elided", " is not elided"].map(|verdict| remarks.matches(verdict).count()),
+        [frames, 0],
+        "{remarks}"
+    );
+}
+
+#[test]
+fn a_frame_whose_owner_may_be_empty_is_elided() {
+    let body = "%given: i32 = load %out
+        %wanted = icmp eq %given, 0
+        branch %wanted, make, use(null)
+      make:
+        %made = call @counter(%out)
+        jump use(%made)
+      use(%owner: ptr):
+        barrier
+        %is_empty = icmp eq %owner, null
+        branch %is_empty, done, run
+      run:
+        coro_resume %owner
+        coro_destroy %owner
+        jump done
+      done:";
+    assert_elided(&use_counter("", body, 1), 1);
+}
+
+#[test]
+fn a_frame_that_outlives_the_making_of_the_next_is_not_elided() {
+    let body = "%first = call @counter(%out)
+        jump round(%first)
+      round(%old: ptr):
+        %new = call @counter(%out)
+        coro_resume %old
+        coro_destroy %old
+        %count: i32 = load %out
+        %goes_on = icmp ult %count, 3
+        branch %goes_on, round(%new), done
+      done:
+        coro_destroy %new";
+    assert_has(&use_counter("", body, 3), &["is not elided"]);
+}
+
+/// Lends the owner of a frame to a function that resumes it and then runs `also`.
+fn lend_owner(also: &str) -> String {
+    let borrower = format!(
+        "internal func @borrow(%owner: ptr, %out: ptr) inline(never) {{
+          %handle: ptr = load %owner
+          coro_resume %handle
+          {also}
+          return
+        }}"
+    );
+    let body = "slot $owner size(8) align(8)
+        %made = call @counter(%out)
+        store $owner, %made
+        call @borrow($owner, %out)
+        %held: ptr = load $owner
+        coro_resume %held
+        coro_destroy %held";
+    use_counter(&borrower, body, 2)
+}
+
+#[test]
+fn a_frame_whose_owner_is_lent_is_elided_unless_the_borrower_may_change_that() {
+    assert_elided(&lend_owner(""), 1);
+    let replaced = lend_owner("coro_destroy %handle\n%other = call @counter(%out)\nstore %owner, %other");
+    assert_has(&replaced, &["is not elided into `main`"]);
+}
+
+#[test]
+fn a_frame_that_is_handed_to_other_threads_is_not_elided() {
+    let body = "%made = call @counter(%out)
+        store %out + 8, %made
+        barrier
+        coro_destroy %made";
+    let kernel = format!("kernel @main(%out: ptr) {{\n{body}\nreturn\n}}");
+    assert_has(&remarks(&program(&[&counter("", ""), &kernel])), &["is not elided"]);
+}
+
+#[test]
+fn an_array_in_an_elided_frame_keeps_nothing_else_in_memory() {
+    let step = "%at = ptr_add $seen, %count * 4\nstore %at, i32 9\n%first: i32 = load $seen\nstore %out + 4, %first";
+    let kernel = "kernel @main(%out: ptr) {
+        %made = call @counter(%out)
+        coro_resume %made
+        coro_resume %made
+        coro_destroy %made
+        return
+      }";
+    let program = program(&[&counter("slot $seen size(40) align(4)", step), kernel]);
+    program.assert_gives(&launch(1, &[], 2), &[2, 9]);
+    let code = ir::print(&program.optimized());
+    assert!(code.matches("slot $").count() == 1 && code.contains("size(40)"), "{code}");
+}
+
+#[test]
+fn a_coroutine_that_resumes_itself_is_not_copied_again_and_again() {
+    let suspend = "internal func @suspend(%out: ptr, %handle: ptr) {\ncoro_resume %handle\nreturn\n}";
+    let step = "%goes_on = icmp ult %count, 2
+        branch %goes_on, again, later
+      again:
+        coro_save
+        await_void @suspend(%out, %handle)
+        coro_suspend step, clean_up, end
+      later:";
+    let kernel =
+        "kernel @main(%out: ptr) {\n%made = call @counter(%out)\ncoro_resume %made\ncoro_destroy %made\nreturn\n}";
+    let program = program(&[suspend, &counter("", step), kernel]);
+    program.assert_gives(&launch(1, &[], 1), &[3]);
+    assert_eq!(ir::print(&program.optimized()).matches("atomic_rmw").count(), 1);
+}
+
 #[test]
 fn frames_of_two_layouts_never_meet() {
     let split = "func @other.resume(%frame: ptr) {\nreturn\n}";

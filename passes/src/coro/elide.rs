@@ -3,10 +3,13 @@
 //! An inlined ramp leaves a `frame_alloc` and a `frame_begin`. A frame moves to the stack if every way out of its
 //! creator destroys it, or if its address goes nowhere. The stack of a coroutine is that coroutine's own frame.
 
+use super::destroyed::Paths;
 use super::escape::Trace;
 use super::header::{FIELD, ORIGIN};
+use super::locals::FrameUses;
+use super::owners::forward_handles;
 use super::{Coroutines, Findings};
-use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Module, Op, Type, Value};
 
@@ -30,17 +33,42 @@ fn is_elided(body: &Body, begin: Value) -> bool {
     body.as_const(body.resolve(body[begin].args[1])) == Some(0)
 }
 
+/// Which frames a step is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Haste {
+    /// Those that can gain nothing by waiting.
+    Patient,
+    /// All but those that a caller could tell more about.
+    EndOfCallee,
+    /// All: no caller will inline this body.
+    LastChance,
+}
+
 impl Frames<'_> {
-    /// Elides the frames that are always destroyed here, and makes each resume and destroy of a frame that was made
-    /// here a direct call. Returns whether there was any.
-    pub fn call_directly(&mut self, body: &mut Body, scratch: &Bump) -> bool {
-        let mut searched_for = Table::new(body.num_blocks(), Value::NONE, scratch);
-        for begin in begins(body, scratch) {
-            if is_undecided(body, begin) && is_always_destroyed(body, begin, &mut searched_for, scratch) {
+    /// Elides the frames that are always destroyed here. Returns whether the body changed.
+    fn elide_destroyed(&mut self, body: &mut Body, scratch: &Bump) -> bool {
+        let mut undecided = begins(body, scratch);
+        undecided.retain(|&begin| is_undecided(body, begin));
+        if undecided.is_empty() {
+            return false;
+        }
+        let cfg = Cfg::new(body, scratch);
+        let dominators = Dominators::new(body, &cfg, scratch);
+        let mut any = forward_handles(body, (&cfg, &dominators), &self.coroutines.summaries, scratch);
+        let (mut paths, published) = (Paths::new(&dominators, scratch), published_handles(body, scratch));
+        for begin in undecided {
+            if !published[begin] && paths.all_destroy(body, begin) {
                 self.elide(body, begin, "it is destroyed on every way out");
+                any = true;
             }
         }
-        let mut any = false;
+        any
+    }
+
+    /// Elides the frames that are always destroyed here, and makes each resume and destroy of a frame that was made
+    /// here a direct call. Returns whether the body changed.
+    pub fn call_directly(&mut self, body: &mut Body, haste: Haste, scratch: &Bump) -> bool {
+        let mut any = self.elide_destroyed(body, scratch);
         for value in body.values() {
             let (op @ (Op::CoroResume | Op::CoroDestroy), handle) = (body[value].op, body[value].args[0]) else {
                 continue;
@@ -48,11 +76,19 @@ impl Frames<'_> {
             if body[handle].op != Op::FrameBegin || !body.is_placed(value) {
                 continue;
             }
+            // A destroy is the evidence for an elision that may yet come.
+            if op == Op::CoroDestroy && haste != Haste::LastChance && is_undecided(body, handle) {
+                continue;
+            }
             let coroutine = &self.coroutines.split[body[handle].number() as usize];
+            let piece = if op == Op::CoroResume { coroutine.resume } else { coroutine.destroy };
+            if repeats_itself(&self.module[piece].body, op) {
+                continue;
+            }
             let [memory, needs_memory, _] = body[handle].args;
             let mut b = Builder::before(body, value);
             let allocated = b.select(needs_memory, memory, 0);
-            b.call(if op == Op::CoroResume { coroutine.resume } else { coroutine.destroy }, &[handle, allocated], &[]);
+            b.call(piece, &[handle, allocated], &[]);
             if op == Op::CoroDestroy && is_elided(&b, handle) {
                 b.op(Op::LifetimeEnd, Type::VOID, &[], b[memory].imm);
             }
@@ -63,14 +99,20 @@ impl Frames<'_> {
         any
     }
 
-    /// Elides the frames whose address goes nowhere, and replaces the markers of those that are decided. If
-    /// `is_last_chance`, no caller will inline this body, so the rest are allocated. Returns whether any changed.
-    pub fn settle(&mut self, body: &mut Body, is_last_chance: bool, scratch: &Bump) -> bool {
+    /// Elides the frames whose address goes nowhere, and replaces the markers of those that are decided. At the last
+    /// chance, the rest are allocated. Returns whether any changed.
+    pub fn settle(&mut self, body: &mut Body, haste: Haste, scratch: &Bump) -> bool {
+        let is_last_chance = haste == Haste::LastChance;
         let mut any = false;
         let begins = begins(body, scratch);
+        if begins.is_empty() && !is_last_chance || body.is_empty() {
+            return false;
+        }
+        let cfg = Cfg::new(body, scratch);
+        let uses = FrameUses::new(body, &cfg, scratch);
         for batch in begins.chunks(64) {
             let seeds = batch.iter().enumerate().map(|(position, &begin)| (begin, 1 << position));
-            let trace = Trace::new(body, &Cfg::new(body, scratch), seeds, scratch);
+            let trace = Trace::new(body, &cfg, seeds, scratch);
             let captured =
                 body.placed().fold(0, |bits, user| bits | trace.captured_by(body, user, &self.coroutines.summaries));
             // A frame that a loop carries on may still be in use when the next one is made.
@@ -85,8 +127,16 @@ impl Frames<'_> {
                         continue;
                     }
                     self.allocate(body, begin);
+                } else if haste == Haste::Patient && !uses.is_private(begin) {
+                    continue;
                 }
-                self.findings.dispatched.extend(escapes.then_some(body[begin].number()));
+                let number = body[begin].number();
+                self.findings.dispatched.extend((escapes && !uses.is_private(begin)).then_some(number));
+                if is_elided(body, begin) && uses.is_private(begin) {
+                    uses.move_to_slots(body, begin, &self.coroutines.split[number as usize]);
+                } else {
+                    uses.keep_in_frame(body, begin);
+                }
                 self.lower_begin(body, begin);
                 any = true;
             }
@@ -151,31 +201,32 @@ impl Frames<'_> {
     }
 }
 
-/// Whether every path from a `frame_begin` destroys that frame before it returns or makes the next one.
-fn is_always_destroyed(
-    body: &Body,
-    begin: Value,
-    searched_for: &mut Table<warpline_ir::Block, Value>,
-    scratch: &Bump,
-) -> bool {
-    let mut work = List::from_iter_in(body.next(begin), scratch);
-    'paths: while let Some(start) = work.pop() {
-        for value in std::iter::successors(Some(start), |&value| body.next(value)) {
-            match body[value].op {
-                Op::CoroDestroy if body[value].args[0] == begin => continue 'paths,
-                Op::Return | Op::TailCall | Op::TailCallIndirect | Op::CoroEnd => return false,
-                _ if value == begin => return false,
-                op => {
-                    // A creator that is suspended has not left: its own frame holds this one.
-                    let edges = body.edges_of(value).take(if op == Op::CoroSuspend { 2 } else { usize::MAX });
-                    for to in edges.map(|edge| body[edge].to) {
-                        work.extend(
-                            body.first(to).filter(|_| std::mem::replace(&mut searched_for[to], begin) != begin),
-                        );
-                    }
-                }
+/// Whether a resume function resumes its own coroutine again, or likewise for a destroy: inlining would never end.
+fn repeats_itself(piece: &Body, op: Op) -> bool {
+    let handle = piece.params(piece.entry())[0];
+    piece.placed().any(|value| piece[value].op == op && piece[value].args[0] == handle)
+}
+
+/// The handles that may be meant for another thread, which could not reach this one's stack: those that are stored
+/// elsewhere than in a local or a frame, by a function that synchronises.
+fn published_handles<'a>(body: &Body, scratch: &'a Bump) -> Table<'a, Value, bool> {
+    const MOST_STEPS: usize = 8;
+    let origin = |value: Value| {
+        let is_derived = |at: Value| matches!(body[at].op, Op::PtrAdd | Op::SpaceCast | Op::PtrToInt | Op::FrameLocal);
+        let steps = std::iter::successors(Some(value), |&at| is_derived(at).then(|| body[at].args[0]));
+        steps.take(MOST_STEPS).last().unwrap_or(value)
+    };
+    let is_atomic_write = |op| matches!(op, Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas);
+    let synchronises = |op| matches!(op, Op::Barrier | Op::BarrierCount | Op::SubgroupBarrier | Op::Fence);
+    let mut published = Table::new(0, false, scratch);
+    if body.placed().any(|value| synchronises(body[value].op) || is_atomic_write(body[value].op)) {
+        for write in body.placed().filter(|&value| body[value].op == Op::Store || is_atomic_write(body[value].op)) {
+            if let &[address, .., stored] = body.operands(write)
+                && !matches!(body[origin(address)].op, Op::SlotAddr | Op::FrameBegin | Op::CoroBegin)
+            {
+                published[origin(stored)] = true;
             }
         }
     }
-    true
+    published
 }

@@ -3,20 +3,26 @@
 use crate::opt::is_address;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, Flags, FuncId, Imm, Loc, Module, Op, SecondaryMap, Value};
+use warpline_ir::{Body, Flags, FuncId, Imm, Loc, Module, Op, SecondaryMap, Traits, Value};
 
 /// What a function does, its callees included. The default claims nothing, and stands for unknown functions.
 #[derive(Clone, Copy)]
 pub(super) struct Summary {
     /// One bit for each parameter that may outlive the call; the last bit stands for all later ones.
     pub captured: u64,
+    /// Likewise, for each parameter that it may write through.
+    pub written: u64,
     /// How it could cause a resume or a destroy, here or in another thread.
     pub route: Option<Route>,
 }
 
 impl Default for Summary {
     fn default() -> Self {
-        Self { captured: !0, route: Some(Route { what: "makes a call that cannot be analysed", place: None }) }
+        Self {
+            captured: !0,
+            written: !0,
+            route: Some(Route { what: "makes a call that cannot be analysed", place: None }),
+        }
     }
 }
 
@@ -37,20 +43,21 @@ pub(super) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, sc
     let body = &module[func].body;
     match module[func].await_escapes {
         Some(true) => {
-            return Summary { captured: !0, route: Some(Route { what: "is marked as escaping", place: None }) };
+            return Summary { route: Some(Route { what: "is marked as escaping", place: None }), ..Summary::default() };
         }
-        Some(false) => return Summary { captured: 0, route: None },
+        Some(false) => return Summary { captured: 0, written: !0, route: None },
         None => {}
     }
     let cfg = Cfg::new(body, scratch);
     let params = body.params(body.entry()).iter().enumerate().map(|(position, &param)| (param, param_bit(position)));
     let trace = Trace::new(body, &cfg, params.filter(|&(param, _)| body.ty(param).is_ptr()), scratch);
     let captured = body.placed().fold(0, |captured, user| captured | trace.captured_by(body, user, summaries));
+    let written = body.placed().fold(0, |written, user| written | trace.written_by(body, user, summaries));
     let route = body.placed().find_map(|value| {
         let route = route_of(body, value, summaries)?;
         Some(Route { place: route.place.or(Some((func, body.loc(value)))), ..route })
     });
-    Summary { captured, route }
+    Summary { captured, written, route }
 }
 
 /// How one instruction could cause a resume or a destroy.
@@ -121,11 +128,22 @@ impl<'a> Trace<'a> {
         bits
     }
 
+    /// The pointers that an instruction may write through, unless it captures them.
+    pub fn written_by(&self, body: &Body, user: Value, summaries: &Summaries) -> u64 {
+        let inst = &body[user];
+        let writes = |position| match inst.imm {
+            Imm::Func(callee) => summaries[callee].written & param_bit(position) != 0,
+            _ => position == 0 && inst.op.has(Traits::WRITES),
+        };
+        let operands = body.operands(user).iter().enumerate();
+        operands.filter(|&(position, _)| writes(position)).fold(0, |bits, (_, &used)| bits | self.from[used])
+    }
+
     /// The pointers that this trace loses sight of at an instruction.
     pub fn captured_by(&self, body: &Body, user: Value, summaries: &Summaries) -> u64 {
         let inst = &body[user];
         let captures = |position| match (inst.op, inst.imm) {
-            (Op::Call | Op::TailCall, Imm::Func(callee)) => summaries[callee].captured & param_bit(position) != 0,
+            (_, Imm::Func(callee)) => summaries[callee].captured & param_bit(position) != 0,
             (op, _) => !(passes_pointer_on(op) || is_address(op, position) || matches!(op, Op::ICmp | Op::CoroId)),
         };
         let operands = body.operands(user).iter().enumerate().filter(|&(_, &used)| self.from[used] != 0);
@@ -141,5 +159,5 @@ impl<'a> Trace<'a> {
 }
 
 fn passes_pointer_on(op: Op) -> bool {
-    matches!(op, Op::PtrAdd | Op::SpaceCast | Op::Select)
+    matches!(op, Op::PtrAdd | Op::SpaceCast | Op::Select | Op::FrameLocal)
 }

@@ -28,9 +28,10 @@ impl Content {
         }
     }
 
-    /// A pointer value shares only with others, so that it stays traceable once an elided frame is in registers.
-    fn can_overlap(&self, other: &Content) -> bool {
+    /// A pointer value shares at most with others, so that it stays traceable once an elided frame is in registers.
+    fn can_overlap(&self, other: &Content, pointers_share: bool) -> bool {
         match (self, other) {
+            (Self::Value(_, ty, _), _) if ty.is_ptr() && !pointers_share => false,
             (Self::Slot(a), Self::Slot(b)) => a.can_overlap(b),
             (Self::Slot(slot), Self::Value(_, ty, live)) | (Self::Value(_, ty, live), Self::Slot(slot)) => {
                 slot.busy & live == 0 && !ty.is_ptr()
@@ -48,6 +49,14 @@ pub(super) struct Frame {
 }
 
 impl Frame {
+    /// The offset and layout of each slot but the promise, in order of offset.
+    pub fn locals(&self, body: &Body) -> Vec<(u32, Layout)> {
+        let locals = self.fields.iter().filter(|(content, _)| matches!(content, Content::Slot(_)));
+        let mut locals: Vec<_> = locals.map(|(content, offset)| (*offset, content.layout(body))).collect();
+        locals.sort_by_key(|local| local.0);
+        locals
+    }
+
     /// `None` if it would take a gigabyte or more.
     pub fn new(body: &Body, slots: Vec<FrameSlot>, promise: Option<Slot>, values: Vec<Content>) -> Option<Self> {
         let content_of =
@@ -58,12 +67,14 @@ impl Frame {
             Reverse((matches!(content, Content::Promise(_)), layout.align, layout.size))
         });
         let mut frame = Self { fields: Vec::with_capacity(contents.len()), layout: HEADER };
+        // Here a pointer may lead to another frame, which is elided only if that can be followed exactly.
+        let pointers_share = !super::handles_frames(body);
         let mut taken = Vec::new();
         for content in contents {
             let Layout { size, align } = content.layout(body);
             taken.clear();
             if frame.fields.len() < MOST_SHARING {
-                let rivals = frame.fields.iter().filter(|(other, _)| !content.can_overlap(other));
+                let rivals = frame.fields.iter().filter(|(other, _)| !content.can_overlap(other, pointers_share));
                 taken.extend(rivals.map(|(other, offset)| (*offset, offset + other.layout(body).size)));
                 taken.sort_unstable();
             } else {

@@ -7,6 +7,7 @@
 //! 4. [`dispatch`] serves the handles whose coroutine is only known at run time.
 
 pub(crate) mod awaits;
+mod destroyed;
 pub(crate) mod dispatch;
 pub(crate) mod elide;
 mod escape;
@@ -15,6 +16,8 @@ mod frame;
 mod header;
 mod live_slots;
 mod live_values;
+pub(crate) mod locals;
+mod owners;
 mod points;
 pub(crate) mod split;
 
@@ -41,6 +44,18 @@ pub struct Coroutine {
     pub states: Vec<u16>,
     /// How many bytes the frame may have to be moved up from the allocated address, to be aligned.
     slack: u32,
+    /// The offset and layout of each local in the frame, in order of offset.
+    locals: Vec<(u32, Layout)>,
+}
+
+impl Coroutine {
+    /// The room that every local at this offset fits in.
+    fn local_at(&self, offset: u32) -> Layout {
+        let later = &self.locals[self.locals.partition_point(|local| local.0 < offset)..];
+        later.iter().take_while(|local| local.0 == offset).fold(Layout { size: 0, align: 1 }, |room, (_, local)| {
+            Layout { size: room.size.max(local.size), align: room.align.max(local.align) }
+        })
+    }
 }
 
 /// One thing in a frame.
@@ -98,7 +113,8 @@ pub(crate) fn is_unsplit(body: &Body) -> bool {
 
 /// Whether a body makes, resumes or destroys frames, so that inlining it can let one be elided.
 pub(crate) fn handles_frames(body: &Body) -> bool {
-    body.placed().any(|value| matches!(body[value].op, Op::FrameBegin | Op::CoroResume | Op::CoroDestroy))
+    body.placed()
+        .any(|value| matches!(body[value].op, Op::FrameAlloc | Op::FrameBegin | Op::CoroResume | Op::CoroDestroy))
 }
 
 fn mentions_coroutines(body: &Body) -> bool {

@@ -4,7 +4,7 @@ use super::fold::Rules;
 use super::promote::Untyped;
 use super::work::Work;
 use super::{OptLevel, inline_call};
-use crate::coro::elide::Frames;
+use crate::coro::elide::{Frames, Haste};
 use crate::coro::{self, Coroutines, Findings, awaits};
 use warpline_ir::{Body, FuncId, Inline, Module, Op, SecondaryMap};
 
@@ -19,6 +19,8 @@ const FUNCTION_GROWTH: usize = 4000;
 const MODULE_GROWTH: usize = 1_000_000;
 /// How often calls that have become direct are looked at again.
 const MOST_REVISITS: u32 = 16;
+/// Each generator in a chain of adaptors takes about three rounds to dissolve.
+const MOST_FRAME_ROUNDS: u32 = 48;
 
 /// When a function is inlined.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -70,7 +72,7 @@ impl Recipes {
         let budget = &mut self.growth_of(work);
         work.untyped = Untyped::Keep;
         self.inline_and_settle(work, Inlining::Early, budget);
-        self.resolve_frames(work, false, budget, findings);
+        self.resolve_frames(work, Haste::EndOfCallee, budget, findings);
         // The inliner skips removed instructions, but copies every slot and scope.
         if work.body.num_values() > SMALL / 2 || !work.body.slots.is_empty() || work.body.scopes.len() > 8 {
             work.compact();
@@ -85,19 +87,19 @@ impl Recipes {
         awaits::sink_saves(coroutines, work.body, work.scratch);
         work.show("awaits");
         self.inline_and_settle(work, Inlining::Late, budget);
-        self.resolve_frames(work, true, budget, findings);
+        self.resolve_frames(work, Haste::LastChance, budget, findings);
     }
 
     /// Prepares a function for being emitted.
     pub fn optimize_root(&self, work: &mut Work, findings: &mut Findings) {
         let budget = &mut self.growth_of(work);
         self.inline_and_settle(work, Inlining::Late, budget);
-        self.resolve_frames(work, true, budget, findings);
+        self.resolve_frames(work, Haste::LastChance, budget, findings);
         if work.level == OptLevel::O2 {
             work.optimize_memory();
             if work.has_new_calls {
                 self.inline_and_settle(work, Inlining::Late, budget);
-                self.resolve_frames(work, true, budget, findings);
+                self.resolve_frames(work, Haste::LastChance, budget, findings);
                 work.optimize_memory();
             }
             work.hoist();
@@ -149,18 +151,31 @@ impl Recipes {
     }
 
     /// Elides the coroutine frames that a function makes, and inlines their resumes.
-    fn resolve_frames(&self, work: &mut Work, is_last_chance: bool, budget: &mut usize, findings: &mut Findings) {
+    fn resolve_frames(&self, work: &mut Work, haste: Haste, budget: &mut usize, findings: &mut Findings) {
         let Some(coroutines) = self.coroutines.as_ref().filter(|_| coro::handles_frames(work.body)) else { return };
         let mut frames = Frames { coroutines, module: work.module, func: work.func, findings };
-        for _ in 0..MOST_REVISITS {
-            if !frames.call_directly(work.body, work.scratch) {
+        let mut any_settled = false;
+        for _ in 0..MOST_FRAME_ROUNDS {
+            work.scratch.reset();
+            if frames.call_directly(work.body, Haste::Patient, work.scratch) {
+                self.inline_and_settle(work, Inlining::Late, budget);
+            } else if frames.settle(work.body, Haste::Patient, work.scratch) {
+                // A frame that becomes registers may give up the handles of others.
+                work.show("elide");
+                work.settle();
+                any_settled = true;
+            } else if haste == Haste::LastChance && frames.call_directly(work.body, haste, work.scratch) {
+                self.inline_and_settle(work, Inlining::Late, budget);
+            } else {
                 break;
             }
-            self.inline_and_settle(work, Inlining::Late, budget);
         }
-        if frames.settle(work.body, is_last_chance, work.scratch) {
+        if frames.settle(work.body, haste, work.scratch) {
             work.show("elide");
             work.settle();
+            any_settled = true;
+        }
+        if any_settled {
             work.thread_state_machines();
         }
     }

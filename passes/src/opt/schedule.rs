@@ -6,7 +6,7 @@
 use super::recipes::Recipes;
 use super::work::Work;
 use super::{Observer, OptLevel, Report, Settings};
-use crate::coro::elide::Frames;
+use crate::coro::elide::{Frames, Haste};
 use crate::coro::split::split;
 use crate::coro::{self, Coroutines, Findings};
 use warpline_ir::analysis::{CallGraph, for_each_reference};
@@ -132,12 +132,13 @@ impl Schedule<'_, '_> {
             module.with_body(func, |module, body| {
                 Frames { coroutines, module, func, findings: &mut Findings::default() }.settle(
                     body,
-                    true,
+                    Haste::LastChance,
                     self.scratch,
                 );
                 coroutines.call_dispatchers(body);
             });
         }
+        module.functions_mut().for_each(|(_, function)| coro::locals::keep_all_in_frames(&mut function.body));
     }
 }
 

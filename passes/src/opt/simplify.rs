@@ -155,6 +155,7 @@ fn only_argument(
 /// each and iterates until nothing contradicts that.
 fn replace_cyclic_params(body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
     const MOST_ROUNDS: u32 = 8;
+    const MOST_SELECTS: u32 = 3;
     let joins = || flow.cfg.order()[1..].iter().copied();
     if !joins().any(|block| !body.params(block).is_empty() && flow.starts_cycle(body, block)) {
         return false;
@@ -167,8 +168,7 @@ fn replace_cyclic_params(body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
             for (position, &param) in body.params(block).iter().enumerate() {
                 let args = flow.cfg.incoming(block).iter().filter_map(|&edge| {
                     let arg = body.edge_args(edge)[position];
-                    let is_open = body[arg].op == Op::Param && body.block_of(arg) != Some(body.entry());
-                    if is_open && arg != param { same_as[arg].some() } else { Some(arg) }
+                    if arg == param { Some(arg) } else { assumed_value(body, &same_as, arg, MOST_SELECTS) }
                 });
                 let now = only_argument(body, flow, block, param, args).unwrap_or(param);
                 changed |= std::mem::replace(&mut same_as[param], now) != now;
@@ -184,6 +184,20 @@ fn replace_cyclic_params(body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
         }
     }
     false
+}
+
+/// What a value is if each parameter is as assumed, looking through this many selects; `None` if nothing is known yet.
+fn assumed_value(body: &Body, same_as: &Table<Value, Value>, value: Value, selects: u32) -> Option<Value> {
+    match body[value].op {
+        Op::Param if body.block_of(value) != Some(body.entry()) => same_as[value].some(),
+        Op::Select if selects > 0 => {
+            match [1, 2].map(|arm| assumed_value(body, same_as, body[value].args[arm], selects - 1)) {
+                [Some(a), Some(b)] if a != b => Some(value),
+                [a, b] => a.or(b),
+            }
+        }
+        _ => Some(value),
+    }
 }
 
 /// A store of nothing in particular, or a copy or fill of no bytes.

@@ -10,12 +10,14 @@ use super::replicate::{Regions, Replicator, Waiting, must_stay_single};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Loop, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Edge, Module, Unroll, ssa};
+use warpline_ir::{Block, Body, Edge, Module, Op, Unroll, ssa};
 
 /// The most instructions that a loop may unroll to: ordinarily, when that frees an array from memory, and on request.
 const MOST_ORDINARY: usize = 640;
 const MOST_FOR_ARRAY: usize = 6000;
 const MOST_REQUESTED: usize = 30_000;
+/// The most rounds of a loop that makes coroutine frames, whose resumes are yet to be inlined.
+const MOST_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
 const STEPS_PER_INSTRUCTION: usize = 4;
 
@@ -145,7 +147,7 @@ impl TripCounter<'_> {
         }
         self.waiting.push(header, entry);
         let (mut trips, mut cost, mut steps, mut decided_exit) = (0, 0, 0, false);
-        let mut ends = false;
+        let (mut ends, mut indexes_array) = (false, false);
         'rounds: while trips < most_trips && (trips == 0 || decided_exit) {
             for &block in blocks {
                 self.waiting.take(block, &mut self.edges);
@@ -160,7 +162,7 @@ impl TripCounter<'_> {
                 let seen = self.rehearser.block(body, block);
                 (cost, steps) = (cost + seen.cost, steps + seen.steps);
                 if seen.fixes_slot_index {
-                    most = most.max(MOST_FOR_ARRAY);
+                    (most, indexes_array) = (most.max(MOST_FOR_ARRAY), true);
                 }
                 if cost > most.min(budget) || steps > most.min(budget) * STEPS_PER_INSTRUCTION {
                     break 'rounds;
@@ -180,7 +182,9 @@ impl TripCounter<'_> {
         self.waiting.take(header, &mut self.edges);
         ends |= trips == most_trips && self.edges.is_empty();
         blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));
-        (ends && self.can_copy(body, this)).then_some((trips, cost))
+        // Frames that are put in an array can only be elided once each has its own place in the code.
+        let may_copy_frames = indexes_array && trips <= MOST_FRAMES;
+        (ends && self.can_copy(body, this, may_copy_frames)).then_some((trips, cost))
     }
 
     /// Gives a block's parameters what is known of their arguments on its one waiting edge.
@@ -197,14 +201,15 @@ impl TripCounter<'_> {
     }
 
     /// Whether every cycle inside is a loop, and every instruction may be copied.
-    fn can_copy(&self, body: &Body, this: Loop) -> bool {
+    fn can_copy(&self, body: &Body, this: Loop, may_copy_frames: bool) -> bool {
+        let may_copy = |op| !must_stay_single(op) || (may_copy_frames && matches!(op, Op::FrameAlloc | Op::FrameBegin));
         self.loops.blocks(this).iter().all(|&block| {
             let is_orderly = |to| {
                 !self.loops.contains(this, to)
                     || self.loops.position(to) > self.loops.position(block)
                     || self.flow.dominators.dominates(to, block)
             };
-            body.successors(block).all(is_orderly) && !body.insts(block).any(|value| must_stay_single(body[value].op))
+            body.successors(block).all(is_orderly) && body.insts(block).all(|value| may_copy(body[value].op))
         })
     }
 }

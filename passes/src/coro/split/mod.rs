@@ -95,7 +95,7 @@ fn split_body(
     let promised = Some(body[id].number()).filter(|&align| align != 0).unwrap_or(DEFAULT_ALLOCATOR_ALIGN);
     // An allocator that is told the alignment keeps to it.
     let slack = if find_op(body, Op::CoroAlign).is_some() { 0 } else { frame.layout.align.saturating_sub(promised) };
-    let fields = describe(module, func, body, &frame);
+    let (fields, locals) = (describe(module, func, body, &frame), frame.locals(body));
 
     let plan = spill::Plan {
         unsplit: &unsplit,
@@ -124,6 +124,7 @@ fn split_body(
         destroy,
         states,
         slack,
+        locals,
     }))
 }
 

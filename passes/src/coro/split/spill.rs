@@ -33,6 +33,7 @@ pub(super) struct Plan<'a> {
 /// Where each thing is in the frame, and the variable of each value that crosses.
 struct Homes<'a> {
     slots: Table<'a, Slot, Option<u32>>,
+    promise: Option<Slot>,
     fields: Table<'a, Value, Mem>,
     vars: Table<'a, Value, Var>,
 }
@@ -42,6 +43,7 @@ impl Plan<'_> {
         let originals = body.values();
         let mut homes = Homes {
             slots: Table::new(body.slots.len(), None, scratch),
+            promise: self.unsplit.promise,
             fields: Table::new(body.num_values(), Mem::aligned(1), scratch),
             vars: Table::new(body.num_values(), Var::NONE, scratch),
         };
@@ -73,7 +75,7 @@ impl Plan<'_> {
             if body.is_placed(user) && user != self.unsplit.handle && self.unsplit.has_begun(body, user) {
                 let mut is_typed_private = false;
                 body.for_each_use(user, |used| {
-                    is_typed_private |= homes.frame_offset(body, used).is_some() && body.ty(used) != Type::PTR
+                    is_typed_private |= homes.frame_slot(body, used).is_some() && body.ty(used) != Type::PTR
                 });
                 if is_typed_private {
                     return Err((
@@ -131,7 +133,7 @@ impl Plan<'_> {
                 (Op::CoroAlloc, _) => Some(needs_memory),
                 (Op::CoroSize, _) => Some(b.int(Type::I64, (self.frame.layout.size + self.slack).into())),
                 (Op::CoroAlign, _) => Some(b.int(Type::I64, self.frame.layout.align.into())),
-                (Op::CoroBegin, _) => Some(self.begin(&mut b, inst.args[0], needs_memory, vars)),
+                (Op::CoroBegin, _) => Some(self.begin(&mut b, inst.args[0], needs_memory, homes, vars)),
                 (Op::CoroFree, _) => Some(b.get(vars.memory)),
                 (Op::CoroTransfer, Some((transfers, next))) => {
                     let yes = b.int(Type::I1, 1);
@@ -152,7 +154,7 @@ impl Plan<'_> {
         }
     }
 
-    fn begin(&self, b: &mut Builder, memory: Value, needs_memory: Value, vars: &Vars) -> Value {
+    fn begin(&self, b: &mut Builder, memory: Value, needs_memory: Value, homes: &Homes, vars: &Vars) -> Value {
         let handle = b.op(Op::FrameBegin, Type::PTR, &[memory, needs_memory], Imm::Index(self.number));
         let allocated = b.select(needs_memory, memory, 0);
         b.set(vars.handle, handle);
@@ -160,7 +162,7 @@ impl Plan<'_> {
         store_state(b, handle, 0);
         for (content, offset) in &self.frame.fields {
             if let Some(held) = content.as_slot().filter(|held| held.used_early) {
-                let (to, from) = (b.ptr_offset(handle, (*offset).into()), b.slot_addr(Type::PTR, held.slot));
+                let (to, from) = (homes.address(b, handle, (held.slot, *offset)), b.slot_addr(Type::PTR, held.slot));
                 b.copy_bytes(to, from, b.slots[held.slot]);
             }
         }
@@ -169,18 +171,26 @@ impl Plan<'_> {
 }
 
 impl Homes<'_> {
-    /// Where in the frame a pointer points, if it is the address of a slot that lives there.
-    fn frame_offset(&self, body: &Body, pointer: Value) -> Option<i64> {
+    /// The slot and its offset, if a pointer is the address of one that lives in the frame.
+    fn frame_slot(&self, body: &Body, pointer: Value) -> Option<(Slot, u32)> {
         let Imm::Slot(slot) = body[pointer].imm else { return None };
-        self.slots[slot].map(i64::from)
+        Some((slot, self.slots[slot]?))
+    }
+
+    /// The promise is where every holder of the handle expects it; a local may yet move.
+    fn address(&self, b: &mut Builder, handle: Value, (slot, offset): (Slot, u32)) -> Value {
+        match Some(slot) == self.promise {
+            true => b.ptr_offset(handle, offset.into()),
+            false => b.op(Op::FrameLocal, Type::PTR, &[handle], Imm::Index(offset)),
+        }
     }
 
     fn rewrite_uses(&self, body: &mut Body, user: Value, vars: &Vars) {
-        body.map_uses(user, |body, used| match (self.frame_offset(body, used), self.vars[used].some()) {
-            (Some(offset), _) => {
+        body.map_uses(user, |body, used| match (self.frame_slot(body, used), self.vars[used].some()) {
+            (Some(home), _) => {
                 let mut b = Builder::before(body, user);
                 let handle = b.get(vars.handle);
-                b.ptr_offset(handle, offset)
+                self.address(&mut b, handle, home)
             }
             (None, Some(var)) => Builder::before(body, user).get(var),
             (None, None) => used,
