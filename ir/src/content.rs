@@ -38,14 +38,14 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
 }
 
 fn hash_body(body: &Body, state: &mut impl Hasher) {
-    (body.num_values(), body.num_blocks()).hash(state);
+    (body.num_values(), body.num_blocks(), body.misuse).hash(state);
     for value in body.values() {
         let inst = &body[value];
         (inst.op as u8, inst.ty, inst.flags, inst.imm, body.loc(value)).hash(state);
         // Aliases and results have no operands, but keep a value in the first one's place.
         inst.args[0].hash(state);
         hash_all(body.operands(value).iter(), state);
-        for edge in body.edges_of(value) {
+        for edge in body.edges_of(value).take_while(|edge| edge.index() < body.num_edges()) {
             (body[edge].to, body[edge].case, body.edge_args(edge)).hash(state);
         }
     }

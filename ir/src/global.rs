@@ -54,6 +54,9 @@ pub struct Global {
 }
 
 impl Global {
+    /// The most initial bytes of one module's globals together. The zeros that follow a global's contents are free.
+    pub const MAX_CONTENTS: u64 = 32 << 20;
+
     /// A writable global with undefined contents.
     pub fn new(name: Str, linkage: Linkage, space: Space, size: u64, align: u32) -> Self {
         Self {

@@ -5,7 +5,7 @@
 
 use crate::analysis::{Cfg, Dominators, remove_unreachable_blocks};
 use crate::scratch::{Bump, Groups, List, Table};
-use crate::{Block, Body, Edge, Imm, Op, Value, Var};
+use crate::{Block, Body, Edge, Imm, Loc, Op, Value, Var};
 
 /// What a variable holds at some point.
 #[derive(Clone, Copy)]
@@ -49,16 +49,18 @@ impl Joins<'_> {
     }
 }
 
-/// Removes every variable, and the unreachable blocks. A read that no write reaches gives an unspecified value.
-pub fn construct(body: &mut Body, scratch: &Bump) {
-    if !body.vars.is_empty() {
-        let cfg = Cfg::new(body, scratch);
-        construct_with(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch);
+/// Removes every variable, and the unreachable blocks. A read that no write reaches gives an unspecified value,
+/// and the place of one such read is returned.
+pub fn construct(body: &mut Body, scratch: &Bump) -> Option<Loc> {
+    if body.vars.is_empty() {
+        return None;
     }
+    let cfg = Cfg::new(body, scratch);
+    construct_with(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch)
 }
 
 /// As [`construct`], for a caller that has the analyses. They stay valid.
-pub fn construct_with(body: &mut Body, cfg: &Cfg, dominators: &Dominators, scratch: &Bump) {
+pub fn construct_with(body: &mut Body, cfg: &Cfg, dominators: &Dominators, scratch: &Bump) -> Option<Loc> {
     remove_unreachable_blocks(body, cfg);
     let mut joins = find_joins(body, cfg, dominators, scratch);
     let pairs = scratch.alloc_slice_fill_with(joins.all.len(), |i| (joins.all[i].block, i as u32));
@@ -70,6 +72,7 @@ pub fn construct_with(body: &mut Body, cfg: &Cfg, dominators: &Dominators, scrat
 
     let mut current = Table::new(body.vars.len(), Def::Unset, scratch);
     let mut undo = List::<(Block, Var, Def)>::new_in(scratch);
+    let mut unset_read = None;
     for &block in dominators.preorder() {
         while let Some(&(_, var, old)) = undo.last().filter(|(set_in, ..)| !dominators.dominates(*set_in, block)) {
             current[var] = old;
@@ -83,6 +86,9 @@ pub fn construct_with(body: &mut Body, cfg: &Cfg, dominators: &Dominators, scrat
         while let Some(inst) = walk.next(body) {
             let Imm::Var(var) = body[inst].imm else { continue };
             if body[inst].op == Op::VarGet {
+                if let Def::Unset = current[var] {
+                    unset_read = Some(body.loc(inst));
+                }
                 let value = joins.value(body, var, current[var]);
                 // Only a read that was assigned before its own position, which is misuse, can reach itself.
                 let value = if body.resolve(value) == inst { body.undef(body.vars[var]) } else { value };
@@ -112,6 +118,7 @@ pub fn construct_with(body: &mut Body, cfg: &Cfg, dominators: &Dominators, scrat
     }
     body.vars.clear();
     body.resolve_aliases();
+    unset_read
 }
 
 /// The places where different writes of a variable may meet.

@@ -29,6 +29,8 @@ pub struct Body {
     pool: ListPool<Value>,
     floating: HashTable<Value>,
     has_aliases: bool,
+    /// The first misuse of a builder that would not show in the code, and where it was.
+    pub(crate) misuse: Option<(&'static str, Loc)>,
     /// The stack slots. Each call of the function has its own.
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The source functions that locations refer to.

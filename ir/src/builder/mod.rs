@@ -3,13 +3,14 @@
 mod arithmetic;
 mod control;
 mod generator;
+mod guarded;
 mod memory;
+mod variables;
 
 pub use arithmetic::Operand;
 pub use generator::Generator;
 
-use crate::scratch::Bump;
-use crate::{Block, Body, Flags, Function, Imm, Inst, Loc, Op, Type, Value, Var};
+use crate::{Block, Body, EntityRef, Flags, Function, Imm, Inst, Loc, Op, Shape, Type, Value};
 use std::ops::{Deref, DerefMut};
 
 #[derive(Clone, Copy)]
@@ -22,6 +23,9 @@ enum Position {
 ///
 /// Mutable variables need no care about SSA: [`set`](Self::set) and [`get`](Self::get) them in any order of blocks,
 /// and [`finish`](Self::finish) turns them into block parameters.
+///
+/// No method of its own panics or fails: a misuse is reported when the module is [verified](crate::verify), as every
+/// compile does first. Those that only the [`Body`] has are for passes, and index its tables as a slice is indexed.
 pub struct Builder<'a> {
     body: &'a mut Body,
     position: Position,
@@ -32,6 +36,9 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Gives a function with no body its entry block and parameters, and starts there.
     pub fn define(function: &'a mut Function) -> Self {
+        if !function.body.is_empty() {
+            function.body.misuse.get_or_insert(("is given a body twice", Loc::default()));
+        }
         let entry = function.body.add_block();
         for param in &function.params {
             function.body.add_param(entry, param.ty);
@@ -42,19 +49,32 @@ impl<'a> Builder<'a> {
     /// Appends to a block.
     #[inline]
     pub fn at_end(body: &'a mut Body, block: Block) -> Self {
-        Self { body, position: Position::End(block), loc: Loc::default() }
+        let mut builder = Self { body, position: Position::End(block), loc: Loc::default() };
+        builder.switch_to(block);
+        builder
     }
 
     /// Inserts before an instruction, with its location.
     #[inline]
     pub fn before(body: &'a mut Body, anchor: Value) -> Self {
+        if anchor.index() >= body.num_values() || !body.is_placed(anchor) {
+            return Self::astray(body);
+        }
         Self { loc: body.loc(anchor), body, position: Position::Before(anchor) }
+    }
+
+    #[cold]
+    fn astray(body: &'a mut Body) -> Self {
+        let stand_in = body.add_block();
+        let mut builder = Self::at_end(body, stand_in);
+        builder.misuse("inserts before what is not one of its instructions");
+        builder
     }
 
     /// Goes on at the end of another block.
     #[inline]
     pub fn switch_to(&mut self, block: Block) {
-        self.position = Position::End(block);
+        self.position = Position::End(self.own_block(block));
     }
 
     /// The block that new instructions go to.
@@ -65,14 +85,22 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// The function's argument at `position`.
+    /// The function's argument at `position`. Past the last it is [`Value::NONE`], which no instruction may use.
     pub fn arg(&self, position: usize) -> Value {
-        self.body.params(self.body.entry())[position]
+        self.body.params(self.body.entry()).get(position).copied().unwrap_or(Value::NONE)
     }
 
     /// Inserts an instruction that is in no block.
-    #[inline]
     pub fn place(&mut self, value: Value) -> Value {
+        if !self.has(value) || self.body.is_placed(value) || self.body[value].op.shape() == Shape::Leaf {
+            self.misuse("places what is in a block already, or is not one of its instructions");
+            return value;
+        }
+        self.insert(value)
+    }
+
+    #[inline]
+    fn insert(&mut self, value: Value) -> Value {
         match self.position {
             Position::End(block) => self.body.append(block, value),
             Position::Before(anchor) => self.body.insert_before(anchor, value),
@@ -84,49 +112,35 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn inst(&mut self, inst: Inst) -> Value {
         let value = self.body.create(inst, self.loc);
-        self.place(value)
+        self.insert(value)
     }
 
     /// Inserts an instruction of any opcode with at most one result.
     #[inline]
     pub fn op(&mut self, op: Op, ty: Type, operands: &[Value], imm: Imm) -> Value {
         match op.inline_operands() {
-            Some(_) => self.inst(Inst::new(op, ty, operands).with_imm(imm)),
-            None => self.op_with_results(op, &[ty], operands, imm),
+            Some(count) if operands.len() <= count => self.inst(Inst::new(op, ty, operands).with_imm(imm)),
+            _ => self.op_with_results(op, &[ty], operands, imm),
         }
     }
 
     /// Inserts an instruction with any number of results; [`Body::results`] lists them.
     pub fn op_with_results(&mut self, op: Op, results: &[Type], operands: &[Value], imm: Imm) -> Value {
+        if op.inline_operands().is_some_and(|count| operands.len() > count) {
+            self.misuse("gives an instruction more operands than its opcode takes");
+        }
         let value = self.body.create_with(Inst::new(op, Type::VOID, &[]).with_imm(imm), operands, results, self.loc);
-        self.place(value)
+        self.insert(value)
     }
 
     /// Adds flags to an instruction, and returns it.
     #[inline]
     pub fn flag(&mut self, value: Value, flags: Flags) -> Value {
-        self.body[value].flags |= flags;
+        match self.has(value) {
+            true => self.body[value].flags |= flags,
+            false => self.misuse("sets flags on a value of another function"),
+        }
         value
-    }
-
-    /// Declares a mutable variable.
-    pub fn variable(&mut self, ty: Type) -> Var {
-        self.body.vars.push(ty)
-    }
-
-    /// Reads a variable.
-    pub fn get(&mut self, var: Var) -> Value {
-        self.op(Op::VarGet, self.body.vars[var], &[], Imm::Var(var))
-    }
-
-    /// Assigns a variable.
-    pub fn set(&mut self, var: Var, value: Value) {
-        self.op(Op::VarSet, Type::VOID, &[value], Imm::Var(var));
-    }
-
-    /// Turns variables into SSA values. Every reachable block must have its terminator.
-    pub fn finish(self) {
-        crate::ssa::construct(self.body, &Bump::new());
     }
 }
 

@@ -23,9 +23,12 @@ pub struct Verifier<'a> {
 pub fn check(module: &Module, func: FuncId, body: &Body, stage: Stage, scratch: &Bump, errors: &mut Diagnostics) {
     let position = Table::new(body.num_values(), 0, scratch);
     let mut verifier = Verifier { module, function: &module[func], body, scratch, position, func, stage, errors };
+    let name = || module.get_str(module[func].name()).unwrap_or("?");
+    if let Some((problem, loc)) = body.misuse {
+        return verifier.report_at(loc, format!("`{}` {problem}", name()));
+    }
     if let Err(problem) = verifier.tables() {
-        let name = module.get_str(module[func].name()).unwrap_or("?");
-        return verifier.report_at(Loc::default(), format!("`{name}` {problem}"));
+        return verifier.report_at(Loc::default(), format!("`{}` {problem}", name()));
     }
     let mut can_be_walked = true;
     let mut is_coroutine = false;
@@ -34,6 +37,11 @@ pub fn check(module: &Module, func: FuncId, body: &Body, stage: Stage, scratch: 
     }
     if !can_be_walked {
         return;
+    }
+    // The linker renumbers even the rows that nothing uses.
+    let mut symbols = body.values().map(|row| body[row].imm).filter(|imm| matches!(imm, Imm::Func(_) | Imm::Global(_)));
+    if let Err(problem) = symbols.try_for_each(|imm| verifier.immediate(imm)) {
+        return verifier.report_at(Loc::default(), format!("`{}` {problem}", name()));
     }
     // Most small functions are one block, and need no analysis.
     if body.num_blocks() == 1 && !is_coroutine {
@@ -157,7 +165,7 @@ impl Verifier<'_> {
 
     fn operand(&self, value: Value) -> Checked {
         let body = self.body;
-        require!(value != Value::NONE, "lacks an operand");
+        require!(value != Value::NONE, "lacks an operand, or uses an argument that the function does not have");
         require!(value.index() < body.num_values(), "uses a value of another function");
         let Inst { op, ty, imm, .. } = body[value];
         require!(op != Op::Alias, "uses a value that was replaced; call `Body::resolve_aliases`");

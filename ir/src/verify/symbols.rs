@@ -7,6 +7,9 @@ use crate::{
 };
 use rustc_hash::FxHashSet;
 
+/// The largest global. Sizes and offsets can then be added up without overflow.
+const MOST_GLOBAL_BYTES: u64 = 1 << 40;
+
 pub fn check(module: &Module, errors: &mut Diagnostics) {
     if let Some(state) = module.kernel_state.filter(|state| !state.align.is_power_of_two()) {
         errors.push(Diagnostic::error(format!("the kernel state's alignment is {}, no power of two", state.align)));
@@ -17,6 +20,7 @@ pub fn check(module: &Module, errors: &mut Diagnostics) {
             errors.push(Diagnostic::error(message).at(module.symbol_place(symbol)));
         }
     };
+    let mut room = Global::MAX_CONTENTS;
     for (id, global) in module.globals() {
         let mut report = |checked| report(id.into(), global.name(), checked);
         report(name(module, id.into(), global.name()));
@@ -27,6 +31,7 @@ pub fn check(module: &Module, errors: &mut Diagnostics) {
             report(relocation(module, global, reloc, end));
             end = reloc.offset.saturating_add(Type::PTR.bytes().into());
         }
+        report(take_room(module, global, end, &mut room));
     }
     for (id, function) in module.functions() {
         let mut report = |checked| report(id.into(), function.name(), checked);
@@ -47,6 +52,7 @@ fn name(module: &Module, symbol: Symbol, name: Str) -> Checked {
 
 fn placement(global: &Global) -> Checked {
     require!(global.space != Space::Generic, "must be in the global, shared, constant or private space");
+    require!(global.size <= MOST_GLOBAL_BYTES, "takes {} bytes, and a global can have 1 TiB", global.size);
     require!(global.align.is_power_of_two(), "has the alignment {}, which is no power of two", global.align);
     require!(
         !global.externally_initialized || matches!(global.space, Space::Global | Space::Constant),
@@ -65,6 +71,16 @@ fn contents(module: &Module, global: &Global) -> Checked {
         let bytes = module.get_data(data).ok_or("has contents that belong to another module")?.len();
         require!(bytes as u64 <= global.size, "has {bytes} bytes of contents, but its size is {}", global.size);
     }
+    Ok(())
+}
+
+/// Takes the bytes that a back end must write out from the module's `room`. Its addresses end at `addresses_end`.
+fn take_room(module: &Module, global: &Global, addresses_end: u64, room: &mut u64) -> Checked {
+    let data = if let Init::Bytes(data) = global.init { module.get_data(data) } else { None };
+    let bytes = addresses_end.min(global.size).max(data.map_or(0, |data| data.len() as u64));
+    let most = Global::MAX_CONTENTS >> 20;
+    require!(bytes <= *room, "takes the module's initial contents past {most} MiB; pass large data in a buffer");
+    *room -= bytes;
     Ok(())
 }
 

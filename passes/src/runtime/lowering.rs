@@ -1,8 +1,7 @@
 //! Lowering `raise`, `alloc` and `free`, by a front end's hooks or to the runtime.
 
 use super::{ALLOC, FREE, ON_RAISE, declare};
-use warpline_ir::scratch::Bump;
-use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Module, Op, Str, Type, Value, ssa};
+use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Module, Op, Str, Type, Value};
 
 /// A front end's own lowering. The module lacks the body that is being built meanwhile.
 pub trait Emitter {
@@ -58,9 +57,7 @@ pub fn lower(
             }
         }
         body.resolve_aliases();
-        if !body.vars.is_empty() && body.blocks().all(|block| is_closed(&body, block)) {
-            ssa::construct(&mut body, &Bump::new());
-        }
+        Builder::at_end(&mut body, Block::from_u32(0)).finish();
         module[func].body = body;
     }
     Ok(lowering.done)
@@ -105,10 +102,20 @@ impl Lowering<'_> {
                 b.call(declare(module, FREE, &[Type::PTR], &[])?, &operands, &[]);
             }
         }
+        let mut has_all = true;
+        for added in b.values().skip(values_before) {
+            b.for_each_use(added, |used| has_all &= (used.as_u32() as usize) < b.num_values());
+        }
+        if !has_all {
+            return Err(
+                Diagnostic::error("the hook's code lacks an operand, or uses a value of another function").into()
+            );
+        }
         if let Some(rest) = rest {
             b.jump(rest, &[]);
         }
-        let is_only_a_trap = b.num_values() == values_before + 1 && b[b.terminator(b.current_block())].op == Op::Trap;
+        let is_only_a_trap =
+            b.num_values() == values_before + 1 && b.last(b.current_block()).is_some_and(|last| b[last].op == Op::Trap);
         self.done = self.done.max(if is_only_a_trap { Lowered::Traps } else { Lowered::Code });
         Ok(())
     }
