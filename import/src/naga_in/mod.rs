@@ -5,6 +5,7 @@
 
 mod builtins;
 mod code;
+mod limits;
 mod overrides;
 mod places;
 mod program;
@@ -22,7 +23,7 @@ pub use wgsl::import_wgsl;
 
 use naga::valid::{Capabilities, FunctionError, ValidationError, ValidationFlags, Validator};
 use places::Places;
-use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_ir::{Diagnostic, Module};
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
@@ -82,25 +83,4 @@ fn explain(error: &dyn std::error::Error) -> String {
         }
     }
     plain
-}
-
-/// Runs `import` on a stack with room for `depth` levels of nesting, since naga recurses on the shape of its input.
-fn with_stack(file: &str, depth: usize, import: impl Fn() -> Outcome<Module> + Sync) -> Result<Module, Diagnostics> {
-    const LEVEL_BYTES: usize = if cfg!(debug_assertions) { 96 << 10 } else { 8 << 10 };
-    const DEEPEST: usize = 8192;
-    let refuse = |problem: &str, help: &str| Diagnostic::error(format!("`{file}` {problem}")).help(help).into();
-    if depth > DEEPEST {
-        return Err(refuse("nests too deeply", "split its longest expression or chain of `else if`"));
-    }
-    if cfg!(target_family = "wasm") || depth * LEVEL_BYTES <= 768 << 10 {
-        return import().map_err(|error| (*error).into());
-    }
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(depth * LEVEL_BYTES + (2 << 20));
-        match thread.spawn_scoped(scope, &import).map(|thread| thread.join()) {
-            Ok(Ok(outcome)) => outcome.map_err(|error| (*error).into()),
-            Ok(Err(_)) => Err(refuse("could not be read by naga", "check that it is valid")),
-            Err(_) => Err(refuse("needs a larger stack than can be had", "split its longest expression")),
-        }
-    })
 }

@@ -24,6 +24,8 @@ pub struct Program<'a> {
     /// The variables and constants that have become globals.
     pub variables: FxHashMap<Handle<GlobalVariable>, GlobalId>,
     pub tables: FxHashMap<Handle<naga::Constant>, GlobalId>,
+    /// How many more bytes the initial contents of globals may take.
+    pub contents_room: u64,
     pub zeroes_workgroup: bool,
     /// If so, private variables are globals. Otherwise they are the kernel's, and functions get their addresses.
     exports_functions: bool,
@@ -61,6 +63,7 @@ pub(super) fn translate(
         functions: vec![FuncId::NONE; source.functions.len()],
         variables: FxHashMap::default(),
         tables: FxHashMap::default(),
+        contents_room: Global::MAX_CONTENTS,
         zeroes_workgroup: extras.is_wgsl,
         exports_functions: exports_all || !extras.exports.is_empty(),
         entry_names: entries.iter().map(|&entry| source.entry_points[entry].name.as_str()).collect(),

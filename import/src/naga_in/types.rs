@@ -6,8 +6,8 @@ use warpline_ir::{Layout, Type};
 
 /// A larger struct is kept in memory, as every array is.
 const MOST_SCALARISED_BYTES: u32 = 256;
-/// Sizes saturate here, so that offsets fit an `i32`. No target has room for such a variable.
-const MOST_BYTES: u32 = 1 << 30;
+/// naga's limit on a type, so offsets fit an `i32`. Only a variable that no target has room for saturates here.
+const MOST_BYTES: u32 = i32::MAX as u32;
 
 /// The type of a value, or of what a pointer points to.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Reading WGSL, and the comments by which it links.
 
-use super::{Extras, Options, Outcome, Places, translate, with_stack};
+use super::{Extras, Options, Outcome, Places, limits, translate};
 use naga::Span;
 use naga::front::wgsl::ParseError;
 use std::borrow::Cow;
@@ -9,42 +9,15 @@ use warpline_ir::{Diagnostic, Diagnostics, Module};
 /// Imports WGSL text. The module is not yet verified.
 pub fn import_wgsl(file: &str, text: &str, options: &Options) -> Result<Module, Diagnostics> {
     let places = Places::new(file, Some(text));
-    with_stack(file, depth(text), || {
-        let extras = read_marks(text, &places)?;
-        let source = naga::front::wgsl::parse_str(&without_subgroup_directives(text));
-        translate(&source.map_err(|error| describe(&error, text, &places))?, &places, &extras, options)
-    })
-}
-
-/// A bound on how deeply statements and expressions nest.
-fn depth(text: &str) -> usize {
-    // For each open brace or bracket: the depth at it. An `else` or an operator deepens all that follows it.
-    let mut open = Vec::new();
-    let (mut depth, mut deepest) = (0, 0);
-    let mut rest = text.as_bytes();
-    while let [first, after @ ..] = rest {
-        match rest {
-            [b'/', b'/', ..] => {
-                rest = &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..];
-                continue;
-            }
-            [b'{' | b'(' | b'[', ..] => {
-                open.push(depth);
-                depth += 1;
-            }
-            [b')' | b']', ..] => depth = open.pop().unwrap_or(0),
-            [b'}', ..] if after.trim_ascii_start().starts_with(b"else") => depth = open.pop().unwrap_or(0) + 1,
-            [b'}', ..] => {
-                open.pop();
-                depth = open.last().map_or(0, |outer| outer + 1);
-            }
-            [b';' | b',', ..] => depth = open.last().map_or(0, |outer| outer + 1),
-            _ => depth += usize::from(b"+-*/%&|^!~<.".contains(first)),
-        }
-        deepest = deepest.max(depth);
-        rest = after;
-    }
-    deepest
+    let import = || {
+        let (nesting, extras) = (limits::wgsl::measure(text, &places)?, read_marks(text, &places)?);
+        let parse = || {
+            let source = naga::front::wgsl::parse_str(&without_subgroup_directives(text));
+            source.map_err(|error| describe(&error, text, &places))
+        };
+        nesting.import(&places, parse, |source| translate(source, &places, &extras, options))
+    };
+    import().map_err(|error| (*error).into())
 }
 
 /// Finds the functions that follow `// @import` and `// @export`.
@@ -52,7 +25,7 @@ fn read_marks<'a>(text: &'a str, places: &Places) -> Outcome<Extras<'a>> {
     let mut extras = Extras { is_wgsl: true, ..Extras::default() };
     for (mark, names) in [("@import", &mut extras.imports), ("@export", &mut extras.exports)] {
         for at in memchr::memmem::find_iter(text.as_bytes(), mark) {
-            let (before, after) = (text[..at].trim_end_matches(' '), &text[at + mark.len()..]);
+            let (before, after) = (text[..at].trim_end_matches([' ', '\t']), &text[at + mark.len()..]);
             let (remark, rest) = after.split_once('\n').unwrap_or((after, ""));
             if !before.ends_with("//") || !remark.trim().is_empty() {
                 continue;
@@ -77,8 +50,8 @@ fn without_subgroup_directives(text: &str) -> Cow<'_, str> {
     let mut result = Cow::Borrowed(text);
     for at in memchr::memmem::find_iter(text.as_bytes(), "subgroups") {
         let start = text[..at].rfind(['\n', ';']).map_or(0, |at| at + 1);
-        let Some(list) = text[start..].trim_start().strip_prefix("enable ") else { continue };
-        let Some((list, rest)) = list.split_once(';') else { continue };
+        let Some(list) = text[start..].trim_start().strip_prefix("enable") else { continue };
+        let Some((list, rest)) = list.split_once(';').filter(|_| list.starts_with([' ', '\t'])) else { continue };
         let others = Vec::from_iter(list.split(',').map(str::trim).filter(|name| !["subgroups", ""].contains(name)));
         let kept = if others.is_empty() { String::new() } else { format!("enable {};", others.join(",")) };
         let width = text.len() - rest.len() - start;

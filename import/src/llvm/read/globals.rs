@@ -7,10 +7,7 @@ use crate::llvm::code::Access;
 use crate::llvm::error::{Result, bail};
 use crate::llvm::lexer::unescape;
 use crate::llvm::types::{Kind, Ty};
-use warpline_ir::{GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Value, eval};
-
-/// The most initial bytes before the last that is not zero.
-const MAX_CONTENTS: u64 = 1 << 30;
+use warpline_ir::{Global, GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Value, eval};
 
 /// What the words before a variable's type say.
 pub struct Prefix {
@@ -25,6 +22,8 @@ struct Contents {
     /// Up to the last byte that is not zero.
     bytes: Vec<u8>,
     relocs: Vec<Reloc>,
+    /// The initial bytes of the globals before this one.
+    earlier: u64,
 }
 
 impl Contents {
@@ -32,8 +31,9 @@ impl Contents {
         if bytes.iter().all(|&byte| byte == 0) {
             return Ok(());
         }
-        if offset > MAX_CONTENTS {
-            bail!("a global cannot have more than 1 GiB of initial contents");
+        if self.earlier + offset > Global::MAX_CONTENTS {
+            let most = Global::MAX_CONTENTS >> 20;
+            bail!("this takes the module's initial contents past {most} MiB; pass large data in a buffer");
         }
         // Members come in order of offset.
         self.bytes.resize(offset as usize, 0);
@@ -68,7 +68,7 @@ impl Reader<'_> {
     pub(super) fn global(&mut self, id: GlobalId) -> Result<()> {
         let prefix = self.variable_prefix()?;
         let ty = self.ty()?;
-        let mut contents = Contents::default();
+        let mut contents = Contents { earlier: self.contents_bytes, ..Contents::default() };
         let mut init = Init::Undefined;
         if prefix.linkage != Linkage::Declaration {
             if !self.code.types[ty].is_sized {
@@ -76,6 +76,7 @@ impl Reader<'_> {
             }
             let is_undefined = matches!(self.lex.peek_word(), "undef" | "poison");
             self.initializer(ty, 0, &mut contents)?;
+            self.contents_bytes += contents.bytes.len() as u64;
             let is_zero = contents.bytes.is_empty();
             init = match prefix.space {
                 Space::Shared if is_zero && contents.relocs.is_empty() => Init::Undefined,

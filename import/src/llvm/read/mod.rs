@@ -33,6 +33,8 @@ struct Reader<'a> {
     debug: debug_info::DebugInfo,
     /// Constants that hold addresses, and whose address space is ours to choose.
     address_tables: Vec<GlobalId>,
+    /// The initial bytes of the globals so far.
+    contents_bytes: u64,
     /// How deep the reading of types and constants has recursed.
     depth: u32,
 }
@@ -52,6 +54,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
         flow: Default::default(),
         debug: Default::default(),
         address_tables: Vec::new(),
+        contents_bytes: 0,
         depth: 0,
     };
     reader.scan_outline()?;

@@ -7,7 +7,7 @@ use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::Program;
 use crate::naga_in::types::{Ty, scalar_type};
 use naga::{AddressSpace, Constant, GlobalVariable, Handle, Literal, Override, Span};
-use warpline_ir::{Function, GlobalId, Imm, Init, Linkage, SecondaryMap, Space, Str, Type, Value, eval};
+use warpline_ir::{Function, Global, GlobalId, Imm, Init, Linkage, SecondaryMap, Space, Str, Type, Value, eval};
 
 /// The bits of one of the module's scalar expressions, if they are known now. With `fixes_overrides`, the overrides in
 /// it are fixed at their defaults; otherwise an open one makes it unknown.
@@ -135,15 +135,33 @@ impl Translator<'_, '_> {
         Some(())
     }
 
+    /// Zeros for a constant of this type, within the module's limit.
+    fn blank_contents(&mut self, ty: Ty) -> Outcome<Vec<u8>> {
+        let (size, most) = (self.program.types.facts(ty).layout.size, Global::MAX_CONTENTS >> 20);
+        self.program.contents_room = self.program.contents_room.checked_sub(size.into()).ok_or_else(|| {
+            self.error(format!("the shader's constants take more than {most} MiB"), "pass large data in a buffer")
+        })?;
+        Ok(vec![0; size as usize])
+    }
+
     /// An array or a large struct of these parts as a table, if they are all constant.
-    pub(super) fn compose_table(&mut self, ty: Ty, parts: &[Val]) -> Option<Val> {
-        let mut bytes = vec![0; self.program.types.facts(ty).layout.size as usize];
-        for (position, value) in (0..).zip(parts) {
-            let part = self.program.types.part(ty, position);
-            self.write_constant(value, part.ty, bytes.get_mut(part.offset as usize..)?)?;
+    pub(super) fn compose_table(&mut self, ty: Ty, parts: &[Val]) -> Outcome<Option<Val>> {
+        let is_constant = |value: &Val| match value {
+            Val::Scalars(lanes) => lanes.iter().all(|&lane| self.b.as_const(lane).is_some()),
+            _ => self.table_of(value).is_some(),
+        };
+        if !parts.iter().all(is_constant) {
+            return Ok(None);
         }
-        let init = Init::Bytes(self.program.module.add_data(&bytes));
-        Some(self.add_table(ty, init))
+        let mut bytes = self.blank_contents(ty)?;
+        let written = (0..).zip(parts).try_for_each(|(position, value)| {
+            let part = self.program.types.part(ty, position);
+            self.write_constant(value, part.ty, bytes.get_mut(part.offset as usize..)?)
+        });
+        Ok(written.map(|()| {
+            let init = Init::Bytes(self.program.module.add_data(&bytes));
+            self.add_table(ty, init)
+        }))
     }
 
     pub(super) fn variable(&mut self, handle: Handle<GlobalVariable>) -> Outcome<Address> {
@@ -161,7 +179,7 @@ impl Translator<'_, '_> {
             (_, None) => (Space::Private, Init::Zero),
             (_, Some(init)) => {
                 let value = self.module_value(init)?;
-                let mut bytes = vec![0; self.program.types.facts(ty).layout.size as usize];
+                let mut bytes = self.blank_contents(ty)?;
                 let what = "a private variable that starts as an override, in a file that exports functions";
                 self.write_constant(&value, ty, &mut bytes).ok_or_else(|| self.unsupported(what))?;
                 (Space::Private, Init::Bytes(self.program.module.add_data(&bytes)))

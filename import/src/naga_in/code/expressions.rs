@@ -93,7 +93,7 @@ impl Translator<'_, '_> {
             return Ok(Val::Scalars(lanes));
         }
         let parts: Vec<_> = components.iter().map(|&component| self.value(component)).collect::<Outcome<_>>()?;
-        Ok(self.compose_table(ty, &parts).unwrap_or_else(|| {
+        Ok(self.compose_table(ty, &parts)?.unwrap_or_else(|| {
             let whole = self.new_slot(ty);
             for (position, value) in (0..).zip(&parts) {
                 let part = self.program.types.part(ty, position);

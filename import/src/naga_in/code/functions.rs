@@ -12,7 +12,8 @@ use crate::naga_in::survey::Survey;
 use crate::naga_in::types::Ty;
 use naga::{GlobalVariable, Handle, Override};
 use smallvec::SmallVec;
-use warpline_ir::{FuncId, Linkage, Param, Type, Value};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{FuncId, Linkage, Param, Type, Value, ssa};
 
 /// One thing that a function is given.
 #[derive(Clone, Copy)]
@@ -128,7 +129,7 @@ impl Translator<'_, '_> {
                 None => self.b.ret(&[]),
             };
         }
-        self.b.finish();
+        ssa::construct(&mut self.b, &Bump::new());
         Ok(())
     }
 

@@ -152,12 +152,14 @@ impl<'a, 'p> Translator<'a, 'p> {
         self.b.loc = self.program.places.loc(span).unwrap_or(self.b.loc);
     }
 
-    fn unsupported(&self, what: &str) -> Box<Diagnostic> {
+    fn error(&self, message: String, help: &str) -> Box<Diagnostic> {
         let place = Place::new(self.program.places.file, self.b.loc.line, self.b.loc.column);
-        let error = Diagnostic::error(format!("Warpline does not support {what}")).at(place);
-        error
-            .help("keep to buffers and the built-in functions of compute shaders, or choose another entry point")
-            .into()
+        Diagnostic::error(message).at(place).help(help).into()
+    }
+
+    fn unsupported(&self, what: &str) -> Box<Diagnostic> {
+        let help = "keep to buffers and the built-in functions of compute shaders, or choose another entry point";
+        self.error(format!("Warpline does not support {what}"), help)
     }
 }
 

@@ -1,0 +1,149 @@
+//! Measuring WGSL text in one pass over its bytes. A bound may be too high, but never too low.
+
+use super::{MOST_COMPOSITES, MOST_LEVELS, MOST_LINKS, Nesting, too_deep, too_many_composites};
+use crate::naga_in::{Outcome, Places};
+use naga::Span;
+
+/// The inside of a pair of brackets or braces, or the whole text. It is a list of items: arguments or statements.
+#[derive(Clone, Copy, Default)]
+struct Group {
+    /// The depth of the deepest item that has ended.
+    deepest: usize,
+    /// The current item's operators, each of which may hold all the others.
+    operators: usize,
+    /// The depth of the deepest group in the current item.
+    inner: usize,
+    /// How many `else` have led to the current item.
+    elses: usize,
+    /// How many `<` are open. Commas between them part a type's arguments, and end no item.
+    templates: usize,
+}
+
+impl Group {
+    fn depth(&self) -> usize {
+        self.deepest.max(self.elses + self.operators + self.inner)
+    }
+
+    fn end_item(&mut self) {
+        *self = Self { deepest: self.depth(), ..Self::default() };
+    }
+}
+
+/// How deeply naga may recurse for this text.
+pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
+    let (mut nesting, mut group, mut outer) = (Nesting::default(), Group::default(), Vec::new());
+    // Arrays side by side in one statement add only one level of type, so each depth counts once there.
+    let mut array_depths = 0u128;
+    let mut rest = skip_blanks(text.as_bytes());
+    while let [first, ref after @ ..] = *rest {
+        let mut after = after;
+        match first {
+            b'a' if is_keyword(rest, b"array") => {
+                let bit = 1u128.checked_shl((outer.len() + group.templates) as u32).unwrap_or(0);
+                nesting.composites += usize::from(array_depths & bit == 0);
+                array_depths |= bit;
+            }
+            b's' if is_keyword(rest, b"struct") => nesting.composites += 1,
+            b'/' if matches!(after, [b'/' | b'*', ..]) => after = skip_blanks(rest),
+            b'"' => after = skip_string(after),
+            b'{' | b'(' | b'[' => outer.push(std::mem::take(&mut group)),
+            b'}' | b')' | b']' => {
+                let inner = group.depth() + 1;
+                group = outer.pop().unwrap_or(group);
+                group.inner = group.inner.max(inner);
+                group.operators += usize::from(first == b']');
+                if first == b'}' {
+                    after = skip_blanks(after);
+                    let elses = if after.starts_with(b"else") { group.elses + 1 } else { 0 };
+                    group.end_item();
+                    group.elses = elses;
+                    nesting.links += usize::from(outer.is_empty());
+                }
+            }
+            b',' if group.templates == 0 => group.end_item(),
+            b';' => {
+                group.end_item();
+                array_depths = 0;
+                nesting.links += usize::from(outer.is_empty());
+            }
+            b'<' => (group.operators, group.templates) = (group.operators + 1, group.templates + 1),
+            b'>' => (group.operators, group.templates) = (group.operators + 1, group.templates.saturating_sub(1)),
+            b'.' if after.first().is_some_and(u8::is_ascii_digit) => {}
+            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'=' | b'.' => group.operators += 1,
+            _ => {
+                rest = after;
+                continue;
+            }
+        }
+        nesting.levels = nesting.levels.max(outer.len() + group.depth());
+        check(nesting, text.len() - rest.len(), places)?;
+        rest = after;
+    }
+    Ok(nesting)
+}
+
+#[inline]
+fn check(nesting: Nesting, at: usize, places: &Places) -> Outcome {
+    let span = Span::new(at as u32, at as u32 + 1);
+    if nesting.levels > MOST_LEVELS {
+        Err(too_deep(places, span))
+    } else if nesting.composites > MOST_COMPOSITES {
+        Err(too_many_composites(places, span))
+    } else if nesting.links > MOST_LINKS {
+        Err(places.error(span, format!("there are more than {MOST_LINKS} declarations"), "split the shader into files"))
+    } else {
+        Ok(())
+    }
+}
+
+fn is_keyword(text: &[u8], word: &[u8]) -> bool {
+    text.strip_prefix(word).and_then(<[u8]>::first).is_some_and(|&next| !next.is_ascii_alphanumeric() && next != b'_')
+}
+
+/// What follows a line end, if the text starts with one of those that WGSL has.
+fn after_line_end(text: &[u8]) -> Option<&[u8]> {
+    match text {
+        [b'\n'..=b'\r', rest @ ..] | [0xc2, 0x85, rest @ ..] | [0xe2, 0x80, 0xa8 | 0xa9, rest @ ..] => Some(rest),
+        _ => None,
+    }
+}
+
+/// What follows any blanks and comments.
+fn skip_blanks(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = match text {
+            [b' ' | b'\t', rest @ ..] | [0xe2, 0x80, 0x8e | 0x8f, rest @ ..] => rest,
+            [b'/', b'/', rest @ ..] => (0..rest.len()).find_map(|at| after_line_end(&rest[at..])).unwrap_or_default(),
+            [b'/', b'*', rest @ ..] => skip_block_comment(rest),
+            _ => match after_line_end(text) {
+                Some(rest) => rest,
+                None => return text,
+            },
+        };
+    }
+}
+
+/// Block comments nest.
+fn skip_block_comment(mut text: &[u8]) -> &[u8] {
+    let mut open = 1;
+    while open > 0 {
+        (open, text) = match text {
+            [b'/', b'*', rest @ ..] => (open + 1, rest),
+            [b'*', b'/', rest @ ..] => (open - 1, rest),
+            [_, rest @ ..] => (open, rest),
+            [] => (0, text),
+        };
+    }
+    text
+}
+
+/// naga has strings, for `debugPrintf`.
+fn skip_string(mut text: &[u8]) -> &[u8] {
+    loop {
+        text = match text {
+            [b'"', rest @ ..] => return rest,
+            [b'\\', _, rest @ ..] | [_, rest @ ..] => rest,
+            [] => return text,
+        };
+    }
+}
