@@ -5,6 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use warpline_ir::{Diagnostic, Diagnostics, Module, Place};
 
+const SPIRV_MAGIC: u32 = 0x0723_0203;
+
 /// The language of a [`Source`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -78,16 +80,19 @@ impl Source {
             "wir" => Format::Wir,
             "wgsl" => Format::Wgsl,
             _ if first_word(&text) == "wir" => Format::Wir,
-            _ if is_wgsl(first_word(&text)) => Format::Wgsl,
+            _ if is_wgsl(&text) => Format::Wgsl,
             _ => Format::Llvm,
         };
         Self { name, text, binary: Vec::new(), format }
     }
 
     /// As [`new`](Self::new), from UTF-8, UTF-16 or a SPIR-V binary.
-    pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Diagnostics> {
+    pub fn from_bytes(name: impl Into<String>, mut bytes: Vec<u8>) -> Result<Self, Diagnostics> {
         let name = name.into();
-        if bytes.starts_with(&[0x03, 0x02, 0x23, 0x07]) || extension(&name) == "spv" {
+        if bytes.starts_with(&SPIRV_MAGIC.to_be_bytes()) {
+            bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse());
+        }
+        if bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) {
             return Ok(Self { name, text: String::new(), binary: bytes, format: Format::SpirV });
         }
         if let Some((what, help)) = foreign_format(&name, &bytes) {
@@ -189,10 +194,13 @@ impl Source {
     }
 }
 
-/// Whether only WGSL starts with this word.
-fn is_wgsl(word: &str) -> bool {
-    let starts = ["@group", "@binding", "@compute", "@workgroup_size", "@id(", "var<", "diagnostic("];
+/// Whether only WGSL starts as this text does.
+fn is_wgsl(text: &str) -> bool {
+    let word = first_word(text);
+    let starts = ["@group(", "@binding(", "@workgroup_size(", "@id(", "var<", "diagnostic(", "/*"];
+    // LLVM IR has block comments too, but no compiler writes one.
     starts.iter().any(|start| word.starts_with(start))
+        || ["@compute", "@vertex", "@fragment", "@must_use", "const_assert"].contains(&word)
         || ["struct", "fn", "const", "override", "enable", "requires", "alias"].contains(&word)
 }
 
@@ -219,6 +227,16 @@ fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'static st
         }
         ([0x7f, b'E', b'L', b'F', ..], _) => ("an object file or a program", INPUTS),
         ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => ("a NumPy array", INPUTS),
+        ([0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..], _) => ("compressed", "unpack it first"),
+        ([0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..], _) => ("UTF-32 text", "save it as UTF-8"),
+        ([0xff, 0xfe, 3, 0, 2, 0, ..] | [0xef, 0xbb, 0xbf, 3, 2, ..], _) => {
+            ("SPIR-V that was saved as text", "PowerShell's `>` damages binaries: have the compiler write the file")
+        }
+        _ if bytes.starts_with(b"; SPIR-V") => ("SPIR-V assembly, not a binary", "assemble it with `spirv-as`"),
+        (_, "spv") => ("no SPIR-V binary", "such a file starts with the number 0x07230203"),
+        (_, "comp" | "glsl" | "hlsl") => {
+            ("GLSL or HLSL", "compile it to SPIR-V first, with `glslang -V` or `dxc -spirv`")
+        }
         (_, "cu" | "cuh" | "c" | "cc" | "cpp") => {
             ("C or CUDA source", "compile it to LLVM IR first: `clang++ -x cuda --cuda-device-only -S -emit-llvm`")
         }

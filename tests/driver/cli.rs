@@ -1,54 +1,10 @@
-//! The command line: exit codes, messages, and files as people save them.
+//! The command line: exit codes, messages and outputs.
 
-use crate::cache::{files, storing};
-use crate::support::assert_has;
-use std::fs;
-use std::io::Write;
+use crate::cache::files;
+use crate::folder::{Folder, finish};
+use crate::support::{assert_has, skip};
+use serde_json::{Value, json};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use tempfile::TempDir;
-
-const LLVM: &str = "; Größe\ndefine ptx_kernel void @main(ptr %out) {\n\tstore i32 1, ptr %out\n\tret void\n}";
-
-/// A folder with `main.wir` and `main.ll`.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        folder.write("main.wir", storing(1).text());
-        folder.write("main.ll", LLVM);
-        folder
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.0.path().join(name)).unwrap()).into()
-    }
-
-    fn start(&self, words: &str) -> Child {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_warpline"));
-        command.args(words.split(' ')).current_dir(&self.0);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-    }
-
-    /// Standard output, then standard error.
-    #[track_caller]
-    fn run(&self, words: &str, status: i32) -> String {
-        finish(self.start(words), status)
-    }
-}
-
-#[track_caller]
-fn finish(child: Child, status: i32) -> String {
-    let output = child.wait_with_output().unwrap();
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert_eq!(output.status.code(), Some(status), "{text}");
-    text
-}
 
 #[test]
 fn the_extension_chooses_the_target() {
@@ -95,39 +51,6 @@ fn an_error_shows_its_line_with_a_caret() {
 }
 
 #[test]
-fn what_is_not_an_input_is_named() {
-    let folder = Folder::new();
-    folder.write("code.ll", b"BC\xc0\xde\x35\x14");
-    folder.write("kernel.cu", "__global__ void k() {}");
-    folder.write("latin.ll", b"\n; Gr\xf6\xdfe");
-    folder.write("empty.ll", "");
-    assert_has(&folder.run("check code.ll", 1), &["bitcode", "llvm-dis"]);
-    assert_has(&folder.run("check kernel.cu", 1), &["CUDA source", "-emit-llvm"]);
-    assert_has(&folder.run("check latin.ll", 1), &["latin.ll:2", "UTF-8"]);
-    assert_has(&folder.run("check absent.ll", 1), &["cannot read `absent.ll`"]);
-    assert_has(&folder.run("compile empty.ll -t ptx", 1), &["define nothing"]);
-}
-
-#[test]
-fn files_as_people_save_them_compile_alike() {
-    let folder = Folder::new();
-    for (name, text) in [("main.ll", LLVM), ("main.wir", storing(1).text())] {
-        let expected = folder.run(&format!("compile {name} -t ptx"), 0);
-        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        let utf16 = |bytes: fn(u16) -> [u8; 2]| Vec::from_iter(windows.encode_utf16().flat_map(bytes));
-        for contents in [windows.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-            for saved in [format!("Kérnel-{}", name.to_uppercase()), "kernel.txt".into()] {
-                folder.write(&saved, &contents);
-                assert_eq!(folder.run(&format!("compile {saved} -t ptx"), 0), expected);
-            }
-            let mut child = folder.start("compile - -t ptx");
-            child.stdin.take().unwrap().write_all(&contents).unwrap();
-            assert_eq!(finish(child, 0), expected);
-        }
-    }
-}
-
-#[test]
 fn a_failed_run_leaves_every_file_as_it_was() {
     let folder = Folder::new();
     folder.write("out.ptx", "old");
@@ -136,27 +59,22 @@ fn a_failed_run_leaves_every_file_as_it_was() {
         &folder.run("compile main.ll -o out.ptx --reflect absent/out.json", 1),
         &["cannot write `absent/out.json`"],
     );
-    assert_eq!((folder.read("out.ptx").as_str(), files(folder.0.path()).len()), ("old", 3));
+    assert_eq!((folder.read("out.ptx").as_str(), files(folder.path()).len()), ("old", 3));
     folder.run("compile main.ll -o out.ptx", 0);
     assert_has(&folder.read("out.ptx"), &[".entry"]);
-    assert_eq!(files(folder.0.path()).len(), 3);
+    assert_eq!(files(folder.path()).len(), 3);
 }
 
 #[cfg(unix)]
 #[test]
-fn devices_links_and_closed_pipes_take_output() {
+fn devices_and_links_take_output() {
     let folder = Folder::new();
     assert_eq!(folder.run("compile main.ll -t ptx -o /dev/null", 0), "");
     assert!(!Path::new("/dev/null").is_file());
     folder.write("real.ptx", "old");
-    std::os::unix::fs::symlink("real.ptx", folder.0.path().join("link.ptx")).unwrap();
+    std::os::unix::fs::symlink("real.ptx", folder.path().join("link.ptx")).unwrap();
     folder.run("compile main.ll -o link.ptx", 0);
     assert_has(&folder.read("real.ptx"), &[".entry"]);
-
-    let mut child = folder.start("compile - -t ptx");
-    drop(child.stdout.take());
-    child.stdin.take().unwrap().write_all(LLVM.as_bytes()).unwrap();
-    assert_eq!(finish(child, 0), "");
 }
 
 #[test]
@@ -165,7 +83,7 @@ fn processes_share_a_cache_folder() {
     let expected = folder.run("compile main.ll -t ptx", 0);
     let racers = Vec::from_iter((0..8).map(|_| folder.start("compile main.ll -t ptx --cache-dir cache")));
     racers.into_iter().for_each(|racer| assert_eq!(finish(racer, 0), expected));
-    assert_eq!(files(&folder.0.path().join("cache")).len(), 1);
+    assert_eq!(files(&folder.path().join("cache")).len(), 1);
     let hit = folder.run("compile main.ll -t ptx --cache-dir cache --timings", 0);
     assert!(hit.starts_with(&expected) && !hit.contains("parse"), "{hit}");
 }
@@ -190,4 +108,56 @@ fn link_dumps_and_the_other_flags_reach_the_compiler() {
         &["; after parse", "; after convert", "total"],
     );
     assert_has(&folder.run("check main.ll --dump-after nothing", 0), &["no stage or pass called `nothing`"]);
+}
+
+#[test]
+fn diagnostics_can_be_json() {
+    let folder = Folder::new();
+    let lines =
+        |words, status| Vec::from_iter(folder.run(words, status).lines().map(|line| line.parse::<Value>().unwrap()));
+    folder.write("bad.wir", "wir 1\nkernel @main() {\n  jump nowhere\n}");
+    let errors = lines("check bad.wir --diagnostics json", 1);
+    assert_eq!(errors[0]["place"], json!({ "file": "bad.wir", "line": 3, "column": 8 }));
+    assert_eq!((errors.len(), &errors[0]["severity"]), (1, &json!("error")));
+    assert_has(errors[0]["message"].as_str().unwrap(), &["nowhere"]);
+
+    let clash = &lines("--diagnostics json check main.ll main.wir", 1)[0];
+    assert!(clash["notes"][0]["place"]["file"].is_string() && clash["help"].is_string(), "{clash}");
+    assert_has(lines("compile main.ll --diagnostics json", 2)[0]["message"].as_str().unwrap(), &["no target"]);
+    assert_has(lines("check --diagnostics json --nonsense", 2)[0]["message"].as_str().unwrap(), &["--nonsense"]);
+}
+
+#[test]
+fn completions_know_each_subcommand_s_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell", "elvish"] {
+        assert_has(&Folder::new().run(&format!("completions {shell}"), 0), &["reduce", "workgroup-size", "max-steps"]);
+    }
+}
+
+#[test]
+fn a_listed_device_has_the_flags_that_compile_for_it() {
+    let folder = Folder::new();
+    let list = folder.run("devices", 0);
+    assert_has(&list, &["interp ", "\nvulkan ", "\nwebgpu ", "\ncuda "]);
+    let devices = Vec::from_iter(list.lines().map(str::trim).filter(|line| line.starts_with("--target")));
+    if devices.len() < 2 {
+        skip(&list);
+    }
+    devices.iter().for_each(|flags| _ = folder.run(&format!("check main.ll {flags}"), 0));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_gets_colour_unless_it_is_declined() {
+    let folder = Folder::new();
+    for (no_color, is_coloured) in [("", true), ("1", false)] {
+        // `script` runs a command on a terminal of its own.
+        let mut script = std::process::Command::new("script");
+        script.args(["-qc", "\"$WARPLINE\" check absent.ll", "/dev/null"]).current_dir(folder.path());
+        let Ok(output) = script.env("WARPLINE", crate::folder::PROGRAM).env("NO_COLOR", no_color).output() else {
+            return skip("script is not installed");
+        };
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(text.contains("absent.ll") && text.contains("\x1b[1;31merror") == is_coloured, "{text}");
+    }
 }

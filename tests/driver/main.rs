@@ -1,12 +1,17 @@
 //! The linker, hooks, runtime, kernel conversion, cache and command line, through the public API.
 
+mod builder_misuse;
 mod cache;
 mod cli;
 mod conversion;
 mod coroutines;
+mod folder;
 mod hooks;
 mod libdevice;
 mod linking;
+mod names;
 mod panics;
+mod reduce;
 mod runtime;
+mod saved_files;
 mod support;

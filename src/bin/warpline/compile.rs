@@ -4,6 +4,7 @@ use crate::Failure;
 use crate::flags::{BuildFlags, LinkFlags};
 use crate::inputs::Sources;
 use crate::output;
+use crate::report::Style;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::{Path, PathBuf};
@@ -72,23 +73,14 @@ fn check_outputs(output: &Path, reflection: Option<&Path>, flags: &LinkFlags) ->
     if reflection.is_some_and(|reflection| reflection == output && output != Path::new("/dev/null")) {
         return Err(Failure::Usage("--output and --reflect name the same place".into()));
     }
-    for output in [output].into_iter().chain(reflection) {
-        // Comparing the names first spares the usual run every system call.
-        let is_same = |input: &PathBuf| {
-            input.file_name() == output.file_name()
-                && input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
-        };
-        if flags.inputs.iter().chain(&flags.libraries).any(is_same) {
-            return Err(Failure::Usage(format!("`{}` is an input: choose another output", output.display())));
-        }
-    }
-    Ok(())
+    let inputs = flags.inputs.iter().chain(&flags.libraries);
+    [output].into_iter().chain(reflection).try_for_each(|output| output::check_is_no_input(output, inputs.clone()))
 }
 
-pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure> {
+pub fn compile(args: &CompileArgs, sources: &mut Sources, style: Style) -> Result<(), Failure> {
     let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
     check_outputs(&args.output, args.reflect.as_deref(), &args.build.link)?;
-    let mut watcher = args.build.watch.start();
+    let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
     let mut compiler = sources.compiler(args.build.options(target))?;
     if let Some(folder) = args.cache_dir.as_ref().filter(|_| !args.build.watch.looks_inside()) {
@@ -107,8 +99,8 @@ pub fn compile(args: &CompileArgs, sources: &mut Sources) -> Result<(), Failure>
     Ok(())
 }
 
-pub fn check(args: &CheckArgs, sources: &mut Sources) -> Result<(), Failure> {
-    let mut watcher = args.build.watch.start();
+pub fn check(args: &CheckArgs, sources: &mut Sources, style: Style) -> Result<(), Failure> {
+    let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
     let compiler = sources.compiler(args.build.options(args.target.unwrap_or(Target::Wir)))?;
     watcher.watch(&compiler, sources, |build| match args.target {

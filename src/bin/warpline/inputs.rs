@@ -24,6 +24,12 @@ impl Sources {
         Ok(())
     }
 
+    /// Reads a command's only input.
+    pub fn read_one(&mut self, path: &PathBuf) -> Result<&Source, Diagnostics> {
+        self.inputs = read_all(std::slice::from_ref(path))?;
+        Ok(&self.inputs[0])
+    }
+
     /// A compiler that has the libraries.
     pub fn compiler(&self, options: Options) -> Result<Compiler, Diagnostics> {
         self.libraries

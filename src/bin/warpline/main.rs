@@ -1,48 +1,64 @@
 //! The command line.
 
 mod compile;
+#[cfg(feature = "interp")]
+mod devices;
+mod examples;
 mod flags;
 mod inputs;
 mod output;
+mod reduce;
 mod report;
 #[cfg(feature = "interp")]
 mod run;
 mod watch;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 use inputs::Sources;
 use std::process::ExitCode;
 use warpline::{Diagnostic, Diagnostics};
 
-/// A GPU kernel compiler: LLVM IR text or Warpline IR in; PTX, SPIR-V, MSL or WGSL out.
+/// A GPU kernel compiler: LLVM IR, WGSL, SPIR-V or Warpline IR in; PTX, SPIR-V, MSL or WGSL out.
 #[derive(Parser)]
-#[command(name = "warpline", version, after_help = EXAMPLES)]
+#[command(name = "warpline", version, after_help = examples::OVERVIEW)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How errors and remarks are written to standard error
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "Messages")]
+    diagnostics: report::Style,
 }
 
-const EXAMPLES: &str = "\
-Examples:
-  warpline compile kernel.ll -o kernel.ptx --arch sm_90
-  warpline compile kernel.ll -o kernel.wgsl --reflect kernel.json
-  warpline run kernel.ll --grid 4 --block 64 --arg=256 --arg=x.npy --out-dir out
-  warpline check kernel.ll --target msl
-  warpline link main.ll helpers.wir -o whole.wir
-
-Exit status: 0 on success, 1 for a diagnosed error or a trap, 2 for wrong usage.";
-
+// Deferred, so that a compile does not pay for describing the other subcommands.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Link the inputs and compile them for one target
+    #[command(after_help = examples::COMPILE)]
     Compile(compile::CompileArgs),
     /// Run a kernel, on the interpreter or a GPU
     #[cfg(feature = "interp")]
+    #[command(after_help = examples::RUN)]
     Run(run::RunArgs),
     /// Report what `compile` would, and write nothing
+    #[command(after_help = examples::CHECK)]
     Check(compile::CheckArgs),
     /// Link the inputs into one .wir module, without optimising
+    #[command(after_help = examples::LINK)]
     Link(compile::LinkArgs),
+    /// Shrink a module while a command keeps failing on it
+    #[command(after_help = examples::REDUCE)]
+    Reduce(reduce::ReduceArgs),
+    /// List the devices that `run --on` can use, and what each has
+    #[cfg(feature = "interp")]
+    Devices,
+    /// Print a script that completes this command in a shell
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// Why a command failed.
@@ -65,23 +81,48 @@ impl From<Diagnostic> for Failure {
     }
 }
 
+fn print_completions(shell: Shell) -> Result<(), Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "warpline", &mut script);
+    Ok(output::print(script)?)
+}
+
+/// Shows help or what is wrong with the flags, and exits.
+fn refuse(error: &clap::Error) -> ! {
+    let words = Vec::from_iter(std::env::args_os().take_while(|word| word != "--"));
+    let wants_json = words.iter().any(|word| word == "--diagnostics=json")
+        || words.windows(2).any(|pair| pair == ["--diagnostics", "json"]);
+    if !wants_json || !error.use_stderr() {
+        error.exit()
+    }
+    let text = error.to_string();
+    let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    report::Style::Json.print(&[Diagnostic::error(cause)], &Sources::default());
+    std::process::exit(2)
+}
+
 fn main() -> ExitCode {
+    let Cli { command, diagnostics: style } = Cli::try_parse().unwrap_or_else(|error| refuse(&error));
     let mut sources = Sources::default();
-    let result = match Cli::parse().command {
-        Command::Compile(args) => compile::compile(&args, &mut sources),
+    let result = match command {
+        Command::Compile(args) => compile::compile(&args, &mut sources, style),
         #[cfg(feature = "interp")]
-        Command::Run(args) => run::run(&args, &mut sources),
-        Command::Check(args) => compile::check(&args, &mut sources),
+        Command::Run(args) => run::run(&args, &mut sources, style),
+        Command::Check(args) => compile::check(&args, &mut sources, style),
         Command::Link(args) => compile::link(&args, &mut sources),
+        Command::Reduce(args) => reduce::reduce(&args, &mut sources),
+        #[cfg(feature = "interp")]
+        Command::Devices => devices::list(),
+        Command::Completions { shell } => print_completions(shell),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Diagnosed(diagnostics)) => {
-            report::print(&diagnostics, &sources);
+            style.print(&diagnostics, &sources);
             ExitCode::FAILURE
         }
         Err(Failure::Usage(message)) => {
-            report::print(&[Diagnostic::error(message)], &sources);
+            style.print(&[Diagnostic::error(message)], &sources);
             ExitCode::from(2)
         }
     }

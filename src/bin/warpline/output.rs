@@ -1,9 +1,28 @@
 //! Writing output files, so that a run which fails leaves the old ones as they were.
 
+use crate::Failure;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use warpline::{Diagnostic, Diagnostics};
+
+/// Refuses to write over a source.
+pub fn check_is_no_input<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Failure> {
+    // Comparing the names first spares the usual run every system call.
+    let is_same = |input: &PathBuf| {
+        input.file_name() == output.file_name()
+            && input.canonicalize().is_ok_and(|input| output.canonicalize().is_ok_and(|output| input == output))
+    };
+    if inputs.into_iter().any(is_same) {
+        return Err(Failure::Usage(format!("`{}` is an input: choose another output", output.display())));
+    }
+    Ok(())
+}
+
+/// Writes to standard output.
+pub fn print(text: impl AsRef<[u8]>) -> Result<(), Diagnostics> {
+    write_all(&[(Path::new("-"), text.as_ref())])
+}
 
 /// Writes each file beside its place, and moves them in once all are written. `-` is standard output.
 pub fn write_all(files: &[(&Path, &[u8])]) -> Result<(), Diagnostics> {

@@ -1,6 +1,8 @@
-//! Showing diagnostics with their source lines.
+//! Showing diagnostics: to people with their source lines, and to programs as JSON.
 
 use crate::inputs::Sources;
+use clap::ValueEnum;
+use serde_json::json;
 use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use warpline::{Diagnostic, Place, Severity};
@@ -15,8 +17,38 @@ pub fn to_stderr(text: &str) {
     let _ = std::io::stderr().write_all(text.as_bytes());
 }
 
-/// Shows diagnostics on standard error, in colour if that is a terminal.
-pub fn print(diagnostics: &[Diagnostic], sources: &Sources) {
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Style {
+    Text,
+    Json,
+}
+
+impl Style {
+    /// Writes diagnostics to standard error.
+    pub fn print(self, diagnostics: &[Diagnostic], sources: &Sources) {
+        match self {
+            Self::Text => print_text(diagnostics, sources),
+            Self::Json => diagnostics.iter().for_each(|diagnostic| to_stderr(&format!("{}\n", to_json(diagnostic)))),
+        }
+    }
+}
+
+fn to_json(diagnostic: &Diagnostic) -> serde_json::Value {
+    let place = |place: &Option<Place>| {
+        place.as_ref().map(|place| json!({ "file": place.file, "line": place.line, "column": place.column }))
+    };
+    let notes = diagnostic.notes.iter().map(|note| json!({ "message": note.message, "place": place(&note.place) }));
+    json!({
+        "severity": if diagnostic.severity == Severity::Error { "error" } else { "remark" },
+        "message": diagnostic.message,
+        "place": place(&diagnostic.place),
+        "notes": Vec::from_iter(notes),
+        "help": diagnostic.help,
+    })
+}
+
+/// In colour if standard error is a terminal.
+fn print_text(diagnostics: &[Diagnostic], sources: &Sources) {
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let mut printer = Printer { sources, lines: BTreeMap::new(), colour };
     let mut errors = 0;

@@ -1,7 +1,7 @@
 //! Dumps, remarks and timings, all on standard error.
 
 use crate::inputs::Sources;
-use crate::report;
+use crate::report::{self, Style};
 use clap::Args;
 use std::time::{Duration, Instant};
 use warpline::ir::{self, Body, FuncId, Module};
@@ -28,14 +28,15 @@ impl WatchFlags {
     }
 
     /// Starts the clock.
-    pub fn start(&self) -> Watcher<'_> {
-        Watcher { flags: self, since: Instant::now(), times: Vec::new(), remarks: Vec::new() }
+    pub fn start(&self, style: Style) -> Watcher<'_> {
+        Watcher { flags: self, style, since: Instant::now(), times: Vec::new(), remarks: Vec::new() }
     }
 }
 
 /// Prints what the flags ask for.
 pub struct Watcher<'a> {
     flags: &'a WatchFlags,
+    style: Style,
     since: Instant,
     /// Each step that has run, in order of its first end.
     times: Vec<(&'static str, Duration)>,
@@ -52,7 +53,7 @@ impl Watcher<'_> {
         self.step("read", None);
         let result = action(build.observer(self));
         self.step("emit", None);
-        report::print(&std::mem::take(&mut self.remarks), sources);
+        self.style.print(&std::mem::take(&mut self.remarks), sources);
         result
     }
 

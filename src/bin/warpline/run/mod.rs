@@ -12,9 +12,10 @@ use crate::inputs::Sources;
 use crate::watch::Watcher;
 use crate::{Failure, output, report};
 use arguments::Buffer;
+use clap::ValueHint::FilePath;
 use clap::{Args, ValueEnum};
 use picture::Picture;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use warpline::ir::{FuncId, Module};
 use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
 use warpline::{Diagnostic, Diagnostics, OptLevel, Policy, Target, TargetOptions};
@@ -40,7 +41,7 @@ pub struct RunArgs {
     /// Threads of a workgroup in each dimension
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_dimensions)]
     block: [u32; 3],
-    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true, help = ARG_HELP)]
+    #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true, help = ARG_HELP, value_hint = FilePath)]
     args: Vec<String>,
     /// Write an array to this global before the launch
     #[arg(long = "global", value_name = "NAME=FILE.npy", value_parser = parse_global)]
@@ -104,11 +105,11 @@ fn picture<'a>(buffers: &'a [Buffer], name: &str) -> Result<(&'a Buffer, Picture
     Ok((buffer, Picture::of(&buffer.array).map_err(|cause| refusal(&cause).help(help))?))
 }
 
-pub fn run(args: &RunArgs, sources: &mut Sources) -> Result<(), Failure> {
+pub fn run(args: &RunArgs, sources: &mut Sources, style: report::Style) -> Result<(), Failure> {
     if args.build.link.kernels.len() > 1 {
         return Err(Failure::Usage("`run` takes one --kernel".into()));
     }
-    let mut watcher = args.build.watch.start();
+    let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
     let (launch, buffers) = match args.on {
         Device::Interp => args.interpret(sources, &mut watcher),
@@ -185,7 +186,7 @@ impl RunArgs {
 
     /// Shows what the kernel printed, even if it then failed, and how long it took.
     fn announce(&self, launch: &Launch, device: &str, outcome: Result<(), Diagnostics>) -> Result<(), Diagnostics> {
-        let shown = show(&launch.printed);
+        let shown = output::print(&launch.printed);
         if let Some(elapsed) = launch.elapsed.filter(|_| self.time && outcome.is_ok()) {
             report::to_stderr(&format!(
                 "`{}` ran for {:.3} ms on {device}\n",
@@ -210,12 +211,10 @@ impl RunArgs {
             let encode = |buffer: Buffer| (folder.join(buffer.name + ".npy"), npy::encode(buffer.array));
             files.extend(buffers.into_iter().map(encode));
         } else if files.is_empty() {
-            buffers.iter().try_for_each(|buffer| show(&format!("{}: {}\n", buffer.name, buffer.array.preview())))?;
+            buffers
+                .iter()
+                .try_for_each(|buffer| output::print(format!("{}: {}\n", buffer.name, buffer.array.preview())))?;
         }
         output::write_all(&files.iter().map(|(path, bytes)| (path.as_path(), &bytes[..])).collect::<Vec<_>>())
     }
-}
-
-fn show(text: &str) -> Result<(), Diagnostics> {
-    output::write_all(&[(Path::new("-"), text.as_bytes())])
 }

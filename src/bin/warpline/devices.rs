@@ -1,0 +1,52 @@
+//! The `devices` subcommand.
+
+use crate::{Failure, output};
+use warpline::run::{Gpu, GpuKind};
+use warpline::{Profile, Target};
+
+/// A device that is missing is no failure: its line says why it is.
+pub fn list() -> Result<(), Failure> {
+    output::print("interp  the interpreter\n")?;
+    for kind in [GpuKind::Vulkan, GpuKind::WebGpu, GpuKind::Cuda] {
+        let (summary, details) = match Gpu::open(kind) {
+            Ok(gpu) => (gpu.name().to_owned(), vec![flags_for(kind.target(), &gpu.target_options().profile)]),
+            Err(errors) => {
+                let causes = Vec::from_iter(errors.iter().map(|error| error.message.as_str()));
+                let advice = errors.iter().filter_map(|error| error.help.clone());
+                (format!("not available: {}", causes.join("; ")), advice.collect())
+            }
+        };
+        let details = String::from_iter(details.iter().map(|line| format!("{:8}{line}\n", "")));
+        output::print(format!("{:8}{summary}\n{details}", kind.name()))?;
+    }
+    Ok(())
+}
+
+/// The flags with which `compile` makes code for this profile.
+fn flags_for(target: Target, profile: &Profile) -> String {
+    let baseline = Profile::baseline(target);
+    let mut flags = vec![format!("--target {}", target.name())];
+    match target {
+        Target::Ptx => flags.push(format!("--arch sm_{}", profile.sm)),
+        Target::SpirV => flags.push(format!("--vulkan {}.{}", profile.vulkan.0, profile.vulkan.1)),
+        _ => {}
+    }
+    let features = [
+        ("f16", profile.f16, baseline.f16),
+        ("f64", profile.f64, baseline.f64),
+        ("i64", profile.i64, baseline.i64),
+        ("i64-atomics", profile.i64_atomics, baseline.i64_atomics),
+        ("subgroups", profile.subgroups, baseline.subgroups),
+    ];
+    for (flag, wanted) in [("--enable", true), ("--disable", false)] {
+        let differing = features.iter().filter(|&&(_, has, usual)| has == wanted && has != usual);
+        let names = Vec::from_iter(differing.map(|&(name, ..)| name));
+        flags.extend((!names.is_empty()).then(|| format!("{flag} {}", names.join(","))));
+    }
+    flags.extend(profile.subgroup_size.map(|lanes| format!("--subgroup-size {lanes}")));
+    if profile.max_storage_buffers != baseline.max_storage_buffers {
+        flags.push(format!("--max-storage-buffers {}", profile.max_storage_buffers));
+    }
+    flags.push(format!("--max-shared-bytes {}", profile.max_shared_bytes));
+    flags.join(" ")
+}
