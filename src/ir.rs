@@ -3,16 +3,40 @@
 pub use warpline_ir::text::{parse, print, print_function};
 pub use warpline_ir::verify;
 pub use warpline_ir::{
-    AtomicOp, Axis, Binding, BindingKind, Block, Body, Builder, Data, Edge, Flags, FloatCond, FuncId, Function,
-    Generator, Global, GlobalId, Imm, Init, Inline, Inst, IntCond, Kernel, Layout, Linkage, Loc, Mem, MemScope, Module,
-    Op, Operand, Order, Override, OverrideKind, Param, Reloc, Role, Scan, Scope, ScopeData, Slot, Space, Str, Symbol,
-    Type, Unroll, Value, Var,
+    AtomicOp, Axis, Block, Body, Builder, Data, Edge, EdgeData, Flags, FloatCond, FuncId, Function, Generator, Global,
+    GlobalId, Imm, Init, Inline, Inst, IntCond, Kernel, Layout, Linkage, Loc, Mem, MemScope, Module, Op, Operand, Order,
+    Param, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol, Type, Unroll, Value, Values, Var,
 };
 pub use warpline_passes::runtime::declare;
 
+// For the command line and the bindings, which are released with this crate.
+#[doc(hidden)]
+pub use warpline_ir::text::{Placeholder, append_instruction};
+#[doc(hidden)]
+pub use warpline_ir::{Binding, BindingKind, Override, OverrideKind, Role, eval, verify_body};
+
+use crate::Diagnostics;
+
+/// Verifies `other`, and links all of it into `module`. A hook can thus supply code as text. The handles of `module`
+/// stay good, but after an error from the linker it is of no further use.
+///
+/// ```
+/// use warpline::{Source, ir};
+///
+/// let mut module = ir::parse("main.wir", "wir 1\ndeclare func @one() -> i32")?;
+/// let one = Source::new("one.wir", "wir 1\nfunc @one() -> i32 {\n  return 1\n}");
+/// ir::link(&mut module, one.parse()?)?;
+/// assert!(module.function_ids().all(|func| !module[func].is_declaration()));
+/// # Ok::<(), warpline::Diagnostics>(())
+/// ```
+pub fn link(module: &mut Module, other: Module) -> Result<(), Diagnostics> {
+    verify(&other)?;
+    warpline_passes::link::merge(module, other)
+}
+
 /// The function that the job `key` will define, declared under that same name if the module lacks it.
 /// [`Hooks::resolve_deferred`](crate::Hooks::resolve_deferred) is asked for it when the module is linked.
-pub fn defer(module: &mut Module, key: &str, params: &[Type], results: &[Type]) -> Result<FuncId, crate::Diagnostics> {
+pub fn defer(module: &mut Module, key: &str, params: &[Type], results: &[Type]) -> Result<FuncId, Diagnostics> {
     let func = declare(module, key, params, results)?;
     if module[func].is_declaration() {
         module[func].deferred = Some(module[func].name());

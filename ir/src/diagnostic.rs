@@ -1,9 +1,10 @@
 //! Errors and remarks, as plain data that outlives the module.
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 use std::fmt;
 
 /// A position in a named file. Lines and columns count from 1; 0 is unknown.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The file's name, as it was given.
@@ -29,7 +30,8 @@ impl fmt::Display for Place {
 }
 
 /// How much a diagnostic matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Severity {
     /// The job failed.
@@ -39,7 +41,7 @@ pub enum Severity {
 }
 
 /// A further fact about a diagnostic, such as one step of a call chain.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Note {
     /// The fact.
@@ -109,8 +111,22 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+/// Its fields, and as `text` all of them written out. Every binding and the command line show this one shape.
+impl Serialize for Diagnostic {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut record = serializer.serialize_struct("Diagnostic", 6)?;
+        record.serialize_field("severity", &self.severity)?;
+        record.serialize_field("message", &self.message)?;
+        record.serialize_field("place", &self.place)?;
+        record.serialize_field("notes", &self.notes)?;
+        record.serialize_field("help", &self.help)?;
+        record.serialize_field("text", &self.to_string())?;
+        record.end()
+    }
+}
+
 /// Every error that a job found. This is the error type of the whole compiler.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Diagnostics(Vec<Diagnostic>);
 
 impl Diagnostics {

@@ -37,7 +37,7 @@ entities! {
     Edge "edge";
     /// A stack slot.
     Slot "slot";
-    /// A mutable variable, until [`ssa::construct`](crate::ssa::construct) removes it.
+    /// A mutable variable, until [`Builder::finish`](crate::Builder::finish) removes it.
     Var "var";
     /// A source function, as inlined at one place.
     Scope "scope";

@@ -18,6 +18,7 @@ named_enum! {
 
 named_enum! {
     /// A front end's wish about inlining. A target without calls overrides it.
+    #[non_exhaustive]
     Inline {
         /** The optimiser decides. */ Auto "auto",
         /** Inline wherever possible. */ Always "always",
@@ -47,6 +48,7 @@ pub struct Param {
     /// Kernels only: the host passes these bytes, and the parameter is a generic pointer to the thread's own copy.
     pub by_value: Option<Layout>,
     /// Kernels only: what a shader language declared it as.
+    #[doc(hidden)]
     pub role: Option<Role>,
 }
 
@@ -124,6 +126,7 @@ impl Function {
     }
 
     /// The same under another name, for moving it to another module.
+    #[doc(hidden)]
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
     }
@@ -134,6 +137,7 @@ impl Function {
     }
 
     /// Whether both take and return the same types.
+    #[doc(hidden)]
     pub fn same_signature(&self, other: &Function) -> bool {
         self.results == other.results && self.param_types().eq(other.param_types())
     }

@@ -4,6 +4,7 @@ use crate::{Data, Linkage, Space, Str, Symbol};
 
 /// A global's initial bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Init {
     /// Unspecified: a declaration, or shared memory.
     Undefined,
@@ -80,6 +81,7 @@ impl Global {
     }
 
     /// The same under another name, for moving it to another module.
+    #[doc(hidden)]
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
     }
@@ -90,6 +92,7 @@ impl Global {
     }
 
     /// Whether, once the program is linked, every read sees the initial contents.
+    #[doc(hidden)]
     pub fn has_fixed_contents(&self) -> bool {
         self.read_only && !self.externally_initialized && self.init != Init::Undefined
     }

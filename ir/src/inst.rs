@@ -14,6 +14,7 @@ pub struct Inst {
     pub flags: Flags,
     /// The operands of an opcode with at most three, padded with [`Value::NONE`].
     /// [`Body::operands`](crate::Body::operands) serves every opcode.
+    #[doc(hidden)]
     pub args: [Value; 3],
     pub(crate) list: EntityList<Value>,
     /// What is fixed at compile time.
@@ -24,6 +25,7 @@ const _: () = assert!(size_of::<Inst>() == 32);
 
 impl Inst {
     /// An instruction with up to three operands. [`Body::create_with`](crate::Body::create_with) makes the others.
+    #[doc(hidden)]
     #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
         let arg = |i| operands.get(i).copied().unwrap_or(Value::NONE);
@@ -31,12 +33,14 @@ impl Inst {
     }
 
     /// The same with an immediate.
+    #[doc(hidden)]
     #[inline]
     pub fn with_imm(self, imm: Imm) -> Self {
         Self { imm, ..self }
     }
 
     /// The same with these flags.
+    #[doc(hidden)]
     #[inline]
     pub fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
@@ -61,6 +65,7 @@ impl Inst {
     }
 
     /// The number in an [`Imm::Index`] or [`Imm::Scale`]; else 0.
+    #[doc(hidden)]
     #[inline]
     pub fn number(&self) -> u32 {
         if let Imm::Index(number) | Imm::Scale(number) = self.imm { number } else { 0 }
@@ -116,6 +121,7 @@ pub enum Imm {
     /// Nothing.
     None,
     /// A constant.
+    #[doc(hidden)]
     Bits(Bits),
     /// A lane, a word, a position or an alignment.
     Index(u32),
@@ -147,6 +153,7 @@ pub enum Imm {
         constraints: Str,
     },
     /// A terminator's edges, which are consecutive.
+    #[doc(hidden)]
     Edges {
         /// The first.
         first: Edge,
@@ -154,8 +161,10 @@ pub enum Imm {
         count: u32,
     },
     /// A mutable variable.
+    #[doc(hidden)]
     Var(Var),
     /// An array of a shader, once pointers are resolved.
+    #[doc(hidden)]
     Element {
         /// The array's number.
         root: u32,
@@ -337,6 +346,7 @@ named_enum! {
 
 impl AtomicOp {
     /// The opcode that does the same to two values, if there is one.
+    #[doc(hidden)]
     pub const fn opcode(self) -> Option<Op> {
         Some(match self {
             Self::Add => Op::Add,
@@ -414,6 +424,7 @@ impl Mem {
     }
 
     /// The access `bytes` further on, with the alignment that follows for it.
+    #[doc(hidden)]
     #[inline]
     pub const fn advanced(self, bytes: i32) -> Self {
         self.with_offset(self.offset.wrapping_add(bytes)).with_align(self.align() | bytes as u32)

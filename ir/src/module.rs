@@ -62,6 +62,7 @@ impl Module {
     }
 
     /// The bytes of a handle that may be foreign.
+    #[doc(hidden)]
     pub fn get_data(&self, handle: Data) -> Option<&[u8]> {
         self.arena.has_data(handle).then(|| self.arena.data(handle))
     }
@@ -122,6 +123,7 @@ impl Module {
     }
 
     /// What the interned `name` stands for.
+    #[doc(hidden)]
     pub fn symbol_of(&self, name: Str) -> Option<Symbol> {
         self.symbols[name]
     }
@@ -144,17 +146,30 @@ impl Module {
         }]
     }
 
+    /// Every function, declarations too, in order. It does not borrow the module.
+    pub fn function_ids(&self) -> impl Iterator<Item = FuncId> + use<> {
+        self.functions.keys()
+    }
+
+    /// Every global, in order. It does not borrow the module.
+    pub fn global_ids(&self) -> impl Iterator<Item = GlobalId> + use<> {
+        self.globals.keys()
+    }
+
     /// The table of functions.
+    #[doc(hidden)]
     pub fn functions(&self) -> &PrimaryMap<FuncId, Function> {
         &self.functions
     }
 
     /// The table of globals.
+    #[doc(hidden)]
     pub fn globals(&self) -> &PrimaryMap<GlobalId, Global> {
         &self.globals
     }
 
     /// Every function, to change.
+    #[doc(hidden)]
     pub fn functions_mut(&mut self) -> impl Iterator<Item = (FuncId, &mut Function)> {
         self.functions.iter_mut()
     }
@@ -165,6 +180,7 @@ impl Module {
     }
 
     /// Lends out a function's body while the rest of the module stays readable.
+    #[doc(hidden)]
     pub fn with_body<R>(&mut self, func: FuncId, action: impl FnOnce(&Module, &mut Body) -> R) -> R {
         let mut body = std::mem::take(&mut self.functions[func].body);
         let result = action(self, &mut body);
@@ -173,6 +189,7 @@ impl Module {
     }
 
     /// Removes and returns every function and global. Strings and data stay, so a pass can add back those it keeps.
+    #[doc(hidden)]
     pub fn take_symbols(&mut self) -> (PrimaryMap<FuncId, Function>, PrimaryMap<GlobalId, Global>) {
         self.symbols.clear();
         (std::mem::take(&mut self.functions), std::mem::take(&mut self.globals))
@@ -189,6 +206,7 @@ impl Module {
 
     /// The source functions and places of `loc`, innermost first, through the calls that it was inlined at.
     /// `body` is `func`'s, or a copy of it.
+    #[doc(hidden)]
     pub fn call_chain<'a>(
         &'a self,
         func: FuncId,

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// Where a pointer points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Space {
     /// Any of the others.
     Generic,
@@ -19,6 +20,7 @@ pub enum Space {
 
 impl Space {
     /// Every address space.
+    #[doc(hidden)]
     pub const ALL: [Space; 5] = [Space::Generic, Space::Global, Space::Shared, Space::Constant, Space::Private];
 
     /// The name in the text form.
@@ -167,12 +169,14 @@ impl Type {
     }
 
     /// All the bits of one lane.
+    #[doc(hidden)]
     #[inline]
     pub const fn mask(self) -> u64 {
         if self.bits() == 0 { 0 } else { u64::MAX >> (64 - self.bits()) }
     }
 
     /// Reads one lane's bits as a signed number.
+    #[doc(hidden)]
     #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = (64 - self.bits()) & 63;

@@ -35,6 +35,7 @@ pub struct Artifact {
 
 impl Artifact {
     /// Puts the two together, as a cache does when it reads them back.
+    #[doc(hidden)]
     pub fn new(code: Vec<u8>, reflection: Reflection) -> Self {
         Self { code, reflection }
     }

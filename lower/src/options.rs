@@ -95,6 +95,7 @@ pub struct TargetOptions {
     /// The device.
     pub profile: Profile,
     /// Whether to do work that only makes the code faster.
+    #[doc(hidden)]
     pub optimize: bool,
     /// Whether f64 arithmetic may be done in f32 on a device without it.
     pub demote_f64: bool,

@@ -201,6 +201,7 @@ records! {
 #[non_exhaustive]
 pub enum ParamRole {
     /// The buffer of one of the source's bindings.
+    #[non_exhaustive]
     Binding {
         /// Its group in the source.
         group: u32,
@@ -222,6 +223,7 @@ pub enum ParamRole {
 
 impl OverrideInfo {
     /// Its type.
+    #[doc(hidden)]
     pub fn kind(&self) -> OverrideKind {
         OverrideKind::from_name(&self.ty).unwrap_or(OverrideKind::U32)
     }
@@ -253,7 +255,8 @@ pub enum BindingRole {
 
 impl Reflection {
     /// The description of no code.
-    pub fn new(target: Target) -> Self {
+    #[doc(hidden)]
+    pub fn  new(target: Target) -> Self {
         Self {
             target,
             kernels: Vec::new(),
@@ -285,7 +288,8 @@ impl AddressInfo {
 
 impl CoroutineInfo {
     /// A coroutine with a frame of this size.
-    pub fn new(name: String, frame_bytes: u32) -> Self {
+    #[doc(hidden)]
+    pub fn  new(name: String, frame_bytes: u32) -> Self {
         Self { name, frame_bytes }
     }
 }

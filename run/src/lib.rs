@@ -4,6 +4,8 @@ mod gpu;
 mod interp;
 mod launch;
 mod supplied;
+#[doc(hidden)]
+pub mod usage;
 
 pub use gpu::{Bindings, Gpu, GpuKind};
 pub use interp::{Limits, interpret, interpret_with};

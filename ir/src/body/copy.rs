@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 impl Body {
     /// Copies an instruction of `from`, with its results and edges, and puts it in no block. Its operands, targets
     /// and immediate still mean what they did in `from`: the caller maps them.
+    #[doc(hidden)]
     #[inline]
     pub fn copy_from(&mut self, from: &Body, value: Value, loc: Loc) -> Value {
         let inst = from[value];
@@ -24,6 +25,7 @@ impl Body {
     }
 
     /// As [`copy_from`](Self::copy_from), within one body.
+    #[doc(hidden)]
     #[inline]
     pub fn duplicate(&mut self, value: Value) -> Value {
         let (inst, node) = (self[value], self.nodes[value]);
@@ -44,6 +46,7 @@ impl Body {
 
     /// Renumbers everything densely, and drops removed values and unused slots, scopes and constants. `order` lists
     /// the blocks to keep: the entry first, and each block after those that dominate it.
+    #[doc(hidden)]
     pub fn compact(&mut self, order: &[Block], scratch: &Bump) {
         let live = order.iter().map(|&block| self.params(block).len() + self.insts(block).count()).sum::<usize>();
         let mut new = Body::with_capacity(live + self.floating.len(), order.len());

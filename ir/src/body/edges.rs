@@ -16,6 +16,7 @@ impl Body {
     }
 
     /// The edges that leave a finished block. It does not borrow the body.
+    #[doc(hidden)]
     #[inline]
     pub fn out_edges(&self, block: Block) -> impl DoubleEndedIterator<Item = Edge> + ExactSizeIterator + Clone + use<> {
         self.edges_of(self.terminator(block))
@@ -61,12 +62,14 @@ impl Body {
     }
 
     /// An edge's arguments, to change.
+    #[doc(hidden)]
     #[inline]
     pub fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {
         self.edges[edge].args.as_mut_slice(&mut self.pool)
     }
 
     /// Adds an argument to an edge.
+    #[doc(hidden)]
     pub fn push_edge_arg(&mut self, edge: Edge, arg: Value) {
         self.edges[edge].args.push(arg, &mut self.pool);
     }
@@ -78,6 +81,7 @@ impl Body {
     }
 
     /// Keeps the arguments for whose position `keep` is true.
+    #[doc(hidden)]
     pub fn retain_edge_args(&mut self, edge: Edge, keep: impl Fn(usize) -> bool) {
         let args = self.edge_args_mut(edge);
         let mut kept = 0;
@@ -89,12 +93,14 @@ impl Body {
     }
 
     /// Turns a terminator into a jump along one of its edges.
+    #[doc(hidden)]
     pub fn keep_only_edge(&mut self, edge: Edge) {
         let terminator = self.edges[edge].terminator;
         self.insts[terminator] = Inst::new(Op::Jump, Type::VOID, &[]).with_imm(Imm::Edges { first: edge, count: 1 });
     }
 
     /// Ends a block with a jump, and returns its edge.
+    #[doc(hidden)]
     pub fn append_jump(&mut self, from: Block, to: Block, args: &[Value], loc: Loc) -> Edge {
         let jump = self.create(Inst::new(Op::Jump, Type::VOID, &[]), loc);
         self.append(from, jump);

@@ -22,6 +22,7 @@ impl Body {
     }
 
     /// Every block's number, empty ones too. It does not borrow the body.
+    #[doc(hidden)]
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
         (0..self.blocks.len()).map(Block::new)
     }
@@ -43,6 +44,7 @@ impl Body {
 
     /// Keeps the parameters for whose position `keep` is true. [`retain_edge_args`](Self::retain_edge_args) does the
     /// same to an edge.
+    #[doc(hidden)]
     pub fn retain_params(&mut self, block: Block, keep: impl Fn(usize) -> bool) {
         let mut kept = 0;
         for position in 0..self.params(block).len() {
@@ -77,6 +79,7 @@ impl Body {
     }
 
     /// Whether this is an instruction in a block.
+    #[doc(hidden)]
     #[inline]
     pub fn is_placed(&self, value: Value) -> bool {
         self.nodes[value].block != Block::NONE && !matches!(self.insts[value].op, Op::Param | Op::Alias)
@@ -113,6 +116,7 @@ impl Body {
     }
 
     /// The first instruction at which a value of a finished block is available.
+    #[doc(hidden)]
     pub fn first_after_definition(&self, value: Value) -> Value {
         let node = &self.nodes[self.producer(value)];
         if self.insts[value].op == Op::Param { self.blocks[node.block].first } else { node.next }
@@ -130,18 +134,21 @@ impl Body {
     }
 
     /// A walk over a block that lets the body change: see [`Walk::next`].
+    #[doc(hidden)]
     #[inline]
     pub fn walk(&self, block: Block) -> Walk {
         Walk(self.first(block))
     }
 
     /// Puts an instruction that is in no block at the end of one.
+    #[doc(hidden)]
     #[inline]
     pub fn append(&mut self, block: Block, value: Value) {
         self.link(value, block, self.blocks[block].last, Value::NONE);
     }
 
     /// Puts an instruction that is in no block before another.
+    #[doc(hidden)]
     #[inline]
     pub fn insert_before(&mut self, anchor: Value, value: Value) {
         self.link(value, self.nodes[anchor].block, self.nodes[anchor].prev, anchor);
@@ -175,6 +182,7 @@ impl Body {
     }
 
     /// Removes a block's instructions and parameters.
+    #[doc(hidden)]
     pub fn clear_block(&mut self, block: Block) {
         let mut walk = self.walk(block);
         while let Some(value) = walk.next(self) {
@@ -185,6 +193,7 @@ impl Body {
     }
 
     /// Moves `first` and all that follows it in its block to the end of `to`.
+    #[doc(hidden)]
     pub fn move_tail(&mut self, first: Value, to: Block) {
         let (from, prev) = (self.nodes[first].block, self.nodes[first].prev);
         let last = std::mem::replace(&mut self.blocks[from].last, prev);

@@ -19,7 +19,7 @@ use std::ops::{Index, IndexMut};
 /// A function's code. It is indexed by [`Value`] and by [`Edge`].
 ///
 /// The first block is the entry: its parameters are the function's, and no edge leads to it. Blocks have no order
-/// but that of their numbers; [`Cfg`](crate::analysis::Cfg) gives one.
+/// but that of their numbers.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
     insts: PrimaryMap<Value, Inst>,
@@ -32,10 +32,13 @@ pub struct Body {
     /// The first misuse of a builder that would not show in the code, and where it was.
     pub(crate) misuse: Option<(&'static str, Loc)>,
     /// The stack slots. Each call of the function has its own.
+    #[doc(hidden)]
     pub slots: PrimaryMap<Slot, SlotData>,
     /// The source functions that locations refer to.
+    #[doc(hidden)]
     pub scopes: PrimaryMap<Scope, ScopeData>,
     /// The types of the mutable variables; empty in a finished function.
+    #[doc(hidden)]
     pub vars: PrimaryMap<Var, Type>,
 }
 
@@ -92,6 +95,7 @@ index_by!(Body, edges: Edge => EdgeData);
 
 impl Body {
     /// An empty body with room for this many values and blocks.
+    #[doc(hidden)]
     pub fn with_capacity(values: usize, blocks: usize) -> Self {
         Self {
             insts: PrimaryMap::with_capacity(values),
@@ -106,19 +110,32 @@ impl Body {
         self.blocks.is_empty()
     }
 
+    /// Adds a stack slot. Each call of the function has its own.
+    pub fn add_slot(&mut self, layout: Layout) -> Slot {
+        self.slots.push(layout)
+    }
+
+    /// Adds a source function that locations can refer to.
+    pub fn add_scope(&mut self, scope: ScopeData) -> Scope {
+        self.scopes.push(scope)
+    }
+
     /// The size of a table indexed by [`Value`].
+    #[doc(hidden)]
     #[inline]
     pub fn num_values(&self) -> usize {
         self.insts.len()
     }
 
     /// The size of a table indexed by [`Block`].
+    #[doc(hidden)]
     #[inline]
     pub fn num_blocks(&self) -> usize {
         self.blocks.len()
     }
 
     /// The size of a table indexed by [`Edge`].
+    #[doc(hidden)]
     #[inline]
     pub fn num_edges(&self) -> usize {
         self.edges.len()

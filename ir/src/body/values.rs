@@ -12,6 +12,7 @@ pub(super) fn floating_hash(inst: &Inst) -> u64 {
 
 impl Body {
     /// Makes an instruction that is in no block yet. It has at most three operands, and no edges.
+    #[doc(hidden)]
     #[inline]
     pub fn create(&mut self, inst: Inst, loc: Loc) -> Value {
         self.nodes.push(Node { loc, ..Node::default() });
@@ -19,6 +20,7 @@ impl Body {
     }
 
     /// As [`create`](Self::create), for any opcode: `operands` and `results` take the place of `inst`'s own.
+    #[doc(hidden)]
     pub fn create_with(&mut self, inst: Inst, operands: &[Value], results: &[Type], loc: Loc) -> Value {
         let ty = if let [ty] = results { *ty } else { Type::VOID };
         let value = self.create(Inst::new(inst.op, ty, &[]).with_flags(inst.flags).with_imm(inst.imm), loc);
@@ -33,6 +35,7 @@ impl Body {
     }
 
     /// The one value of a floating opcode with this type and immediate.
+    #[doc(hidden)]
     pub fn intern(&mut self, op: Op, ty: Type, imm: Imm) -> Value {
         let inst = Inst::new(op, ty, &[]).with_imm(imm);
         let hash = floating_hash(&inst);
@@ -83,6 +86,7 @@ impl Body {
     }
 
     /// Every row of the table, removed ones too.
+    #[doc(hidden)]
     pub fn values(&self) -> Values {
         Values(0..self.insts.len() as u32)
     }
@@ -106,6 +110,7 @@ impl Body {
     }
 
     /// Whether the value is in no block and available everywhere.
+    #[doc(hidden)]
     #[inline]
     pub fn is_floating(&self, value: Value) -> bool {
         self.insts[value].op.has(Traits::FLOATING)
@@ -150,12 +155,14 @@ impl Body {
     }
 
     /// The instruction that yields a value: itself, unless it is one of several results.
+    #[doc(hidden)]
     #[inline]
     pub fn producer(&self, value: Value) -> Value {
         if self.insts[value].op == Op::Result { self.insts[value].args[0] } else { value }
     }
 
     /// Visits every value that an instruction uses, on its edges too.
+    #[doc(hidden)]
     #[inline]
     pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
         self.operands(value).iter().for_each(|&operand| visit(operand));
@@ -165,6 +172,7 @@ impl Body {
     }
 
     /// Rewrites every value that an instruction uses, on its edges too.
+    #[doc(hidden)]
     #[inline]
     pub fn map_uses(&mut self, value: Value, mut map: impl FnMut(&mut Body, Value) -> Value) {
         for i in 0..self.operands(value).len() {
@@ -189,7 +197,8 @@ impl Body {
     }
 
     /// Makes `value` an alias of `with`, and takes it out of its block if it is an instruction. A replaced parameter
-    /// stays in its block's list until the caller removes it. Floating values cannot be replaced.
+    /// stays in its block's list until the caller removes it. Constants and addresses cannot be replaced. Call
+    /// [`resolve_aliases`](Self::resolve_aliases) after the last replacement.
     #[inline]
     pub fn replace(&mut self, value: Value, with: Value) {
         debug_assert!(!self.is_floating(value) && self.resolve(with) != value);
@@ -201,6 +210,7 @@ impl Body {
     }
 
     /// The value behind any aliases.
+    #[doc(hidden)]
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while self.insts[value].op == Op::Alias {
@@ -210,6 +220,7 @@ impl Body {
     }
 
     /// As [`resolve`](Self::resolve), and shortens the chain so that asking again is quick.
+    #[doc(hidden)]
     #[inline]
     pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let end = self.resolve(value);
@@ -220,6 +231,7 @@ impl Body {
     }
 
     /// Makes one instruction use no alias.
+    #[doc(hidden)]
     #[inline]
     pub fn resolve_uses(&mut self, value: Value) {
         let inst = &self.insts[value];
@@ -248,11 +260,13 @@ impl Body {
     }
 
     /// Says that every reachable instruction has had its uses resolved, which spares the sweep.
+    #[doc(hidden)]
     pub fn assume_aliases_resolved(&mut self) {
         self.has_aliases = false;
     }
 
     /// Rewrites every immediate, as a linker must. Floating values that become equal are merged.
+    #[doc(hidden)]
     pub fn map_immediates(&mut self, mut map: impl FnMut(Imm) -> Imm) {
         self.floating.clear();
         for value in self.values() {

@@ -1,6 +1,6 @@
 //! What the text may leave out. The parser fills in exactly what the printer omits, because both ask here.
 
-use crate::{Function, Inst, Mem, Module, Shape, Type};
+use crate::{Inst, Mem, Module, Shape, Type};
 use std::ops::Range;
 
 /// Where the type of an instruction's result comes from when the text does not state it.
@@ -40,11 +40,11 @@ pub fn result_type(inst: &Inst) -> ResultType {
     }
 }
 
-/// The type of a constant at `position` among the operands of `inst`, which is in `function`. `other` is the type of
-/// a comparison's other operand, if that is known already.
+/// The type of a constant at `position` among the operands of `inst`, in a function that returns `results`. `other`
+/// is the type of a comparison's other operand, if that is known already.
 pub fn operand_type(
     module: &Module,
-    function: &Function,
+    results: &[Type],
     inst: &Inst,
     position: usize,
     other: Option<Type>,
@@ -61,7 +61,7 @@ pub fn operand_type(
         (Shuffle | Reduce, _) | (Internal(_), 0) => Type::I32,
         (Fixed(operands, _) | FixedIndex(operands, _), _) => *operands.get(position)?,
         (Call, _) => module.functions().get(inst.func()?)?.params.get(position)?.ty,
-        (Return, _) => *function.results.get(position)?,
+        (Return, _) => *results.get(position)?,
         _ => return None,
     })
 }

@@ -17,7 +17,7 @@ mod literal;
 mod parse;
 mod print;
 
-pub use parse::parse;
+pub use parse::{Placeholder, append_instruction, parse};
 pub use print::{print, print_function, print_without_locations};
 
 /// The version that a file's first line states.

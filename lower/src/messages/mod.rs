@@ -21,6 +21,7 @@ mod shader;
 #[cfg(feature = "ptx")]
 pub(crate) use cuda::lower_for_cuda;
 pub use decode::{Report, decode};
+#[doc(hidden)]
 pub use printf::{Argument, format};
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
 pub(crate) use shader::{ShaderMessages, Traps};
@@ -41,6 +42,7 @@ pub const REPORT_BYTES: usize = 4096;
 const STRING: &str = "string";
 
 /// The error for a trap with this formatted message, in the same words on every device.
+#[doc(hidden)]
 pub fn trap_error(message: &str) -> Diagnostic {
     match message.trim_end() {
         "" | "trap" => Diagnostic::error("the kernel trapped"),
@@ -49,6 +51,7 @@ pub fn trap_error(message: &str) -> Diagnostic {
 }
 
 /// The note that says which thread an error is about.
+#[doc(hidden)]
 pub fn thread_note([x, y, z]: [u32; 3], workgroup: [u32; 3]) -> String {
     format!("in thread ({x}, {y}, {z}) of workgroup ({}, {}, {})", workgroup[0], workgroup[1], workgroup[2])
 }

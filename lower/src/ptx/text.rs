@@ -112,6 +112,7 @@ pub fn space_suffix(space: Space) -> &'static str {
         Space::Shared => ".shared",
         Space::Constant => ".const",
         Space::Private => ".local",
+        _ => unreachable!("every space has a suffix"),
     }
 }
 

@@ -36,7 +36,8 @@ impl From<f64> for Constant {
 
 impl Constant {
     /// Its bits as a `ty`, if it is one.
-    fn bits(&self, ty: Type) -> Option<u64> {
+    #[doc(hidden)]
+    pub fn bits(&self, ty: Type) -> Option<u64> {
         match *self {
             _ if ty.is_vector() => None,
             Self::Int(number) if ty.is_float() => Some(eval::float_bits(ty, number as f64)),
@@ -63,6 +64,7 @@ impl Specialization {
     }
 
     /// Its name and value, if that is a number.
+    #[doc(hidden)]
     pub fn as_number(&self) -> Option<(&str, f64)> {
         match self.value {
             Constant::Int(number) => Some((&self.name, number as f64)),

@@ -100,11 +100,11 @@ impl<'a> Aliases<'a> {
             _ => {}
         }
         match origin.space {
-            Space::Generic => DEVICE | SHARED | ESCAPED_SLOTS,
             Space::Global => DEVICE,
             Space::Shared => SHARED,
             Space::Constant => 0,
             Space::Private => ESCAPED_SLOTS,
+            _ => DEVICE | SHARED | ESCAPED_SLOTS,
         }
     }
 

@@ -7,6 +7,9 @@ mod inst;
 mod items;
 mod lexer;
 mod resolve;
+mod template;
+
+pub use template::{Placeholder, append_instruction};
 
 use super::{VERSION, literal};
 use crate::{Diagnostic, Diagnostics, Module, Place, Str, Symbol, Type};

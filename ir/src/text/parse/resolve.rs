@@ -101,7 +101,8 @@ impl<'a> Parser<'a> {
                 _ => operands.first().copied(),
             };
             let other = other.map(|other| draft.body.ty(other));
-            let implied = implied::operand_type(&self.module, &self.module[draft.func], &inst, position, other);
+            let results = draft.func.some().map_or(&[][..], |func| &self.module[func].results);
+            let implied = implied::operand_type(&self.module, results, &inst, position, other);
             operands.push(self.value(draft, index, implied)?);
         }
         draft.body.set_operands(pending.value, &operands);

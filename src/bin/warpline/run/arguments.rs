@@ -2,11 +2,9 @@
 
 use super::array::Array;
 use super::scalar::{Element, parse_parameter};
-use super::usage::Usage;
-use warpline::ir::{FuncId, Layout, Module, Param, Role, Type};
-use warpline::run::{Arg, Launch};
+use warpline::ir::{Body, FuncId, Layout, Module, Param, Role, Type};
+use warpline::run::{Arg, Launch, usage};
 use warpline::{Diagnostic, Diagnostics};
-use warpline_ir::scratch::Bump;
 
 /// A pointer and an element count, as rustc passes a slice.
 const SLICE: Layout = Layout { size: 16, align: 8 };
@@ -37,8 +35,7 @@ pub fn bind(
         let list: Vec<_> = params.iter().map(describe).collect();
         return Err(error.at(place).help(format!("give one --arg for each of ({})", list.join(", "))).into());
     }
-    let scratch = Bump::new();
-    let mut binder = Binder { usage: Usage::new(&module[kernel].body, &scratch), buffers: Vec::new(), position: 0 };
+    let mut binder = Binder { kernel: &module[kernel].body, buffers: Vec::new(), position: 0 };
     let mut errors = Diagnostics::default();
     for (position, (param, text)) in params.iter().zip(texts).enumerate() {
         binder.position = position;
@@ -67,7 +64,7 @@ pub fn global(module: &Module, name: &str, text: &str) -> Result<Vec<u8>, Diagno
 }
 
 struct Binder<'a> {
-    usage: Usage<'a>,
+    kernel: &'a Body,
     buffers: Vec<Buffer>,
     /// The argument that is being read.
     position: usize,
@@ -103,11 +100,12 @@ impl Binder<'_> {
             return Err(format!("it takes a .npy file, an array such as zeros:f32:1024, or null; not `{text}`"));
         }
         let buffer = self.buffer(text)?;
-        match (self.usage.accesses(self.position), self.buffers[buffer].array.element()) {
-            (Some(accesses), Some(given)) if accesses.rules_out(given) => Err(format!(
-                "the kernel uses {} elements, but the dtype of `{text}` is {given}; convert it with `astype`, or pass \
-                 its raw bytes with `view(\"u1\")`",
-                accesses.ty
+        let given = self.buffers[buffer].array.element();
+        let used = given.and_then(|given| usage::other_element_type(self.kernel, self.position, given.ty, given.signed));
+        match used.zip(given) {
+            Some((used, given)) => Err(format!(
+                "the kernel uses {used} elements, but the dtype of `{text}` is {given}; convert it with `astype`, or \
+                 pass its raw bytes with `view(\"u1\")`"
             )),
             _ => Ok(Arg::Buffer(buffer)),
         }
@@ -138,7 +136,7 @@ impl Binder<'_> {
         let buffer = self.buffer(text)?;
         let array = &self.buffers[buffer].array;
         let fits = array.bytes.len() == layout.size as usize;
-        if layout == SLICE && self.usage.starts_with_address(self.position).unwrap_or(!fits) {
+        if layout == SLICE && usage::starts_with_address(self.kernel, self.position).unwrap_or(!fits) {
             return Ok(Arg::Struct {
                 bytes: [0, array.len()].map(u64::to_le_bytes).concat(),
                 buffers: vec![(0, buffer)],

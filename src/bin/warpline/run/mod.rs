@@ -5,7 +5,6 @@ mod array;
 mod npy;
 mod picture;
 mod scalar;
-mod usage;
 
 use crate::flags::{BuildFlags, parse_dimensions};
 use crate::inputs::Sources;

@@ -1,20 +1,30 @@
 //! What a kernel's code shows about its parameters. Pointers have no element type, so only its accesses can.
 
-use super::scalar::Element;
 use std::collections::HashSet;
-use warpline::ir::{Body, Flags, Op, Type, Value};
-use warpline_ir::Shape;
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
+use warpline_ir::{Body, Flags, Op, Shape, Type, Value};
 
-pub struct Usage<'a> {
+/// The type that a kernel computes with behind a pointer parameter, if elements of type `given` are then a mistake
+/// beyond doubt.
+pub fn other_element_type(kernel: &Body, position: usize, given: Type, is_signed: bool) -> Option<Type> {
+    let accesses = Usage::new(kernel, &Bump::new()).accesses(position)?;
+    accesses.rules_out(given, is_signed).then_some(accesses.ty)
+}
+
+/// Whether a by-value parameter's first word is used as an address; `None` if the code does not show it.
+pub fn starts_with_address(kernel: &Body, position: usize) -> Option<bool> {
+    Usage::new(kernel, &Bump::new()).starts_with_address(position)
+}
+
+struct Usage<'a> {
     body: &'a Body,
     users: Groups<'a, Value, Value>,
 }
 
 /// The one type with which a kernel reads and writes a buffer, and computes.
-pub struct Accesses {
-    pub ty: Type,
+struct Accesses {
+    ty: Type,
     /// The greatest power of two that divides every step and offset.
     stride: u64,
 }
@@ -22,17 +32,17 @@ pub struct Accesses {
 impl Accesses {
     /// Whether an array of `given` elements is a mistake beyond doubt. Unsigned elements may be raw bits, and so may
     /// whatever is read as bytes, or as integers of its own width or a part of it.
-    pub fn rules_out(&self, given: Element) -> bool {
-        let (wanted, width) = (self.ty.bytes(), given.ty.bytes());
-        let is_raw = given.ty.is_int() && !given.signed && width <= wanted;
+    fn rules_out(&self, given: Type, is_signed: bool) -> bool {
+        let (wanted, width) = (self.ty.bytes(), given.bytes());
+        let is_raw = given.is_int() && !is_signed && width <= wanted;
         let is_bits =
             self.ty.is_int() && (wanted <= 2 || width == wanted || width > wanted && self.stride >= width.into());
-        given.ty != self.ty && !is_raw && !is_bits
+        given != self.ty && !is_raw && !is_bits
     }
 }
 
 impl<'a> Usage<'a> {
-    pub fn new(body: &'a Body, scratch: &'a Bump) -> Self {
+    fn new(body: &'a Body, scratch: &'a Bump) -> Self {
         Self { body, users: users(body, scratch) }
     }
 
@@ -74,7 +84,7 @@ impl<'a> Usage<'a> {
     }
 
     /// How the buffer of a pointer parameter is accessed, if that is in plain sight and always alike.
-    pub fn accesses(&self, position: usize) -> Option<Accesses> {
+    fn accesses(&self, position: usize) -> Option<Accesses> {
         let body = self.body;
         let is_arithmetic = |value: Value| {
             let inst = &body[value];
@@ -102,8 +112,7 @@ impl<'a> Usage<'a> {
         Some(Accesses { ty, stride: 1 << steps.trailing_zeros().min(63) })
     }
 
-    /// Whether a by-value parameter's first word is used as an address; `None` if the code does not show it.
-    pub fn starts_with_address(&self, position: usize) -> Option<bool> {
+    fn starts_with_address(&self, position: usize) -> Option<bool> {
         let body = self.body;
         let mut answer = None;
         self.follow(body.params(body.entry())[position], |user, _| {
