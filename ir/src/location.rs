@@ -22,6 +22,7 @@ impl Loc {
 
 /// A source function whose code is in this body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct ScopeData {
     /// Its name.
     pub function: Str,
@@ -29,4 +30,11 @@ pub struct ScopeData {
     pub file: Str,
     /// The call that it was inlined at, if it was. That call's scope comes earlier in the table.
     pub inlined_at: Option<Loc>,
+}
+
+impl ScopeData {
+    /// A function of this name in this file.
+    pub const fn new(function: Str, file: Str, inlined_at: Option<Loc>) -> Self {
+        Self { function, file, inlined_at }
+    }
 }

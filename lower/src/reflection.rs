@@ -4,6 +4,7 @@ use crate::Target;
 use serde::{Deserialize, Serialize};
 use warpline_ir::OverrideKind;
 
+#[doc(hidden)]
 pub use crate::describe::parameters;
 
 /// Declares a struct of the reflection: public, serialisable and free to grow.
@@ -256,7 +257,7 @@ pub enum BindingRole {
 impl Reflection {
     /// The description of no code.
     #[doc(hidden)]
-    pub fn  new(target: Target) -> Self {
+    pub fn new(target: Target) -> Self {
         Self {
             target,
             kernels: Vec::new(),
@@ -289,7 +290,7 @@ impl AddressInfo {
 impl CoroutineInfo {
     /// A coroutine with a frame of this size.
     #[doc(hidden)]
-    pub fn  new(name: String, frame_bytes: u32) -> Self {
+    pub fn new(name: String, frame_bytes: u32) -> Self {
         Self { name, frame_bytes }
     }
 }

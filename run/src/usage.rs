@@ -3,7 +3,12 @@
 use std::collections::HashSet;
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
-use warpline_ir::{Body, Flags, Op, Shape, Type, Value};
+use warpline_ir::{Body, Flags, Function, Op, Param, Role, Shape, Type, Value};
+
+/// The parameters that a launch has arguments for.
+pub fn explicit_params(kernel: &Function) -> &[Param] {
+    &kernel.params[..kernel.params.partition_point(|param| param.role.is_none_or(Role::takes_argument))]
+}
 
 /// The type that a kernel computes with behind a pointer parameter, if elements of type `given` are then a mistake
 /// beyond doubt.

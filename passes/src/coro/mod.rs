@@ -1,10 +1,10 @@
 //! Coroutine lowering. The optimiser's schedule calls these steps, callees first:
 //!
 //! 1. `Coroutines::find` gives every operation on a handle the frame header's meaning.
-//! 2. In each coroutine, [`awaits`] makes the harmless awaits plain calls, and [`split`] cuts it into a ramp that
+//! 2. In each coroutine, `awaits` makes the harmless awaits plain calls, and `split` cuts it into a ramp that
 //!    starts it and two functions that resume and destroy it.
-//! 3. Wherever a ramp has been inlined, [`elide`] moves the frame to the stack and calls those two directly.
-//! 4. [`dispatch`] serves the handles whose coroutine is only known at run time.
+//! 3. Wherever a ramp has been inlined, `elide` moves the frame to the stack and calls those two directly.
+//! 4. `dispatch` serves the handles whose coroutine is only known at run time.
 
 pub(crate) mod awaits;
 mod destroyed;

@@ -85,12 +85,12 @@ impl<'a> Copier<'a> {
             values[param] = arg;
         }
         let site = Some(body.loc(call));
-        let own_scope =
-            body.scopes.push(ScopeData { function: function.name(), file: function.file, inlined_at: site });
+        let own_scope = body.scopes.push(ScopeData::new(function.name(), function.file, site));
         let mut copier =
             Self { from, values, first_slot: body.slots.len(), own_scope, unmarked: List::new_in(scratch) };
         for scope in from.scopes.values() {
-            body.scopes.push(ScopeData { inlined_at: scope.inlined_at.map(|at| copier.loc(at)).or(site), ..*scope });
+            let inlined_at = scope.inlined_at.map(|at| copier.loc(at)).or(site);
+            body.scopes.push(ScopeData::new(scope.function, scope.file, inlined_at));
         }
         if !from.slots.is_empty() {
             let mut marked = Table::new(from.slots.len(), false, scratch);

@@ -214,9 +214,9 @@ fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
 fn raise_instead(module: &mut Module, func: FuncId, body: &mut Body, call: Value, failure: Failure) {
     let mut loc = body.loc(call);
     if let Some(place) = failure.place {
-        let own = ScopeData { function: module[func].name(), file: module[func].file, inlined_at: None };
-        let scope =
-            ScopeData { file: module.intern(&place.file), ..body.scopes.get(loc.scope).copied().unwrap_or(own) };
+        let own = ScopeData::new(module[func].name(), module[func].file, None);
+        let mut scope = body.scopes.get(loc.scope).copied().unwrap_or(own);
+        scope.file = module.intern(&place.file);
         loc = Loc { scope: body.scopes.push(scope), line: place.line, column: place.column };
     }
     let mut b = cut_at(body, call);

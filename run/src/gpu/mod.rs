@@ -32,6 +32,9 @@ pub enum GpuKind {
 }
 
 impl GpuKind {
+    /// Every kind, whether or not this build has it.
+    pub const ALL: &[GpuKind] = &[Self::Vulkan, Self::WebGpu, Self::Cuda];
+
     /// The name on the command line, and of its cargo feature.
     pub const fn name(self) -> &'static str {
         match self {
@@ -69,17 +72,6 @@ trait Driver: Send {
 }
 
 /// An open device.
-///
-/// ```no_run
-/// # use warpline_run::{Gpu, GpuKind, Launch};
-/// # fn compile(_: warpline_lower::TargetOptions) -> warpline_lower::Artifact { unreachable!() }
-/// let mut launch = Launch::new("double", [1, 1, 1], [64, 1, 1]);
-/// let data = launch.push_buffer(vec![1; 256]);
-/// let mut gpu = Gpu::open(GpuKind::Vulkan)?;
-/// gpu.launch(&compile(gpu.options_for(&launch)), &mut launch)?;
-/// println!("{:?}", launch.buffers[data]);
-/// # Ok::<(), warpline_ir::Diagnostics>(())
-/// ```
 pub struct Gpu {
     kind: GpuKind,
     description: Description,

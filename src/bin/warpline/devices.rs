@@ -7,7 +7,7 @@ use warpline::{Profile, Target};
 /// A device that is missing is no failure: its line says why it is.
 pub fn list() -> Result<(), Failure> {
     output::print("interp  the interpreter\n")?;
-    for kind in [GpuKind::Vulkan, GpuKind::WebGpu, GpuKind::Cuda] {
+    for &kind in GpuKind::ALL {
         let (summary, details) = match Gpu::open(kind) {
             Ok(gpu) => (gpu.name().to_owned(), vec![flags_for(kind.target(), &gpu.target_options().profile)]),
             Err(errors) => {

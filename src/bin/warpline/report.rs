@@ -28,23 +28,9 @@ impl Style {
     pub fn print(self, diagnostics: &[Diagnostic], sources: &Sources) {
         match self {
             Self::Text => print_text(diagnostics, sources),
-            Self::Json => diagnostics.iter().for_each(|diagnostic| to_stderr(&format!("{}\n", to_json(diagnostic)))),
+            Self::Json => diagnostics.iter().for_each(|diagnostic| to_stderr(&format!("{}\n", json!(diagnostic)))),
         }
     }
-}
-
-fn to_json(diagnostic: &Diagnostic) -> serde_json::Value {
-    let place = |place: &Option<Place>| {
-        place.as_ref().map(|place| json!({ "file": place.file, "line": place.line, "column": place.column }))
-    };
-    let notes = diagnostic.notes.iter().map(|note| json!({ "message": note.message, "place": place(&note.place) }));
-    json!({
-        "severity": if diagnostic.severity == Severity::Error { "error" } else { "remark" },
-        "message": diagnostic.message,
-        "place": place(&diagnostic.place),
-        "notes": Vec::from_iter(notes),
-        "help": diagnostic.help,
-    })
 }
 
 /// In colour if standard error is a terminal.

@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
             if let Some(source) = scope.map(|scope| self.source(scope)).transpose()?
                 && (caller.is_some() || Some(source) != self.debug.current)
             {
-                let data = ScopeData { function: source.function, file: source.file, inlined_at: caller };
+                let data = ScopeData::new(source.function, source.file, caller);
                 loc.scope = *self.debug.scopes.entry(data).or_insert_with(|| self.code.body.scopes.push(data));
             }
             self.debug.locations.insert(node, loc);

@@ -285,7 +285,8 @@ impl BodyPrinter<'_, '_> {
         let is_known = |other: &Value| position == 1 || !self.body.is_floating(*other);
         let other = operands.get(position ^ 1).and_then(|&other| self.resolve(other)).filter(is_known);
         let other = other.map(|other| self.body.ty(other));
-        let implied = implied::operand_type(self.printer.module, &self.function.results, &self.body[user], position, other);
+        let implied =
+            implied::operand_type(self.printer.module, &self.function.results, &self.body[user], position, other);
         self.value(operands[position], implied)
     }
 

@@ -2,7 +2,7 @@
 
 use super::array::Array;
 use super::scalar::{Element, parse_parameter};
-use warpline::ir::{Body, FuncId, Layout, Module, Param, Role, Type};
+use warpline::ir::{Body, FuncId, Layout, Module, Param, Type};
 use warpline::run::{Arg, Launch, usage};
 use warpline::{Diagnostic, Diagnostics};
 
@@ -23,8 +23,8 @@ pub fn bind(
     texts: &[String],
     launch: &mut Launch,
 ) -> Result<Vec<Buffer>, Diagnostics> {
-    let (params, name, place) = (&module[kernel].params, module.name(kernel), module.symbol_place(kernel));
-    let params = &params[..params.partition_point(|param| param.role.is_none_or(Role::takes_argument))];
+    let (params, name, place) =
+        (usage::explicit_params(&module[kernel]), module.name(kernel), module.symbol_place(kernel));
     let describe = |param: &Param| {
         let name = module.get_str(param.name).map(|name| format!("{name}: ")).unwrap_or_default();
         name + &param.by_value.map_or(param.ty.to_string(), |layout| format!("struct of {} bytes", layout.size))
@@ -101,7 +101,8 @@ impl Binder<'_> {
         }
         let buffer = self.buffer(text)?;
         let given = self.buffers[buffer].array.element();
-        let used = given.and_then(|given| usage::other_element_type(self.kernel, self.position, given.ty, given.signed));
+        let used =
+            given.and_then(|given| usage::other_element_type(self.kernel, self.position, given.ty, given.signed));
         match used.zip(given) {
             Some((used, given)) => Err(format!(
                 "the kernel uses {used} elements, but the dtype of `{text}` is {given}; convert it with `astype`, or \
