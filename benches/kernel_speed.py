@@ -64,7 +64,7 @@ def read_launch(source: Path) -> Launch:
 
 def read_twin(source: Path) -> str:
     """The launch's `twin`, without making its buffers."""
-    return "".join(re.findall(r'^// bench: .*twin="(\w+)"', source.read_text(), re.M))
+    return "".join(re.findall(r'^// bench: .*twin="(\w+)"', source.read_text(), re.MULTILINE))
 
 
 def bench_sources(only: str) -> list[Path]:

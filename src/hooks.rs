@@ -7,6 +7,36 @@ use warpline_lower::Artifact;
 ///
 /// What a hook adds is verified, linked and optimised like any other code. It may use thread indices, the kernel
 /// state, deferred jobs, libraries and the runtime. A [`FuncId`] or other handle is good only during one call.
+///
+/// ```
+/// use warpline::ir::{Builder, Module, Type};
+/// use warpline::{Compiler, Diagnostics, Hooks, Job, Options, Source, Target};
+///
+/// /// Each job is a function that returns the length of its key.
+/// struct Lengths;
+///
+/// impl Hooks for Lengths {
+///     fn resolve_deferred(&mut self, job: &Job, module: &mut Module) -> Result<(), Diagnostics> {
+///         let func = job.add_function(module);
+///         let mut b = Builder::define(&mut module[func]);
+///         let length = b.int(Type::I32, job.key.len() as i64);
+///         b.ret(&[length]);
+///         Ok(())
+///     }
+/// }
+///
+/// let text = r#"wir 1
+/// declare func @f() -> i32 deferred("four")
+/// kernel @k(%out: ptr) {
+///   %length = call @f()
+///   store %out, %length
+///   return
+/// }"#;
+/// let (source, compiler) = (Source::new("k.wir", text), Compiler::new(Options::new(Target::Wir)));
+/// let artifact = compiler.build([&source]).hooks(&mut Lengths).compile()?;
+/// assert!(artifact.text().is_some_and(|text| text.contains(", i32 4")));
+/// # Ok::<(), Diagnostics>(())
+/// ```
 pub trait Hooks {
     /// Names all that decides what these hooks do, custom parameters included. With a cache it is an error to have
     /// none. The modules that deferred jobs make need not be named: their contents are compared.

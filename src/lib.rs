@@ -4,27 +4,32 @@
 //! [`Artifact`]: the code, and a [`Reflection`] that tells a host how to launch it.
 //!
 //! ```
-//! use warpline::ir::{Axis, Builder, Function, Kernel, Linkage, Module, Type};
-//! use warpline::{Compiler, Options, Target};
+#![doc = include_str!("../examples/first_kernel.rs")]
+//! ```
 //!
-//! let mut module = Module::new();
-//! let mut function = Function::new(module.intern("double"), Linkage::External, &[Type::PTR], &[]);
-//! function.kernel = Some(Kernel::default());
-//! let mut b = Builder::define(&mut function);
-//! let (data, i) = (b.arg(0), b.global_id(Axis::X));
-//! let address = b.ptr_add(data, i, 4);
-//! let old = b.load(Type::F32, address);
-//! let new = b.fmul(old, 2.0);
-//! b.store(address, new);
-//! b.ret(&[]);
-//! module.add_function(function);
+//! From text, for another target:
 //!
-//! let artifact = Compiler::new(Options::new(Target::Ptx)).compile([module])?;
-//! assert!(artifact.text().is_some_and(|ptx| ptx.contains(".entry double")));
+//! ```
+//! use warpline::{Compiler, Options, Source, Target};
+//!
+//! let source = Source::new("one.wir", "wir 1\nkernel @one(%out: ptr) {\n  store %out, i32 1\n  return\n}");
+//! let artifact = Compiler::new(Options::new(Target::Wgsl)).compile([&source])?;
+//! assert_eq!(artifact.reflection.kernels[0].bindings.len(), 1);
 //! # Ok::<(), warpline::Diagnostics>(())
 //! ```
 //!
 //! A language takes part in a build through [`Hooks`], and a [`Cache`] spares it repeated work.
+//!
+//! # Cargo features
+//!
+//! All are on by default. The builder, `.wir` and the optimiser need none.
+//!
+//! | For | Features |
+//! |---|---|
+//! | Inputs | `llvm`, `wgsl-in`, `spirv-in` |
+//! | Targets | `ptx`, `spirv`, `msl`, `wgsl` |
+//! | The `run` module's devices | `interp`, `vulkan`, `webgpu`, `cuda` |
+//! | The `warpline` command | `cli` |
 
 mod cache;
 mod compiler;
@@ -33,6 +38,8 @@ pub mod ir;
 mod observer;
 mod options;
 mod pipeline;
+#[cfg(feature = "interp")]
+pub mod run;
 mod source;
 
 pub use cache::{Cache, CacheStats};
@@ -46,5 +53,3 @@ pub use warpline_lower::{Artifact, Profile, Reflection, Target, TargetOptions, m
 pub use warpline_passes::convert::{Constant, Specialization};
 pub use warpline_passes::opt::OptLevel;
 pub use warpline_passes::runtime::Forbid;
-#[cfg(feature = "interp")]
-pub use warpline_run as run;

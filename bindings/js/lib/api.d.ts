@@ -72,8 +72,20 @@ export interface Options {
   sharedBytes?: number;
   /** Groups of parameters, by position, that are passed in one binding, so that they may be the same array. */
   sharedBindings?: number[][];
-  /** Fixes globals, overrides and kernel parameters, by name, to finite numbers. */
-  specialize?: Record<string, number>;
+  /** Fixes globals, overrides and kernel parameters, by name, to finite numbers, booleans or lists of bytes. */
+  specialize?: Record<string, number | boolean | number[]>;
+  /** Hides every symbol but the kernels and those in `keep`. */
+  internalize?: boolean;
+  /** Symbols that stay, and stay visible. */
+  keep?: string[];
+  /** What no kernel may reach once it is optimised. */
+  forbid?: ("exceptions" | "allocation" | "runtime-calls")[];
+  /** Each thread's stack for recursion, on a target that has none. */
+  stackBytes?: number;
+  /** The size of the heap of a program that allocates. */
+  heapBytes?: number;
+  /** The room for one launch's printed output, on a target without `printf`. */
+  printBytes?: number;
   /** How the device differs from the target's baseline. */
   profile?: Profile;
 }
@@ -81,13 +93,18 @@ export interface Options {
 export interface Profile {
   /** PTX's compute capability, such as 90. */
   sm?: number;
+  /** SPIR-V's Vulkan version, such as [1, 3]. */
+  vulkan?: [number, number];
   f16?: boolean;
   f64?: boolean;
   i64?: boolean;
+  i64Atomics?: boolean;
   subgroups?: boolean;
   subgroupSize?: number;
   maxStorageBuffers?: number;
   maxSharedBytes?: number;
+  /** Clamps every index into a buffer or an array. */
+  boundsChecks?: boolean;
 }
 
 /** Plain data: it can be stored, or sent to a worker. */

@@ -1,15 +1,14 @@
 import { failure } from "./error.js";
 import { guarded } from "./instance.js";
-import { bytesOf, triple } from "./values.js";
+import { bytesOf } from "./values.js";
 import { Build, disassemble } from "./wasm/warpline.js";
 
 /** @import { Input } from "./api.js" */
 
 /** @type {typeof import("./api.js").compile} */
 export function compile(inputs, options) {
-  const { libraries = [], workgroupSize, ...rest } = options ?? {};
-  const size = workgroupSize === undefined ? undefined : triple(workgroupSize, "workgroupSize");
-  const settings = JSON.stringify({ ...rest, workgroupSize: size });
+  const { libraries = [], ...rest } = options ?? {};
+  const settings = JSON.stringify(rest);
   return withBuild(inputs, libraries, (build) => {
     const compiled = build.compile(settings);
     const { code, reflection, remarks } = compiled;

@@ -1,8 +1,9 @@
 //! Compiling and linking.
 
-use crate::diagnostics::{self, Thrown, read, thrown};
-use crate::options::Settings;
-use warpline::{Compiler, Diagnostic, Observer, Options, Source, Target};
+use crate::diagnostics::{Thrown, thrown};
+use crate::spelling;
+use warpline::Source;
+use warpline_bindings::{Driver, Outcome, Unit, json};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// The files of one build.
@@ -27,18 +28,6 @@ pub struct Compiled {
     pub remarks: String,
 }
 
-struct Remarks(Vec<Diagnostic>);
-
-impl Observer for Remarks {
-    fn wants_remarks(&self) -> bool {
-        true
-    }
-
-    fn remark(&mut self, remark: Diagnostic) {
-        self.0.push(remark);
-    }
-}
-
 #[wasm_bindgen]
 impl Build {
     /// A build of nothing so far.
@@ -54,30 +43,25 @@ impl Build {
 
     /// Makes a target's code.
     pub fn compile(self, options: &str) -> Result<Compiled, Thrown> {
-        let settings: Settings = read("options", options)?;
-        let wants_remarks = settings.remarks;
-        let (compiler, sources) = self.open(settings.into_options().map_err(thrown)?)?;
-        let mut remarks = Remarks(Vec::new());
-        let build = compiler.build(&sources);
-        let artifact = if wants_remarks { build.observer(&mut remarks) } else { build }.compile().map_err(thrown)?;
-        let reflection = serde_json::to_string(&artifact.reflection);
+        let (driver, inputs) = self.open(options).map_err(thrown)?;
+        let warpline_bindings::Compiled { artifact, remarks } = driver.compile(&inputs, None).map_err(thrown)?;
         Ok(Compiled {
+            reflection: json::write(&artifact.reflection),
             code: artifact.code,
-            reflection: reflection.map_err(|error| thrown(Diagnostic::error(error.to_string())))?,
-            remarks: diagnostics::list(&remarks.0).to_string(),
+            remarks: json::write(&remarks),
         })
     }
 
     /// Only links, and gives the text form.
     pub fn link(self) -> Result<String, Thrown> {
-        let (compiler, sources) = self.open(Options::new(Target::Wir))?;
-        Ok(warpline::ir::print(&compiler.build(&sources).link().map_err(thrown)?))
+        let (driver, inputs) = self.open(r#"{"target": "wir"}"#).map_err(thrown)?;
+        Ok(warpline::ir::print(&driver.build(&inputs, None).link().map_err(thrown)?))
     }
 
-    fn open(self, options: Options) -> Result<(Compiler, Vec<Source>), Thrown> {
-        let source = |(name, contents): File| Source::from_bytes(name, contents);
-        let with_library = |compiler: Compiler, file| compiler.with_library(source(file)?.parse_library()?);
-        let compiler = self.libraries.into_iter().try_fold(Compiler::new(options), with_library).map_err(thrown)?;
-        Ok((compiler, self.inputs.into_iter().map(source).collect::<Result<_, _>>().map_err(thrown)?))
+    fn open(self, options: &str) -> Outcome<(Driver, Vec<Unit>)> {
+        let unit = |(name, contents): File| Source::from_bytes(name, contents).map(Unit::from);
+        let mut driver = Driver::new(spelling::read_settings(options)?);
+        self.libraries.into_iter().try_for_each(|file| driver.add_library(unit(file)?))?;
+        Ok((driver, self.inputs.into_iter().map(unit).collect::<Outcome<_>>()?))
     }
 }

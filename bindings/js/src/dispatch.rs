@@ -1,10 +1,11 @@
 //! The parts of a launch that need no GPU: what goes in each binding, and what the kernel left there.
 
-use crate::diagnostics::{self, Thrown, read, thrown};
+use crate::diagnostics::{Thrown, thrown};
 use serde::Deserialize;
 use serde_json::json;
 use warpline::Reflection;
 use warpline::run::{Arg, Bindings, Launch};
+use warpline_bindings::json::read;
 use wasm_bindgen::prelude::wasm_bindgen;
 
 #[derive(Deserialize)]
@@ -39,7 +40,7 @@ impl Dispatch {
     /// A launch with no buffers so far.
     #[wasm_bindgen(constructor)]
     pub fn new(reflection: &str, description: &str) -> Result<Self, Thrown> {
-        let description: Description = read("launch", description)?;
+        let description: Description = read("launch", description).map_err(thrown)?;
         let mut launch = Launch::new(description.kernel, description.grid, description.block);
         launch.shared_bytes = description.shared_bytes;
         launch.overrides = description.overrides;
@@ -47,7 +48,7 @@ impl Dispatch {
             Argument::Buffer(position) => Arg::Buffer(position),
             Argument::Value { bytes, buffers } => Arg::Struct { bytes, buffers },
         }));
-        Ok(Self { reflection: read("reflection", reflection)?, launch, contents: Vec::new() })
+        Ok(Self { reflection: read("reflection", reflection).map_err(thrown)?, launch, contents: Vec::new() })
     }
 
     /// Adds the next buffer.
@@ -86,7 +87,7 @@ impl Dispatch {
         let mut bindings = Bindings::new(&self.reflection, &self.launch).map_err(thrown)?;
         bindings.contents = std::mem::take(&mut self.contents);
         let errors = bindings.finish(&mut self.launch).err().unwrap_or_default();
-        Ok(json!({ "printed": self.launch.printed, "errors": diagnostics::list(&errors) }).to_string())
+        Ok(json!({ "printed": self.launch.printed, "errors": errors }).to_string())
     }
 
     /// One of the launch's buffers.

@@ -5,7 +5,7 @@
 mod build;
 mod diagnostics;
 mod dispatch;
-mod options;
+mod spelling;
 
 use diagnostics::{Thrown, thrown};
 use rspirv::binary::Disassemble;

@@ -1,0 +1,10 @@
+//! Gives the shared library the name under which `install` puts it.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    match std::env::var("CARGO_CFG_TARGET_OS").as_deref() {
+        Ok("linux") => println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libwarpline.so.0"),
+        Ok("macos") => println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/libwarpline.dylib"),
+        _ => {}
+    }
+}

@@ -1,0 +1,44 @@
+//! Options in JavaScript's spelling: `workgroupSize` for `workgroup_size`.
+
+use serde_json::Value;
+use warpline::Diagnostic;
+use warpline_bindings::{Outcome, Settings, json};
+
+pub fn read_settings(options: &str) -> Outcome<Settings> {
+    let mut options: Value = json::read("options", options)?;
+    respell_keys(&mut options);
+    if let Some(profile) = options.get_mut("profile") {
+        respell_keys(profile);
+    }
+    Settings::read(&options.to_string()).map_err(|errors| errors.into_iter().map(respell_error).collect())
+}
+
+fn respell_keys(record: &mut Value) {
+    let snake_case = |key: String| {
+        let marks =
+            key.chars().flat_map(|letter| letter.is_ascii_uppercase().then_some('_').into_iter().chain([letter]));
+        String::from_iter(marks).to_ascii_lowercase()
+    };
+    if let Value::Object(fields) = record {
+        *fields = std::mem::take(fields).into_iter().map(|(key, value)| (snake_case(key), value)).collect();
+    }
+}
+
+/// The names in an error are between backquotes. Those under `specialize` are the program's own.
+fn respell_error(mut error: Diagnostic) -> Diagnostic {
+    let pieces = error.message.split('`').enumerate();
+    let is_option = |position, piece: &str| position % 2 == 1 && !piece.starts_with("specialize.");
+    let pieces =
+        pieces.map(|(position, piece)| if is_option(position, piece) { camel_case(piece) } else { piece.into() });
+    error.message = Vec::from_iter(pieces).join("`");
+    error
+}
+
+fn camel_case(name: &str) -> String {
+    let mut words = name.split('_').map(String::from);
+    let first = words.next().unwrap_or_default();
+    words.fold(first, |name, mut word| {
+        word.get_mut(..1).map(str::make_ascii_uppercase);
+        name + &word
+    })
+}
