@@ -5,6 +5,7 @@ mod modules;
 mod random_pointers;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;
+mod spirv;
 mod structure;
 mod subgroups;
 

@@ -14,8 +14,8 @@ enum Key {
     Type(Type),
     Pointer(StorageClass, Word),
     Array(Word, Word),
-    Buffer(Type),
     Constant(Type, u64),
+    Zero(Word),
     Setting(u32),
     Override(u16),
     BuiltIn(BuiltIn),
@@ -112,17 +112,17 @@ impl Declarations {
         self.once(Key::Array(element, length), |this, id| this.builder.type_array_id(Some(id), element, length))
     }
 
-    /// A block whose one member is an array that fills a storage buffer.
+    /// A new block whose one member is an array that fills a storage buffer.
+    ///
+    /// Buffers must not share a block: NVIDIA's driver takes all that do to be read-only if one of them is.
     pub fn buffer(&mut self, element: Type) -> Word {
-        self.once(Key::Buffer(element), |this, id| {
-            if element.bits() == 16 {
-                this.require(Capability::StorageBuffer16BitAccess);
-            }
-            let element_id = this.ty(element);
-            let array = this.builder.type_runtime_array_id(Some(id), element_id);
-            this.builder.decorate(array, Decoration::ArrayStride, [Operand::LiteralBit32(element.bytes())]);
-            this.block(&[(array, 0)])
-        })
+        if element.bits() == 16 {
+            self.require(Capability::StorageBuffer16BitAccess);
+        }
+        let (id, element_id) = (self.builder.id(), self.ty(element));
+        self.builder.type_runtime_array_id(Some(id), element_id);
+        self.builder.decorate(id, Decoration::ArrayStride, [Operand::LiteralBit32(element.bytes())]);
+        self.block(&[(id, 0)])
     }
 
     /// A new block whose one member is an array of this length.
@@ -159,6 +159,11 @@ impl Declarations {
             };
             this.declare(op, type_id, id, operands)
         })
+    }
+
+    /// The zero of the type with this id.
+    pub fn zero(&mut self, ty: Word) -> Word {
+        self.once(Key::Zero(ty), |this, id| this.declare(Op::ConstantNull, ty, id, Vec::new()))
     }
 
     pub fn word(&mut self, number: u32) -> Word {

@@ -100,9 +100,12 @@ impl Writer<'_> {
     }
 
     /// A variable of the function. All must come before its first other instruction.
+    ///
+    /// It starts as zero, since a narrow store merges into a word, and what is computed from an undefined word may be
+    /// undefined too.
     pub fn local(&mut self, ty: Word) -> Word {
-        let pointer = self.declarations.pointer(StorageClass::Function, ty);
-        self.put_typed(Spv::Variable, pointer, &[StorageClass::Function as u32])
+        let (pointer, zero) = (self.declarations.pointer(StorageClass::Function, ty), self.declarations.zero(ty));
+        self.put_typed(Spv::Variable, pointer, &[StorageClass::Function as u32, zero])
     }
 
     /// A value's id; 0 for none.
