@@ -1,4 +1,4 @@
-//! Several kernels in one module, with names and sizes that get in each other's way.
+//! Whole modules: kernels whose names and sizes get in each other's way, and how their code grows.
 
 use crate::{compile_with, for_each_device};
 use warpline::run::Launch;
@@ -79,4 +79,40 @@ fn msl_bounds_only_the_workgroups_that_the_source_does() {
     let bound = |threads| format!("[[max_total_threads_per_threadgroup({threads})]] ");
     assert_eq!(heads, [bound(32), String::new(), bound(128)]);
     assert_eq!(text.matches("[[threadgroup(0)]]").count(), 1, "{text}");
+}
+
+/// The size of the WGSL for a kernel that makes `calls` calls of a recursive function.
+fn size_with_recursion(calls: usize, stack_bytes: u32) -> usize {
+    let steps = String::from_iter((0..60).map(|i| format!("  %x{} = mul %x{i}, %x{i}\n", i + 1)));
+    let calls = String::from_iter((0..calls).map(|i| format!("  call @walk(%out, {i})\n")));
+    let source = format!(
+        "wir 1
+internal func @walk(%out: ptr, %x0: i32) {{
+  %next: i32 = load %out
+  %done = icmp eq %next, %x0
+  branch %done, end, deeper
+deeper:
+  call @walk(%out, %next)
+{steps}  store %out, %x60
+  jump end
+end:
+  return
+}}
+kernel @main(%out: ptr) {{
+{calls}  return
+}}"
+    );
+    let mut target = TargetOptions::new(Target::Wgsl);
+    target.stack_bytes = stack_bytes;
+    compile_with(&source, target, OptLevel::O2).unwrap_or_else(|error| panic!("{error}")).code.len()
+}
+
+#[test]
+fn recursion_is_not_unrolled_to_the_end_of_its_stack() {
+    assert!(size_with_recursion(1, 256) <= size_with_recursion(1, 1 << 16));
+}
+
+#[test]
+fn many_calls_share_one_copy_of_a_recursive_function() {
+    assert!(size_with_recursion(40, 1024) < 8 * size_with_recursion(1, 1024));
 }

@@ -10,6 +10,8 @@ const ALLOWANCE: u64 = 30_000;
 const GROWTH: u64 = 10;
 /// A function of at most this many instructions is copied even where inlining is over budget.
 const SMALL: u64 = 48;
+/// A copy of a recursive function saves no call, and its frames make it far larger than its source.
+const RECURSION_WEIGHT: u64 = 24;
 
 /// What is known of one function.
 #[derive(Clone, Copy, Default)]
@@ -80,7 +82,7 @@ impl Plan {
             for member in members.iter().map(|member| member.index()) {
                 let worth_sharing = recursive || (!convergent && callers[member] > 1 && with_sharing > SMALL);
                 self.facts[member] = Facts { recursive, convergent, over_budget, worth_sharing };
-                inlined[member] = with_inlining;
+                inlined[member] = with_inlining.saturating_mul(if recursive { RECURSION_WEIGHT } else { 1 });
                 shared[member] = if worth_sharing { 1 } else { with_sharing };
             }
         }

@@ -9,7 +9,7 @@ use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{
     Block, Body, Builder, Edge, EntityRef, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage, Loc, Mem,
-    Module, Op, PrimaryMap, Slot, Space, Type, Value, Var, entity_impl, ssa,
+    Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
 };
 
 /// The private global that holds the frames. Islands never nest, so one serves them all.
@@ -208,6 +208,8 @@ impl Stack {
         let types: Vec<_> = body.params(routine.start).iter().map(|&param| body.ty(param)).collect();
         let (prologue, args) = block_with_params(body, types);
         routine.calls.iter().for_each(|call| body[call.enters].to = prologue);
+        // The stack's size makes this a loop with a constant bound, which few threads come near.
+        body.set_unroll(prologue, Unroll::Never);
 
         let mut b = Builder::before(body, routine.exit);
         let current = b.get(self.pointer);
@@ -274,11 +276,8 @@ impl Saver<'_> {
 
     fn save(&mut self, body: &mut Body, value: Value, frame: Option<&mut RoutineData>) -> Home {
         let ty = body.ty(value);
-        let after = match body[value].op {
-            Op::Param => body.block_of(value).and_then(|block| body.first(block)),
-            _ => body.next(body.producer(value)),
-        };
-        let mut b = Builder::before(body, after.unwrap_or_default());
+        let after = body.first_after_definition(value);
+        let mut b = Builder::before(body, after);
         let home = if let Some((routine, stack)) = frame.zip(self.stack) {
             let offset = self.reserve(routine, Layout { size: ty.bytes(), align: 4 });
             let address = stack.address(&mut b, Type::ptr(Space::Private), offset);
