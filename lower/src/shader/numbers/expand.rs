@@ -2,7 +2,7 @@
 
 use super::Unsupported;
 use crate::shader::pointers::{join_halves, split_halves};
-use warpline_ir::{Body, Builder, IntCond, Op, Type, Value, eval, wide};
+use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, eval, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
     for value in body.values() {
@@ -11,6 +11,7 @@ pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
             Op::SMulHi | Op::UMulHi | Op::FunnelShl | Op::FunnelShr | Op::ByteSwap | Op::CopySign => true,
             Op::FloatToSIntSat | Op::FloatToUIntSat => true,
             Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => inst.ty == Type::I64,
+            Op::RoundEven => inst.ty == Type::F64,
             Op::Switch => body.ty(inst.args[0]) == Type::I64,
             _ => false,
         };
@@ -48,6 +49,7 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
             let bits = b.or(magnitude, sign);
             b.convert(Op::Bitcast, ty, bits)
         }
+        Op::RoundEven => round_without_ties(b, x),
         Op::FloatToSIntSat | Op::FloatToUIntSat => {
             wide::from_float_saturating(b, ty, ty.bits(), x, op == Op::FloatToSIntSat)[0]
         }
@@ -58,6 +60,15 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// On some processors, lavapipe rounds an f64 that is halfway toward zero. Half of such a number is no tie.
+fn round_without_ties(b: &mut Builder, x: Value) -> Value {
+    let (nearest, half) = (b.unary(Op::RoundEven, x), b.fmul(x, 0.5));
+    let (error, nearest_half) = (b.fsub(x, nearest), b.unary(Op::RoundEven, half));
+    let (distance, even) = (b.unary(Op::FAbs, error), b.fadd(nearest_half, nearest_half));
+    let is_tie = b.fcmp(FloatCond::Oeq, distance, 0.5);
+    b.select(is_tie, even, nearest)
 }
 
 fn high_product(b: &mut Builder, x: Value, y: Value, signed: bool, has_i64: bool) -> Value {
