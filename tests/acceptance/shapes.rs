@@ -36,6 +36,11 @@ pub const SHAPES: &[Shape] = &[
     shape("nested_loops", "BLOCK sI\n jump sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
     shape("tangles", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
     shape(
+        "side_doors",
+        "BLOCK sI\n branch %rare, uI(), sN()\nBLOCK uI\n jump tI()\nBLOCK tI\n branch %again, vI(), tP()\nBLOCK vI\n branch %rare, uI(), sI()",
+        UNWIND,
+    ),
+    shape(
         "returns_between_barriers",
         "BLOCK sI\n store %to, %x\n barrier\n branch %rare, tI, sN()\ntI:\n return",
         FINISH,

@@ -3,7 +3,9 @@
 mod alignment;
 mod bulk;
 mod by_value;
+pub mod graph;
 mod known_alignment;
+pub mod reducible;
 mod vectorize;
 mod zeroing;
 

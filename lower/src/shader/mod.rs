@@ -3,7 +3,6 @@
 mod abi;
 pub mod emit;
 mod expand;
-mod graph;
 mod limits;
 mod numbers;
 mod pointers;

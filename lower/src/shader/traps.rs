@@ -5,7 +5,7 @@
 //! that the others may wait forever for its work. So a loop whose end depends on memory, and that may be waiting,
 //! looks whether the launch has failed.
 
-use super::graph::is_barrier;
+use crate::common::graph::is_barrier;
 use crate::messages::{ShaderMessages, Traps};
 use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops, use_counts, users};
 use warpline_ir::scratch::{Bump, Groups, List, Table};

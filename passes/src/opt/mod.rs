@@ -25,7 +25,7 @@ mod work;
 
 pub(crate) use fold::split_offset;
 pub use inline::inline_call;
-pub(crate) use replicate::variable_for;
+pub use replicate::variable_for;
 pub(crate) use spaces::is_address;
 
 use crate::coro::Coroutine;

@@ -21,7 +21,7 @@ pub(super) fn is_copyable(body: &Body, block: Block, most: usize) -> bool {
 }
 
 /// Assigns a value to a new variable where it is defined.
-pub(crate) fn variable_for(body: &mut Body, value: Value) -> Var {
+pub fn variable_for(body: &mut Body, value: Value) -> Var {
     let var = body.vars.push(body.ty(value));
     let anchor = body.first_after_definition(value);
     Builder::before(body, anchor).set(var, value);

@@ -1,10 +1,11 @@
 //! Rewrites what PTX cannot spell into what it can.
 //!
-//! Afterwards there is no tail call, bulk memory operation or under-aligned access; integer arithmetic beyond sums,
+//! Afterwards there is no cycle with several entries, tail call, bulk memory operation or under-aligned access; integer arithmetic beyond sums,
 //! products and logic is on `i32` and `i64`; and the edges of a `switch` carry no arguments, nor those of a `branch`
 //! whose sides meet.
 
 mod atomics;
+mod cycles;
 mod division;
 mod floats;
 mod integers;
@@ -36,6 +37,7 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
         scratch.reset();
         module.with_body(func, |module, body| {
             let function = &module[func];
+            cycles::make_reducible(body, scratch);
             common::expand_bulk_memory(body, WIDEST_ACCESS);
             if options.optimize {
                 opt::unroll_partially(module, body, scratch);

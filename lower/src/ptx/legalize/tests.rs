@@ -2,11 +2,15 @@
 
 #[path = "../../../tests/ptx/samples.rs"]
 mod samples;
+#[path = "../../../../tests/acceptance/shapes.rs"]
+mod shapes;
 
 use super::atomics::Locality;
 use crate::{Target, TargetOptions};
+use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::Bump;
-use warpline_run::interpret;
+use warpline_passes::opt;
+use warpline_run::{Launch, interpret};
 
 #[test]
 fn legalising_keeps_every_result() {
@@ -21,4 +25,32 @@ fn legalising_keeps_every_result() {
         });
         sample.assert_same(&expected, &actual);
     }
+}
+
+#[test]
+fn every_cycle_gets_one_entry() {
+    let (scratch, mut tangles) = (Bump::new(), 0);
+    let is_tangled = |module: &warpline_ir::Module| {
+        module.functions().values().any(|function| {
+            let (body, cfg) = (&function.body, Cfg::new(&function.body, &scratch));
+            Loops::new(body, &cfg, &Dominators::new(body, &cfg, &scratch), &scratch).has_irreducible_cycle()
+        })
+    };
+    for (shape, steps) in shapes::SHAPES.iter().flat_map(|shape| [(shape, 3), (shape, 40)]) {
+        let mut module = warpline_ir::text::parse(shape.name, &shape.program(steps)).unwrap();
+        // This removes parameters, so that values are used beyond their blocks.
+        opt::optimize(&mut module, &opt::Settings::default(), None).unwrap();
+        let mut legal = module.clone();
+        super::module(&mut legal, &TargetOptions::new(Target::Ptx), &mut Bump::new());
+        warpline_ir::verify(&legal).unwrap();
+        tangles += usize::from(is_tangled(&module));
+        assert!(!is_tangled(&legal), "{}", shape.name);
+        let [expected, actual] = [&module, &legal].map(|module| {
+            let mut launch = Launch::new("shape", [1; 3], [16, 1, 1]);
+            launch.push_buffer(vec![0; 64]);
+            interpret(module, &mut launch).map(|()| launch.buffers).unwrap()
+        });
+        assert_eq!(actual, expected, "{}", shape.name);
+    }
+    assert!(tangles >= 2);
 }

@@ -6,12 +6,12 @@
 
 mod nest;
 mod plan;
-mod reducible;
 mod scopes;
 mod shape;
 
 pub use shape::{give_loops_exits, separate_latches};
 
+use crate::common::reducible;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Unroll, Value};
@@ -76,7 +76,7 @@ pub fn structure<'a>(body: &mut Body, regions: &Regions, scratch: &'a Bump) -> &
         let dominators = Dominators::new(body, &cfg, scratch);
         let loops = Loops::new(body, &cfg, &dominators, scratch);
         if reducible::is_needed(&loops, scratch) {
-            reducible::give_cycles_headers(body, &cfg, regions, scratch);
+            reducible::give_cycles_headers(body, &cfg, &regions.inside, scratch);
         } else if !shape::fit_statements(body, &cfg, &loops) {
             let plan = plan::Plan::new(body, &cfg, &dominators, &loops, regions, scratch);
             let tree = nest::nest(body, &loops, &plan, scratch);

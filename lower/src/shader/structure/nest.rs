@@ -6,7 +6,7 @@
 
 use super::Case;
 use super::plan::Plan;
-use crate::shader::graph::only_returns;
+use crate::common::graph::only_returns;
 use warpline_ir::analysis::{Loop, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Op, Unroll};

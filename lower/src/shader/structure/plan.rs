@@ -1,7 +1,7 @@
 //! Decides where each block of a reducible graph goes: in which loop's body, and after which other block.
 
 use super::Regions;
-use crate::shader::graph::{is_barrier, only_returns};
+use crate::common::graph::{is_barrier, only_returns};
 use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Block, Body, Traits};

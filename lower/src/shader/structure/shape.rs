@@ -1,6 +1,6 @@
 //! Small repairs that give a graph the shape that the later steps count on.
 
-use crate::shader::graph::{funnel, mark_ancestors, reaching, split_switch};
+use crate::common::graph::{funnel, mark_ancestors, reaching, split_switch};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};

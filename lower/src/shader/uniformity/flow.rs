@@ -1,7 +1,7 @@
 //! Where threads that part meet again: post-dominators on the way to the next barrier.
 
 use super::taint::Taint;
-use crate::shader::graph::{is_barrier, reaching, split_switch};
+use crate::common::graph::{is_barrier, reaching, split_switch};
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Inst, Loc, Op, Type, Value};

@@ -8,7 +8,7 @@ use super::exchange::Exchange;
 use super::flow::Flow;
 use super::taint::Taint;
 use super::{Zone, regions};
-use crate::shader::graph::{cycles, dispatch, is_barrier, only_returns, reaching};
+use crate::common::graph::{cycles, dispatch, is_barrier, only_returns, reaching};
 use crate::shader::program::Shader;
 use crate::shader::structure::Regions;
 use warpline_ir::analysis::{Cfg, Dominators};

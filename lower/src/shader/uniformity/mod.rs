@@ -13,9 +13,9 @@ mod ghosts;
 mod regions;
 mod taint;
 
-use super::graph::is_barrier;
 use super::program::Shader;
 use super::structure::Regions;
+use crate::common::graph::is_barrier;
 use exchange::Exchange;
 use flow::Flow;
 use taint::{Question, Taint};

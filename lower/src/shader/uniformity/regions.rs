@@ -1,7 +1,7 @@
 //! Gives each connected set of blocks where threads are apart one way in and one way out.
 
 use super::Zone;
-use crate::shader::graph::{dispatch, funnel};
+use crate::common::graph::{dispatch, funnel};
 use crate::shader::structure::Regions;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;

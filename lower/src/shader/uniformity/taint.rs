@@ -1,7 +1,7 @@
 //! Which values and blocks are not uniform. As in WGSL, all that is computed in such a block is not uniform either.
 
 use super::flow::Flow;
-use crate::shader::graph::is_barrier;
+use crate::common::graph::is_barrier;
 use crate::shader::program::{Home, Root, Shader};
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, List, Table};

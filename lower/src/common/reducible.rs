@@ -3,8 +3,7 @@
 //! All edges to the entries of a strongly connected component go through one dispatching header. Without those edges
 //! the component falls into smaller ones, which are treated in the same way.
 
-use super::Regions;
-use crate::shader::graph::{cycles, dispatch, is_barrier, reaching};
+use super::graph::{cycles, dispatch, is_barrier, reaching};
 use warpline_ir::analysis::{Cfg, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, EntityRef};
@@ -24,7 +23,9 @@ pub fn is_needed(loops: &Loops, scratch: &Bump) -> bool {
     loops.has_irreducible_cycle() || depths.iter().any(|&depth| depth > MERGING_DEPTH + 1)
 }
 
-pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, regions: &Regions, scratch: &Bump) {
+/// Cycles are merged apart for the blocks that are `in_region` and those that are not. The body is left with variables,
+/// and where cycles were merged, with values that no longer dominate their uses.
+pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, in_region: &Table<Block, bool>, scratch: &Bump) {
     let mut component_of = Table::new(body.num_blocks(), 0, scratch);
     let mut is_header = Table::new(body.num_blocks(), false, scratch);
     let mut hubs = List::new_in(scratch);
@@ -34,12 +35,12 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, regions: &Regions, scratc
         for component in cycles(body, cfg, blocks, |edge| !is_header[body[edge].to], scratch) {
             number += 1;
             component.iter().for_each(|&block| component_of[block] = number);
-            let is_in_region = component.iter().all(|&block| regions.inside[block]);
+            let is_in_region = component.iter().all(|&block| in_region[block]);
             let takes_over = |block: Block, edge: Edge| {
                 let source = body.source(edge);
                 let goes_back = cfg.position(source) >= cfg.position(block);
                 component_of[source] != number
-                    || (depth >= MERGING_DEPTH && goes_back && regions.inside[block] == is_in_region)
+                    || (depth >= MERGING_DEPTH && goes_back && in_region[block] == is_in_region)
             };
             let is_entry = |&block: &Block| cfg.incoming(block).iter().any(|&edge| takes_over(block, edge));
             let entries = List::from_iter_in(component.iter().copied().filter(is_entry), scratch);
@@ -53,6 +54,6 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, regions: &Regions, scratc
     let is_before_barrier = reaching(body, cfg, is_barrier, scratch);
     for mut edges in hubs {
         let entry = body[edges[0]].to;
-        dispatch(body, &mut edges, is_before_barrier[entry] && !regions.inside[entry]);
+        dispatch(body, &mut edges, is_before_barrier[entry] && !in_region[entry]);
     }
 }

@@ -1,4 +1,4 @@
-//! Searches and edits of a control-flow graph that the structuriser and the uniformity steps share.
+//! Searches and edits of a control-flow graph that the steps which reshape it share.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;

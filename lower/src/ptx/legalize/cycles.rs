@@ -1,0 +1,49 @@
+//! Gives each cycle one entry.
+//!
+//! `ptxas` does not bring a warp together again after its threads part in a cycle with several entries, yet goes on as
+//! if it had: barriers then let threads through early, and a value kept once for the warp is updated by each part.
+
+use crate::common::reducible::give_cycles_headers;
+use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
+use warpline_ir::scratch::{Bump, Table};
+use warpline_ir::{Body, Builder, Value, Var, ssa};
+use warpline_passes::opt::variable_for;
+
+/// Sends the entries of each such cycle through one header.
+pub fn make_reducible(body: &mut Body, scratch: &Bump) {
+    const SMALLEST_TANGLE: usize = 3;
+    if body.num_blocks() < SMALLEST_TANGLE {
+        return;
+    }
+    let cfg = Cfg::new(body, scratch);
+    let dominators = Dominators::new(body, &cfg, scratch);
+    let is_entered_from_aside = |&block| {
+        let mut sources = cfg.incoming(block).iter().map(|&edge| body.source(edge));
+        sources.any(|source| cfg.position(source) >= cfg.position(block) && !dominators.dominates(block, source))
+    };
+    if cfg.order().iter().any(is_entered_from_aside) {
+        remove_unreachable_blocks(body, &cfg);
+        give_cycles_headers(body, &cfg, &Table::new(0, false, scratch), scratch);
+        mend_dominance(body, scratch);
+        ssa::construct(body, scratch);
+    }
+}
+
+/// Passes a value through a variable to each use that it does not dominate.
+fn mend_dominance(body: &mut Body, scratch: &Bump) {
+    let cfg = Cfg::new(body, scratch);
+    let dominators = Dominators::new(body, &cfg, scratch);
+    let mut variables = Table::<Value, Option<Var>>::new(body.num_values(), None, scratch);
+    for &block in cfg.order() {
+        let mut walk = body.walk(block);
+        while let Some(user) = walk.next(body) {
+            body.map_uses(user, |body, used| {
+                if body.block_of(used).is_none_or(|home| dominators.dominates(home, block)) {
+                    return used;
+                }
+                let variable = *variables[used].get_or_insert_with(|| variable_for(body, used));
+                Builder::before(body, user).get(variable)
+            });
+        }
+    }
+}
