@@ -1,12 +1,14 @@
 //! A program, its launch, and the judgement of one attempt at it.
 
 use crate::clang::CLANG;
+use crate::hosts::Host::{Dawn, Interp, Metal, Ptxas, SpirvVal};
 use crate::hosts::{Attempt, Host};
 use crate::spec::Spec;
 use crate::tools::{self, Outcome};
 use crate::{clang, cpu};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
+use warpline::OptLevel::{O0, O2};
 use warpline::run::Launch;
 use warpline::{OptLevel, Source};
 
@@ -15,26 +17,35 @@ pub struct Form {
     pub name: &'static str,
     /// The compiler and its flags; with none, the file is the input.
     pub clang: Option<(&'static str, &'static str)>,
-    pub levels: &'static [OptLevel],
-    pub hosts: &'static [Host],
+    /// The levels, each with the hosts that an ordinary run uses. `--include-ignored` adds the others.
+    pub levels: &'static [(OptLevel, &'static [Host])],
 }
 
-const OLDER_CLANG: &str = "clang++-19";
-const BOTH_LEVELS: &[OptLevel] = &[OptLevel::O0, OptLevel::O2];
-const AS_GIVEN: &[Form] = &[Form { name: "ir", clang: None, levels: BOTH_LEVELS, hosts: Host::COMPILED }];
+// A driver takes far longer over a shader than Warpline does, so the hosts that need one share out the forms and levels.
+const AS_GIVEN: &[Form] = &[Form {
+    name: "ir",
+    clang: None,
+    levels: &[
+        (O0, &[Interp, Host::CUDA, Host::WEBGPU, SpirvVal]),
+        (O2, &[Interp, Host::CUDA, Host::VULKAN, Dawn, Metal, Ptxas, SpirvVal]),
+    ],
+}];
 const FROM_CLANG: &[Form] = &[
-    Form { name: "raw", clang: Some((CLANG, clang::RAW)), levels: BOTH_LEVELS, hosts: Host::COMPILED },
-    Form { name: "opt", clang: Some((CLANG, "-O2")), levels: BOTH_LEVELS, hosts: Host::COMPILED },
-    Form::importer_check("raw19", OLDER_CLANG, clang::RAW),
-    Form::importer_check("opt19", OLDER_CLANG, "-O2"),
-    Form::importer_check("debug", CLANG, "-O0 -g"),
+    Form {
+        name: "raw",
+        clang: Some((CLANG, clang::RAW)),
+        levels: &[(O0, &[Interp, Host::CUDA, SpirvVal]), (O2, &[Interp, Host::CUDA, Dawn, Metal, Ptxas, SpirvVal])],
+    },
+    Form {
+        name: "opt",
+        clang: Some((CLANG, "-O2")),
+        levels: &[(O0, &[Host::CUDA, Host::WEBGPU, Ptxas]), (O2, &[Interp, Host::CUDA, Host::VULKAN, SpirvVal])],
+    },
+    Form { name: "raw19", clang: Some((OLDER_CLANG, clang::RAW)), levels: &[(O2, &[Interp])] },
+    Form { name: "opt19", clang: Some((OLDER_CLANG, "-O2")), levels: &[(O2, &[Interp])] },
+    Form { name: "debug", clang: Some((CLANG, "-O0 -g")), levels: &[(O2, &[Interp])] },
 ];
-
-impl Form {
-    const fn importer_check(name: &'static str, clang: &'static str, flags: &'static str) -> Self {
-        Self { name, clang: Some((clang, flags)), levels: &[OptLevel::O2], hosts: &[Host::Interp, Host::VULKAN] }
-    }
-}
+const OLDER_CLANG: &str = "clang++-19";
 
 /// Does a launch without Warpline's back ends.
 pub type Reference = fn(&Case, &mut Launch) -> Outcome;
@@ -94,7 +105,7 @@ impl Case {
 
     /// The buffers that the `check:` line expects, and the interpreter's word on everything else.
     pub fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
-        let mut attempt = self.attempt(&AS_GIVEN[0], OptLevel::O0)?;
+        let mut attempt = self.attempt(&AS_GIVEN[0], O0)?;
         Host::Unoptimized.attempt(&mut attempt)?;
         *launch = attempt.launch;
         self.spec.expect.iter().for_each(|(buffer, bytes)| launch.buffers[*buffer].clone_from(bytes));

@@ -38,7 +38,11 @@ fn check(name: &str, case: &Case, form: &Form, level: OptLevel, host: Host) -> O
     let here = || case.check(name, form, level, host);
     let apart = || {
         let mut child = Command::new(env::current_exe().map_err(|error| error.to_string())?);
-        let child = child.args([name, "--exact"]).env(IS_CHILD, "1").output().map_err(|error| error.to_string())?;
+        let child = child
+            .args([name, "--exact", "--include-ignored"])
+            .env(IS_CHILD, "1")
+            .output()
+            .map_err(|error| error.to_string())?;
         let report = String::from_utf8_lossy(&child.stdout).into_owned();
         if report.contains("ok. 1 passed") { Ok(()) } else { Err(report) }
     };
@@ -101,11 +105,13 @@ fn main() -> ExitCode {
     let (mut trials, mut missing) = (Vec::new(), Missing::default());
     for case in cases.into_iter().map(Arc::new) {
         for form in case.forms() {
-            let compiled = form.levels.iter().flat_map(|&level| form.hosts.iter().map(move |&host| (level, host)));
-            for (level, host) in [(OptLevel::O0, Host::Unoptimized)].into_iter().chain(compiled) {
+            let compiled = form.levels.iter().flat_map(|&(level, ordinary)| {
+                Host::COMPILED.iter().map(move |&host| (level, host, ordinary.contains(&host)))
+            });
+            for (level, host, is_ordinary) in [(OptLevel::O0, Host::Unoptimized, true)].into_iter().chain(compiled) {
                 let name = format!("{}/{}/{level:?}/{}", case.name, form.name, host.name());
-                let trial = trial(name, case.clone(), form, level, host);
-                if arguments.is_filtered_out(&trial) || !missing.skips(form, host) {
+                let trial = trial(name, case.clone(), form, level, host).with_ignored_flag(!is_ordinary);
+                if !arguments.is_filtered_out(&trial) && !arguments.is_ignored(&trial) && !missing.skips(form, host) {
                     trials.push(trial);
                 }
             }

@@ -20,8 +20,9 @@ fn find_libdevice() -> Option<PathBuf> {
 
 fn disassemble() -> Result<Source, &'static str> {
     let bitcode = find_libdevice().ok_or("libdevice is not installed")?;
-    let run = |program| Command::new(program).arg(&bitcode).args(["-o", "-"]).output().ok();
-    let output = ["llvm-dis-22", "llvm-dis"].into_iter().find_map(run).ok_or("llvm-dis is not installed")?;
+    let flags = "--target=nvptx64-nvidia-cuda -nogpulib -w -S -emit-llvm -Xclang -disable-llvm-passes -o - -x ir";
+    let output = Command::new("clang++-22").args(flags.split(' ')).arg(bitcode).output();
+    let output = output.map_err(|_| "clang++-22 is not installed")?;
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(Source::from_bytes("libdevice.ll", output.stdout).unwrap())
 }
