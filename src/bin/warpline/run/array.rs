@@ -1,8 +1,7 @@
 //! Arrays for buffers: read from a file or generated, and shown in short.
 
-use super::npy;
+use super::npy::{self, DType};
 use super::scalar::Element;
-use npyz::DType;
 
 /// How many elements a preview shows from the start, and from the end.
 const PREVIEWED: (usize, usize) = (8, 2);
@@ -43,7 +42,7 @@ impl Array {
         let parts: Vec<&str> = rest.split(':').collect();
         let [ty, shape, ref extra @ ..] = parts[..] else { return Err(usage.into()) };
         let element = Element::from_name(ty)?;
-        let dtype = npy::dtype_of(element)?;
+        let dtype = DType::from(element);
         if let ("list", []) = (name, extra) {
             let items = shape.split(',').map(|item| element.parse(item)).collect::<Result<Vec<_>, _>>()?;
             let bytes = items.iter().flat_map(|&bits| element.bytes(bits)).collect();
@@ -76,7 +75,7 @@ impl Array {
 
     /// The type of its elements, if they are plain numbers.
     pub fn element(&self) -> Option<Element> {
-        npy::element_of(&self.dtype)
+        self.dtype.element
     }
 
     pub fn len(&self) -> u64 {
