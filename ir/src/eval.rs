@@ -110,6 +110,20 @@ pub fn combine(op: AtomicOp, ty: Type, old: u64, operand: u64) -> u64 {
     }
 }
 
+/// What a reduction gives for no lanes, and so an exclusive scan in its first.
+pub fn identity(op: AtomicOp, ty: Type) -> u64 {
+    match op {
+        AtomicOp::Mul => 1,
+        AtomicOp::And | AtomicOp::UMin => ty.mask(),
+        AtomicOp::SMin => ty.mask() >> 1,
+        AtomicOp::SMax => sign_bit(ty),
+        AtomicOp::FMul => float_bits(ty, 1.0),
+        AtomicOp::FMin => float_bits(ty, f64::INFINITY),
+        AtomicOp::FMax => float_bits(ty, f64::NEG_INFINITY),
+        _ => 0,
+    }
+}
+
 /// Compares two integers or pointers of type `ty`.
 #[inline]
 pub fn compare_ints(cond: IntCond, ty: Type, a: u64, b: u64) -> bool {

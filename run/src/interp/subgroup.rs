@@ -4,7 +4,7 @@ use super::SUBGROUP_SIZE;
 use super::code::Kind;
 use super::races::Order;
 use super::thread::{Status, Thread};
-use warpline_ir::{AtomicOp, Imm, Op, Scan, Shape, Type, eval};
+use warpline_ir::{Imm, Op, Scan, Shape, eval};
 
 pub fn is_subgroup_op(op: Op) -> bool {
     matches!(op, Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
@@ -79,7 +79,7 @@ fn complete(lanes: &mut [Thread], here: u32, order: &mut Order) -> Released {
             (_, Imm::Reduce(op, scan)) => {
                 let counts = |&other: &usize| scan == Scan::All || other < lane + usize::from(scan == Scan::Inclusive);
                 let counted = lanes_of(here).filter(counts).map(|other| values[other]);
-                counted.reduce(|a, b| eval::combine(op, step.ty, a, b)).unwrap_or_else(|| identity(op, step.ty))
+                counted.reduce(|a, b| eval::combine(op, step.ty, a, b)).unwrap_or_else(|| eval::identity(op, step.ty))
             }
             _ => {
                 let source = shuffle_source(step.op, lane as u64, lanes[lane].operand(1), lanes[lane].operand(2));
@@ -102,18 +102,4 @@ fn shuffle_source(op: Op, lane: u64, selector: u64, width: u64) -> usize {
         _ => Some(lane + selector),
     };
     source.filter(|&source| source < start + width).unwrap_or(lane) as usize
-}
-
-/// What an exclusive scan gives its first lane.
-fn identity(op: AtomicOp, ty: Type) -> u64 {
-    match op {
-        AtomicOp::Mul => 1,
-        AtomicOp::And | AtomicOp::UMin => ty.mask(),
-        AtomicOp::SMin => ty.mask() >> 1,
-        AtomicOp::SMax => eval::sign_bit(ty),
-        AtomicOp::FMul => eval::float_bits(ty, 1.0),
-        AtomicOp::FMin => eval::float_bits(ty, f64::INFINITY),
-        AtomicOp::FMax => eval::float_bits(ty, f64::NEG_INFINITY),
-        _ => 0,
-    }
 }

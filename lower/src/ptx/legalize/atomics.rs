@@ -3,7 +3,7 @@
 
 use super::super::text::is_short_pointer;
 use super::with;
-use crate::common::{for_each_from_last, open_before};
+use crate::common::{for_each_from_last, open_before, updated};
 use warpline_ir::{AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
 
 /// How to ask whether a generic pointer is to a stack slot; `None` if none can be.
@@ -103,31 +103,6 @@ fn atomic(b: &mut Builder, inst: Inst, sm: u32) -> Value {
         return b.inst(add.with_imm(Imm::Mem(inst.mem().with_op(AtomicOp::Add))));
     }
     compare_exchange_loop(b, inst)
-}
-
-/// What a read-modify-write or a compare-exchange leaves in memory that held `old`.
-fn updated(b: &mut Builder, inst: Inst, old: Value) -> Value {
-    let [_, operand, new] = inst.args;
-    if inst.op == Op::AtomicCas {
-        let matches = b.icmp(IntCond::Eq, old, operand);
-        return b.select(matches, new, old);
-    }
-    match inst.mem().op {
-        AtomicOp::Nand => {
-            let both = b.and(old, operand);
-            b.not(both)
-        }
-        AtomicOp::Inc => {
-            let (is_below, next) = (b.icmp(IntCond::Ult, old, operand), b.add(old, 1));
-            b.select(is_below, next, 0)
-        }
-        AtomicOp::Dec => {
-            // Zero wraps to the largest number, which is never below the operand.
-            let previous = b.sub(old, 1);
-            b.binary(Op::UMin, previous, operand)
-        }
-        op => op.opcode().map_or(operand, |op| b.binary(op, old, operand)),
-    }
 }
 
 fn compare_exchange_loop(b: &mut Builder, inst: Inst) -> Value {

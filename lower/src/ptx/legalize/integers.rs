@@ -1,6 +1,7 @@
 //! Integer operations that PTX lacks at some width.
 
 use super::{division, with};
+use crate::common::funnel_shift;
 use warpline_ir::{Builder, Flags, Imm, Inst, IntCond, Op, Type, Value};
 
 /// What takes the place of `inst`; `None` if it is legal.
@@ -21,7 +22,7 @@ pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
         (Op::UDiv | Op::SDiv | Op::URem | Op::SRem, 32 | 64) => division::by_constant(b, inst)?,
         (_, 32) | (Op::Select | Op::And | Op::Or | Op::Xor, _) => return None,
         (Op::Add | Op::Sub | Op::Mul, 8 | 16) | (Op::ICmp, 16) => return None,
-        (Op::FunnelShl | Op::FunnelShr, _) => funnel_shift(b, inst),
+        (Op::FunnelShl | Op::FunnelShr, _) => funnel_shift(b, inst.op == Op::FunnelShl, x, y, z),
         (Op::ByteSwap, 64) => {
             let high = b.lshr(x, 32);
             let [low, high] = [high, x].map(|half| {
@@ -35,25 +36,6 @@ pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
         (_, 64) => return None,
         _ => widen(b, inst, ty),
     })
-}
-
-fn funnel_shift(b: &mut Builder, inst: Inst) -> Value {
-    let [high, low, amount] = inst.args;
-    let last_bit = i64::from(inst.ty.bits() - 1);
-    let (kept, other, toward, away) =
-        if inst.op == Op::FunnelShl { (high, low, Op::Shl, Op::LShr) } else { (low, high, Op::LShr, Op::Shl) };
-    if let Some(amount) = b.as_const(amount).map(|amount| amount as i64 & last_bit) {
-        if amount == 0 {
-            return kept;
-        }
-        let (kept, entering) = (b.binary(toward, kept, amount), b.binary(away, other, last_bit + 1 - amount));
-        return b.or(kept, entering);
-    }
-    // In two steps, since one shift by the whole width is unspecified.
-    let amount = b.and(amount, last_bit);
-    let (kept, other, rest) = (b.binary(toward, kept, amount), b.binary(away, other, 1), b.xor(amount, last_bit));
-    let entering = b.binary(away, other, rest);
-    b.or(kept, entering)
 }
 
 /// Does the operation on `i32`.

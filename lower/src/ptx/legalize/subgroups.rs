@@ -1,7 +1,7 @@
 //! Shuffles move 32 bits, and reductions are built from them.
 
 use super::super::reflect::WARP_SIZE;
-use warpline_ir::eval::{float_bits, sign_bit};
+use warpline_ir::eval::identity;
 use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Scan, Type, Value};
 
 /// Whether `redux.sync` does this reduction.
@@ -80,18 +80,5 @@ fn reduce(b: &mut Builder, op: AtomicOp, scan: Scan, value: Value, members: Valu
             let (earlier, nothing) = (read(b, sum, source), b.constant(ty, identity(op, ty)));
             b.select(exists, earlier, nothing)
         }
-    }
-}
-
-fn identity(op: AtomicOp, ty: Type) -> u64 {
-    match op {
-        AtomicOp::Mul => 1,
-        AtomicOp::And | AtomicOp::UMin => u64::MAX,
-        AtomicOp::SMin => !sign_bit(ty),
-        AtomicOp::SMax => sign_bit(ty),
-        AtomicOp::FMul => float_bits(ty, 1.0),
-        AtomicOp::FMin => float_bits(ty, f64::INFINITY),
-        AtomicOp::FMax => float_bits(ty, f64::NEG_INFINITY),
-        _ => 0,
     }
 }

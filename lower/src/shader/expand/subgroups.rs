@@ -3,7 +3,7 @@
 use crate::Target;
 use crate::common::open_before;
 use crate::shader::pointers::{join_halves, split_halves};
-use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Shape, Type, Value};
+use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Shape, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.
 const MOST_LANES: u32 = 128;
@@ -153,7 +153,7 @@ impl Reduction {
             masks[0] = b.and(masks[0], members);
         }
         let (own, size) = (lane_id(b), subgroup_size(b, lanes));
-        let start = [b.int(Type::I32, 0), self.identity(b)];
+        let start = [b.int(Type::I32, 0), b.constant(ty, eval::identity(self.op, ty))];
         let (round, done) = (b.add_block(), b.add_block());
         let (lane, so_far) = (b.add_param(round, Type::I32), b.add_param(round, ty));
         b.jump(round, &start);
@@ -178,20 +178,5 @@ impl Reduction {
         b.branch_with(more, (round, &[next, total]), (done, &[]));
         b.switch_to(done);
         total
-    }
-
-    /// The result for no lanes.
-    fn identity(self, b: &mut Builder) -> Value {
-        let ty = b.ty(self.operand);
-        match self.op {
-            AtomicOp::Mul => b.int(ty, 1),
-            AtomicOp::And | AtomicOp::UMin => b.int(ty, -1),
-            AtomicOp::SMin => b.constant(ty, ty.mask() >> 1),
-            AtomicOp::SMax => b.constant(ty, !(ty.mask() >> 1)),
-            AtomicOp::FMul => b.float(ty, 1.0),
-            AtomicOp::FMin => b.float(ty, f64::INFINITY),
-            AtomicOp::FMax => b.float(ty, f64::NEG_INFINITY),
-            _ => b.constant(ty, 0),
-        }
     }
 }

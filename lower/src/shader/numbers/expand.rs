@@ -1,6 +1,7 @@
 //! Opcodes that shader languages lack, in terms of plain arithmetic on the same types.
 
 use super::Unsupported;
+use crate::common::funnel_shift;
 use crate::shader::pointers::{join_halves, split_halves};
 use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, eval, wide};
 
@@ -96,24 +97,6 @@ fn high_product(b: &mut Builder, x: Value, y: Value, signed: bool, has_i64: bool
         let carried = b.binary(shift, middle, half);
         b.add(sum, carried)
     })
-}
-
-fn funnel_shift(b: &mut Builder, left: bool, high: Value, low: Value, amount: Value) -> Value {
-    let bits = i64::from(b.ty(high).bits());
-    let (own, toward, other, against) =
-        if left { (high, Op::Shl, low, Op::LShr) } else { (low, Op::LShr, high, Op::Shl) };
-    let (own, other) = match b.as_const(amount).map(|amount| (amount % bits as u64) as i64) {
-        _ if bits == 1 => return own,
-        Some(0) => return own,
-        Some(amount) => (b.binary(toward, own, amount), b.binary(against, other, bits - amount)),
-        // In two steps, as one would be by the whole width where the amount is 0.
-        None => {
-            let (amount, other) = (b.and(amount, bits - 1), b.binary(against, other, 1));
-            let rest = b.xor(amount, bits - 1);
-            (b.binary(toward, own, amount), b.binary(against, other, rest))
-        }
-    };
-    b.or(own, other)
 }
 
 /// Of at most 32 bits: swaps neighbouring bytes, then halves.

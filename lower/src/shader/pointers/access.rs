@@ -132,7 +132,7 @@ impl Port<'_, '_> {
             // No other thread sees this memory.
             _ => {
                 let old = self.load(ty, offset, align);
-                let new = super::atomics::updated(self.b, inst, old);
+                let new = crate::common::updated(self.b, inst, old);
                 self.store(new, offset, align);
                 Some(old)
             }

@@ -1,8 +1,9 @@
 //! Atomic operations on elements: the target's own where it has them, else a loop around compare-exchange.
 
 use super::access::{Access, Port};
+use crate::common::updated;
 use crate::shader::program::RootData;
-use warpline_ir::{AtomicOp, Builder, Inst, IntCond, Op, Value};
+use warpline_ir::{AtomicOp, IntCond, Op, Value};
 
 impl Access<'_> {
     /// Whether no single operation on an element of `root` does the job.
@@ -67,31 +68,5 @@ impl Port<'_, '_> {
         self.b.branch_with(succeeded, (done, &[]), (attempt, &[seen]));
         self.b.switch_to(done);
         old
-    }
-}
-
-/// What an atomic instruction leaves in memory that held `old`.
-pub(super) fn updated(b: &mut Builder, inst: Inst, old: Value) -> Value {
-    let [_, operand, replacement] = inst.args;
-    match (inst.op, inst.mem().op) {
-        (Op::AtomicCas, _) => {
-            let matches = b.icmp(IntCond::Eq, old, operand);
-            b.select(matches, replacement, old)
-        }
-        (Op::AtomicRmw, AtomicOp::Nand) => {
-            let both = b.and(old, operand);
-            b.not(both)
-        }
-        (Op::AtomicRmw, AtomicOp::Inc) => {
-            let (below, next) = (b.icmp(IntCond::Ult, old, operand), b.add(old, 1));
-            b.select(below, next, 0)
-        }
-        (Op::AtomicRmw, AtomicOp::Dec) => {
-            // Zero wraps to the largest number, so one minimum covers both ways of starting again.
-            let previous = b.sub(old, 1);
-            b.binary(Op::UMin, previous, operand)
-        }
-        (Op::AtomicRmw, op) => op.opcode().map_or(operand, |op| b.binary(op, old, operand)),
-        _ => operand,
     }
 }
