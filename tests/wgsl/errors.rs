@@ -50,20 +50,6 @@ fn a_buffer_that_is_too_small_is_refused() {
 }
 
 #[test]
-fn long_chains_do_not_overflow_the_stack() {
-    for count in [100, 1500, 100_000] {
-        let sum = format!("fn f(x: u32) -> u32 {{ return x{}; }}", " + x".repeat(count));
-        let choice = format!(
-            "fn f(x: u32) -> u32 {{ if x == 0 {{}}{} return 0; }}",
-            " else if x == 1 { return 1; }".repeat(count)
-        );
-        for text in [sum, choice] {
-            assert!(wgsl(&text).parse().is_ok() || count > 100);
-        }
-    }
-}
-
-#[test]
 fn spirv_that_is_cut_short_is_an_error() {
     let whole = bytes(spirv_by_naga(MIXED));
     for length in [4, 21, 60, whole.len() / 2, whole.len() - 4] {

@@ -5,6 +5,7 @@ mod errors;
 mod interface;
 mod language;
 mod linking;
+mod spirv;
 #[expect(dead_code, reason = "no case is built here")]
 #[path = "../acceptance/tools.rs"]
 mod tools;

@@ -48,6 +48,8 @@ struct Extras<'a> {
     exports: Vec<&'a str>,
     /// If so, workgroup variables start as zero without saying so.
     is_wgsl: bool,
+    /// If so, every access to a writable buffer is volatile.
+    has_volatile: bool,
 }
 
 fn translate(source: &naga::Module, places: &Places, extras: &Extras, options: &Options) -> Outcome<Module> {

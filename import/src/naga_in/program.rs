@@ -9,6 +9,9 @@ use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
 use rustc_hash::FxHashMap;
 use warpline_ir::{FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
 
+/// The most variables and overrides that functions use, summed over the functions. Each may become a parameter.
+const MOST_USES: usize = 1 << 20;
+
 /// A shader, and the module that it is becoming.
 pub struct Program<'a> {
     pub source: &'a naga::Module,
@@ -27,6 +30,7 @@ pub struct Program<'a> {
     /// How many more bytes the initial contents of globals may take.
     pub contents_room: u64,
     pub zeroes_workgroup: bool,
+    pub has_volatile: bool,
     /// If so, private variables are globals. Otherwise they are the kernel's, and functions get their addresses.
     exports_functions: bool,
     /// Those that symbols of the module will take.
@@ -44,9 +48,17 @@ pub(super) fn translate(
     let is_among =
         |names: &[&str], function: &naga::Function| function.name.as_deref().is_some_and(|n| names.contains(&n));
     let mut surveys = Vec::with_capacity(source.functions.len());
-    for (_, function) in source.functions.iter() {
-        let is_import = is_among(&extras.imports, function);
-        surveys.push(if is_import { Survey::default() } else { Survey::new(function, &surveys) });
+    let mut uses = 0;
+    for (handle, function) in source.functions.iter() {
+        let survey =
+            if is_among(&extras.imports, function) { Survey::default() } else { Survey::new(function, &surveys) };
+        uses += survey.globals.len() + survey.overrides.len();
+        if uses > MOST_USES {
+            let message =
+                format!("the functions use variables more than {MOST_USES} times, with those of their callees");
+            return Err(places.error(source.functions.get_span(handle), message, "gather the variables in structs"));
+        }
+        surveys.push(survey);
     }
     let entries = choose_entry_points(source, places, extras, options)?;
     let exports_all = extras.exports.is_empty() && (options.as_library || source.entry_points.is_empty());
@@ -65,6 +77,7 @@ pub(super) fn translate(
         tables: FxHashMap::default(),
         contents_room: Global::MAX_CONTENTS,
         zeroes_workgroup: extras.is_wgsl,
+        has_volatile: extras.has_volatile,
         exports_functions: exports_all || !extras.exports.is_empty(),
         entry_names: entries.iter().map(|&entry| source.entry_points[entry].name.as_str()).collect(),
     };
@@ -163,7 +176,9 @@ impl Program<'_> {
             (Immediate, _) => ("a push constant", "pass it in a uniform buffer"),
             _ => ("a graphics stage's variable", "choose another entry point"),
         };
-        let message = format!("`{}` is {what}, which Warpline does not support", global.name.as_deref().unwrap_or("?"));
+        let name = global.name.as_ref().filter(|name| !name.is_empty());
+        let name = name.map_or("a variable".into(), |name| format!("`{name}`"));
+        let message = format!("{name} is {what}, which Warpline does not support");
         Err(self.places.error(self.source.global_variables.get_span(handle), message, help))
     }
 

@@ -69,6 +69,13 @@ fn describe(error: &ParseError, text: &str, places: &Places) -> Box<Diagnostic> 
         let help = "run the shader's preprocessor first; to call a function of another file, use `// @import`";
         return places.error(span, format!("`{directive}` is a preprocessor line, not WGSL"), help);
     }
+    if error.notes().any(|note| note.contains("recursion limit")) {
+        return places.error(
+            span,
+            "an expression or a type nests too deeply for naga",
+            "name its parts with `let` or `alias`",
+        );
+    }
     let mut diagnostic = Diagnostic::error(error.message()).at(places.place(span));
     for (span, label) in [(span, label)].into_iter().chain(labels).filter(|(_, label)| !label.is_empty()) {
         if !error.message().contains(label) {

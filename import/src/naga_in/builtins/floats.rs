@@ -6,7 +6,7 @@
 use super::clamp;
 use naga::{MathFunction, ScalarKind};
 use std::f64::consts::{LN_2, LOG2_E, PI};
-use warpline_ir::{Builder, FloatCond, Function, Linkage, Module, Op, Type, Value};
+use warpline_ir::{Builder, FloatCond, Function, Linkage, Module, Op, Type, Value, eval};
 
 pub fn call(b: &mut Builder, module: &mut Module, function: MathFunction, [x, y, z]: [Value; 3]) -> Value {
     use MathFunction::*;
@@ -50,6 +50,8 @@ pub fn call(b: &mut Builder, module: &mut Module, function: MathFunction, [x, y,
             let factor = b.fadd(falling, 3.0);
             b.fmul(square, factor)
         }
+        // WGSL leaves a negative base undefined, but drivers square it, and shaders have come to rely on that.
+        Pow if b.as_const(y) == Some(eval::float_bits(ty, 2.0)) => b.fmul(x, x),
         QuantizeToF16 => {
             let half = b.convert(Op::FConvert, Type::F16, x);
             b.convert(Op::FConvert, ty, half)

@@ -25,7 +25,7 @@ impl Translator<'_, '_> {
             Expression::FunctionArgument(position) => self.arguments[position as usize].clone(),
             Expression::GlobalVariable(variable) => Val::Memory(self.variable(variable)?),
             Expression::LocalVariable(variable) => self.locals[variable.index()].clone(),
-            Expression::Load { pointer } => self.load(pointer)?,
+            Expression::Load { pointer } => self.through(pointer, |this| this.load(pointer))?,
             Expression::ArrayLength(array) => {
                 let address = self.address(array)?;
                 self.array_length(address, self.ty(array)).into()

@@ -4,8 +4,8 @@ use super::{Address, Expr, Translator, Val};
 use crate::naga_in::Outcome;
 use crate::naga_in::builtins::{Lanes, extremes};
 use crate::naga_in::types::Ty;
-use naga::{AddressSpace, AtomicFunction, ScalarKind, TypeInner};
-use warpline_ir::{AtomicOp, EntityRef, Imm, Init, IntCond, Mem, MemScope, Op, Order, Type, Value, Var};
+use naga::{AddressSpace, AtomicFunction, MemoryDecorations, ScalarKind, StorageAccess, TypeInner};
+use warpline_ir::{AtomicOp, EntityRef, Flags, Imm, Init, IntCond, Mem, MemScope, Op, Order, Type, Value, Var};
 
 impl Translator<'_, '_> {
     pub(super) fn new_slot(&mut self, ty: Ty) -> Address {
@@ -102,6 +102,32 @@ impl Translator<'_, '_> {
         let scope = if space == AddressSpace::WorkGroup { MemScope::Workgroup } else { MemScope::Device };
         let is_atomic = matches!(self.program.source.types[base].inner, TypeInner::Atomic(_));
         is_atomic.then(|| self.mem(address, self.ty(pointer)).with_order(Order::Relaxed, scope))
+    }
+
+    /// Makes an access through `pointer`, and marks it if that leads into a volatile buffer.
+    pub(super) fn through<T>(&mut self, pointer: Expr, access: impl FnOnce(&mut Self) -> T) -> T {
+        let is_volatile = self.is_volatile(pointer);
+        let before = self.b.num_values();
+        let outcome = access(self);
+        if is_volatile {
+            for value in (before..self.b.num_values()).map(Value::new) {
+                if matches!(self.b[value].op, Op::Load | Op::Store | Op::MemCopy | Op::MemSet) {
+                    self.b.flag(value, Flags::VOLATILE);
+                }
+            }
+        }
+        outcome
+    }
+
+    fn is_volatile(&self, pointer: Expr) -> bool {
+        let Some(AddressSpace::Storage { access }) = self.inner(pointer).pointer_space() else { return false };
+        let variable = || self.function.and_then(|(function, _)| function.originating_global(pointer));
+        let decorations = |global: naga::Handle<naga::GlobalVariable>| {
+            self.program.source.global_variables[global].memory_decorations
+        };
+        access.contains(StorageAccess::STORE)
+            && (self.program.has_volatile
+                || variable().is_some_and(|it| decorations(it).contains(MemoryDecorations::VOLATILE)))
     }
 
     pub(super) fn load(&mut self, pointer: Expr) -> Outcome<Val> {

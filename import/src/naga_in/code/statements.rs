@@ -119,7 +119,7 @@ impl Translator<'_, '_> {
     fn effect(&mut self, statement: &Statement) -> Outcome {
         let (result, value) = match *statement {
             Statement::Emit(ref range) => return range.clone().try_for_each(|expr| self.emit(expr)),
-            Statement::Store { pointer, value } => return self.store(pointer, value),
+            Statement::Store { pointer, value } => return self.through(pointer, |this| this.store(pointer, value)),
             Statement::ControlBarrier(barrier) => {
                 if barrier == Barrier::SUB_GROUP {
                     let members = self.b.int(Type::I32, 0);

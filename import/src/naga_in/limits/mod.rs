@@ -19,7 +19,7 @@ const MOST_LEVELS: usize = 8192;
 /// The most declarations of arrays and structs. naga takes time for each that is linear in its depth.
 const MOST_COMPOSITES: usize = 8192;
 /// The most links in what may be one chain.
-const MOST_LINKS: usize = 200_000;
+const MOST_LINKS: usize = 1 << 16;
 /// What may be taken of the caller's stack, which is assumed to have 1 MB.
 const CALLERS_BYTES: usize = 640 << 10;
 /// A module's own nesting up to here fits in the slack of any stack.

@@ -3,29 +3,20 @@
 use super::{MOST_COMPOSITES, MOST_LINKS, Nesting, too_many_composites};
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, Op};
 
-const HEADER_WORDS: usize = 5;
-const TYPE_ARRAY: u16 = 28;
-const TYPE_STRUCT: u16 = 30;
-const FUNCTION: u16 = 54;
-const LOOP_MERGE: u16 = 246;
-const SELECTION_MERGE: u16 = 247;
-const BRANCH_CONDITIONAL: u16 = 250;
-const SWITCH: u16 = 251;
-
-/// How deeply naga may recurse while it parses these little-endian words.
-pub fn measure(bytes: &[u8], places: &Places) -> Outcome<Nesting> {
-    let (words, mut nesting) = (bytes.as_chunks::<4>().0, Nesting::default());
-    let (mut at, mut branches) = (HEADER_WORDS, 0);
-    while let Some(&[a, b, c, d]) = words.get(at) {
-        match u16::from_le_bytes([a, b]) {
-            TYPE_ARRAY..=TYPE_STRUCT => nesting.composites += 1,
-            FUNCTION => branches = 0,
-            LOOP_MERGE | SELECTION_MERGE | BRANCH_CONDITIONAL | SWITCH => branches += 1,
+/// How deeply naga may recurse while it parses these instructions.
+pub fn measure(instructions: &[(Op, &[u32])], places: &Places) -> Outcome<Nesting> {
+    let (mut nesting, mut branches) = (Nesting::default(), 0);
+    for (op, _) in instructions {
+        match op {
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => nesting.composites += 1,
+            Op::Function => branches = 0,
+            Op::LoopMerge | Op::SelectionMerge | Op::BranchConditional | Op::Switch => branches += 1,
             _ => {}
         }
         nesting.links = nesting.links.max(branches);
-        at += usize::from(u16::from_le_bytes([c, d])).max(1);
     }
     if nesting.composites > MOST_COMPOSITES {
         return Err(too_many_composites(places, Span::UNDEFINED));
@@ -35,4 +26,37 @@ pub fn measure(bytes: &[u8], places: &Places) -> Outcome<Nesting> {
         return Err(places.error(Span::UNDEFINED, message, "split it into several"));
     }
     Ok(nesting)
+}
+
+/// Refuses a type on whose layout naga would panic. `number` gives the value of a constant.
+pub fn check_sizes(declarations: &[(Op, &[u32])], number: impl Fn(u32) -> Option<u32>, places: &Places) -> Outcome {
+    let (mut sizes, mut strides) = (FxHashMap::<u32, u64>::default(), FxHashMap::default());
+    for &(op, operands) in declarations {
+        let size_of = |ty| sizes.get(&ty).copied().unwrap_or(4);
+        let (id, size) = match (op, operands) {
+            (Op::Decorate, &[id, kind, stride]) if kind == Decoration::ArrayStride as u32 => {
+                strides.insert(id, u64::from(stride));
+                continue;
+            }
+            (Op::TypeInt | Op::TypeFloat, &[id, bits, ..]) => (id, u64::from(bits / 8)),
+            (Op::TypeVector | Op::TypeMatrix, &[id, part, count]) => {
+                (id, size_of(part) * u64::from(count).next_power_of_two())
+            }
+            (Op::TypeArray, &[id, element, length]) => {
+                let stride = strides.get(&id).copied().unwrap_or(size_of(element));
+                (id, stride * u64::from(number(length).unwrap_or(1)))
+            }
+            (Op::TypeStruct, &[id, ref members @ ..]) => (id, members.iter().copied().map(size_of).sum()),
+            _ => continue,
+        };
+        if size > i32::MAX as u64 {
+            return Err(places.error(
+                Span::UNDEFINED,
+                "a type takes 2 GiB or more",
+                "use a run-time array in a buffer",
+            ));
+        }
+        sizes.insert(id, size);
+    }
+    Ok(())
 }

@@ -4,6 +4,9 @@ use super::{MOST_COMPOSITES, MOST_LEVELS, MOST_LINKS, Nesting, too_deep, too_man
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
 
+/// The most operators in one function, or outside all of them. naga takes time for them that is quadratic.
+const MOST_OPERATORS: usize = 50_000;
+
 /// The inside of a pair of brackets or braces, or the whole text. It is a list of items: arguments or statements.
 #[derive(Clone, Copy, Default)]
 struct Group {
@@ -34,9 +37,10 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
     let (mut nesting, mut group, mut outer) = (Nesting::default(), Group::default(), Vec::new());
     // Arrays side by side in one statement add only one level of type, so each depth counts once there.
     let mut array_depths = 0u128;
+    let (mut outside, mut in_function) = (0, 0);
     let mut rest = skip_blanks(text.as_bytes());
     while let [first, ref after @ ..] = *rest {
-        let mut after = after;
+        let (mut after, at) = (after, (text.len() - rest.len()) as u32);
         match first {
             b'a' if is_keyword(rest, b"array") => {
                 let bit = 1u128.checked_shl((outer.len() + group.templates) as u32).unwrap_or(0);
@@ -44,6 +48,7 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
                 array_depths |= bit;
             }
             b's' if is_keyword(rest, b"struct") => nesting.composites += 1,
+            b'f' if outer.is_empty() && is_keyword(rest, b"fn") => in_function = 0,
             b'/' if matches!(after, [b'/' | b'*', ..]) => after = skip_blanks(rest),
             b'"' => after = skip_string(after),
             b'{' | b'(' | b'[' => outer.push(std::mem::take(&mut group)),
@@ -69,22 +74,29 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
             b'<' => (group.operators, group.templates) = (group.operators + 1, group.templates + 1),
             b'>' => (group.operators, group.templates) = (group.operators + 1, group.templates.saturating_sub(1)),
             b'.' if after.first().is_some_and(u8::is_ascii_digit) => {}
-            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'=' | b'.' => group.operators += 1,
+            b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'=' | b'.' => {
+                group.operators += 1;
+                *if outer.is_empty() { &mut outside } else { &mut in_function } += 1;
+                if outside.max(in_function) > MOST_OPERATORS {
+                    let message =
+                        format!("there are more than {MOST_OPERATORS} operators in one function, or outside any");
+                    return Err(places.error(Span::new(at, at + 1), message, "split it into functions or files"));
+                }
+            }
             _ => {
                 rest = after;
                 continue;
             }
         }
         nesting.levels = nesting.levels.max(outer.len() + group.depth());
-        check(nesting, text.len() - rest.len(), places)?;
+        check(nesting, Span::new(at, at + 1), places)?;
         rest = after;
     }
     Ok(nesting)
 }
 
 #[inline]
-fn check(nesting: Nesting, at: usize, places: &Places) -> Outcome {
-    let span = Span::new(at as u32, at as u32 + 1);
+fn check(nesting: Nesting, span: Span, places: &Places) -> Outcome {
     if nesting.levels > MOST_LEVELS {
         Err(too_deep(places, span))
     } else if nesting.composites > MOST_COMPOSITES {
