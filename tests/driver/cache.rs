@@ -132,3 +132,14 @@ fn one_compiler_serves_many_threads() {
         }
     });
 }
+
+#[test]
+fn a_folder_is_made_when_it_is_missing() -> Result<(), warpline::Diagnostics> {
+    let parent = tempfile::tempdir().unwrap();
+    let (folder, options) = (&parent.path().join("kernels/cache"), Options::new(Target::Ptx));
+    let cache = Cache::in_memory(64 << 20).with_folder(folder)?;
+    let compiler = Compiler::new(options).with_cache(cache);
+    compiler.compile([&storing(1)])?;
+    assert_eq!(files(folder).len(), 1);
+    Ok(())
+}

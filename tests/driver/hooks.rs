@@ -186,26 +186,6 @@ fn a_job_must_define_what_was_declared() {
 }
 
 #[test]
-fn an_endless_chain_of_jobs_is_an_error() {
-    struct Endless;
-    impl Hooks for Endless {
-        fn resolve_deferred(&mut self, job: &Job, module: &mut Module) -> Outcome {
-            let next = ir::defer(module, &(job.key.parse::<u32>().unwrap() + 1).to_string(), &[], &[])?;
-            let func = job.add_function(module);
-            let mut b = Builder::define(&mut module[func]);
-            b.call(next, &[], &[]);
-            b.ret(&[]);
-            Ok(())
-        }
-    }
-    let program = Program::new(&[r#"declare func @first() deferred("0")"#]).with_hooks(|| Box::new(Endless));
-    assert_has(
-        &program.with(|options| options.max_deferred_jobs = 500).errors(),
-        &["more than 500 deferred jobs", "`500`"],
-    );
-}
-
-#[test]
 fn what_a_hook_adds_is_verified() {
     struct Careless;
     impl Hooks for Careless {

@@ -7,7 +7,7 @@ use warpline::ir;
 use warpline::{Options, Source, Target};
 
 /// In `LIBDEVICE`, or where `scripts/setup`, CUDA's installer or pip puts it.
-fn find_libdevice() -> Option<PathBuf> {
+pub fn find_libdevice() -> Option<PathBuf> {
     let by_pip = Command::new("python3").args(["-c", "import nvidia.cuda_nvcc as p; print(*p.__path__)"]).output();
     let roots = [
         Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools/nvcc/nvidia/cuda_nvcc"),

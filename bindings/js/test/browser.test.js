@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { after, afterEach, before, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
@@ -191,6 +192,18 @@ test("launch passes structs, globals, views and one array twice", async () => {
   assert.deepEqual(outcome.memory, [0, 42, -2, -1, -2, 0]);
   assert.match(String(outcome.ends[1]), /`from` overlaps an earlier one/);
   assert.match(String(outcome.ends[2]), /WebGPU failed: .*5000/);
+});
+
+test("the manual's example gives what it says", async () => {
+  const [manual, source] = ["docs/web.md", "examples/saxpy.wir"].map((path) =>
+    readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8"),
+  );
+  const example = String(/```js\n(.*?)```/s.exec(String(manual))?.[1]);
+  const library = JSON.stringify(new URL("../lib/index.js", address));
+  const code = example.replace(/import (.*) from "warpline"/, `const $1 = await import(${library})`);
+  await page.goto(address);
+  const script = `(async () => { const source = ${JSON.stringify(source)}; ${code} return [...y]; })()`;
+  assert.deepEqual(await page.evaluate(script), [12, 24, 36]);
 });
 
 test("the server gives out only the playground and the package", async () => {

@@ -14,9 +14,10 @@ use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Module, Op, Value};
 use warpline_passes::opt::inline_call;
 
-/// A flat kernel may have this many instructions, and [`MOST_GROWTH`] more for each that the source has.
-const MOST_INSTRUCTIONS: u64 = 1 << 20;
+/// A flat kernel may have this many values for each instruction of its source. What it has beyond that comes out of an
+/// allowance that all kernels share.
 const MOST_GROWTH: u64 = 64;
+pub const MOST_GROWTH_IN_ALL: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Island {
@@ -34,10 +35,12 @@ struct Pending {
 
 /// Takes a kernel's body out of the module, and returns it with no calls. The module has no indirect call and no cycle
 /// of tail calls. Recursion uses a private global of `options.stack_bytes`, and traps when that overflows.
+/// `room` is what is left of [`MOST_GROWTH_IN_ALL`].
 pub fn flatten(
     module: &mut Module,
     kernel: FuncId,
     options: &TargetOptions,
+    room: &mut u64,
     scratch: &Bump,
 ) -> Result<Body, Diagnostics> {
     let source = &module[kernel].body;
@@ -45,7 +48,9 @@ pub fn flatten(
         return Ok(std::mem::take(&mut module[kernel].body));
     }
     let plan = Plan::new(module, kernel, scratch);
+    let most_values = *room + MOST_GROWTH * plan.source_size;
     let mut flattener = Flattener {
+        most_values,
         module,
         kernel,
         body: module[kernel].body.clone(),
@@ -56,7 +61,9 @@ pub fn flatten(
         routine_of: FxHashMap::default(),
         scratch: Bump::new(),
     };
-    flattener.run()?;
+    let outcome = flattener.run();
+    *room = most_values.saturating_sub(flattener.body.num_values() as u64).min(*room);
+    outcome?;
     let Flattener { mut body, routines, .. } = flattener;
     body.resolve_aliases();
     routines.finish(module, &mut body, options.stack_bytes, scratch);
@@ -73,6 +80,7 @@ struct Flattener<'a> {
     kernel: FuncId,
     body: Body,
     plan: Plan,
+    most_values: u64,
     /// The last call of a block is on top, so that splitting the block moves each instruction once.
     pending: Vec<Pending>,
     islands: u32,
@@ -140,7 +148,7 @@ impl Flattener<'_> {
         let name = self.module.name(callee);
         let error = if self.module[callee].is_declaration() {
             Diagnostic::error(format!("`{name}` is called but not defined")).help("link a module that defines it")
-        } else if self.body.num_values() as u64 > MOST_INSTRUCTIONS + MOST_GROWTH * self.plan.source_size {
+        } else if self.body.num_values() as u64 > self.most_values {
             Diagnostic::error(format!("inlining `{name}` makes the kernel too large for a target without calls"))
                 .help("code with barriers or subgroup operations is copied for each call: call it from a loop instead")
         } else {

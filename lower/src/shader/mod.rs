@@ -18,7 +18,7 @@ use crate::{Reflection, Target, TargetOptions, calls, common};
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Diagnostics, FuncId, Module};
+use warpline_ir::{Body, Diagnostics, FuncId, Module};
 use warpline_passes::opt::{self, OptLevel};
 
 /// Turns each kernel into a shader, and adds its description to the reflection in the same order.
@@ -36,9 +36,23 @@ pub fn prepare(
     let mut state = abi::StateLayout::default();
     let mut messages = ShaderMessages::new(module, options)?;
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
+    let mut room = calls::MOST_GROWTH_IN_ALL;
     for kernel in Vec::from_iter(module.kernels()) {
         scratch.reset();
-        match prepare_kernel(module, kernel, options, &mut state, &mut messages, &scratch) {
+        let (options, values_before) = (&*abi::options_for(&module[kernel], options), module[kernel].body.num_values());
+        let info = abi::describe_kernel(module, kernel, options);
+        let mut body = match calls::flatten(module, kernel, options, &mut room, &scratch) {
+            Ok(body) => body,
+            Err(more) if room == 0 => return Err(errors.into_iter().chain(more).collect()),
+            Err(more) => {
+                errors.extend(more);
+                continue;
+            }
+        };
+        if body.num_values() != values_before {
+            opt::optimize_body(module, kernel, &mut body, if options.optimize { OptLevel::O2 } else { OptLevel::O0 });
+        }
+        match prepare_kernel(module, (kernel, body), info, options, &mut state, &mut messages, &scratch) {
             Ok((shader, info)) => {
                 shaders.push(shader);
                 reflection.kernels.push(info);
@@ -54,19 +68,13 @@ pub fn prepare(
 
 fn prepare_kernel(
     module: &mut Module,
-    func: FuncId,
+    (func, mut body): (FuncId, Body),
+    mut info: KernelInfo,
     options: &TargetOptions,
     state: &mut abi::StateLayout,
     messages: &mut ShaderMessages,
     scratch: &Bump,
 ) -> Result<(Shader, KernelInfo), Diagnostics> {
-    let options = &*abi::options_for(&module[func], options);
-    let mut info = abi::describe_kernel(module, func, options);
-    let values_before = module[func].body.num_values();
-    let mut body = calls::flatten(module, func, options, scratch)?;
-    if body.num_values() != values_before {
-        opt::optimize_body(module, func, &mut body, if options.optimize { OptLevel::O2 } else { OptLevel::O0 });
-    }
     let cfg = Cfg::new(&body, scratch);
     remove_unreachable_blocks(&mut body, &cfg);
     expand::check(module, (func, &body), options, &mut info)?;

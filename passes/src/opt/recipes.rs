@@ -38,6 +38,8 @@ pub(super) enum Inlining {
 pub(super) struct Recipes {
     inlining: SecondaryMap<FuncId, Inlining>,
     kernel_growth: usize,
+    /// How many more values and scopes may be offered for inlining bottom-up. Each link of a chain keeps a copy of the rest.
+    early_room: usize,
     pub coroutines: Option<Coroutines>,
 }
 
@@ -46,15 +48,19 @@ impl Recipes {
         let size: usize = module.functions().values().map(|function| function.body.num_values()).sum();
         let kernels = module.kernels().count().max(1);
         let kernel_growth = (MODULE_GROWTH / kernels).clamp(FUNCTION_GROWTH, KERNEL_GROWTH) + size / kernels;
-        Self { inlining: SecondaryMap::with_capacity(module.functions().len()), kernel_growth, coroutines }
+        let inlining = SecondaryMap::with_capacity(module.functions().len());
+        Self { inlining, kernel_growth, early_room: MODULE_GROWTH + 2 * size, coroutines }
     }
 
     /// Lets callers inline a function that is optimised and not recursive.
     pub fn offer(&mut self, module: &Module, func: FuncId) {
         let body = &module[func].body;
         let is_urgent = || self.coroutines.is_some() && coro::handles_frames(body);
+        let room = self.early_room.checked_sub(body.num_values() + body.scopes.len());
+        self.early_room = room.unwrap_or(0);
         self.inlining[func] = match module[func].inline {
             Inline::Never => Inlining::Never,
+            _ if room.is_none() && !is_urgent() => Inlining::Late,
             Inline::Auto if body.num_values() > SMALL && !is_urgent() => Inlining::Late,
             _ => Inlining::Early,
         };

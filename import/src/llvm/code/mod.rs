@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use warpline_ir::wide::{self, Limbs};
 use warpline_ir::{Block, Body, Builder, Flags, Imm, Inst, Loc, Op, Type, Value};
 
-/// The most IR values in one function.
-const MAX_VALUES: usize = 1 << 23;
+/// The most IR values in one module, beyond one for each byte of its text.
+const MAX_VALUES: usize = 1 << 21;
 
 /// An LLVM value, flattened into IR values.
 #[derive(Clone, Copy, Default)]
@@ -41,11 +41,14 @@ pub struct Code {
     pub block: Block,
     pub loc: Loc,
     pool: Vec<Value>,
+    /// How many values this function and the later ones may have.
+    room: usize,
 }
 
 impl Code {
-    pub fn new() -> Self {
-        Self { types: Types::new(), body: Body::default(), block: Block::NONE, loc: Loc::default(), pool: Vec::new() }
+    pub fn new(text_bytes: usize) -> Self {
+        let (body, room) = (Body::default(), MAX_VALUES + text_bytes);
+        Self { types: Types::new(), body, block: Block::NONE, loc: Loc::default(), pool: Vec::new(), room }
     }
 
     /// Starts on a new body, in its entry block.
@@ -55,11 +58,17 @@ impl Code {
         self.pool.clear();
     }
 
+    /// Gives up the finished body.
+    pub fn take_body(&mut self) -> Body {
+        self.room = self.room.saturating_sub(self.body.num_values());
+        std::mem::take(&mut self.body)
+    }
+
     /// Large aggregates make a short text into very much code, so there is a limit to it.
     #[inline]
     pub fn check_growth(&self) -> Result<()> {
-        if self.body.num_values() > MAX_VALUES || self.pool.len() > 4 * MAX_VALUES {
-            let error = Error::new("this function is too large once its aggregates are flattened");
+        if self.body.num_values() > self.room || self.pool.len() / 4 > self.room {
+            let error = Error::new("the module is too large once its aggregates and wide integers are flattened");
             return Err(error.help("keep large aggregates in memory, and copy them with `llvm.memcpy`"));
         }
         Ok(())

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
 
         self.blocks()?;
         self.finish_flow()?;
-        self.module[func].body = std::mem::take(&mut self.code.body);
+        self.module[func].body = self.code.take_body();
         Ok(())
     }
 

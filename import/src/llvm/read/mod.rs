@@ -49,7 +49,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
         file: module.intern(file),
         module,
         outline: Default::default(),
-        code: Code::new(),
+        code: Code::new(source.len()),
         locals: Default::default(),
         flow: Default::default(),
         debug: Default::default(),

@@ -1,0 +1,259 @@
+//! Inputs that are built to exhaust the compiler. Each gets a clear answer, on a thread with a 1 MB stack.
+
+use crate::support::{assert_has, wir};
+use warpline::ir::{self, Builder, Module};
+use warpline::{Compiler, Diagnostics, Hooks, Job, OptLevel, Options, Source, Target};
+
+const TARGETS: [Target; 4] = [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl];
+const MANY: usize = 100_000;
+
+fn on_a_small_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let thread = std::thread::Builder::new().stack_size(1 << 20);
+    std::thread::scope(|scope| thread.spawn_scoped(scope, work).unwrap().join().unwrap())
+}
+
+fn every_way() -> impl Iterator<Item = Options> {
+    TARGETS.into_iter().flat_map(|target| {
+        [OptLevel::O0, OptLevel::O2].map(|level| {
+            let mut options = Options::new(target);
+            options.level = level;
+            options
+        })
+    })
+}
+
+/// The size of the code, or the errors.
+fn answer(source: &Source, options: Options) -> Result<usize, String> {
+    let artifact = on_a_small_stack(|| Compiler::new(options).compile([source]));
+    artifact.map(|artifact| artifact.code.len()).map_err(|errors| errors.to_string())
+}
+
+#[track_caller]
+fn assert_compiles_everywhere(source: &Source, most_bytes: usize) {
+    for options in every_way() {
+        let way = format!("{} for {:?} at {:?}", source.name(), options.target.target, options.level);
+        let bytes = answer(source, options).unwrap_or_else(|errors| panic!("{way}: {errors}"));
+        assert!(bytes <= most_bytes, "{way} takes {bytes} bytes");
+    }
+}
+
+/// For an input that is refused as it is read, before the target and the level have any say.
+#[track_caller]
+fn assert_refused(source: Source, cause: &str) {
+    assert_has(&answer(&source, Options::new(Target::Ptx)).expect_err(cause), &[source.name(), cause]);
+}
+
+fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (0..count).map(|this| line(this, this + 1) + "\n").collect()
+}
+
+fn nest(opening: &str, middle: &str, closing: &str, depth: usize) -> String {
+    [&opening.repeat(depth), middle, &closing.repeat(depth)].concat()
+}
+
+fn llvm(declarations: &str, code: &str) -> Source {
+    Source::new("test.ll", format!("{declarations}\ndefine ptx_kernel void @main(ptr %out) {{\n{code}\nret void\n}}"))
+}
+
+fn wgsl(declarations: &str, code: &str) -> Source {
+    let out = "@group(0) @binding(0) var<storage, read_write> out: array<u32, 2>;";
+    let main = format!("@compute @workgroup_size(1) fn main() {{ let x = out[0]; {code} }}");
+    Source::new("test.wgsl", format!("{out}\n{declarations}\n{main}"))
+}
+
+const UINT: u32 = 4;
+const ONE: u32 = 5;
+const BOOL: u32 = 6;
+const TRUE: u32 = 7;
+/// The ids from here on are free.
+const FREE: u32 = 10;
+
+/// Each instruction is its opcode, then its operands.
+fn spirv(declarations: impl IntoIterator<Item = Vec<u32>>, code: impl IntoIterator<Item = Vec<u32>>) -> Source {
+    let entry: [&[u32]; 4] =
+        [&[17, 1], &[14, 0, 1], &[15, 5, 1, u32::from_le_bytes(*b"main"), 0], &[16, 1, 17, 1, 1, 1]];
+    let types: [&[u32]; 6] =
+        [&[19, 2], &[33, 3, 2], &[21, UINT, 32, 0], &[43, UINT, ONE, 1], &[20, BOOL], &[41, BOOL, TRUE]];
+    let head = entry.into_iter().chain(types).map(Vec::from).chain(declarations);
+    let all = head.chain([vec![54, 2, 1, 0, 3], vec![248, 8]]).chain(code).chain([vec![253], vec![56]]);
+    let words = all.flat_map(|words| [&[words[0] | (words.len() as u32) << 16], &words[1..]].concat());
+    let bytes = [0x0723_0203, 0x1_0300, 0, 1 << 20, 0].into_iter().chain(words).flat_map(u32::to_le_bytes);
+    Source::from_bytes("test.spv", bytes.collect()).unwrap()
+}
+
+/// Structs of one member, each in the next, and a constant of each.
+fn spirv_structs(depth: u32) -> Source {
+    let level = |id| match id {
+        FREE => [vec![30, id, UINT], vec![44, id, id + 1, ONE]],
+        _ => [vec![30, id, id - 2], vec![44, id, id + 1, id - 1]],
+    };
+    spirv((0..depth).flat_map(|at| level(FREE + 2 * at)), [])
+}
+
+fn spirv_branches(depth: u32) -> Source {
+    let ids = (0..depth).map(|at| FREE + 2 * at);
+    let inward = ids.clone().flat_map(|id| [vec![247, id, 0], vec![250, TRUE, id + 1, id], vec![248, id + 1]]);
+    spirv([], inward.chain(ids.rev().flat_map(|id| [vec![249, id], vec![248, id]])))
+}
+
+#[test]
+fn types_and_constants_that_nest_100_000_deep_are_refused() {
+    let named = lines(MANY, |this, next| format!("%t{next} = type {{ %t{this} }}"));
+    for source in [
+        llvm(&format!("@g = global {} zeroinitializer", nest("[1 x ", "i32", "]", MANY)), ""),
+        llvm(&format!("%t0 = type {{ i32 }}\n{named}@g = global %t{MANY} zeroinitializer"), ""),
+        llvm("", &format!("store i64 {}, ptr %out", nest("add (i64 ", "1", ", i64 1)", MANY))),
+    ] {
+        assert_refused(source, "nested more than 128 deep");
+    }
+    assert_refused(wir("test.wir", &format!("global @g = i32 {}", nest("[", "1", "]", MANY))), "`[` is not a value");
+    for source in [
+        wgsl(&format!("var<private> v: {};", nest("array<", "u32", ", 1>", MANY)), ""),
+        wgsl("", &format!("out[0] = {};", nest("(", "x", ")", MANY))),
+        wgsl("", &format!("out[0] = x{};", " + x".repeat(MANY))),
+        wgsl("", &nest("{", "", "}", MANY)),
+        wgsl("", &format!("{} {{}}", "if x == 0 {} else ".repeat(MANY))),
+    ] {
+        assert_refused(source, "nests more than 8192 deep");
+    }
+    for source in [
+        wgsl(&lines(MANY, |this, next| format!("struct S{next} {{ a: S{this} }}")), ""),
+        wgsl(&lines(MANY, |this, next| format!("const c{next} = array(c{this});")), ""),
+        spirv_structs(MANY as u32),
+    ] {
+        assert_refused(source, "declared more than 8192 times");
+    }
+    assert_refused(
+        wgsl(&lines(MANY, |this, next| format!("fn f{this}() {{ f{next}(); }}")), ""),
+        "more than 65536 declarations",
+    );
+    assert_refused(
+        wgsl("", &lines(MANY, |this, next| format!("let c{next} = c{this} + 1;"))),
+        "more than 50000 operators",
+    );
+    assert_refused(spirv_branches(MANY as u32), "more than 65536 branch");
+    assert_refused(spirv_structs(300), "nests more than 255 deep");
+    assert_refused(wgsl("", &format!("out[0] = {};", nest("(", "x", ")", 300))), "nests too deeply for naga");
+}
+
+#[test]
+fn nesting_within_the_limits_compiles() {
+    let array = nest("[1 x ", "i32", "]", 120);
+    let sum = nest("add (i64 ", "1", ", i64 1)", 120);
+    let structs = lines(250, |this, next| format!("struct S{next} {{ a: S{this} }}"));
+    let choices = lines(300, |this, _| format!("if x == {this} {{ out[1] = {this}u; }} else"));
+    let loops = lines(300, |this, next| {
+        let test = format!("%x{this}: i1 = load volatile %out\n  branch %x{this}, in{this}, out{this}");
+        format!("in{this}:\n  store volatile %out, i32 {this}\n  jump in{next}\nout{next}:\n  {test}")
+    });
+    let calls = lines(1000, |this, next| format!("fn f{this}() {{ f{next}(); }}"));
+    for source in [
+        llvm(
+            "",
+            &format!("%v = load {array}, ptr %out\nstore volatile {array} %v, ptr %out\nstore i64 {sum}, ptr %out"),
+        ),
+        wgsl(&format!("struct S0 {{ a: u32 }}\n{structs}"), &format!("var s: S250; out[0] = s{};", ".a".repeat(251))),
+        wgsl("", &format!("out[0] = {}{};", nest("(", "x", ")", 100), " * x".repeat(1000))),
+        wgsl("", &nest("if x > 0 {", "out[1] = 1;", "}", 120)),
+        wgsl("", &format!("{choices} {{}}")),
+        wgsl(&format!("{calls}fn f1000() {{ out[1] = 1; }}"), "f0();"),
+        wir(
+            "test.wir",
+            &format!("kernel @main(%out: ptr) {{\n  jump in0\n{loops}in300:\n  jump out300\nout0:\n  return\n}}"),
+        ),
+        spirv_structs(250),
+        spirv_branches(1000),
+    ] {
+        assert_compiles_everywhere(&source, 1 << 20);
+    }
+}
+
+#[test]
+fn a_zero_filled_global_of_4_gb_is_never_written_out() {
+    let code = "%i = load i32, ptr %out\n%at = getelementptr i32, ptr @g, i32 %i\nstore i32 1, ptr %at";
+    let kernel = "kernel @main(%i: i32) {\n  %at = ptr_add @g, %i * 4\n  store %at, %i\n  return\n}";
+    let sources = [
+        llvm("@g = global [1073741824 x i32] zeroinitializer", code),
+        wir("test.wir", &format!("global @g size(4294967296) = zero\n{kernel}")),
+        wir("test.wir", &format!("global @g size(4294967296) = i32 1\n{kernel}")),
+    ];
+    for (source, options) in sources.iter().flat_map(|source| every_way().map(move |options| (source, options))) {
+        match options.target.target {
+            Target::Ptx => assert!(answer(source, options).unwrap() < 2000),
+            _ => assert_has(&answer(source, options).unwrap_err(), &["4294967296 bytes", "under 2 GiB"]),
+        }
+    }
+    let ends_in_one = "@g = global {[1073741824 x i32], i32} {[1073741824 x i32] zeroinitializer, i32 1}";
+    assert_refused(llvm(ends_in_one, ""), "initial contents past 32 MiB");
+    assert_refused(wgsl("var<private> g: array<u32, 1073741824>;", "g[x] = 1;"), "Size exceeds limit");
+    assert_refused(
+        spirv([vec![43, UINT, FREE, 1 << 30], vec![28, FREE + 1, UINT, FREE]], []),
+        "a type takes 2 GiB or more",
+    );
+    assert_refused(wir("test.wir", "kernel @main(%s: ptr by_value(1000000000, 4)) {\n  return\n}"), "at most 64 KiB");
+}
+
+/// `f40` calls `f39` twice, and so on.
+fn call_tree(attribute: &str, leaf: &str) -> String {
+    let head = |number| format!("internal func @f{number}(%out: ptr) {attribute} {{");
+    let levels =
+        lines(40, |this, next| format!("{}\n  call @f{this}(%out)\n  call @f{this}(%out)\n  return\n}}", head(next)));
+    format!(
+        "{}\n  {leaf}\n  return\n}}\n{levels}kernel @main(%out: ptr) {{\n  call @f40(%out)\n  return\n}}\n",
+        head(0)
+    )
+}
+
+#[test]
+fn a_call_tree_that_doubles_40_times_compiles() {
+    let tree = |attribute| wir("test.wir", &call_tree(attribute, "%old = atomic_rmw add %out, i32 1"));
+    assert_compiles_everywhere(&tree("inline(never)"), 1 << 20);
+    // The optimiser spends its whole budget on this one, which takes long in a debug build.
+    assert!(answer(&tree("inline(always)"), Options::new(Target::Ptx)).unwrap() < 32 << 20);
+    assert!(answer(&tree(""), Options::new(Target::SpirV)).unwrap() < 32 << 20);
+}
+
+#[test]
+fn a_call_tree_that_must_be_copied_is_refused_once() {
+    let others = lines(100, |this, _| format!("kernel @k{this}(%out: ptr) {{\n  call @f40(%out)\n  return\n}}"));
+    let source = wir("test.wir", &(call_tree("inline(never)", "barrier") + &others));
+    let errors = answer(&source, Options::new(Target::SpirV)).unwrap_err();
+    assert_has(&errors, &["too large for a target without calls"]);
+    assert_eq!(errors.matches("error:").count(), 1);
+}
+
+#[test]
+fn an_endless_chain_of_jobs_ends_at_the_limit() {
+    struct Endless;
+    impl Hooks for Endless {
+        fn resolve_deferred(&mut self, job: &Job, module: &mut Module) -> Result<(), Diagnostics> {
+            let next = ir::defer(module, &(job.key.parse::<u32>().unwrap() + 1).to_string(), &[], &[])?;
+            let func = job.add_function(module);
+            let mut b = Builder::define(&mut module[func]);
+            b.call(next, &[], &[]);
+            b.ret(&[]);
+            Ok(())
+        }
+    }
+    let source = wir("test.wir", r#"declare func @first() deferred("0")"#);
+    let lowered = every_way().map(|mut options| {
+        options.max_deferred_jobs = 500;
+        options
+    });
+    for options in lowered.chain([Options::new(Target::Ptx)]) {
+        let parts = [
+            format!("more than {} deferred jobs", options.max_deferred_jobs),
+            format!("`{}`", options.max_deferred_jobs),
+        ];
+        let errors =
+            on_a_small_stack(|| Compiler::new(options).build([&source]).hooks(&mut Endless).compile().unwrap_err());
+        assert_has(&errors.to_string(), &[&parts[0], &parts[1]]);
+    }
+}
+
+#[test]
+fn a_file_past_the_limit_is_not_read() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(Source::MAX_BYTES + 1).unwrap();
+    assert_has(&Source::read(file.path()).unwrap_err().to_string(), &["larger than 1024 MiB"]);
+}
