@@ -65,7 +65,9 @@ impl Pipeline<'_> {
 
     fn optimize(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
         let remarks = self.observer.as_ref().is_some_and(|observer| observer.wants_remarks());
-        let settings = opt::Settings { level: self.options.level, fast_math: self.options.fast_math, remarks };
+        let is_shader = !matches!(self.options.target.target, Target::Ptx | Target::Wir);
+        let copies = if is_shader { opt::LoopCopies::Sparing } else { opt::LoopCopies::Eager };
+        let settings = opt::Settings { level: self.options.level, copies, fast_math: self.options.fast_math, remarks };
         let report = match &mut self.observer {
             None => opt::optimize(module, &settings, None)?,
             Some(observer) => {

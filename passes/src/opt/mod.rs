@@ -47,6 +47,16 @@ pub enum OptLevel {
     O2,
 }
 
+/// When loops are copied, to unroll or to guard them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LoopCopies {
+    /// Wherever that makes the code faster.
+    #[default]
+    Eager,
+    /// Only where the copies are few, or free an array from memory. A shader's driver does the rest itself.
+    Sparing,
+}
+
 /// Is shown a function after each pass, with the pass's name. The module lacks that function's body meanwhile.
 pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId, &Body);
 
@@ -55,6 +65,8 @@ pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId, &Body);
 pub struct Settings {
     /// How hard it works.
     pub level: OptLevel,
+    /// When it copies loops.
+    pub copies: LoopCopies,
     /// Whether every float operation gets every fast-math flag.
     pub fast_math: bool,
     /// Whether to explain its decisions.
@@ -93,7 +105,7 @@ fn allow_fast_math(body: &mut Body) {
 pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptLevel) {
     let mut scratch = Bump::with_capacity(SCRATCH_BYTES);
     body.resolve_aliases();
-    let mut work = work::Work::new((module, func, body), level, None, &mut scratch);
+    let mut work = work::Work::new((module, func, body), (level, LoopCopies::Sparing), None, &mut scratch);
     work.settle();
     work.compact();
 }

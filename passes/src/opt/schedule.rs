@@ -5,7 +5,7 @@
 
 use super::recipes::Recipes;
 use super::work::Work;
-use super::{Observer, OptLevel, Report, Settings};
+use super::{LoopCopies, Observer, OptLevel, Report, Settings};
 use crate::coro::elide::{Frames, Haste};
 use crate::coro::split::split;
 use crate::coro::{self, Coroutines, Findings};
@@ -18,7 +18,7 @@ const LEAST_PARALLEL_VALUES: usize = 4000;
 
 struct Schedule<'a, 'o> {
     recipes: Recipes,
-    level: OptLevel,
+    effort: (OptLevel, LoopCopies),
     observer: Option<Observer<'o>>,
     scratch: &'a mut Bump,
     findings: Findings,
@@ -32,7 +32,13 @@ pub(super) fn optimize_module(
 ) -> Result<Report, Diagnostics> {
     let coroutines = Coroutines::find(module, settings.remarks)?;
     let recipes = Recipes::new(module, coroutines);
-    let mut schedule = Schedule { recipes, level: settings.level, observer, scratch, findings: Findings::default() };
+    let mut schedule = Schedule {
+        recipes,
+        effort: (settings.level, settings.copies),
+        observer,
+        scratch,
+        findings: Findings::default(),
+    };
     let graph_memory = Bump::new();
     let graph = CallGraph::new(module, &graph_memory);
     for &func in graph.callees_first() {
@@ -61,7 +67,7 @@ impl Schedule<'_, '_> {
             return Ok(Vec::new());
         };
         module.with_body(func, |module, body| {
-            let work = &mut Work::new((module, func, body), self.level, self.observer.as_mut(), self.scratch);
+            let work = &mut Work::new((module, func, body), self.effort, self.observer.as_mut(), self.scratch);
             self.recipes.optimize_coroutine(coroutines, work, &mut self.findings);
         });
         self.scratch.reset();
@@ -75,7 +81,7 @@ impl Schedule<'_, '_> {
 
     fn optimize_callee(&mut self, module: &mut Module, func: FuncId, is_recursive: bool) {
         module.with_body(func, |module, body| {
-            let work = &mut Work::new((module, func, body), self.level, self.observer.as_mut(), self.scratch);
+            let work = &mut Work::new((module, func, body), self.effort, self.observer.as_mut(), self.scratch);
             self.recipes.optimize_callee(work, &mut self.findings);
         });
         self.recipes.coroutines.iter_mut().for_each(|coroutines| coroutines.summarize(module, func, self.scratch));
@@ -95,7 +101,7 @@ impl Schedule<'_, '_> {
         let optimize = |(func, body, findings): &mut (FuncId, Body, Findings),
                         observer: Option<&mut Observer>,
                         scratch: &mut Bump| {
-            self.recipes.optimize_root(&mut Work::new((module, *func, body), self.level, observer, scratch), findings);
+            self.recipes.optimize_root(&mut Work::new((module, *func, body), self.effort, observer, scratch), findings);
         };
         let values: usize = batch.iter().map(|(_, body, _)| body.num_values()).sum();
         if self.observer.is_none() && batch.len() > 1 && values >= LEAST_PARALLEL_VALUES {

@@ -3,6 +3,7 @@
 //! The count comes from rehearsing the loop, so any arithmetic on the counter will do. The original loop stays behind
 //! the copies and dies if nothing reaches it: the result is right even where the copies fold less than predicted.
 
+use super::LoopCopies;
 use super::flow::Flow;
 use super::fold::Rules;
 use super::rehearse::{Known, Rehearser};
@@ -12,8 +13,9 @@ use warpline_ir::analysis::{Loop, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Module, Op, Unroll, ssa};
 
-/// The most instructions that a loop may unroll to: ordinarily, when that frees an array from memory, and on request.
+/// The most instructions that a loop may unroll to: ordinarily, sparingly, when that frees an array from memory, and on request.
 const MOST_ORDINARY: usize = 640;
+const MOST_SPARING: usize = 48;
 const MOST_FOR_ARRAY: usize = 6000;
 const MOST_REQUESTED: usize = 30_000;
 /// The most rounds of a loop that makes coroutine frames, whose resumes are yet to be inlined.
@@ -26,7 +28,7 @@ pub(crate) fn unroll_loops(
     module: &Module,
     body: &mut Body,
     flow: &Flow,
-    rules: Rules,
+    (rules, copies): (Rules, LoopCopies),
     budget: &mut usize,
     scratch: &Bump,
 ) -> bool {
@@ -35,6 +37,7 @@ pub(crate) fn unroll_loops(
     }
     let loops = flow.loops(body, scratch);
     let mut counter = TripCounter {
+        most_plain: if copies == LoopCopies::Eager { MOST_ORDINARY } else { MOST_SPARING },
         flow,
         loops: &loops,
         rehearser: Rehearser::new(body, scratch),
@@ -117,6 +120,8 @@ pub(super) fn preheader(body: &mut Body, flow: &Flow, loops: &Loops, this: Loop)
 }
 
 struct TripCounter<'a> {
+    /// The limit for a loop that neither asks to be unrolled nor indexes an array.
+    most_plain: usize,
     flow: &'a Flow<'a>,
     loops: &'a Loops<'a>,
     rehearser: Rehearser<'a>,
@@ -131,6 +136,7 @@ impl TripCounter<'_> {
         let (mut most, most_trips) = match body.unroll(header) {
             Unroll::Full => (MOST_REQUESTED, usize::MAX),
             Unroll::Count(count) => (MOST_REQUESTED, usize::from(count) + 1),
+            Unroll::Auto if body.slots.is_empty() => (self.most_plain, usize::MAX),
             Unroll::Auto => (MOST_ORDINARY, usize::MAX),
             _ => return None,
         };
@@ -184,7 +190,8 @@ impl TripCounter<'_> {
         blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));
         // Frames that are put in an array can only be elided once each has its own place in the code.
         let may_copy_frames = indexes_array && trips <= MOST_FRAMES;
-        (ends && self.can_copy(body, this, may_copy_frames)).then_some((trips, cost))
+        let pays = indexes_array || cost <= self.most_plain || body.unroll(header) != Unroll::Auto;
+        (ends && pays && self.can_copy(body, this, may_copy_frames)).then_some((trips, cost))
     }
 
     /// Gives a block's parameters what is known of their arguments on its one waiting edge.

@@ -12,10 +12,10 @@ use super::simplify::simplify;
 use super::spaces::infer_spaces;
 use super::thread::{Headers, thread_jumps};
 use super::unroll::unroll_loops;
-use super::{Observer, OptLevel};
+use super::{LoopCopies, Observer, OptLevel};
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, FuncId, Module};
+use warpline_ir::{Body, FuncId, Module, Op};
 
 /// Each round takes linear time, so this bounds the whole. Real code settles in a few.
 const MOST_ROUNDS: u32 = 48;
@@ -31,6 +31,7 @@ pub(crate) struct Work<'a, 'o> {
     pub body: &'a mut Body,
     pub scratch: &'a mut Bump,
     pub level: OptLevel,
+    copies: LoopCopies,
     pub rules: Rules,
     pub untyped: Untyped,
     observer: Option<&'a mut Observer<'o>>,
@@ -51,13 +52,13 @@ macro_rules! show {
 impl<'a, 'o> Work<'a, 'o> {
     pub fn new(
         (module, func, body): (&'a Module, FuncId, &'a mut Body),
-        level: OptLevel,
+        (level, copies): (OptLevel, LoopCopies),
         observer: Option<&'a mut Observer<'o>>,
         scratch: &'a mut Bump,
     ) -> Self {
         let budget = GROWTH + body.num_values();
         let (rules, untyped) = (Rules::All, Untyped::Cut);
-        Self { module, func, body, scratch, level, rules, untyped, observer, budget, has_new_calls: false }
+        Self { module, func, body, scratch, level, copies, rules, untyped, observer, budget, has_new_calls: false }
     }
 
     pub fn show(&mut self, pass: &'static str) {
@@ -108,7 +109,7 @@ impl<'a, 'o> Work<'a, 'o> {
                 must_simplify = true;
                 show!(self, "thread");
             } else if self.level == OptLevel::O2
-                && unroll_loops(self.module, self.body, &flow, self.rules, &mut self.budget, scratch)
+                && unroll_loops(self.module, self.body, &flow, (self.rules, self.copies), &mut self.budget, scratch)
             {
                 must_simplify = true;
                 show!(self, "unroll");
@@ -140,8 +141,13 @@ impl<'a, 'o> Work<'a, 'o> {
         let function = &self.module[self.func];
         self.scratch.reset();
         let cfg = Cfg::new(self.body, self.scratch);
-        if infer_spaces(self.module, function, self.body, &cfg, self.scratch) {
+        let had_casts = self.body.placed().any(|value| self.body[value].op == Op::SpaceCast);
+        let inferred = infer_spaces(self.module, function, self.body, &cfg, self.scratch);
+        if inferred {
             show!(self, "infer-spaces");
+        }
+        // The new casts cancel the old ones.
+        if inferred && had_casts {
             let flow = Flow::new(self.body, self.scratch);
             let done = simplify(self.module, self.body, &flow, self.rules, self.scratch);
             if done.branches || done.calls {
@@ -176,7 +182,7 @@ impl<'a, 'o> Work<'a, 'o> {
             let aliases = Aliases::new(self.module, &self.module[self.func], self.body, &flow.cfg, scratch);
             let to_guard = hoist(self.module, self.body, &flow, &flow.loops(self.body, scratch), &aliases, scratch);
             show!(self, "hoist");
-            if to_guard.is_empty() || !may_guard {
+            if to_guard.is_empty() || !may_guard || self.copies == LoopCopies::Sparing {
                 clean_cfg(self.body, Selects::Avoid, scratch);
                 return;
             }

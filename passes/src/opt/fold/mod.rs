@@ -67,7 +67,7 @@ impl<'a> Folder<'a> {
             module,
             rules,
             dominators,
-            numbering: Numbering::new(scratch),
+            numbering: Numbering::new(body.num_values(), scratch),
             bounds: Table::new(body.num_values() + 16, u64::MAX, scratch),
             block: body.entry(),
             anchor: None,

@@ -19,8 +19,10 @@ fn hash(inst: &Inst) -> u32 {
 }
 
 impl<'a> Numbering<'a> {
-    pub fn new(scratch: &'a Bump) -> Self {
-        Self { slots: scratch.alloc_slice_fill_copy(64, (0, Value::NONE)), len: 0, scratch }
+    /// Starts with room for a good part of this many values.
+    pub fn new(values: usize, scratch: &'a Bump) -> Self {
+        let slots = (values / 2).next_power_of_two().max(64);
+        Self { slots: scratch.alloc_slice_fill_copy(slots, (0, Value::NONE)), len: 0, scratch }
     }
 
     /// The slot that holds an instruction equal to `inst` but for its flags, or else the free slot for it.
