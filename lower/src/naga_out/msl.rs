@@ -3,19 +3,16 @@
 use super::{NagaEmitter, refusal};
 use crate::Reflection;
 use crate::reflection::{KernelInfo, Setting};
-use naga::back::msl::{
-    BindTarget, EntryPointResources, Options, PipelineOptions, supported_capabilities, write_string,
-};
+use naga::back::msl::{Options, PipelineOptions, supported_capabilities, write_string};
+use naga::{Binding, BuiltIn, EntryPoint, Span};
 use warpline_ir::Diagnostic;
 
-/// What naga makes of the workgroup size that it is given.
-const BOUND_STAND_IN: &str = "[[max_total_threads_per_threadgroup(1)]] ";
 /// naga's subgroup barrier orders only shared memory.
 const SUBGROUP_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgroup";
 const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_texture)";
 const FENCE: &str = "metal::atomic_thread_fence(metal::mem_flags::mem_device | metal::mem_flags::mem_threadgroup, \
                      metal::memory_order_seq_cst, metal::thread_scope_device)";
-/// What an array in dynamic shared memory is called, so that it can be told from the others in the text.
+/// What an array in dynamic shared memory is called, so that it can be told from the others.
 const DYNAMIC_NAME: &str = "dynamic_shared";
 
 impl NagaEmitter {
@@ -31,18 +28,12 @@ impl NagaEmitter {
         }
         let options = Options {
             lang_version: if self.uses_fences { (3, 2) } else { (2, 3) },
-            per_entry_point_map: reflection
-                .kernels
-                .iter()
-                .map(|kernel| (kernel.name.clone(), resources(kernel)))
-                .collect(),
-            fake_missing_bindings: false,
-            zero_initialize_workgroup_memory: false,
             force_loop_bounding: false,
             ..Options::default()
         };
+        let built_ins = demote_entry_points(&mut self.module);
         let info = self.analyse(supported_capabilities())?;
-        let (mut text, written) = write_string(&self.module, &info, &options, &PipelineOptions::default())
+        let (mut text, _) = write_string(&self.module, &info, &options, &PipelineOptions::default())
             .map_err(|error| refusal(&error))?;
         if self.uses_fences {
             text = text.replace(FENCE_STAND_IN, FENCE);
@@ -55,24 +46,59 @@ impl NagaEmitter {
 
         let mut out = String::with_capacity(text.len() + 64);
         let mut rest = text.as_str();
-        for (kernel, name) in reflection.kernels.iter_mut().zip(written.entry_point_names) {
-            kernel.entry_point = name.map_err(|error| refusal(&error))?;
-            let head = format!("kernel void {}(\n", kernel.entry_point);
-            let Some((before, (parameters, after))) =
-                rest.split_once(&head).and_then(|(before, rest)| Some((before, rest.split_once(") {\n")?)))
-            else {
-                continue;
-            };
-            out.push_str(before.strip_suffix(BOUND_STAND_IN).unwrap_or(before));
+        for ((kernel, built_ins), (function, _)) in
+            reflection.kernels.iter_mut().zip(built_ins).zip(self.module.functions.iter())
+        {
+            let (before, name, parameters, after) = next_function(rest).ok_or_else(|| refusal(&std::fmt::Error))?;
+            kernel.entry_point = name.into();
+            out.push_str(before);
             if let Some(threads) = most_threads(kernel) {
                 out.push_str(&format!("[[max_total_threads_per_threadgroup({threads})]] "));
             }
-            out.push_str(&head);
-            write_parameters(&mut out, parameters, kernel);
+            out.extend(["kernel void ", name, "(\n"]);
+            let used = self.module.global_variables.iter().filter(|&(handle, _)| !info[function][handle].is_empty());
+            let variables = used.map(|(_, variable)| match variable.binding {
+                Some(binding) => Passed::Buffer(binding.binding),
+                None if variable.name.as_deref() == Some(DYNAMIC_NAME) => Passed::DynamicShared,
+                None => Passed::FixedShared,
+            });
+            write_parameters(&mut out, parameters.lines().zip(built_ins.into_iter().chain(variables)), kernel);
             rest = after;
         }
         Ok(out + rest)
     }
+}
+
+/// Where a parameter that naga wrote gets its value.
+enum Passed {
+    BuiltIn(BuiltIn),
+    Buffer(u32),
+    DynamicShared,
+    FixedShared,
+}
+
+/// Makes plain functions of the kernels, and returns the built-ins that each takes. For each entry point naga would
+/// name the whole module again, which takes seconds for a thousand.
+fn demote_entry_points(module: &mut naga::Module) -> Vec<Vec<Passed>> {
+    let demote = |EntryPoint { name, mut function, .. }| {
+        let built_ins = function.arguments.iter_mut().filter_map(|argument| match argument.binding.take()? {
+            Binding::BuiltIn(built_in) => Some(Passed::BuiltIn(built_in)),
+            Binding::Location { .. } => None,
+        });
+        let built_ins = built_ins.collect();
+        module.functions.append(naga::Function { name: Some(name), ..function }, Span::UNDEFINED);
+        built_ins
+    };
+    std::mem::take(&mut module.entry_points).into_iter().map(demote).collect()
+}
+
+/// The text before the next kernel, its name, its parameters, and the text from its body on. naga's own helpers all
+/// return a value.
+fn next_function(text: &str) -> Option<(&str, &str, &str, &str)> {
+    let (before, rest) = text.split_at(text.find("\nvoid ")? + 1);
+    let (name, rest) = rest.strip_prefix("void ")?.split_once("(\n")?;
+    let (parameters, after) = rest.split_once(") {\n")?;
+    Some((before, name, parameters, after))
 }
 
 /// None if the host may launch any number.
@@ -81,33 +107,44 @@ fn most_threads(kernel: &KernelInfo) -> Option<u32> {
     kernel.workgroup_size.iter().try_fold(1, fixed).or(kernel.max_threads)
 }
 
-fn resources(kernel: &KernelInfo) -> EntryPointResources {
-    let targets = kernel.bindings.iter().map(|info| {
-        let target = BindTarget { buffer: Some(info.binding as u8), mutable: !info.read_only, ..BindTarget::default() };
-        (naga::ResourceBinding { group: info.group, binding: info.binding }, target)
-    });
-    EntryPointResources { resources: targets.collect(), ..EntryPointResources::default() }
+fn attribute(built_in: BuiltIn) -> &'static str {
+    match built_in {
+        BuiltIn::LocalInvocationId => "thread_position_in_threadgroup",
+        BuiltIn::WorkGroupId => "threadgroup_position_in_grid",
+        BuiltIn::WorkGroupSize => "dispatch_threads_per_threadgroup",
+        BuiltIn::NumWorkGroups => "threadgroups_per_grid",
+        BuiltIn::SubgroupInvocationId => "thread_index_in_simdgroup",
+        BuiltIn::SubgroupSize => "threads_per_simdgroup",
+        other => unreachable!("no kernel reads {other:?}"),
+    }
 }
 
-/// naga makes all threadgroup memory parameters, which a host would have to size one by one. Those of fixed size
-/// become local variables, so that only dynamic shared memory is left, at index 0.
-fn write_parameters(out: &mut String, parameters: &str, kernel: &mut KernelInfo) {
+/// Threadgroup memory of fixed size becomes local variables, so that a host need only size the dynamic part.
+fn write_parameters<'a>(
+    out: &mut String,
+    parameters: impl Iterator<Item = (&'a str, Passed)>,
+    kernel: &mut KernelInfo,
+) {
     let mut locals = String::new();
     let mut separator = "  ";
-    for parameter in parameters.lines().map(|line| line.trim_start_matches([',', ' '])) {
-        let (declaration, attribute) = parameter.split_once(" [[").unwrap_or((parameter, ""));
-        let name = declaration.rsplit(' ').next().unwrap_or_default();
-        let is_shared = declaration.starts_with("threadgroup ");
-        if is_shared && !name.starts_with(DYNAMIC_NAME) {
-            locals.extend(["    ", &declaration.replacen("& ", " ", 1), ";\n"]);
-            continue;
-        }
-        out.extend([separator, parameter, if is_shared { " [[threadgroup(0)]]\n" } else { "\n" }]);
+    for (line, passed) in parameters {
+        let declaration = line.trim_matches([',', ' ']);
+        let attribute = match passed {
+            Passed::BuiltIn(built_in) => attribute(built_in).into(),
+            Passed::Buffer(index) => {
+                if let Some(binding) = kernel.bindings.iter_mut().find(|binding| binding.binding == index) {
+                    binding.name = declaration.rsplit(' ').next().unwrap_or_default().into();
+                }
+                format!("buffer({index})")
+            }
+            Passed::DynamicShared => "threadgroup(0)".into(),
+            Passed::FixedShared => {
+                locals.extend(["    ", &declaration.replacen("& ", " ", 1), ";\n"]);
+                continue;
+            }
+        };
+        out.extend([separator, declaration, " [[", &attribute, "]]\n"]);
         separator = ", ";
-        let index = attribute.strip_prefix("buffer(").and_then(|rest| rest.split(')').next()?.parse().ok());
-        if let Some(binding) = kernel.bindings.iter_mut().find(|binding| Some(binding.binding) == index) {
-            binding.name = name.into();
-        }
     }
     out.extend([") {\n", &locals]);
 }
