@@ -61,15 +61,21 @@ def main() -> int:
 
     def process(*args: str | Path) -> float:
         command = [options.warpline, *args]
-        return least_milliseconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), 40)
+        return least_milliseconds(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), 4)
 
     print("| Kernel | Warpline (ms) | LLVM (ms) | NVRTC (ms) | LLVM / Warpline |\n|---|---:|---:|---:|---:|")
     ratios = []
     with tempfile.TemporaryDirectory() as scratch:
         for source in bench_sources(options.only):
             ir = emit_llvm_ir(source, Path(scratch), options.clang)
-            ours = process("compile", ir, "-o", ir.with_suffix(".ptx")) - process("--version")
-            theirs = least_milliseconds(partial(with_llvm, machine, ir.read_text()), 5)
+            # They take turns, so that a change in the machine's speed touches all alike.
+            by_llvm = partial(with_llvm, machine, ir.read_text())
+            turns = [
+                (process("compile", ir, "-o", ir.with_suffix(".ptx")), process("--version"), least_milliseconds(by_llvm, 1))
+                for _ in range(10)
+            ]
+            whole, start_up, theirs = map(min, zip(*turns))
+            ours = whole - start_up
             nvidia = "" if read_twin(source) else f"{least_milliseconds(partial(with_nvrtc, source), 3):.0f}"
             ratios.append(theirs / ours)
             print(f"| {source.stem} | {ours:.2f} | {theirs:.1f} | {nvidia} | {ratios[-1]:.0f}x |", flush=True)

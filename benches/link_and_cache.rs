@@ -1,4 +1,5 @@
-//! How linking scales, and what a hit in the memory cache costs. Each figure is the least of many runs.
+//! How linking scales, and what a hit in the memory cache costs. A time is the least of several runs, and a
+//! ratio the median of several such pairs.
 
 #[path = "../tests/acceptance/clang.rs"]
 mod clang;
@@ -11,7 +12,9 @@ use std::time::{Duration, Instant};
 use warpline::ir::{self, Builder, Function, Kernel, Linkage, Module, Type};
 use warpline::{Cache, Compiler, Diagnostics, Hooks, Input, Job, Options, Target};
 
-const RUNS: usize = 30;
+const RUNS: usize = 5;
+/// The two sizes take turns, so that a change in the machine's speed touches both alike.
+const TURNS: usize = 9;
 const FUNCTIONS_PER_MODULE: usize = 10;
 /// Each is a product and a sum.
 const STEPS_PER_FUNCTION: i64 = 16;
@@ -93,8 +96,10 @@ fn link_times(count: usize) -> [f64; 3] {
 
 fn main() -> tools::Outcome {
     println!("| functions come as | 1,000 (us) | 10,000 (us) | ratio |\n| --- | ---: | ---: | ---: |");
-    let times = link_times(1_000).into_iter().zip(link_times(10_000));
-    for (way, (few, many)) in ["inputs of ten each", "one library", "deferred jobs"].into_iter().zip(times) {
+    let mut turns = [(); TURNS].map(|()| [1_000, 10_000].map(link_times));
+    for (column, way) in ["inputs of ten each", "one library", "deferred jobs"].into_iter().enumerate() {
+        turns.sort_by(|a, b| (a[1][column] / a[0][column]).total_cmp(&(b[1][column] / b[0][column])));
+        let [few, many] = turns[TURNS / 2].map(|times| times[column]);
         println!("| {way} | {few:.0} | {many:.0} | {:.1} |", many / few);
     }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compiles generated LLVM IR of two sizes, ten times apart, and prints how time and peak memory grow on each target.
 
-Each figure is for the whole command, less what `warpline --version` takes. A time is the least of several runs.
+Each figure is for the whole command, less what `warpline --version` takes. Needs GNU time.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGETS = ["ptx", "spirv", "msl", "wgsl"]
-RUNS = 3
+RUNS = 7
 
 
 def straight(i: int) -> str:
@@ -89,16 +89,26 @@ SHAPES: dict[str, Callable[[int], str]] = {
 }
 
 
-def measure(command: list[str]) -> tuple[float, float]:
-    """The least time in ms, and the peak memory in MB."""
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        times.append((time.perf_counter() - start) * 1e3)
+def milliseconds(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (time.perf_counter() - start) * 1e3
+
+
+def megabytes(command: list[str]) -> float:
     # A child of this process would count this process's memory as its own.
     peak = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, capture_output=True, text=True)
-    return min(times), int(peak.stderr.split()[-1]) / 1024
+    return int(peak.stderr.split()[-1]) / 1024
+
+
+def measure(idle: list[str], commands: list[list[str]]) -> list[tuple[float, float]]:
+    """Each command's time and peak memory beyond the idle one's, in the round with the median ratio of times."""
+    rounds = []
+    for _ in range(RUNS):
+        base = milliseconds(idle)
+        rounds.append([milliseconds(command) - base for command in commands])
+    median = sorted(rounds, key=lambda times: times[-1] / times[0])[RUNS // 2]
+    return [(time, megabytes(command) - megabytes(idle)) for time, command in zip(median, commands)]
 
 
 def main() -> int:
@@ -106,7 +116,6 @@ def main() -> int:
     parser.add_argument("--warpline", default=str(ROOT / "target/release/warpline"))
     parser.add_argument("--only", default="", help="a regular expression on `SHAPE TARGET`")
     options = parser.parse_args()
-    idle_time, idle_memory = measure([options.warpline, "--version"])
     print("| Input | Target | 10,000 (ms) | 100,000 (ms) | Growth | 10,000 (MB) | 100,000 (MB) | Growth |")
     print("|---|---|" + "---:|" * 6)
     with tempfile.TemporaryDirectory() as folder:
@@ -115,8 +124,8 @@ def main() -> int:
             for path in paths:
                 path.write_text(generate(int(path.stem)) + "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n")
             for target in (target for target in TARGETS if re.search(options.only, f"{shape} {target}")):
-                runs = [measure([options.warpline, "compile", str(p), "-t", target, "-o", os.devnull]) for p in paths]
-                (t1, m1), (t2, m2) = ((t - idle_time, m - idle_memory) for t, m in runs)
+                commands = [[options.warpline, "compile", str(p), "-t", target, "-o", os.devnull] for p in paths]
+                (t1, m1), (t2, m2) = measure([options.warpline, "--version"], commands)
                 cells = f"{t1:.1f} | {t2:.0f} | {t2 / t1:.1f}x | {m1:.1f} | {m2:.0f} | {m2 / m1:.1f}x"
                 print(f"| {shape} | {target} | {cells} |", flush=True)
     return 0

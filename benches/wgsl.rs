@@ -14,13 +14,17 @@ use warpline::{Compiler, Options, Source, Target};
 
 const RUNS: usize = 30;
 
-fn least_time<T>(mut action: impl FnMut() -> T) -> f64 {
-    let time = |_| {
-        let start = Instant::now();
-        black_box(action());
-        start.elapsed().as_secs_f64() * 1e6
-    };
-    (0..RUNS).map(time).fold(f64::INFINITY, f64::min)
+/// The actions take turns, so that a change in the machine's speed touches all alike.
+fn least_times<const N: usize>(actions: [&dyn Fn(); N]) -> [f64; N] {
+    let mut least = [f64::INFINITY; N];
+    for _ in 0..RUNS {
+        for (least, action) in least.iter_mut().zip(actions) {
+            let start = Instant::now();
+            action();
+            *least = least.min(start.elapsed().as_secs_f64() * 1e6);
+        }
+    }
+    least
 }
 
 fn by_naga(text: &str) -> Vec<u32> {
@@ -39,11 +43,11 @@ fn main() {
     let (compiler, mut totals) = (Compiler::new(Options::new(Target::SpirV)), [0.0; 3]);
     for shader in vello_stages::without_textures() {
         let source = Source::new("shader.wgsl", &*shader.wgsl.code);
-        let times = [
-            least_time(|| by_naga(source.text())),
-            least_time(|| source.parse().expect("it imports")),
-            least_time(|| compiler.compile([&source]).expect("it compiles")),
-        ];
+        let times = least_times([
+            &|| drop(black_box(by_naga(source.text()))),
+            &|| drop(black_box(source.parse().expect("it imports"))),
+            &|| drop(black_box(compiler.compile([&source]).expect("it compiles"))),
+        ]);
         totals.iter_mut().zip(times).for_each(|(total, time)| *total += time);
         show(&shader.name, times);
     }
