@@ -8,6 +8,8 @@ use crate::llvm::types::Ty;
 use rustc_hash::FxHashMap;
 use warpline_ir::{Block, Body, Inst, Loc, Op, Type, Value};
 
+const MANY_NAMES: usize = 200;
+
 #[derive(Clone, Copy, Default)]
 enum Local {
     #[default]
@@ -25,6 +27,7 @@ pub struct Locals<'a> {
     /// Numbers from this one on are kept by name, so that one large number takes no large table.
     dense_limit: u32,
     named: FxHashMap<Name<'a>, Local>,
+    lines: usize,
     /// The number of the next value or block that has no name.
     next_number: u32,
     /// Each name that was used before its definition, and where.
@@ -37,6 +40,7 @@ impl<'a> Locals<'a> {
         self.numbered.clear();
         self.numbered.reserve(lines as usize);
         self.dense_limit = lines.saturating_mul(4).saturating_add(256);
+        self.lines = lines as usize;
         self.named.clear();
         self.named.shrink_to(self.dense_limit as usize);
         self.next_number = 0;
@@ -52,7 +56,13 @@ impl<'a> Locals<'a> {
                 }
                 &mut self.numbered[number as usize]
             }
-            _ => self.named.entry(name).or_default(),
+            _ => {
+                // A function with this many names has one on most lines.
+                if self.named.len() == MANY_NAMES {
+                    self.named.reserve(self.lines);
+                }
+                self.named.entry(name).or_default()
+            }
         }
     }
 
