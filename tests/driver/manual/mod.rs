@@ -58,10 +58,6 @@ impl Page {
         let fenced = self.text.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
         fenced.map(|(tags, text)| (tags.split(',').next().unwrap(), text))
     }
-
-    fn prose(&self) -> String {
-        self.text.split("\n```").step_by(2).collect()
-    }
 }
 
 /// Whether a program has these lines in this order, however it is indented and wrapped. Comments may differ.
