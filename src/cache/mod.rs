@@ -22,6 +22,9 @@ use warpline_ir::Diagnostics;
 pub struct Cache {
     memory: memory::Memory,
     folder: Option<disk::Folder>,
+    // Called through pointers, so that a program which makes no cache links no JSON code.
+    encode: fn(&Entry) -> Option<Vec<u8>>,
+    decode: fn(&[u8]) -> Option<Entry>,
     hits: AtomicU64,
     misses: AtomicU64,
 }
@@ -42,7 +45,14 @@ impl Cache {
     /// A cache that keeps at most this many bytes of inputs and code, and forgets what was used least recently. It keeps no entry that
     /// takes over a sixteenth of them.
     pub fn in_memory(bytes: usize) -> Self {
-        Self { memory: memory::Memory::new(bytes), folder: None, hits: AtomicU64::new(0), misses: AtomicU64::new(0) }
+        Self {
+            memory: memory::Memory::new(bytes),
+            folder: None,
+            encode: Entry::encode,
+            decode: Entry::decode,
+            hits: AtomicU64::new(0),
+            misses: AtomicU64::new(0),
+        }
     }
 
     /// Also keeps every entry in this folder, which is made if need be. It can be emptied at any time.
@@ -63,7 +73,7 @@ impl Cache {
     pub(crate) fn get(&self, key: &Key, is_fresh: impl FnOnce(&Entry) -> bool) -> Option<Arc<Entry>> {
         let entry = self.memory.get(key).or_else(|| {
             let bytes = self.folder.as_ref()?.read(key.digest())?;
-            let entry = Arc::new(Entry::decode(&bytes)?);
+            let entry = Arc::new((self.decode)(&bytes)?);
             self.memory.insert(key, &entry, bytes.len());
             Some(entry)
         });
@@ -73,7 +83,7 @@ impl Cache {
     }
 
     pub(crate) fn insert(&self, key: &Key, entry: Entry) {
-        let Some(bytes) = entry.encode() else { return };
+        let Some(bytes) = (self.encode)(&entry) else { return };
         self.memory.insert(key, &Arc::new(entry), bytes.len());
         if let Some(folder) = &self.folder {
             // A full disk costs the next build its hit, and this one nothing.
