@@ -36,3 +36,16 @@ pub fn without_panic<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
 pub fn refuse<T>(cause: impl Into<String>, help: impl Into<String>) -> Outcome<T> {
     Err(Diagnostic::error(cause).help(help).into())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_an_error_and_so_is_any_later_use_of_the_module_that_it_left() {
+        let module = SharedModule::default();
+        let outcome: Outcome = without_panic(|| module.lock().map(|_held| panic!("lost")));
+        assert_eq!(outcome.unwrap_err()[0].message, "internal error: lost");
+        assert_eq!(module.print().unwrap_err()[0].message, "an internal error has damaged this module");
+    }
+}
