@@ -132,6 +132,7 @@ fn types_and_constants_that_nest_100_000_deep_are_refused() {
         "more than 50000 operators",
     );
     assert_refused(spirv_branches(MANY as u32), "more than 65536 branch");
+    assert_refused(spirv((FREE..20_000).map(|id| vec![54, 2, id, 0, 3]), []), "more than 16384 functions");
     assert_refused(spirv_structs(300), "nests more than 255 deep");
     assert_refused(wgsl("", &format!("out[0] = {};", nest("(", "x", ")", 300))), "nests too deeply for naga");
 }

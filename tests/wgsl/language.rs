@@ -1,6 +1,6 @@
 //! Layouts, variables, control flow and bounds.
 
-use crate::{bytes, expect, launch_of, run, run_original, spirv_by_naga, validate, wgsl, words};
+use crate::{bytes, expect, launch_of, run, run_original, spirv_by_naga, tools, validate, wgsl, words};
 use warpline::Source;
 use warpline::run::Launch;
 
@@ -163,4 +163,15 @@ fn half_floats_in_buffers() {
     let kept = 0x1111_1111;
     let expected = [kept, kept, 0x4000_3c00, 0x1111_4400, kept, kept, kept, kept, 0x4400_4000, 0x1111_4800, kept, kept];
     expect(&[&source], &launch, &expected);
+}
+
+#[test]
+fn programs_of_the_kinds_that_people_write() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let launch = launch_of(2, 64, [bytes((0..256).map(|_| random.u32(..))), vec![0; 2048]]);
+    for path in tools::entries(&tools::project("tests/wgsl/programs")) {
+        println!("{}", path.display());
+        let text = String::from_utf8(tools::read(&path)).unwrap();
+        agrees(&format!("@group(0) @binding(0) var<storage> input: array<u32>;\n{text}"), &launch);
+    }
 }

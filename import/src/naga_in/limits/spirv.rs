@@ -6,6 +6,9 @@ use naga::Span;
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
+/// naga takes time for them that is quadratic.
+const MOST_FUNCTIONS: usize = 1 << 14;
+
 /// How deeply naga may recurse while it parses these instructions.
 pub fn measure(instructions: &[(Op, &[u32])], places: &Places) -> Outcome<Nesting> {
     let (mut nesting, mut branches) = (Nesting::default(), 0);
@@ -20,6 +23,10 @@ pub fn measure(instructions: &[(Op, &[u32])], places: &Places) -> Outcome<Nestin
     }
     if nesting.composites > MOST_COMPOSITES {
         return Err(too_many_composites(places, Span::UNDEFINED));
+    }
+    if instructions.iter().filter(|(op, _)| *op == Op::Function).count() > MOST_FUNCTIONS {
+        let message = format!("there are more than {MOST_FUNCTIONS} functions");
+        return Err(places.error(Span::UNDEFINED, message, "inline them with `spirv-opt -O`"));
     }
     if nesting.links > MOST_LINKS {
         let message = format!("a function has more than {MOST_LINKS} branch and merge instructions");

@@ -180,7 +180,7 @@ impl<'a> Restater<'a> {
         let opposite = match (op, operands) {
             (Op::FOrdNotEqual, _) => {
                 let sides = [Op::FOrdLessThan, Op::FOrdGreaterThan].map(|side| self.out.compute(ty, side, operands));
-                return self.out.define(result, Op::LogicalOr, &sides);
+                return self.out.define(result, Op::BitwiseOr, &sides);
             }
             (Op::GroupNonUniformElect, &[scope]) => {
                 let (word, zero, one) = (self.out.ty(Integer::WORD), self.out.constant(0, 1), self.out.constant(1, 1));
@@ -191,6 +191,9 @@ impl<'a> Restater<'a> {
                 );
                 return self.out.define(result, Op::IEqual, &[before, zero]);
             }
+            // naga's logical operators take no vectors, but its bitwise ones take booleans.
+            (Op::LogicalAnd, _) => return self.out.define(result, Op::BitwiseAnd, operands),
+            (Op::LogicalOr, _) => return self.out.define(result, Op::BitwiseOr, operands),
             (Op::FUnordEqual, _) => Op::FOrdNotEqual,
             (Op::FUnordLessThan, _) => Op::FOrdGreaterThanEqual,
             (Op::FUnordLessThanEqual, _) => Op::FOrdGreaterThan,
