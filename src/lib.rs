@@ -33,6 +33,8 @@
 
 mod cache;
 mod compiler;
+#[cfg(feature = "generate")]
+pub mod generate;
 mod hooks;
 pub mod ir;
 mod observer;

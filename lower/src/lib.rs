@@ -19,6 +19,9 @@ mod shader;
 mod spirv;
 
 pub use options::{Profile, Target, TargetOptions};
+#[cfg(feature = "ptx")]
+#[doc(hidden)]
+pub use ptx::legalize_for_ptx;
 pub use reflection::Reflection;
 
 use warpline_ir::{Diagnostics, Module};

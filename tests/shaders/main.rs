@@ -2,7 +2,6 @@
 
 mod abi;
 mod modules;
-mod random_pointers;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;
 mod spirv;

@@ -55,6 +55,13 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
     Ok(Artifact::new(text.into_bytes(), reflection))
 }
 
+/// Does all that comes before text is written, so that tests can interpret the result with no GPU.
+pub fn legalize_for_ptx(module: &mut Module, options: &TargetOptions) {
+    calls::expose_indirect_tail_calls(module);
+    calls::loop_tail_calls(module, &Bump::new());
+    legalize::for_interpreter(module, options);
+}
+
 /// The oldest version of PTX that knows the architecture and all that is written here, so that old drivers load it.
 fn isa_version(sm: u32) -> &'static str {
     match sm {

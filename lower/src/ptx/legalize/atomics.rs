@@ -12,7 +12,6 @@ pub struct Locality(Option<Imm>);
 
 impl Locality {
     /// The interpreter cannot run the test, and needs none.
-    #[cfg(test)]
     pub const NEVER: Self = Self(None);
 
     pub fn new(module: &mut Module) -> Self {
@@ -82,6 +81,7 @@ fn is_native(inst: Inst, sm: u32) -> bool {
 
 fn plain(b: &mut Builder, inst: Inst) -> Value {
     let ([pointer, operand, _], mem) = (inst.args, inst.mem());
+    let mem = warpline_ir::Mem::aligned(mem.align()).with_offset(mem.offset);
     if inst.op == Op::AtomicStore {
         return b.store_with(pointer, operand, mem);
     }

@@ -28,6 +28,11 @@ pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) 
     functions(module, options, locality, scratch);
 }
 
+/// As [`module`], but it adds no inline PTX, so the interpreter can run the result.
+pub fn for_interpreter(module: &mut Module, options: &TargetOptions) {
+    functions(module, options, atomics::Locality::NEVER, &mut Bump::new());
+}
+
 fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Locality, scratch: &mut Bump) {
     let sm = options.profile.sm;
     for func in module.functions().keys() {

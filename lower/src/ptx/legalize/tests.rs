@@ -5,7 +5,6 @@ mod samples;
 #[path = "../../../../tests/acceptance/shapes.rs"]
 mod shapes;
 
-use super::atomics::Locality;
 use crate::{Target, TargetOptions};
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::Bump;
@@ -16,7 +15,7 @@ use warpline_run::{Launch, interpret};
 fn legalising_keeps_every_result() {
     for sample in samples::all().1 {
         let mut legal = sample.module.clone();
-        super::functions(&mut legal, &TargetOptions::new(Target::Ptx), Locality::NEVER, &mut Bump::new());
+        super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx));
         warpline_ir::verify(&legal).unwrap();
         let [expected, actual] = [&sample.module, &legal].map(|module| {
             let mut launch = sample.launch.clone();

@@ -50,8 +50,13 @@ pub fn legalize(
     };
     steps(body).map_err(|Unsupported(value)| {
         let ty = body.operands(value).first().map_or(body.ty(value), |&operand| body.ty(operand));
-        let error = Diagnostic::error(format!("`{}` on {ty} is not supported on this device", body[value].op))
-            .help("do it on 32-bit values, or compile for PTX");
+        let error = if body[value].op == Op::Bitcast && !profile.i64 {
+            Diagnostic::error("this needs the bits of an f64, and so i64, which the device lacks")
+                .help("pass `--enable i64`, or `--disable f64 --demote-f64`")
+        } else {
+            Diagnostic::error(format!("`{}` on {ty} is not supported on this device", body[value].op))
+                .help("do it on 32-bit values, or compile for PTX")
+        };
         module.locate(error, shader.func, body, body.loc(value)).into()
     })
 }

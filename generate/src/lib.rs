@@ -1,0 +1,96 @@
+//! Random programs that are valid, terminate, have no race and have one defined result.
+//!
+//! Bytes make every choice. Zero is the simplest one, and bytes that run out count as zeros, so fewer bytes give a
+//! smaller program. Each thread owns one row of every array, and stirs what it computes into a digest.
+
+#[macro_use]
+mod writer;
+
+mod calls;
+mod choices;
+mod coroutines;
+mod floats;
+mod flow;
+mod idioms;
+mod kernel;
+mod loops;
+mod memory;
+mod numbers;
+mod objects;
+mod pointers;
+mod shrink;
+mod statements;
+mod symbols;
+mod threads;
+
+pub use shrink::shrink;
+pub use symbols::Split;
+
+/// The kernel's name.
+pub const KERNEL: &str = "main";
+/// The threads of a workgroup. They must fit in one subgroup.
+pub const THREADS: u32 = 8;
+
+/// How much a program may ask of its target. Each has all that the one before has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dialect {
+    /// What every target has. Floats stay small enough for each operation to be exact.
+    Portable,
+    /// Also f64, memory orders, fences and subgroup barriers.
+    Vulkan,
+    /// Also any float, 64-bit atomics and inline PTX that is never reached.
+    Native,
+}
+
+/// One argument of the kernel.
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// A scalar or a struct.
+    Bytes(Vec<u8>),
+    /// The buffer at this position.
+    Buffer(usize),
+}
+
+/// What a program is launched with.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// How many workgroups.
+    pub groups: u32,
+    /// The kernel state, if the program has one.
+    pub state: Option<Vec<u8>>,
+    /// The declared arguments.
+    pub arguments: Vec<Argument>,
+    /// The buffers, which hold the result afterwards.
+    pub buffers: Vec<Vec<u8>>,
+    /// The globals that the host writes.
+    pub globals: Vec<(String, Vec<u8>)>,
+}
+
+/// A program and its inputs.
+#[derive(Clone, Debug)]
+pub struct Program {
+    /// What to launch it with.
+    pub inputs: Inputs,
+    symbols: symbols::Symbols,
+    /// The bytes that each statement and expression came from.
+    spans: Vec<std::ops::Range<usize>>,
+}
+
+impl Program {
+    /// The program that these bytes choose.
+    pub fn new(bytes: &[u8], dialect: Dialect) -> Self {
+        let mut writer = writer::Writer::new(bytes, dialect);
+        writer.kernel();
+        Self { inputs: writer.inputs, symbols: writer.symbols, spans: writer.choices.spans }
+    }
+
+    /// The program as one `.wir` module.
+    pub fn text(&self) -> String {
+        self.symbols.whole(self.inputs.state.is_some())
+    }
+
+    /// The same program as several modules and deferred jobs.
+    pub fn split(&self) -> Split {
+        self.symbols.split(self.inputs.state.is_some())
+    }
+}

@@ -1,0 +1,66 @@
+//! Generated programs are valid, and between them have all of the IR.
+
+use proptest::prelude::*;
+use std::collections::BTreeSet;
+use warpline_generate::{Dialect, Program, shrink};
+use warpline_ir::{Module, Op, Traits, text, verify};
+
+fn parsed(text: &str) -> Module {
+    let module = text::parse("generated.wir", text).and_then(|module| verify(&module).map(|()| module));
+    module.unwrap_or_else(|errors| panic!("{errors}\n{text}"))
+}
+
+fn bytes(seed: u64) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..1500).map(|_| random.u8(..)).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 64,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_bytes_give_valid_modules(
+        bytes in prop::collection::vec(any::<u8>(), 0..1000),
+        dialect in prop::sample::select(&[Dialect::Portable, Dialect::Vulkan, Dialect::Native]),
+    ) {
+        let program = Program::new(&bytes, dialect);
+        let split = program.split();
+        let jobs = split.jobs.into_iter().map(|(_, text)| text);
+        split.modules.into_iter().chain(jobs).chain([program.text()]).for_each(|text| _ = parsed(&text));
+    }
+}
+
+#[test]
+fn every_opcode_and_type_is_generated() {
+    let (mut opcodes, mut types) = (BTreeSet::new(), BTreeSet::new());
+    for seed in 0..300 {
+        for function in parsed(&Program::new(&bytes(seed), Dialect::Native).text()).functions().values() {
+            let body = &function.body;
+            for inst in body.placed() {
+                for value in body.operands(inst).iter().copied().chain([inst]) {
+                    opcodes.insert(body[value].op);
+                    types.insert(body.ty(value).to_string());
+                }
+            }
+        }
+    }
+    let missing = Vec::from_iter(Op::ALL.into_iter().filter(|op| !op.has(Traits::INTERNAL) && !opcodes.contains(op)));
+    assert_eq!(missing, []);
+    // Nine kinds of number in one to four lanes, five kinds of pointer, and void.
+    assert_eq!(types.len(), 9 * 4 + 5 + 1, "{types:?}");
+}
+
+#[test]
+fn a_failure_shrinks_to_a_small_program() {
+    let text = |bytes: &[u8]| Program::new(bytes, Dialect::Native).text();
+    let fails = |bytes: &[u8]| text(bytes).contains("atomic_cas");
+    let large = (0..).map(bytes).find(|bytes| fails(bytes)).unwrap();
+    let small = shrink(&large, Dialect::Native, fails);
+    assert!(fails(&small) && text(&large).lines().count() > 500);
+    assert!(text(&small).lines().count() < 60, "{}", text(&small));
+}
