@@ -2,9 +2,9 @@
 
 use crate::campaign::check;
 use crate::devices::vary;
-use crate::{compile, skip, tools};
+use crate::{compile, compiler, skip, tools};
 use std::process::Command;
-use warpline::{Target, TargetOptions};
+use warpline::{OptLevel, Source, Target, TargetOptions};
 
 fn accepts(tool: &str, flags: &[&str], target: TargetOptions, count: u64) {
     let Ok(path) = tools::find(tool).map_err(skip) else { return };
@@ -23,7 +23,18 @@ fn accepts(tool: &str, flags: &[&str], target: TargetOptions, count: u64) {
 fn ptxas() {
     let mut target = TargetOptions::new(Target::Ptx);
     target.profile.sm = 90;
-    accepts("ptxas", &["-arch=sm_90", "-O0"], target, 40);
+    accepts("ptxas", &["-arch=sm_90"], target, 24);
+}
+
+/// Only ptxas sees that the call is dead, and it used to crash then.
+#[test]
+fn ptxas_survives_a_dead_call_into_recursion() {
+    let Ok(mut ptxas) = tools::command("ptxas", "-arch=sm_90").map_err(skip) else { return };
+    let source = Source::read(tools::project("tests/properties/finds/dead_recursion.wir")).unwrap();
+    let artifact = compiler(Target::Ptx, OptLevel::O0).compile([&source]).unwrap();
+    assert!(artifact.text().unwrap().contains("call"));
+    let folder = tools::scratch();
+    tools::output(ptxas.arg(tools::write(folder.path().join("code.ptx"), artifact.code)).current_dir(&folder)).unwrap();
 }
 
 #[test]

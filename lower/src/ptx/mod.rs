@@ -12,6 +12,7 @@ mod text;
 use crate::{Artifact, Reflection, TargetOptions, calls, messages};
 use names::Names;
 use text::Text;
+use warpline_ir::analysis::CallGraph;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostic, Diagnostics, Module};
 
@@ -47,12 +48,26 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
     text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
     function::write_prototypes(&context, &mut text);
     let mut errors = globals::write(&context, &mut text, &scratch);
+    pin_recursive_functions(&context, &mut text, &scratch);
     for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
         scratch.reset();
         errors.extend(function::write(&context, func, &mut text, &scratch).err());
     }
     errors.into_result()?;
     Ok(Artifact::new(text.into_bytes(), reflection))
+}
+
+/// ptxas 12 and 13, and the driver with them, crash when they find that the only call into a cycle of internal
+/// functions is dead. They do not if a variable holds those functions' addresses.
+fn pin_recursive_functions(context: &Context, text: &mut Text, scratch: &Bump) {
+    let module = context.module;
+    if module.functions().len() < 2 {
+        return;
+    }
+    let graph = CallGraph::new(module, scratch);
+    for func in module.functions().keys().filter(|&func| graph.is_recursive(func)) {
+        text.str(".global .u64 $recursive").number(func.as_u32()).str(" = ").str(context.names.get(func)).str(";\n");
+    }
 }
 
 /// Does all that comes before text is written, so that tests can interpret the result with no GPU.
