@@ -184,6 +184,15 @@ impl Writer<'_> {
         Some(())
     }
 
+    /// A plain store of one byte, in a word whose other bytes belong to other threads.
+    pub fn store_beside_others(&mut self) {
+        if self.draft.form != crate::calls::Form::Kernel || self.inputs.groups > 1 {
+            return;
+        }
+        let own = emit!(self, Type::PTR, "ptr_add %out, {} * 1", emit!(self, I32, "local_id x"));
+        put!(self, "store {own} + 24, {}", emit!(self, Type::I8, "trunc {}", self.digest()));
+    }
+
     /// An atomic on a word that all threads use. Each word has one operation, whose order does not matter.
     pub fn contend(&mut self) -> Option<()> {
         const TOTALS: [(&str, Type, u32); 8] = [

@@ -45,7 +45,7 @@ impl Writer<'_> {
         match kind {
             0 | 1 => self.compute(),
             2 | 3 => self.assign()?,
-            4 => self.load()?,
+            4 => self.load().map(|()| self.store_beside_others())?,
             5 | 6 => self.store()?,
             7 => self.update()?,
             8 | 9 => self.derive_pointer()?,
