@@ -90,3 +90,9 @@ impl<'a, K: EntityRef, V: Copy> Groups<'a, K, V> {
         }
     }
 }
+
+/// Scratch memory that is enough for most functions, yet too little for `malloc` to map anew. One stage's then takes the
+/// place of the last one's, so every pass works in the same few pages.
+pub fn for_passes() -> Bump {
+    Bump::with_capacity(96 << 10)
+}

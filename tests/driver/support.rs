@@ -109,7 +109,9 @@ impl Program {
     }
 
     /// Runs it on every device at both levels. Each outcome is the first buffer, or the error.
-    fn outcomes(&self, launch: &Launch, check: impl Fn(&str, Result<Vec<u32>, String>)) {
+    ///
+    /// A launch that `traps` leaves CUDA out, which it would end for the whole process.
+    fn outcomes(&self, launch: &Launch, traps: bool, check: impl Fn(&str, Result<Vec<u32>, String>)) {
         let run = |way: &str, start: &mut dyn FnMut(&mut Launch) -> Result<(), Diagnostics>| {
             let mut launch = launch.clone();
             check(way, start(&mut launch).map(|()| words(&launch.buffers[0])).map_err(|errors| errors.to_string()));
@@ -122,7 +124,7 @@ impl Program {
             run(&format!("interp {level:?}"), &mut |launch| {
                 checked(self.build(options.clone(), |build| build.optimized())?, launch)
             });
-            for gpu in gpus().iter_mut() {
+            for gpu in gpus().iter_mut().filter(|gpu| !traps || gpu.target_options().target != Target::Ptx) {
                 options.target = gpu.options_for(launch);
                 run(&format!("{:?} {level:?}", options.target.target), &mut |launch| {
                     gpu.launch(&self.build(options.clone(), |build| build.compile())?, launch)
@@ -137,10 +139,10 @@ impl Program {
         let mut plain = launch.clone();
         ir::verify(&unoptimized).and_then(|()| interpret(&unoptimized, &mut plain)).unwrap();
         assert_eq!(words(&plain.buffers[0]), expected, "unoptimised");
-        self.outcomes(launch, |way, outcome| assert_eq!(outcome.as_deref(), Ok(expected), "{way}"));
+        self.outcomes(launch, false, |way, outcome| assert_eq!(outcome.as_deref(), Ok(expected), "{way}"));
     }
 
     pub fn assert_traps(&self, launch: &Launch, parts: &[&str]) {
-        self.outcomes(launch, |way, outcome| assert_has(&format!("{way}: {}", outcome.expect_err(way)), parts));
+        self.outcomes(launch, true, |way, outcome| assert_has(&format!("{way}: {}", outcome.expect_err(way)), parts));
     }
 }

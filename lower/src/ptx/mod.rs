@@ -13,7 +13,7 @@ use crate::{Artifact, Reflection, TargetOptions, calls, messages};
 use names::Names;
 use text::Text;
 use warpline_ir::analysis::CallGraph;
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Diagnostic, Diagnostics, Module};
 
 /// The oldest architecture with PTX's memory model and independent threads.
@@ -35,7 +35,7 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
         let error = Diagnostic::error(format!("sm_{sm} is too old an architecture"));
         return Err(error.help(format!("choose sm_{OLDEST_SM} or a later one")).into());
     }
-    let mut scratch = Bump::new();
+    let mut scratch = scratch::for_passes();
     calls::expose_indirect_tail_calls(&mut module);
     calls::loop_tail_calls(&mut module, &scratch);
     let messages = messages::lower_for_cuda(&mut module)?;

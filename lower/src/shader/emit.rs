@@ -7,7 +7,7 @@ use super::uniformity::{make_barriers_uniform, widen_subgroup_barriers};
 use super::usage::Usage;
 use crate::reflection::{KernelInfo, Setting};
 use crate::{Artifact, Reflection, Target, TargetOptions};
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Diagnostic, Diagnostics, Module};
 
 /// What the words that threads exchange values through count for: WebGPU rounds each variable up to this.
@@ -39,7 +39,7 @@ pub fn compile(
     let shaders = super::prepare(&mut module, options, &mut reflection)?;
     agree_on_defaults(&mut reflection.kernels);
     let mut errors = Diagnostics::default();
-    let mut scratch = Bump::new();
+    let mut scratch = scratch::for_passes();
     for (mut shader, info) in shaders.into_iter().zip(&mut reflection.kernels) {
         scratch.reset();
         match structure_shader(&module, &mut shader, info, options, &scratch) {

@@ -17,7 +17,7 @@ use crate::reflection::KernelInfo;
 use crate::{Reflection, Target, TargetOptions, calls, common};
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Body, Diagnostics, FuncId, Module};
 use warpline_passes::opt::{self, OptLevel};
 
@@ -27,7 +27,7 @@ pub fn prepare(
     options: &TargetOptions,
     reflection: &mut Reflection,
 ) -> Result<Vec<Shader>, Diagnostics> {
-    let mut scratch = Bump::new();
+    let mut scratch = scratch::for_passes();
     // No global has a symbol: a host reaches them through a state binding.
     reflection.globals = crate::describe::globals(module, |_| None);
     calls::devirtualize(module);

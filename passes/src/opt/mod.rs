@@ -30,11 +30,8 @@ pub(crate) use spaces::is_address;
 
 use crate::coro::Coroutine;
 use flow::Flow;
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Body, Diagnostic, Diagnostics, Flags, FuncId, Module, Shape};
-
-/// Enough for most functions, so that every pass works in the same few pages, yet too little for `malloc` to map anew.
-const SCRATCH_BYTES: usize = 96 << 10;
 
 /// How hard the optimiser works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,7 +82,7 @@ pub struct Report {
 /// Optimises a linked module, callees first, and splits its coroutines. No vector is left in it but in the
 /// signatures of kernels. Functions that nothing uses any more stay, for the linker to drop.
 pub fn optimize(module: &mut Module, settings: &Settings, observer: Option<Observer>) -> Result<Report, Diagnostics> {
-    let mut scratch = Bump::with_capacity(SCRATCH_BYTES);
+    let mut scratch = scratch::for_passes();
     scalarize::scalarize(module, &mut scratch);
     if settings.fast_math {
         module.functions_mut().for_each(|(_, function)| allow_fast_math(&mut function.body));
@@ -103,7 +100,7 @@ fn allow_fast_math(body: &mut Body) {
 
 /// Optimises one body again, after a back end has inlined into it: promotes slots, folds and cleans up.
 pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptLevel) {
-    let mut scratch = Bump::with_capacity(SCRATCH_BYTES);
+    let mut scratch = scratch::for_passes();
     body.resolve_aliases();
     let mut work = work::Work::new((module, func, body), (level, LoopCopies::Sparing), None, &mut scratch);
     work.settle();
