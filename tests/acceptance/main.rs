@@ -108,7 +108,8 @@ fn main() -> ExitCode {
             let compiled = form.levels.iter().flat_map(|&(level, ordinary)| {
                 Host::COMPILED.iter().map(move |&host| (level, host, ordinary.contains(&host)))
             });
-            for (level, host, is_ordinary) in [(OptLevel::O0, Host::Unoptimized, true)].into_iter().chain(compiled) {
+            let as_written = (OptLevel::O0, Host::Unoptimized, form.levels[0].0 == OptLevel::O0);
+            for (level, host, is_ordinary) in [as_written].into_iter().chain(compiled) {
                 let name = format!("{}/{}/{level:?}/{}", case.name, form.name, host.name());
                 let trial = trial(name, case.clone(), form, level, host).with_ignored_flag(!is_ordinary);
                 if !arguments.is_filtered_out(&trial) && !arguments.is_ignored(&trial) && !missing.skips(form, host) {
