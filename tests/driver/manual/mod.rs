@@ -124,3 +124,27 @@ fn the_command_s_pages_have_exactly_its_flags() {
     let differing = Vec::from_iter(flags_in(&manual).symmetric_difference(&flags_in(&help)).copied());
     assert!(differing.is_empty(), "only one of the manual and --help has {differing:?}");
 }
+
+#[test]
+fn each_link_leads_somewhere() {
+    let anchor = |heading: &str| {
+        heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+    };
+    let mut broken = Vec::new();
+    for page in pages() {
+        let prose: String = page.text.split("\n```").step_by(2).collect();
+        let links = prose.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let path =
+                if file.is_empty() { project(&page.name) } else { project(&page.name).parent().unwrap().join(file) };
+            let text = fs::read_to_string(&path).unwrap_or_default();
+            let mut headings =
+                text.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches(['#', ' ']));
+            if !path.exists() || !section.is_empty() && !headings.any(|heading| anchor(heading) == section) {
+                broken.push(format!("{}: {link}", page.name));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
+}
