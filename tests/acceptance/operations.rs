@@ -140,6 +140,13 @@ fn extremes(ty: &str, bits: u32) -> Case {
     for opcode in ["fmin", "fmax"] {
         sweep.record(ty, &format!("{opcode} %a, %b"), &[("i64", "fptosi_sat")]);
     }
+    if ty == "f64" {
+        // Large numbers with fractions.
+        sweep.line("%sum = fadd %a, %b");
+        for opcode in ["floor", "ceil", "ftrunc", "round_even"] {
+            sweep.record(ty, &format!("{opcode} %sum"), &[("i64", "fptosi_sat")]);
+        }
+    }
     let infinity = f32::INFINITY;
     let values = [0.0, -0.0, -0.9, 127.5, -129.0, 65504.0, 2147483648.0, -3e9, 1e19, infinity, -infinity, f32::NAN];
     sweep.finish(&format!("sweep_{ty}_extremes"), &float_array(ty, bits, values), needs(ty))

@@ -12,7 +12,7 @@ pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
             Op::SMulHi | Op::UMulHi | Op::FunnelShl | Op::FunnelShr | Op::ByteSwap | Op::CopySign => true,
             Op::FloatToSIntSat | Op::FloatToUIntSat => true,
             Op::PopCount | Op::Clz | Op::Ctz | Op::BitReverse => inst.ty == Type::I64,
-            Op::RoundEven => inst.ty == Type::F64,
+            Op::RoundEven | Op::Floor | Op::Ceil | Op::FTrunc => inst.ty == Type::F64,
             Op::Switch => body.ty(inst.args[0]) == Type::I64,
             _ => false,
         };
@@ -43,14 +43,8 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
             join_halves(b, high, low)
         }
         Op::ByteSwap => byte_swap(b, x),
-        Op::CopySign => {
-            let [magnitude, sign] = [x, y].map(|operand| b.convert(Op::Bitcast, ty.as_int(), operand));
-            let (magnitude, sign) =
-                (b.and(magnitude, !eval::sign_bit(ty) as i64), b.and(sign, eval::sign_bit(ty) as i64));
-            let bits = b.or(magnitude, sign);
-            b.convert(Op::Bitcast, ty, bits)
-        }
-        Op::RoundEven => round_without_ties(b, x),
+        Op::CopySign => copy_sign(b, x, y),
+        Op::RoundEven | Op::Floor | Op::Ceil | Op::FTrunc => round_double(b, op, x),
         Op::FloatToSIntSat | Op::FloatToUIntSat => {
             wide::from_float_saturating(b, ty, ty.bits(), x, op == Op::FloatToSIntSat)[0]
         }
@@ -63,13 +57,31 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
     })
 }
 
-/// On some processors, lavapipe rounds an f64 that is halfway toward zero. Half of such a number is no tie.
-fn round_without_ties(b: &mut Builder, x: Value) -> Value {
-    let (nearest, half) = (b.unary(Op::RoundEven, x), b.fmul(x, 0.5));
-    let (error, nearest_half) = (b.fsub(x, nearest), b.unary(Op::RoundEven, half));
-    let (distance, even) = (b.unary(Op::FAbs, error), b.fadd(nearest_half, nearest_half));
-    let is_tie = b.fcmp(FloatCond::Oeq, distance, 0.5);
-    b.select(is_tie, even, nearest)
+fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
+    let ty = b.ty(magnitude);
+    let [magnitude, sign] = [magnitude, sign].map(|operand| b.convert(Op::Bitcast, ty.as_int(), operand));
+    let (magnitude, sign) = (b.and(magnitude, !eval::sign_bit(ty) as i64), b.and(sign, eval::sign_bit(ty) as i64));
+    let bits = b.or(magnitude, sign);
+    b.convert(Op::Bitcast, ty, bits)
+}
+
+/// By sums, because on some processors lavapipe gets an f64's ties wrong, and leaves one over 2^24 as it is.
+fn round_double(b: &mut Builder, op: Op, x: Value) -> Value {
+    /// From here on an f64 has no fraction.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    let size = b.unary(Op::FAbs, x);
+    let (raised, has_fraction) = (b.fadd(size, WHOLE), b.fcmp(FloatCond::Olt, size, WHOLE));
+    let lowered = b.fsub(raised, WHOLE);
+    let nearest_size = b.select(has_fraction, lowered, size);
+    let (nearest, exact) = match op {
+        Op::RoundEven => return copy_sign(b, nearest_size, x),
+        Op::FTrunc => (nearest_size, size),
+        _ => (copy_sign(b, nearest_size, x), x),
+    };
+    let (wrong_side, step) = if op == Op::Ceil { (FloatCond::Olt, 1.0) } else { (FloatCond::Ogt, -1.0) };
+    let (is_wrong, next) = (b.fcmp(wrong_side, nearest, exact), b.fadd(nearest, step));
+    let rounded = b.select(is_wrong, next, nearest);
+    copy_sign(b, rounded, x)
 }
 
 fn high_product(b: &mut Builder, x: Value, y: Value, signed: bool, has_i64: bool) -> Value {
