@@ -75,12 +75,7 @@ fn flags(launch: &Launch) -> String {
 }
 
 /// Checks `property` on each seed's program. It also gets the seed, to choose options by.
-pub fn check(count: u64, target: Target, property: impl FnMut(&Program, u64) -> Outcome) {
-    check_excusing(25, count, target, property);
-}
-
-/// The same, where up to `percent` of the programs may meet a known limit.
-pub fn check_excusing(percent: u64, count: u64, target: Target, mut property: impl FnMut(&Program, u64) -> Outcome) {
+pub fn check(count: u64, target: Target, mut property: impl FnMut(&Program, u64) -> Outcome) {
     let name = std::thread::current().name().unwrap_or("property").replace("::", "-");
     let (seeds, mut failures) = (seeds(count), BTreeMap::<String, Vec<u64>>::new());
     let is_campaign = seeds != (0..count);
@@ -120,6 +115,6 @@ pub fn check_excusing(percent: u64, count: u64, target: Target, mut property: im
     }
     assert!(failures.is_empty(), "of the seeds {seeds:?}, these failed: {failures:?}");
     let tried = seeds.end - seeds.start;
-    assert!(excused <= tried * percent / 100 + 1, "{excused} of {tried} programs were refused");
+    assert!(excused <= tried / 4 + 1, "{excused} of {tried} programs were refused");
     eprintln!("{name}: of the seeds {seeds:?}, {} passed and {excused} met a known limit", tried - excused);
 }

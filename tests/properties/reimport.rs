@@ -2,7 +2,7 @@
 //!
 //! The imported kernel runs on the interpreter, so this also checks the shader back end with no driver in the way.
 
-use crate::campaign::check_excusing;
+use crate::campaign::check;
 use crate::devices::vary;
 use crate::{Explain, agree, compile, compiler, interpreted, reference};
 use warpline::reflection::{self, ParamRole};
@@ -10,9 +10,7 @@ use warpline::run::{Bindings, Launch};
 use warpline::{OptLevel, Source, Target, TargetOptions};
 
 fn imports_again(target: Target, count: u64) {
-    // About half of the programs have something that naga's SPIR-V reader lacks.
-    let most_refused = if target == Target::SpirV { 65 } else { 25 };
-    check_excusing(most_refused, count, Target::Wgsl, |program, seed| {
+    check(count, Target::Wgsl, |program, seed| {
         let (expected, mut launch) = (reference(program)?, program.launch());
         let mut options = launch.specialize(TargetOptions::new(target));
         (options.profile.f16, options.profile.max_storage_buffers) = (true, 32);

@@ -8,7 +8,9 @@ use super::sizes::Sizes;
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Decoration, ExecutionMode, GlslStd450Op, GroupOperation, MemoryAccess, MemorySemantics, Op, Scope};
+use spirv::{
+    Capability, Decoration, ExecutionMode, GlslStd450Op, GroupOperation, MemoryAccess, MemorySemantics, Op, Scope,
+};
 use std::ops::Range;
 
 /// The most copies of derived specialisation constants, each of which every function computes for itself.
@@ -96,6 +98,9 @@ impl<'a> Restater<'a> {
         let (sizes, local_size) = (self.sizes, ExecutionMode::LocalSize as u32);
         let is_fixed = |id| sizes.values.contains_key(&id);
         match (op, operands) {
+            // naga does not know this request, and the IR always meets it.
+            (Op::Capability, &[capability]) if capability == Capability::SignedZeroInfNanPreserve as u32 => {}
+            (Op::ExecutionMode, &[_, mode, _]) if mode == ExecutionMode::SignedZeroInfNanPreserve as u32 => {}
             (Op::ExecutionMode | Op::ExecutionModeId, &[entry, mode, x, y, z])
                 if mode == local_size || mode == ExecutionMode::LocalSizeId as u32 =>
             {
