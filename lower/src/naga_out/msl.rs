@@ -12,20 +12,9 @@ const SUBGROUP_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgr
 const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_texture)";
 const FENCE: &str = "metal::atomic_thread_fence(metal::mem_flags::mem_device | metal::mem_flags::mem_threadgroup, \
                      metal::memory_order_seq_cst, metal::thread_scope_device)";
-/// What an array in dynamic shared memory is called, so that it can be told from the others.
-const DYNAMIC_NAME: &str = "dynamic_shared";
 
 impl NagaEmitter {
     pub(super) fn write_msl(&mut self, reflection: &mut Reflection) -> Result<String, Diagnostic> {
-        for (_, variable) in self.module.global_variables.iter_mut() {
-            let is_shared = variable.space == naga::AddressSpace::WorkGroup;
-            if let Some(name) = variable.name.as_mut().filter(|name| is_shared && name.contains("dynamic")) {
-                name.insert_str(0, "fixed_");
-            }
-        }
-        for &(array, _) in &self.open_arrays {
-            self.module.global_variables[array].name = Some(DYNAMIC_NAME.into());
-        }
         let options = Options {
             lang_version: if self.uses_fences { (3, 2) } else { (2, 3) },
             force_loop_bounding: false,
@@ -57,9 +46,9 @@ impl NagaEmitter {
             }
             out.extend(["kernel void ", name, "(\n"]);
             let used = self.module.global_variables.iter().filter(|&(handle, _)| !info[function][handle].is_empty());
-            let variables = used.map(|(_, variable)| match variable.binding {
+            let variables = used.map(|(handle, variable)| match variable.binding {
                 Some(binding) => Passed::Buffer(binding.binding),
-                None if variable.name.as_deref() == Some(DYNAMIC_NAME) => Passed::DynamicShared,
+                None if self.open_arrays.iter().any(|&(array, _)| array == handle) => Passed::DynamicShared,
                 None => Passed::FixedShared,
             });
             write_parameters(&mut out, parameters.lines().zip(built_ins.into_iter().chain(variables)), kernel);

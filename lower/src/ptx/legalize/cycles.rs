@@ -4,7 +4,7 @@
 //! if it had: barriers then let threads through early, and a value kept once for the warp is updated by each part.
 
 use crate::common::reducible::give_cycles_headers;
-use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
+use warpline_ir::analysis::{Cfg, Dominators, Loops, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Value, Var, ssa};
 use warpline_passes::opt::variable_for;
@@ -16,12 +16,7 @@ pub fn make_reducible(body: &mut Body, scratch: &Bump) {
         return;
     }
     let cfg = Cfg::new(body, scratch);
-    let dominators = Dominators::new(body, &cfg, scratch);
-    let is_entered_from_aside = |&block| {
-        let mut sources = cfg.incoming(block).iter().map(|&edge| body.source(edge));
-        sources.any(|source| cfg.position(source) >= cfg.position(block) && !dominators.dominates(block, source))
-    };
-    if cfg.order().iter().any(is_entered_from_aside) {
+    if Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).has_irreducible_cycle() {
         remove_unreachable_blocks(body, &cfg);
         give_cycles_headers(body, &cfg, &Table::new(0, false, scratch), scratch);
         mend_dominance(body, scratch);
