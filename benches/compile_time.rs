@@ -2,10 +2,10 @@
 //!
 //! The input is clang's unoptimised LLVM IR. Each figure is the least of many runs, in microseconds.
 
-#[path = "../tests/acceptance/clang.rs"]
+#[path = "../tests/common/clang.rs"]
 mod clang;
 #[expect(dead_code, reason = "only the tests write files")]
-#[path = "../tests/acceptance/tools.rs"]
+#[path = "../tests/common/tools.rs"]
 mod tools;
 
 use std::time::Instant;

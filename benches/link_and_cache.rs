@@ -1,10 +1,10 @@
 //! How linking scales, and what a hit in the memory cache costs. A time is the least of several runs, and a
 //! ratio the median of several such pairs.
 
-#[path = "../tests/acceptance/clang.rs"]
+#[path = "../tests/common/clang.rs"]
 mod clang;
 #[expect(dead_code, reason = "only the tests write files")]
-#[path = "../tests/acceptance/tools.rs"]
+#[path = "../tests/common/tools.rs"]
 mod tools;
 
 use cpu_time::ProcessTime;

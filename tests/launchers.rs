@@ -1,6 +1,9 @@
 //! What a host sees of the launchers: the layout of bindings, and the refusal of launches that do not fit.
 #![cfg(all(feature = "wgsl", feature = "interp"))]
 
+mod common;
+
+use common::bytes;
 use warpline::reflection::BindingRole;
 use warpline::run::{Arg, Bindings, Gpu, GpuKind, Launch};
 use warpline::{Artifact, Compiler, Options, Source, Target, TargetOptions};
@@ -25,15 +28,11 @@ fn compile(target: TargetOptions) -> Artifact {
     Compiler::new(options).compile([&Source::new("scale.wir", SCALE)]).unwrap()
 }
 
-fn bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
-
 fn scale() -> Launch {
     let mut launch = Launch::new("scale", [1; 3], [3, 1, 1]);
-    launch.push_bytes(&bytes(&[2]));
-    launch.push_buffer(bytes(&[1, 2, 3]));
-    launch.push_buffer(bytes(&[0; 3]));
+    launch.push_bytes(&bytes([2]));
+    launch.push_buffer(bytes([1, 2, 3]));
+    launch.push_buffer(bytes([0; 3]));
     launch
 }
 
@@ -48,18 +47,18 @@ fn gpus() -> impl Iterator<Item = Gpu> {
 #[test]
 fn bindings_hold_the_arguments_and_give_back_only_what_is_written() {
     let (artifact, mut launch) = (compile(TargetOptions::new(Target::Wgsl)), scale());
-    launch.globals.push(("bias".into(), bytes(&[7])));
+    launch.globals.push(("bias".into(), bytes([7])));
     let mut bindings = Bindings::new(&artifact.reflection, &launch).unwrap();
     let kernel = bindings.kernel;
     let of = |role| &bindings.contents[kernel.bindings.iter().position(|binding| binding.role == role).unwrap()];
-    assert!(of(BindingRole::Uniforms)[kernel.params[0].uniform_offset.unwrap() as usize..].starts_with(&bytes(&[2])));
-    assert!(of(BindingRole::State).starts_with(&bytes(&[7])));
-    assert_eq!(*of(BindingRole::Buffer), bytes(&[1, 2, 3, 0]));
+    assert!(of(BindingRole::Uniforms)[kernel.params[0].uniform_offset.unwrap() as usize..].starts_with(&bytes([2])));
+    assert!(of(BindingRole::State).starts_with(&bytes([7])));
+    assert_eq!(*of(BindingRole::Buffer), bytes([1, 2, 3, 0]));
     assert_eq!(bindings.constants, [(0, 3), (1, 1), (2, 1)]);
 
     bindings.contents.iter_mut().for_each(|contents| contents.fill(9));
     bindings.finish(&mut launch).unwrap();
-    assert_eq!(launch.buffers, [bytes(&[1, 2, 3]), vec![9; 12]]);
+    assert_eq!(launch.buffers, [bytes([1, 2, 3]), vec![9; 12]]);
 }
 
 #[test]
@@ -102,7 +101,7 @@ fn a_device_refuses_what_it_cannot_run_and_then_still_works() {
         let mut launch = scale();
         launch.buffers.push(Vec::new());
         gpu.launch(&artifact, &mut launch).unwrap();
-        assert_eq!(launch.buffers[1], bytes(&[102, 104, 106]), "on {}", gpu.name());
+        assert_eq!(launch.buffers[1], bytes([102, 104, 106]), "on {}", gpu.name());
     }
 }
 

@@ -2,7 +2,9 @@
 
 #![cfg(all(feature = "vulkan", feature = "webgpu"))]
 
-use warpline::run::{Gpu, GpuKind, Launch, interpret};
+mod common;
+
+use warpline::run::{Launch, interpret};
 use warpline::{Compiler, Diagnostics, Options, Source, Target};
 
 const CHECKED_WRITES: &str = r#"wir 1
@@ -28,17 +30,17 @@ kernel @k(%out: ptr) {
 
 /// The outcome on each shader device, with `print_bytes` of room.
 fn on_shader_devices(text: &str, launch: &Launch, print_bytes: u32) -> Vec<(Launch, Result<(), Diagnostics>)> {
-    let open = |kind| Gpu::open(kind).inspect_err(|error| eprintln!("skipped: {error}")).ok();
-    let run = |mut gpu: Gpu| {
+    let mut outcomes = Vec::new();
+    common::for_each_shader_gpu(|gpu| {
         let mut options = Options::new(Target::Wir);
         options.target = launch.specialize(gpu.target_options());
         options.target.print_bytes = print_bytes;
         let artifact = Compiler::new(options).compile(&[Source::new("k.wir", text)]).unwrap();
         let mut launch = launch.clone();
         let outcome = gpu.launch(&artifact, &mut launch);
-        (launch, outcome)
-    };
-    [GpuKind::Vulkan, GpuKind::WebGpu].into_iter().filter_map(open).map(run).collect()
+        outcomes.push((launch, outcome));
+    });
+    outcomes
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn a_trap_reads_the_same_everywhere_and_ends_its_threads_writes() {
     assert_eq!(expected.to_string(), lines.join("\n"));
     for (launch, outcome) in on_shader_devices(CHECKED_WRITES, &launch, 0) {
         assert_eq!(outcome.unwrap_err(), expected);
-        assert_eq!(launch.buffers[0], [15u32, 15, 15, 7].map(u32::to_le_bytes).concat());
+        assert_eq!(launch.buffers[0], common::bytes([15, 15, 15, 7]));
     }
 }
 

@@ -1,12 +1,9 @@
 //! LLVM IR from rustc and from Numba, in tests/front_ends, against plain Rust that does the same.
 
 use crate::case::{Case, Reference};
+use crate::common::words;
 use crate::tools::{self, Outcome};
 use warpline::run::Launch;
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
-}
 
 fn floats(bytes: &[u8]) -> Vec<f32> {
     words(bytes).into_iter().map(f32::from_bits).collect()

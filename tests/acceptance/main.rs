@@ -3,20 +3,18 @@
 //! A test is named `CASE/FORM/LEVEL/HOST`. docs/testing.md says how to add a case.
 
 mod case;
-mod clang;
-mod cpu;
+#[path = "../common/mod.rs"]
+mod common;
 mod data;
-mod dawn;
 mod front_ends;
 mod graphs;
 mod hosts;
-mod metal;
 mod operations;
 mod shapes;
 mod spec;
-mod tools;
 
 use case::{Case, Form};
+use common::{clang, cpu, dawn, metal, tools};
 use hosts::Host;
 use libtest_mimic::{Arguments, Trial};
 use std::collections::BTreeMap;
@@ -123,7 +121,7 @@ fn main() -> ExitCode {
     missing.skipped.iter().for_each(|(cause, count)| eprintln!("skipped {count} tests: {cause}"));
     if missing.is_avoidable() {
         eprintln!("scripts/test installs the missing tools");
-        if env::var("CI").is_ok_and(|value| value == "true") {
+        if common::is_ci() {
             return ExitCode::FAILURE;
         }
     }

@@ -3,6 +3,8 @@
 mod builder_misuse;
 mod cache;
 mod cli;
+#[path = "../common/mod.rs"]
+mod common;
 mod conversion;
 mod coroutines;
 mod folder;

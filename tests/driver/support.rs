@@ -1,8 +1,9 @@
 //! Building small programs from text, and running them on every device that is present.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use crate::common::gpus;
+pub use crate::common::{skip, words};
 use warpline::ir::{self, Module};
-use warpline::run::{Gpu, GpuKind, Launch, interpret};
+use warpline::run::{Launch, interpret};
 use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target};
 
 /// A `.wir` source. Its version line shares the text's first line number.
@@ -12,22 +13,6 @@ pub fn wir(name: &str, text: &str) -> Source {
 
 pub fn module(text: &str) -> Module {
     wir("module.wir", text).parse().unwrap()
-}
-
-/// Says that a check is skipped for want of a tool, which is a failure in CI.
-pub fn skip(why: impl std::fmt::Display) {
-    assert!(std::env::var_os("CI").is_none(), "{why}");
-    eprintln!("skipped: {why}");
-}
-
-/// The GPUs that are present. CI has Vulkan and WebGPU, and need not have CUDA.
-fn gpus() -> MutexGuard<'static, Vec<Gpu>> {
-    static GPUS: OnceLock<Mutex<Vec<Gpu>>> = OnceLock::new();
-    let open_all = || {
-        let needed = [GpuKind::Vulkan, GpuKind::WebGpu].map(|kind| Gpu::open(kind).map_err(skip).ok());
-        Mutex::new(needed.into_iter().chain([Gpu::open(GpuKind::Cuda).ok()]).flatten().collect())
-    };
-    GPUS.get_or_init(open_all).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[track_caller]
@@ -43,10 +28,6 @@ pub fn launch(threads: u32, leading: &[&[u8]], words: usize) -> Launch {
     leading.iter().for_each(|bytes| launch.push_bytes(bytes));
     launch.push_buffer(vec![0; 4 * words]);
     launch
-}
-
-pub fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
 }
 
 /// Inputs, and how to compile them.

@@ -3,6 +3,8 @@
 //! `MATH_SAMPLES=100000 cargo test --test math -- on_vulkan --nocapture` prints one device's errors.
 
 mod accuracy;
+#[path = "../common/mod.rs"]
+mod common;
 mod exact;
 mod reference;
 
@@ -76,8 +78,8 @@ impl Device {
 fn check_gpu(name: &'static str, kind: GpuKind) {
     match Gpu::open(kind) {
         Ok(gpu) => accuracy::check(&mut Device { name, gpu: Some(gpu) }),
-        Err(error) if kind != GpuKind::Cuda && std::env::var_os("CI").is_some() => panic!("{error}"),
-        Err(error) => eprintln!("skipped: {error}"),
+        Err(error) if kind == GpuKind::Cuda => eprintln!("skipped: {error}"),
+        Err(error) => common::skip(error),
     }
 }
 

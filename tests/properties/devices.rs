@@ -1,7 +1,7 @@
 //! Each target's code gives on a device what the interpreter gives.
 
-use crate::acceptance::{dawn::Dawn, metal};
 use crate::campaign::check;
+use crate::common::{dawn::Dawn, metal};
 use crate::{Explain, Outcome, agree, clang, compile, reference, skip, tools};
 use warpline::generate::Program;
 use warpline::run::{Gpu, GpuKind, Launch};

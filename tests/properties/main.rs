@@ -1,6 +1,8 @@
 //! Properties of the whole compiler, on generated programs. docs/fuzzing.md says how to run long campaigns.
 
 mod campaign;
+#[path = "../common/mod.rs"]
+mod common;
 mod devices;
 mod linking;
 mod optimizer;
@@ -8,17 +10,7 @@ mod regressions;
 mod reimport;
 mod validators;
 
-#[expect(dead_code, reason = "only the hosts are used here")]
-#[path = "../acceptance"]
-mod acceptance {
-    pub mod clang;
-    pub mod cpu;
-    pub mod dawn;
-    pub mod metal;
-    pub mod tools;
-}
-
-use acceptance::{clang, cpu, tools};
+use common::{clang, skip, tools, words};
 use warpline::generate::Program;
 use warpline::run::{Launch, Limits, interpret_with};
 use warpline::{Artifact, Compiler, Diagnostics, OptLevel, Options, Target, TargetOptions, ir};
@@ -71,7 +63,6 @@ fn reference(program: &Program) -> Outcome<Launch> {
 
 fn agree(got: &Launch, expected: &Launch, who: impl std::fmt::Display) -> Outcome {
     for (buffer, (got, expected)) in got.buffers.iter().zip(&expected.buffers).enumerate() {
-        let words = |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         let mut pairs = words(got).into_iter().zip(words(expected)).enumerate();
         if let Some((at, (got, expected))) = pairs.find(|(_, (got, expected))| got != expected) {
             return Err(format!("{who} differs\nword {at} of buffer {buffer} is {got:#x}, not {expected:#x}"));
@@ -83,10 +74,4 @@ fn agree(got: &Launch, expected: &Launch, who: impl std::fmt::Display) -> Outcom
         lines
     });
     if got == expected { Ok(()) } else { Err(format!("{who} prints other lines\n{got:?}, not {expected:?}")) }
-}
-
-/// Notes a missing tool or device. In CI that is a failure.
-fn skip(reason: impl std::fmt::Display) {
-    assert!(std::env::var_os("CI").is_none(), "{reason}");
-    eprintln!("skipped: {reason}");
 }

@@ -1,6 +1,6 @@
 //! Which bindings a kernel gets, what its code looks like on the fast path, and what is refused.
 
-use crate::{agrees_with_interpreter, bytes_of, compile_with, for_each_device};
+use crate::{agrees_with_interpreter, bytes, compile_with, for_each_shader_gpu};
 use warpline::reflection::{BindingRole, KernelInfo};
 use warpline::run::{Arg, Launch};
 use warpline::{Artifact, Diagnostics, OptLevel, Target, TargetOptions};
@@ -123,7 +123,7 @@ fn addresses_survive_a_copy_of_their_struct() {
         assert_eq!(bound_words(&kernel(&source)), [("slices", 0, false), ("slices", 16, false)]);
         let mut launch = Launch::new("copied", [1; 3], [2, 1, 1]);
         launch.buffers = vec![vec![0; 4]; 2];
-        launch.args = vec![Arg::Struct { bytes: bytes_of([0, 0, 5, 0, 0, 0, 9, 0]), buffers: vec![(0, 0), (16, 1)] }];
+        launch.args = vec![Arg::Struct { bytes: bytes([0, 0, 5, 0, 0, 0, 9, 0]), buffers: vec![(0, 0), (16, 1)] }];
         agrees_with_interpreter(&format!("wir 1\n{source}"), &launch);
     }
 }
@@ -164,7 +164,7 @@ kernel @aliases(%a: ptr, %b: ptr, %only_compared: ptr, %out: ptr) {
 }";
     for other in [Arg::Bytes(vec![0; 8]), Arg::Buffer(0), Arg::Buffer(1)] {
         let mut launch = Launch::new("aliases", [1; 3], [1; 3]);
-        launch.buffers = vec![bytes_of([1]), bytes_of([2]), vec![0; 8]];
+        launch.buffers = vec![bytes([1]), bytes([2]), vec![0; 8]];
         launch.args = vec![Arg::Buffer(0), other.clone(), other, Arg::Buffer(2)];
         agrees_with_interpreter(source, &launch);
     }
@@ -246,14 +246,14 @@ kernel @reverse(%out: ptr) {
   store %to, %theirs
   return
 }";
-    for_each_device(|gpu| {
+    for_each_shader_gpu(|gpu| {
         let artifact = compile_with(source, gpu.target_options(), OptLevel::O2).unwrap();
         assert_eq!(artifact.reflection.kernels[0].dynamic_shared_bytes.unwrap().id, Some(3));
         let mut launch = Launch::new("reverse", [1; 3], [8, 1, 1]);
         launch.shared_bytes = 3200;
         launch.push_buffer(vec![0; 32]);
         gpu.launch(&artifact, &mut launch).unwrap();
-        assert_eq!(launch.buffers[0], bytes_of((0..8).rev()));
+        assert_eq!(launch.buffers[0], bytes((0..8).rev()));
     });
 }
 
@@ -311,18 +311,18 @@ fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
         let source = format!(
             "wir 1\nkernel @k(%table: ptr, %out: ptr, %from_host: i1) {{\n  {lines}\n  store %p, i32 7\n  return\n}}"
         );
-        for_each_device(|gpu| {
+        for_each_shader_gpu(|gpu| {
             let mut options = gpu.target_options();
             options.profile.bounds_checks = bounds_checks;
             let artifact = compile_with(&source, options, OptLevel::O2).unwrap();
             let [own, hosts] = [0, 1].map(|from_host| {
                 let mut launch = Launch::new("k", [1; 3], [1; 3]);
-                launch.push_buffer(bytes_of([0x9000_0000, 0x7f12, 0, 0]));
+                launch.push_buffer(bytes([0x9000_0000, 0x7f12, 0, 0]));
                 launch.push_buffer(vec![0; 4]);
                 launch.push_bytes(&[from_host]);
                 gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(1))
             });
-            assert_eq!(own.unwrap(), bytes_of([7]));
+            assert_eq!(own.unwrap(), bytes([7]));
             let error = hosts.unwrap_err().to_string();
             assert!(error.contains("does not come from the kernel's parameters"), "{error}");
         });

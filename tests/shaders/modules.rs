@@ -1,6 +1,6 @@
 //! Whole modules: kernels whose names and sizes get in each other's way, and how their code grows.
 
-use crate::{compile_with, for_each_device};
+use crate::{compile_with, for_each_shader_gpu};
 use warpline::run::Launch;
 use warpline::{Artifact, OptLevel, Target, TargetOptions};
 
@@ -44,7 +44,7 @@ fn compile(target: TargetOptions) -> Artifact {
 
 #[test]
 fn each_kernel_of_one_artifact_runs_with_its_own_sizes() {
-    for_each_device(|gpu| {
+    for_each_shader_gpu(|gpu| {
         let artifact = compile(gpu.target_options());
         for (kernel, block, expected) in
             [("fn", [16, 2, 1], 15u32), ("local_id", [40, 1, 1], 39), ("main", [7, 1, 1], 7)]

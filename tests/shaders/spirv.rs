@@ -1,6 +1,6 @@
 //! Habits of the SPIR-V that real drivers need, and that neither spirv-val nor lavapipe asks for.
 
-use crate::compile_with;
+use crate::{compile_with, words};
 use warpline::{OptLevel, Target, TargetOptions};
 
 const FUNCTION: u32 = 7;
@@ -21,7 +21,7 @@ kernel @bytes(%in: ptr, %out: ptr) {
 fn variables(class: u32) -> Vec<Vec<u32>> {
     const OP_VARIABLE: u32 = 59;
     let code = compile_with(SOURCE, TargetOptions::new(Target::SpirV), OptLevel::O2).unwrap().code;
-    let words = Vec::from_iter(code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+    let words = words(&code);
     let mut rest = &words[5..];
     let instructions = std::iter::from_fn(|| rest.split_off(..(rest.first()? >> 16) as usize));
     let wanted = instructions.filter(|words| words[0] & 0xffff == OP_VARIABLE && words[3] == class);

@@ -1,6 +1,6 @@
 //! Subgroup operations with segments, masks and wide types. Each keeps to four lanes, which every subgroup has.
 
-use crate::{agrees_with_interpreter, bytes_of};
+use crate::{agrees_with_interpreter, bytes};
 use warpline::run::Launch;
 
 /// Runs one instruction in four threads for each of `operations`, which read `%i32`, `%i64`, `%i8`, `%f32` or `%odd`.
@@ -24,7 +24,7 @@ kernel @lanes(%in: ptr, %out: ptr) {
         code += &format!("  %r{i}: {ty} = {operation}\n  store %row + {}, %r{i}\n", 32 * i);
     }
     let mut launch = Launch::new("lanes", [1; 3], [4, 1, 1]);
-    launch.push_buffer(bytes_of([0x8000_0003, 5, 0x1234_56f1, 0xffff_fff0, 0xfedc_ba98, 7, 77, 0x7fff_0000]));
+    launch.push_buffer(bytes([0x8000_0003, 5, 0x1234_56f1, 0xffff_fff0, 0xfedc_ba98, 7, 77, 0x7fff_0000]));
     launch.push_buffer(vec![0; 32 * operations.len()]);
     agrees_with_interpreter(&(code + "  return\n}\n"), &launch);
 }

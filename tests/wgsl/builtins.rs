@@ -1,6 +1,6 @@
 //! Every operator and built-in function, against wgpu running the original.
 
-use crate::{bytes, devices, launch_of, run, run_original, validate, wgsl, words};
+use crate::{bytes, gpus, launch_of, run, run_original, validate, wgsl, words};
 
 const THREADS: usize = 64;
 const AWKWARD: [u32; 8] = [0, 1, 31, 32, 0x8000_0000, 0x7fff_ffff, u32::MAX, 0xffff_ff80];
@@ -107,7 +107,7 @@ fn vectors_and_matrices() {
 
 #[test]
 fn half_floats() {
-    if devices().iter().any(|gpu| !gpu.target_options().profile.f16) {
+    if gpus().iter().any(|gpu| !gpu.target_options().profile.f16) {
         return eprintln!("skipped: a device has no f16");
     }
     let expressions = "vec4h(x) + vec4h(y); vec4h(x) * vec4h(y); vec4h(x) / vec4h(p); sqrt(vec4h(p)); exp(vec4h(x));
@@ -116,7 +116,7 @@ fn half_floats() {
     check("enable f16;", "f32", 8e-3, expressions);
 }
 
-/// Subgroups differ in size between devices, so each expression is true at any size from 4 to 32.
+/// Subgroups differ in size between gpus, so each expression is true at any size from 4 to 32.
 #[test]
 fn subgroups() {
     let truths = [

@@ -1,38 +1,21 @@
 //! WGSL and SPIR-V as input. The reference is wgpu running the original text.
 
 mod builtins;
+#[path = "../common/mod.rs"]
+mod common;
 mod errors;
 mod interface;
 mod language;
 mod linking;
 mod spirv;
-#[expect(dead_code, reason = "no case is built here")]
-#[path = "../acceptance/tools.rs"]
-mod tools;
 mod vello;
 mod vello_stages;
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use warpline::run::{Gpu, GpuKind, Launch, interpret};
+use common::{bytes, gpus, skip, tools, words};
+use warpline::run::{Launch, interpret};
 use warpline::{Artifact, Compiler, Diagnostics, OptLevel, Options, Source, Target};
 
 type Buffers = Vec<Vec<u8>>;
-
-/// Notes a missing tool or device. In CI that is a failure.
-fn skip(reason: impl std::fmt::Display) {
-    assert!(std::env::var_os("CI").is_none(), "{reason}");
-    eprintln!("skipped: {reason}");
-}
-
-fn devices() -> MutexGuard<'static, Vec<Gpu>> {
-    static DEVICES: OnceLock<Mutex<Vec<Gpu>>> = OnceLock::new();
-    let open = || {
-        let shaders =
-            [GpuKind::Vulkan, GpuKind::WebGpu].into_iter().filter_map(|kind| Gpu::open(kind).map_err(skip).ok());
-        Mutex::new(shaders.chain(Gpu::open(GpuKind::Cuda).ok()).collect())
-    };
-    DEVICES.get_or_init(open).lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 fn wgsl(text: &str) -> Source {
     Source::new("test.wgsl", text)
@@ -50,8 +33,8 @@ fn launch_of(groups: u32, threads: u32, buffers: impl IntoIterator<Item = Vec<u8
 
 /// The buffers after wgpu has run the text as it is, bound as the reflection of our own WGSL says.
 fn run_original(source: &Source, launch: &Launch) -> Option<Buffers> {
-    let mut devices = devices();
-    let gpu = devices.iter_mut().find(|gpu| gpu.target_options().target == Target::Wgsl)?;
+    let mut gpus = gpus();
+    let gpu = gpus.iter_mut().find(|gpu| gpu.target_options().target == Target::Wgsl)?;
     let mut options = Options::new(Target::Wgsl);
     (options.target, options.level) = (gpu.target_options(), OptLevel::O0);
     let reflection = Compiler::new(options).compile([source]).unwrap().reflection;
@@ -71,7 +54,7 @@ fn run_at(levels: &[OptLevel], sources: &[&Source], launch: &Launch) -> Vec<(Str
         let module = if level == OptLevel::O0 { build.unoptimized() } else { build.optimized() };
         interpret(&module.unwrap(), &mut own).unwrap();
         results.push((format!("the interpreter at {level:?}"), own.buffers));
-        for gpu in devices().iter_mut() {
+        for gpu in gpus().iter_mut() {
             options.target = gpu.options_for(launch);
             let (name, mut own) = (format!("{} at {level:?}", options.target.target.name()), launch.clone());
             let artifact = Compiler::new(options.clone()).compile(sources.iter().copied());
@@ -93,14 +76,6 @@ fn expect(sources: &[&Source], launch: &Launch, expected: &[u32]) {
     for (name, buffers) in run(sources, launch) {
         assert_eq!(words(&buffers[buffers.len() - 1]), expected, "on {name}");
     }
-}
-
-fn bytes(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
-    words.into_iter().flat_map(u32::to_le_bytes).collect()
-}
-
-fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
 /// What naga's own back end makes of WGSL.

@@ -1,7 +1,7 @@
 //! Runs WGSL in Dawn, Chromium's WebGPU, through the Node program in tests/hosts/dawn.
 
-use crate::cpu;
-use crate::tools::{self, Outcome};
+use super::cpu;
+use super::tools::{self, Outcome};
 use serde_json::{Map, Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};

@@ -1,6 +1,6 @@
 //! CUDA C++ to LLVM IR.
 
-use crate::tools::{self, Outcome};
+use super::tools::{self, Outcome};
 use std::path::Path;
 use warpline::Source;
 

@@ -1,7 +1,7 @@
 //! Programs that run a grid on CPU threads, and the reference run of a CUDA C++ case.
 
-use crate::clang::CLANG;
-use crate::tools::{self, Outcome};
+use super::clang::CLANG;
+use super::tools::{self, Outcome};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;

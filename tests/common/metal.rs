@@ -1,7 +1,7 @@
 //! Runs MSL as C++ on CPU threads, against the stand-in for Metal's library in tests/hosts/metal.
 
-use crate::cpu;
-use crate::tools::{self, Outcome};
+use super::cpu;
+use super::tools::{self, Outcome};
 use warpline::Artifact;
 use warpline::reflection::KernelInfo;
 use warpline::run::{Bindings, Launch};
