@@ -23,7 +23,6 @@ pub fn result_type(inst: &Inst) -> ResultType {
     match inst.op.shape() {
         _ if inst.op.is_terminator() => ResultType::Is(Type::VOID),
         IntUnary | IntBinary | IntTernary | FloatUnary | FloatBinary | FloatTernary => same(0..3),
-
         IntCompare | FloatCompare => ResultType::From(0..2, |ty, _| Some(ty.as_bool())),
         Select | Modify | CompareExchange => same(1..3),
         Approximate | Insert | PtrAdd | Shuffle | Reduce => same(0..1),

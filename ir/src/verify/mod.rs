@@ -20,7 +20,7 @@ pub fn verify(module: &Module) -> Result<(), Diagnostics> {
     errors.into_result()
 }
 
-/// Checks `body` as if it were `func`'s, and allows the opcodes that passes hand to each other. It is for debugging passes.
+/// Checks `body` as if it were `func`'s, and allows the opcodes that passes hand to each other.
 pub fn verify_body(module: &Module, func: FuncId, body: &Body) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
     body::check(module, func, body, Stage::Lowering, &Bump::new(), &mut errors);

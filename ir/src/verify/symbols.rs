@@ -182,6 +182,8 @@ fn kernel(function: &Function, kernel: &Kernel) -> Checked {
     if let (Some(threads), Some(most)) = (threads, kernel.max_threads) {
         require!(threads <= most.into(), "has a workgroup of {threads} threads, but allows at most {most}");
     }
+    require!(kernel.max_registers != Some(0), "has `max_registers(0)`; leave it out for no bound");
+    require!(kernel.min_workgroups != Some(0), "has `min_workgroups(0)`; leave it out for no bound");
     require!(kernel.subgroup_size.is_none_or(u32::is_power_of_two), "has a subgroup size that is no power of two");
     Ok(())
 }

@@ -200,6 +200,7 @@ impl Typing<'_> {
         self.writable()?;
         if self.inst.op.shape() == Shape::Copy { self.pointer(1) } else { self.exactly(1, Type::I8) }?;
         require!(self.inst.mem().offset == 0, "takes no offset; use `ptr_add`");
+        require!(self.inst.mem().order == Order::Relaxed, "has no order; use `fence`");
         self.operand(2, is_size, "i32 or i64")
     }
 

@@ -155,9 +155,14 @@ impl<'a> Parser<'a> {
         }
         self.bytes.clear();
         loop {
+            let start = self.token;
             if let Some(string) = self.eat_kind(Kind::String) {
                 self.unescape(string)?;
             } else if let Some(ty) = self.eat_type() {
+                if ty.is_vector() {
+                    let error = Diagnostic::error(format!("contents are scalars, not {ty}"));
+                    return self.report(start, error.help(format!("list the lanes, as in `{} [0, 1]`", ty.lane())));
+                }
                 let number = |parser: &mut Self| {
                     let bits = parser.constant(parser.token, ty)?;
                     parser.bytes.extend(&bits.to_le_bytes()[..ty.lane().bytes() as usize]);
