@@ -2,7 +2,6 @@
 
 use crate::inst::named_enum;
 use crate::{Body, Role, Str, Type};
-use smallvec::SmallVec;
 
 named_enum! {
     /// How a symbol meets others of its name when modules are linked.
@@ -83,9 +82,9 @@ pub struct Function {
     /// How it links. A declaration has an empty body.
     pub linkage: Linkage,
     /// Its parameters, which the entry block's match.
-    pub params: SmallVec<[Param; 2]>,
+    pub params: Vec<Param>,
     /// The types that it returns.
-    pub results: SmallVec<[Type; 8]>,
+    pub results: Vec<Type>,
     /// Present for a kernel.
     pub kernel: Option<Kernel>,
     /// The front end's wish about inlining.

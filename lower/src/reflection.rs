@@ -214,6 +214,7 @@ pub enum ParamRole {
         min_size: u32,
     },
     /// A buffer's size in bytes, as a u32. Only on PTX does the host pass it.
+    #[non_exhaustive]
     SizeOf {
         /// The position of that buffer's parameter.
         param: u32,

@@ -30,7 +30,7 @@ pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diag
                     Diagnostic::error(format!("{error}, but got {}", size_of(position))).help("pass a larger one")
                 );
             }
-            &Some(ParamRole::SizeOf { param }) => u32::try_from(size_of(param as usize)).unwrap_or(u32::MAX),
+            &Some(ParamRole::SizeOf { param, .. }) => u32::try_from(size_of(param as usize)).unwrap_or(u32::MAX),
             Some(ParamRole::Override(constant)) => {
                 let given = launch.overrides.iter().rfind(|(key, _)| is_set_by(param, key)).map(|&(_, number)| number);
                 given.or(constant.default).and_then(|number| constant.kind().bits(number)).ok_or_else(|| {

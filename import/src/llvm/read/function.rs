@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
             function.params.extend(self.code.leaf_types(param.ty).into_iter().map(Param::new));
         }
         function.params.extend(header.is_variadic.then_some(Param::new(Type::PTR)));
-        function.results = self.code.leaf_types(header.result);
+        function.results = self.code.leaf_types(header.result).into_vec();
         Ok(())
     }
 
@@ -86,7 +86,7 @@ impl<'a> Reader<'a> {
         }
         let function = &mut self.module[func];
         function.linkage = header.linkage;
-        function.results = self.code.leaf_types(header.result);
+        function.results = self.code.leaf_types(header.result).into_vec();
         function.kernel = bounds.kernel();
         function.inline = if bounds.is_kernel { Inline::Auto } else { attributes.inline() };
         function.await_escapes = attributes.await_escapes;

@@ -76,7 +76,7 @@ impl<'a> Parser<'a> {
             ResultType::Is(Type::VOID) => smallvec![],
             ResultType::Is(ty) => smallvec![ty],
             ResultType::From(..) | ResultType::Stated => smallvec![Type::VOID],
-            ResultType::Callee => inst.func().map(|callee| self.module[callee].results.clone()).unwrap_or_default(),
+            ResultType::Callee => inst.func().map(|callee| self.module[callee].results[..].into()).unwrap_or_default(),
             ResultType::StatedList => smallvec![Type::VOID; named.len()],
         };
         if !named.is_empty() && named.len() != types.len() {
