@@ -1,7 +1,7 @@
 //! A GPU kernel compiler to embed: one IR in; PTX, SPIR-V, MSL and WGSL out.
 //!
-//! A [`Compiler`] takes [`Source`] text (LLVM IR or `.wir`), or modules built with [`ir::Builder`], and gives an
-//! [`Artifact`]: the code, and a [`Reflection`] that tells a host how to launch it.
+//! A [`Compiler`] takes each [`Source`] (LLVM IR, WGSL, SPIR-V or `.wir`), or modules built with [`ir::Builder`], and
+//! gives an [`Artifact`]: the code, and a [`Reflection`] that tells a host how to launch it.
 //!
 //! ```
 #![doc = include_str!("../examples/first_kernel.rs")]
@@ -29,13 +29,20 @@
 //! | Inputs | `llvm`, `wgsl-in`, `spirv-in` |
 //! | Targets | `ptx`, `spirv`, `msl`, `wgsl` |
 //! | The `run` module's devices | `interp`, `vulkan`, `webgpu`, `cuda` |
+//! | The `generate` module's random programs | `generate` |
 //! | The `warpline` command | `cli` |
+//!
+//! # Stability
+//!
+//! What these pages show is stable, but for the numbers behind handles, opcodes and [`ir::Flags`], and the traits of
+//! `bitflags` and `cranelift-entity` that those implement. The `warpline-*` crates under this one promise nothing.
 
 mod cache;
 mod compiler;
 #[cfg(feature = "generate")]
 pub mod generate;
 mod hooks;
+mod input;
 pub mod ir;
 mod observer;
 mod options;
@@ -47,9 +54,10 @@ mod source;
 pub use cache::{Cache, CacheStats};
 pub use compiler::{Build, Compiler};
 pub use hooks::{Hooks, Job};
+pub use input::Input;
 pub use observer::{Observer, Stage};
 pub use options::{Options, Policy};
-pub use source::{Format, Input, Source};
+pub use source::{Format, Source};
 pub use warpline_ir::{Diagnostic, Diagnostics, Note, Place, Severity};
 pub use warpline_lower::{Artifact, Profile, Reflection, Target, TargetOptions, messages, reflection};
 pub use warpline_passes::convert::{Constant, Specialization};

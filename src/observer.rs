@@ -36,6 +36,7 @@ pub trait Observer {
     fn after_stage(&mut self, _stage: Stage, _module: &Module) {}
 
     /// A pass of the optimiser has run on one function. The module lacks that function's body meanwhile.
+    /// Passes and their names may change in any release.
     fn after_pass(&mut self, _pass: &'static str, _module: &Module, _func: FuncId, _body: &Body) {}
 
     /// Whether the optimiser should take the time to explain its decisions.

@@ -1,5 +1,6 @@
 //! What a [`Compiler`](crate::Compiler) is asked for.
 
+use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::{Target, TargetOptions};
 use warpline_passes::convert::Specialization;
 use warpline_passes::opt::OptLevel;
@@ -57,5 +58,36 @@ impl Options {
             heap_bytes: 8 << 20,
             max_deferred_jobs: 100_000,
         }
+    }
+
+    /// Refuses what no device can be. Every build starts with this; a binding may ask sooner.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<(), Diagnostics> {
+        let profile = &self.target.profile;
+        let cause = if !(70..1000).contains(&profile.sm) {
+            format!("`sm` is {}, and must be 70 or later, as in 90", profile.sm)
+        } else if !((1, 1)..=(1, 4)).contains(&profile.vulkan) {
+            "`vulkan` must be from 1.1 to 1.4".into()
+        } else if profile.subgroup_size.is_some_and(|lanes| !lanes.is_power_of_two() || lanes > 128) {
+            "`subgroup_size` must be a power of two up to 128".into()
+        } else if self.target.workgroup_size.is_some_and(|size| size.contains(&0)) {
+            "`workgroup_size` must be at least 1 in each dimension".into()
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::error(format!("invalid options: {cause}")).into())
+    }
+
+    /// What the back end is told.
+    pub(crate) fn for_back_end(&self) -> TargetOptions {
+        let mut target = self.target.clone();
+        target.optimize &= self.level != OptLevel::O0;
+        // A parameter has one binding, so groups that have one in common are one group.
+        for mut group in std::mem::take(&mut target.shared_bindings) {
+            let meets = |other: &mut Vec<u32>| other.iter().any(|param| group.contains(param));
+            group.extend(Vec::from_iter(target.shared_bindings.extract_if(.., meets).flatten()));
+            target.shared_bindings.push(group);
+        }
+        target
     }
 }

@@ -42,8 +42,8 @@ pub struct CacheStats {
 }
 
 impl Cache {
-    /// A cache that keeps at most this many bytes of inputs and code, and forgets what was used least recently. It keeps no entry that
-    /// takes over a sixteenth of them.
+    /// A cache that keeps at most this many bytes of inputs and code, and forgets what was used least recently. It
+    /// keeps no entry that takes over a sixteenth of them.
     pub fn in_memory(bytes: usize) -> Self {
         Self {
             memory: memory::Memory::new(bytes),

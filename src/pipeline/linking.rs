@@ -1,10 +1,10 @@
 //! Getting all code into one module, and deciding what stays visible.
 
 use super::{Goal, Pipeline};
+use crate::input::Contents;
 use crate::source::Purpose;
 use crate::{Input, Policy, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
-use warpline_lower::Target;
 use warpline_passes::{link, runtime};
 
 impl Pipeline<'_> {
@@ -12,9 +12,9 @@ impl Pipeline<'_> {
     pub(super) fn load(&mut self, inputs: Vec<Input>) -> Result<Module, Diagnostics> {
         let mut linked = None;
         for input in inputs {
-            let mut module = match input {
-                Input::Source(source) => source.parse_for(Purpose::Build(self.options))?,
-                Input::Module(module) => *module,
+            let mut module = match input.0 {
+                Contents::Source(source) => source.parse_for(Purpose::Build(self.options))?,
+                Contents::Module(module) => *module,
             };
             self.show(Stage::Parse, &module);
             crate::ir::verify(&module)?;
@@ -63,14 +63,13 @@ impl Pipeline<'_> {
     }
 
     fn is_kept(&self, module: &Module, symbol: Symbol) -> bool {
-        self.options.keep.iter().any(|name| name == module.name(symbol))
+        self.kept.contains(module.name(symbol))
     }
 
     /// Gives `linkage` to the symbols that are not to be seen. Only PTX and the text form can export a function.
     pub(super) fn apply_policy(&self, module: &mut Module, linkage: Linkage) {
         let hides_all = self.options.policy == Policy::Internalize;
-        let exports_functions =
-            self.goal == Goal::Linked || matches!(self.options.target.target, Target::Ptx | Target::Wir);
+        let exports_functions = self.goal == Goal::Linked || !self.targets_shader();
         link::hide(module, linkage, |module, symbol| {
             (hides_all || matches!(symbol, Symbol::Func(_)) && !exports_functions) && !self.is_kept(module, symbol)
         });

@@ -6,7 +6,8 @@ mod linking;
 mod settling;
 
 use crate::cache::Key;
-use crate::{Compiler, Forbid, Hooks, Input, Observer, OptLevel, Options, Stage};
+use crate::{Compiler, Forbid, Hooks, Input, Observer, Options, Stage};
+use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
 use warpline_lower::reflection::CoroutineInfo;
 use warpline_lower::{Artifact, Target};
@@ -24,6 +25,8 @@ pub(crate) enum Goal {
 pub(crate) struct Pipeline<'a> {
     compiler: &'a Compiler,
     options: &'a Options,
+    /// The names in `options.keep`.
+    kept: FxHashSet<&'a str>,
     pub hooks: Option<&'a mut dyn Hooks>,
     pub observer: Option<&'a mut dyn Observer>,
     goal: Goal,
@@ -38,6 +41,7 @@ impl<'a> Pipeline<'a> {
         Self {
             compiler,
             options: &compiler.options,
+            kept: compiler.options.keep.iter().map(String::as_str).collect(),
             hooks: None,
             observer: None,
             goal: Goal::Optimized,
@@ -59,6 +63,7 @@ impl<'a> Pipeline<'a> {
     pub fn run(&mut self, inputs: Vec<Input>, goal: Goal) -> Result<Module, Diagnostics> {
         self.goal = goal;
         let options = self.options;
+        options.check()?;
 
         let mut module = self.load(inputs)?;
         self.resolve(&mut module)?;
@@ -103,9 +108,7 @@ impl<'a> Pipeline<'a> {
             let error = Diagnostic::error("the inputs define nothing to compile");
             return Err(error.help("mark a function as a kernel; with clang, pass `--cuda-device-only`").into());
         }
-        let mut target = self.options.target.clone();
-        target.optimize &= self.options.level != OptLevel::O0;
-        let mut artifact = warpline_lower::lower(module, &target)?;
+        let mut artifact = warpline_lower::lower(module, &self.options.for_back_end())?;
         artifact.reflection.coroutines = std::mem::take(&mut self.coroutines);
         Ok(artifact)
     }
@@ -120,6 +123,10 @@ impl<'a> Pipeline<'a> {
         let Some(hooks) = &mut self.hooks else { return Ok(()) };
         call(*hooks, module)?;
         verify_after_hook(module, name)
+    }
+
+    fn targets_shader(&self) -> bool {
+        !matches!(self.options.target.target, Target::Ptx | Target::Wir)
     }
 
     fn show(&mut self, stage: Stage, module: &Module) {

@@ -3,7 +3,6 @@
 use super::{Goal, Pipeline, verify_after_hook};
 use crate::{Hooks, Stage};
 use warpline_ir::{Body, Builder, Diagnostic, Diagnostics, FuncId, Module, Str, Value};
-use warpline_lower::Target;
 use warpline_lower::reflection::CoroutineInfo;
 use warpline_passes::math::{self, Arithmetic};
 use warpline_passes::opt;
@@ -50,8 +49,7 @@ impl Pipeline<'_> {
         }
         runtime::define_externals(module);
         self.fold_reflect(module);
-        let target = &self.options.target;
-        let is_shader = !matches!(target.target, Target::Ptx | Target::Wir);
+        let (target, is_shader) = (&self.options.target, self.targets_shader());
         let arithmetic = if is_shader { Arithmetic::Loose } else { Arithmetic::Strict };
         math::link(
             module,
@@ -65,8 +63,7 @@ impl Pipeline<'_> {
 
     fn optimize(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
         let remarks = self.observer.as_ref().is_some_and(|observer| observer.wants_remarks());
-        let is_shader = !matches!(self.options.target.target, Target::Ptx | Target::Wir);
-        let copies = if is_shader { opt::LoopCopies::Sparing } else { opt::LoopCopies::Eager };
+        let copies = if self.targets_shader() { opt::LoopCopies::Sparing } else { opt::LoopCopies::Eager };
         let settings = opt::Settings { level: self.options.level, copies, fast_math: self.options.fast_math, remarks };
         let report = match &mut self.observer {
             None => opt::optimize(module, &settings, None)?,

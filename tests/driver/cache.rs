@@ -1,21 +1,13 @@
 //! What the cache may and may not answer.
 
+use crate::common::tools::entries;
 use crate::hooks::Scripted;
-use crate::support::{assert_has, module, wir};
+use crate::support::{assert_has, module, storing, text_storing, wir};
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use warpline::{Cache, Compiler, Options, Source, Target};
+use warpline::{Cache, Compiler, Options, Target};
 
 const MIB: usize = 1 << 20;
-
-fn text_storing(number: u32) -> String {
-    format!("kernel @main(%out: ptr) {{\n  store %out, i32 {number}\n  return\n}}")
-}
-
-pub fn storing(number: u32) -> Source {
-    wir("main.wir", &text_storing(number))
-}
 
 fn plain() -> Compiler {
     Compiler::new(Options::new(Target::Ptx))
@@ -23,10 +15,6 @@ fn plain() -> Compiler {
 
 fn counts(cache: &Cache) -> (u64, u64) {
     (cache.stats().hits, cache.stats().misses)
-}
-
-pub fn files(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
 #[test]
@@ -97,7 +85,7 @@ fn a_damaged_entry_is_a_miss_and_is_mended() {
         |bytes| bytes[40] ^= 1,
     ];
     for damage in damages {
-        let [file] = &files(folder.path())[..] else { panic!("one entry is one file") };
+        let [file] = &entries(folder.path())[..] else { panic!("one entry is one file") };
         let mut bytes = fs::read(file).unwrap();
         damage(&mut bytes);
         fs::write(file, bytes).unwrap();
@@ -140,6 +128,6 @@ fn a_folder_is_made_when_it_is_missing() -> Result<(), warpline::Diagnostics> {
     let cache = Cache::in_memory(64 << 20).with_folder(folder)?;
     let compiler = Compiler::new(options).with_cache(cache);
     compiler.compile([&storing(1)])?;
-    assert_eq!(files(folder).len(), 1);
+    assert_eq!(entries(folder).len(), 1);
     Ok(())
 }

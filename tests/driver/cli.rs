@@ -1,8 +1,9 @@
 //! The command line: exit codes, messages and outputs.
 
-use crate::cache::files;
+use crate::common::skip;
+use crate::common::tools::entries;
 use crate::folder::{Folder, finish};
-use crate::support::{assert_has, skip};
+use crate::support::assert_has;
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -59,10 +60,10 @@ fn a_failed_run_leaves_every_file_as_it_was() {
         &folder.run("compile main.ll -o out.ptx --reflect absent/out.json", 1),
         &["cannot write `absent/out.json`"],
     );
-    assert_eq!((folder.read("out.ptx").as_str(), files(folder.path()).len()), ("old", 3));
+    assert_eq!((folder.read("out.ptx").as_str(), entries(folder.path()).len()), ("old", 3));
     folder.run("compile main.ll -o out.ptx", 0);
     assert_has(&folder.read("out.ptx"), &[".entry"]);
-    assert_eq!(files(folder.path()).len(), 3);
+    assert_eq!(entries(folder.path()).len(), 3);
 }
 
 #[cfg(unix)]
@@ -83,7 +84,7 @@ fn processes_share_a_cache_folder() {
     let expected = folder.run("compile main.ll -t ptx", 0);
     let racers = Vec::from_iter((0..8).map(|_| folder.start("compile main.ll -t ptx --cache-dir cache")));
     racers.into_iter().for_each(|racer| assert_eq!(finish(racer, 0), expected));
-    assert_eq!(files(&folder.path().join("cache")).len(), 1);
+    assert_eq!(entries(&folder.path().join("cache")).len(), 1);
     let hit = folder.run("compile main.ll -t ptx --cache-dir cache --timings", 0);
     assert!(hit.starts_with(&expected) && !hit.contains("parse"), "{hit}");
 }

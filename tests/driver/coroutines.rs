@@ -1,6 +1,7 @@
 //! Await classification, frame layout and elision.
 
-use crate::support::{Program, assert_has, launch, words};
+use crate::common::words;
+use crate::support::{Program, assert_has, launch};
 use warpline::ir;
 use warpline::run::interpret;
 use warpline::{Compiler, Diagnostic, Observer, OptLevel, Target};

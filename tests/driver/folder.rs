@@ -1,6 +1,6 @@
 //! A scratch folder in which the command is run.
 
-use crate::cache::storing;
+use crate::support::storing;
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};

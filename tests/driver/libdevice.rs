@@ -1,7 +1,9 @@
 //! NVIDIA's libdevice, imported whole and linked as a library. It is disassembled here, and never kept.
 
-use crate::support::{Program, launch, skip, words};
-use std::path::{Path, PathBuf};
+use crate::common::tools::{Outcome, command, output, project};
+use crate::common::{skip, words};
+use crate::support::{Program, launch};
+use std::path::PathBuf;
 use std::process::Command;
 use warpline::ir;
 use warpline::{Options, Source, Target};
@@ -10,7 +12,7 @@ use warpline::{Options, Source, Target};
 pub fn find_libdevice() -> Option<PathBuf> {
     let by_pip = Command::new("python3").args(["-c", "import nvidia.cuda_nvcc as p; print(*p.__path__)"]).output();
     let roots = [
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools/nvcc/nvidia/cuda_nvcc"),
+        project(".tools/nvcc/nvidia/cuda_nvcc"),
         "/usr/local/cuda".into(),
         by_pip.map(|output| String::from_utf8_lossy(&output.stdout).trim().into()).unwrap_or_default(),
     ];
@@ -18,13 +20,11 @@ pub fn find_libdevice() -> Option<PathBuf> {
     std::env::var_os("LIBDEVICE").map(PathBuf::from).into_iter().chain(usual).find(|path| path.is_file())
 }
 
-fn disassemble() -> Result<Source, &'static str> {
+fn disassemble() -> Outcome<Source> {
     let bitcode = find_libdevice().ok_or("libdevice is not installed")?;
     let flags = "--target=nvptx64-nvidia-cuda -nogpulib -w -S -emit-llvm -Xclang -disable-llvm-passes -o - -x ir";
-    let output = Command::new("clang++-22").args(flags.split(' ')).arg(bitcode).output();
-    let output = output.map_err(|_| "clang++-22 is not installed")?;
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(Source::from_bytes("libdevice.ll", output.stdout).unwrap())
+    let text = output(command("clang++-22", flags)?.arg(bitcode)).unwrap();
+    Ok(Source::new("libdevice.ll", text))
 }
 
 const USER: &str = "

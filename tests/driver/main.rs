@@ -14,6 +14,7 @@ mod limits;
 mod linking;
 mod manual;
 mod names;
+mod options;
 mod panics;
 mod reduce;
 mod runtime;

@@ -1,8 +1,7 @@
 //! Files as people save them. Each gives the clean file's result, or a message that names the cause.
 
-use crate::cache::storing;
 use crate::folder::{Folder, LLVM, finish};
-use crate::support::assert_has;
+use crate::support::{assert_has, storing};
 use std::io::Write;
 
 const WGSL: &str = "/* Größe,

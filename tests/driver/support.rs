@@ -1,7 +1,6 @@
 //! Building small programs from text, and running them on every device that is present.
 
-use crate::common::gpus;
-pub use crate::common::{skip, words};
+use crate::common::{gpus, words};
 use warpline::ir::{self, Module};
 use warpline::run::{Launch, interpret};
 use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target};
@@ -13,6 +12,15 @@ pub fn wir(name: &str, text: &str) -> Source {
 
 pub fn module(text: &str) -> Module {
     wir("module.wir", text).parse().unwrap()
+}
+
+/// A kernel that stores this number.
+pub fn text_storing(number: u32) -> String {
+    format!("kernel @main(%out: ptr) {{\n  store %out, i32 {number}\n  return\n}}")
+}
+
+pub fn storing(number: u32) -> Source {
+    wir("main.wir", &text_storing(number))
 }
 
 #[track_caller]

@@ -76,7 +76,7 @@ impl Driver {
     /// Starts a build.
     pub fn build<'a>(&'a self, inputs: &'a [Unit], hooks: Option<&'a mut (dyn Hooks + '_)>) -> Build<'a> {
         let build = self.compiler.build(inputs.iter().map(|input| match input {
-            Unit::Source(source) => Input::Source(source),
+            Unit::Source(source) => Input::from(&**source),
             Unit::Module(module) => Module::clone(module).into(),
         }));
         match hooks {

@@ -86,10 +86,9 @@ impl Settings {
     /// Reads them from a JSON object.
     pub fn read(json: &str) -> Outcome<Self> {
         let settings: Self = json::read("options", json)?;
-        match settings.profile.as_ref().and_then(ProfileChanges::fault) {
-            Some(cause) => Err(warpline::Diagnostic::error(format!("invalid options: {cause}")).into()),
-            None => Ok(settings),
-        }
+        let mut options = Options::new(settings.target);
+        settings.profile.as_ref().inspect(|changes| changes.apply(&mut options.target.profile));
+        options.check().map(|()| settings)
     }
 
     pub(crate) fn target(&self) -> Target {
@@ -135,18 +134,6 @@ fn forbid(list: &[Forbidden]) -> Forbid {
 }
 
 impl ProfileChanges {
-    fn fault(&self) -> Option<&'static str> {
-        if self.sm.is_some_and(|sm| !(70..1000).contains(&sm)) {
-            Some("`sm` must be 70 or later, as in 90")
-        } else if self.vulkan.is_some_and(|version| !((1, 1)..=(1, 4)).contains(&version)) {
-            Some("`vulkan` must be from [1, 1] to [1, 4]")
-        } else if self.subgroup_size.is_some_and(|lanes| !lanes.is_power_of_two() || lanes > 128) {
-            Some("`subgroup_size` must be a power of two up to 128")
-        } else {
-            None
-        }
-    }
-
     fn apply(&self, profile: &mut Profile) {
         profile.sm = self.sm.unwrap_or(profile.sm);
         profile.vulkan = self.vulkan.unwrap_or(profile.vulkan);
@@ -159,5 +146,20 @@ impl ProfileChanges {
         profile.max_storage_buffers = self.max_storage_buffers.unwrap_or(profile.max_storage_buffers);
         profile.max_shared_bytes = self.max_shared_bytes.unwrap_or(profile.max_shared_bytes);
         profile.bounds_checks = self.bounds_checks.unwrap_or(profile.bounds_checks);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_float_keeps_every_bit() {
+        for number in [51.248178375505404, -93.31137037688033, 2.0030397744267762e-253] {
+            let settings =
+                Settings::read(&format!(r#"{{"target": "ptx", "specialize": {{"x": {number:?}}}}}"#)).unwrap();
+            let options = settings.options_over(TargetOptions::new(Target::Ptx));
+            assert_eq!(options.specializations, [Specialization::new("x", number)]);
+        }
     }
 }

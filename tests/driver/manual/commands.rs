@@ -1,9 +1,10 @@
 //! Running each command of the manual in a shell, as a reader would.
 
-use super::{files_under, help_texts, pages, project};
+use super::{files_under, help_texts, pages};
+use crate::common::skip;
+use crate::common::tools::{find, project};
 use crate::folder::{Folder, PROGRAM};
 use crate::libdevice::find_libdevice;
-use crate::support::skip;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
@@ -32,7 +33,7 @@ impl Reader {
         fs::create_dir(folder.path().join("bin")).unwrap();
         symlink(PROGRAM, folder.path().join("bin/warpline")).unwrap();
         for tool in ["clang++", "llvm-dis"] {
-            find_tool(tool).inspect(|path| symlink(path, folder.path().join("bin").join(tool)).unwrap());
+            find_llvm_tool(tool).inspect(|path| symlink(path, folder.path().join("bin").join(tool)).unwrap());
         }
         Self(folder)
     }
@@ -71,16 +72,16 @@ fn find_libdevice_home(line: &str) -> Option<PathBuf> {
     line.contains("CUDA_HOME").then(find_libdevice)??.ancestors().nth(3).map(PathBuf::from)
 }
 
-fn find_tool(name: &str) -> Option<PathBuf> {
-    let folders = Vec::from_iter(env::split_paths(&env::var_os("PATH")?));
-    let names = [format!("{name}-22"), name.into()];
-    names.iter().flat_map(|name| folders.iter().map(move |folder| folder.join(name))).find(|path| path.is_file())
+/// One of LLVM's tools, with or without the version in its name.
+fn find_llvm_tool(name: &str) -> Option<PathBuf> {
+    find(&format!("{name}-22")).or_else(|_| find(name)).ok()
 }
 
 /// What this machine lacks to run a command. In CI that is a failure.
 fn missing_for(line: &str) -> Option<&'static str> {
     let lacks = |kind: GpuKind| line.contains(&format!("--on {}", kind.name())) && Gpu::open(kind).is_err();
-    let tool = ["clang++", "llvm-dis"].into_iter().find(|tool| line.starts_with(tool) && find_tool(tool).is_none());
+    let tool =
+        ["clang++", "llvm-dis"].into_iter().find(|tool| line.starts_with(tool) && find_llvm_tool(tool).is_none());
     tool.or([GpuKind::Vulkan, GpuKind::WebGpu].into_iter().find(|&kind| lacks(kind)).map(GpuKind::name))
         .or((line.contains("CUDA_HOME") && find_libdevice_home(line).is_none()).then_some("libdevice"))
 }

@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod commands;
 
+use crate::common::tools::project;
 use crate::folder::Folder;
 use std::collections::BTreeSet;
 use std::fs;
@@ -17,10 +18,6 @@ const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
 
 /// The folders of the programs that tests run, and that the manual may therefore quote.
 const QUOTABLE: [&str; 4] = ["examples", "bindings", "tests", "src"];
-
-fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 /// Every file under a folder, less what is built or installed.
 fn files_under(folder: &Path) -> Vec<PathBuf> {
