@@ -19,7 +19,7 @@ export function compile(inputs: Input[], options: Options): Artifact;
  * Only links. The result is `.wir` text that may still declare symbols, and can be an input or a library.
  * @throws {WarplineError}
  */
-export function link(inputs: Input[], options?: Pick<Options, "libraries">): string;
+export function link(inputs: Input[], options?: Omit<Options, "target">): string;
 
 /**
  * An artifact's code as text. SPIR-V is disassembled.

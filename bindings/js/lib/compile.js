@@ -19,7 +19,9 @@ export function compile(inputs, options) {
 
 /** @type {typeof import("./api.js").link} */
 export function link(inputs, options) {
-  return withBuild(inputs, options?.libraries ?? [], (build) => build.link());
+  const { libraries = [], ...rest } = options ?? {};
+  const settings = JSON.stringify({ ...rest, target: "wir" });
+  return withBuild(inputs, libraries, (build) => build.link(settings));
 }
 
 /** @type {typeof import("./api.js").text} */

@@ -53,8 +53,8 @@ impl Build {
     }
 
     /// Only links, and gives the text form.
-    pub fn link(self) -> Result<String, Thrown> {
-        let (driver, inputs) = self.open(r#"{"target": "wir"}"#).map_err(thrown)?;
+    pub fn link(self, options: &str) -> Result<String, Thrown> {
+        let (driver, inputs) = self.open(options).map_err(thrown)?;
         Ok(warpline::ir::print(&driver.build(&inputs, None).link().map_err(thrown)?))
     }
 

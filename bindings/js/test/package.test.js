@@ -72,6 +72,7 @@ test("inputs, libraries and linked text give one program", () => {
   assert.match(text(compile([main, twice], options)), /store .*, i32 42/);
   assert.match(text(compile([main], { ...options, libraries: [twice] })), /store .*, i32 42/);
   assert.match(text(compile([linked], options)), /store .*, i32 42/);
+  assert.match(link([main], { libraries: [twice], internalize: true }), /internal func @twice/);
 });
 
 test("SPIR-V is read back", () => {

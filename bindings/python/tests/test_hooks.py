@@ -27,7 +27,7 @@ class Everything(warpline.Hooks):
 
     def resolve_deferred(self, job, module):
         self.log.append("job")
-        assert job == warpline.Job("size", "f", [], ["i64"], False, "link_once func @f() -> i64")
+        assert job == warpline.Job("size", "f", (), ("i64",), False, "link_once func @f() -> i64")
         with module.define(job.header) as b:
             b.emit("return 16")
 

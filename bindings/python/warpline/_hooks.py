@@ -15,8 +15,8 @@ class Job:
 
     key: str
     name: str
-    params: list[str]
-    results: list[str]
+    params: tuple[str, ...]
+    results: tuple[str, ...]
     is_kernel: bool
     header: str
 
@@ -71,7 +71,9 @@ def callbacks(hooks: Hooks | None) -> "_native._Callbacks":
         return call
 
     def resolve_deferred(job: str, module: _native.Module) -> None:
-        hooks.resolve_deferred(Job(**json.loads(job)), wrap(Module, module))
+        fields = json.loads(job)
+        fields.update(params=tuple(fields["params"]), results=tuple(fields["results"]))
+        hooks.resolve_deferred(Job(**fields), wrap(Module, module))
 
     def emit_raise(module: _native.Module, builder: _native.Builder, format: str, args: list[int]) -> None:
         hooks.emit_raise(wrap(Module, module), wrap(Builder, builder), format, list(map(Value, args)))
