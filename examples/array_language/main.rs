@@ -32,14 +32,11 @@ fn main() -> Result<(), Diagnostics> {
 
 /// `None` is the interpreter.
 fn open(device: &str) -> Result<Option<Gpu>, Diagnostics> {
-    let kind = match device {
-        "interp" => return Ok(None),
-        "vulkan" => GpuKind::Vulkan,
-        "webgpu" => GpuKind::WebGpu,
-        "cuda" => GpuKind::Cuda,
-        _ => return Err(Diagnostic::error("the devices are interp, vulkan, webgpu and cuda").into()),
-    };
-    Gpu::open(kind).map(Some)
+    match GpuKind::ALL.iter().find(|kind| kind.name() == device) {
+        Some(&kind) => Gpu::open(kind).map(Some),
+        None if device == "interp" => Ok(None),
+        None => Err(Diagnostic::error("the devices are interp, vulkan, webgpu and cuda").into()),
+    }
 }
 
 /// Compiles the function `name`, and runs it for each index of `xs`.

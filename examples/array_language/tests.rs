@@ -5,7 +5,9 @@ use super::*;
 fn check_demo(device: &str) {
     let mut gpu = match open(device) {
         Ok(gpu) => gpu,
-        Err(why) if device == "cuda" || std::env::var_os("CI").is_none() => return eprintln!("skipped: {why}"),
+        Err(why) if device == "cuda" || std::env::var("CI").as_deref() != Ok("true") => {
+            return eprintln!("skipped: {why}");
+        }
         Err(why) => panic!("{why}"),
     };
     let program = syntax::parse("demo.arr", DEMO).unwrap();
