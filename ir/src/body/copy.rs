@@ -74,21 +74,28 @@ impl Body {
             for value in self.insts(block) {
                 let loc = self.loc(value);
                 let copy = new.copy_from(self, value, Loc { scope: scopes.get(loc.scope), ..loc });
-                new[copy].imm = map_imm(&mut new, self[value].imm).or_edges(new[copy].imm);
+                if let imm @ Imm::Slot(_) = self[value].imm {
+                    new[copy].imm = map_imm(&mut new, imm);
+                }
                 new.append(blocks[block], copy);
                 new.map_uses(copy, |new, used| {
-                    let used = self.resolve(used);
-                    if values[used] == Value::NONE {
-                        debug_assert!(self.is_floating(used), "{used} is used before it is defined");
-                        let imm = map_imm(new, self[used].imm);
-                        values[used] = new.intern(self[used].op, self.ty(used), imm);
-                    }
-                    values[used]
+                    values[used].some().unwrap_or_else(|| {
+                        let used = self.resolve(used);
+                        if values[used] == Value::NONE {
+                            debug_assert!(self.is_floating(used), "{used} is used before it is defined");
+                            let imm = map_imm(new, self[used].imm);
+                            values[used] = new.intern(self[used].op, self.ty(used), imm);
+                        }
+                        values[used]
+                    })
                 });
                 for edge in new.edges_of(copy) {
                     new[edge].to = blocks[new[edge].to];
                 }
-                self.results(value).zip(new.results(copy)).for_each(|(old, new)| values[old] = new);
+                values[value] = copy;
+                if self.nodes[value].extra_results != 0 {
+                    self.results(value).zip(new.results(copy)).for_each(|(old, new)| values[old] = new);
+                }
             }
         }
         new.vars = std::mem::take(&mut self.vars);
@@ -118,13 +125,7 @@ impl Body {
     }
 }
 
-impl Imm {
-    /// `copied` if this is a list of edges, which belongs to one terminator; else this.
-    fn or_edges(self, copied: Imm) -> Imm {
-        if matches!(self, Imm::Edges { .. }) { copied } else { self }
-    }
-}
-
+/// A list of edges belongs to one terminator.
 fn without_edges(inst: Inst) -> Inst {
-    inst.with_imm(inst.imm.or_edges(Imm::None))
+    if matches!(inst.imm, Imm::Edges { .. }) { inst.with_imm(Imm::None) } else { inst }
 }

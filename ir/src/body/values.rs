@@ -175,8 +175,13 @@ impl Body {
     #[doc(hidden)]
     #[inline]
     pub fn map_uses(&mut self, value: Value, mut map: impl FnMut(&mut Body, Value) -> Value) {
-        for i in 0..self.operands(value).len() {
-            self.operands_mut(value)[i] = map(self, self.operands(value)[i]);
+        match self.insts[value].op.inline_operands() {
+            Some(count) => (0..count).for_each(|i| self.insts[value].args[i] = map(self, self.insts[value].args[i])),
+            None => {
+                for i in 0..self.operands(value).len() {
+                    self.operands_mut(value)[i] = map(self, self.operands(value)[i]);
+                }
+            }
         }
         for edge in self.edges_of(value) {
             for i in 0..self.edge_args(edge).len() {

@@ -51,6 +51,8 @@ impl Transfer {
 
     /// The same, `index` units further on.
     fn at(self, b: &mut Builder, index: Value, unit: u32) -> Self {
+        // `ptr_add` reads its index as signed, and a count of single bytes can have its top bit set.
+        let index = if unit == 1 { b.resize_unsigned(Type::I64, index) } else { index };
         let from = if self.is_fill(b) { self.from } else { b.ptr_add(self.from, index, unit) };
         Self { to: b.ptr_add(self.to, index, unit), from, ..self }
     }

@@ -147,6 +147,22 @@ impl Text {
         self.str(itoa::Buffer::new().format(number))
     }
 
+    /// Most of the text is registers, so each is put together in a word and copied whole, without a call of `memcpy`.
+    #[inline]
+    fn register(&mut self, Reg { class, mut number }: Reg) -> &mut Self {
+        let (mut word, mut len) = (0u128, 0);
+        while len == 0 || number != 0 {
+            (word, len, number) = (word << 8 | u128::from(b'0' + (number % 10) as u8), len + 1, number / 10);
+        }
+        for &byte in class.prefix().as_bytes().iter().rev() {
+            (word, len) = (word << 8 | u128::from(byte), len + 1);
+        }
+        let end = self.0.len() + len;
+        self.0.extend_from_slice(&word.to_le_bytes());
+        self.0.truncate(end);
+        self
+    }
+
     fn hex(&mut self, bits: u64, digits: u32) -> &mut Self {
         self.0.extend((0..digits).rev().map(|digit| b"0123456789ABCDEF"[(bits >> (4 * digit)) as usize & 15]));
         self
@@ -159,7 +175,7 @@ impl Text {
 
     pub fn arg(&mut self, arg: Arg) -> &mut Self {
         match arg {
-            Arg::Reg(reg) => self.str(reg.class.prefix()).number(reg.number),
+            Arg::Reg(reg) => self.register(reg),
             Arg::Int(number) => self.number(number),
             Arg::F32(bits) => self.str("0f").hex(bits.into(), 8),
             Arg::F64(bits) => self.str("0d").hex(bits, 16),
@@ -173,7 +189,10 @@ impl Text {
     /// Separated by commas.
     pub fn args(&mut self, args: &[Arg]) -> &mut Self {
         for (i, &arg) in args.iter().enumerate() {
-            self.comma(i).arg(arg);
+            match arg {
+                Arg::Reg(reg) => self.comma(i).register(reg),
+                _ => self.comma(i).arg(arg),
+            };
         }
         self
     }

@@ -2,7 +2,7 @@
 //! merges chains of blocks.
 
 use smallvec::SmallVec;
-use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Op, Shape, Unroll, Value};
 
@@ -16,13 +16,12 @@ pub(crate) enum Selects {
     Avoid,
 }
 
-/// Returns whether it made a select or removed an edge, which may give folding more to do.
-pub(crate) fn clean_cfg(body: &mut Body, selects: Selects, scratch: &Bump) -> bool {
+/// Requires a body without unreachable blocks. Returns whether it made a select or removed an edge, which may give
+/// folding more to do.
+pub(crate) fn clean_cfg(body: &mut Body, cfg: &Cfg, selects: Selects, scratch: &Bump) -> bool {
     if body.num_blocks() == 1 {
         return false;
     }
-    let cfg = Cfg::new(body, scratch);
-    remove_unreachable_blocks(body, &cfg);
     let mut incoming = Table::new(body.num_blocks(), 0, scratch);
     cfg.order().iter().for_each(|&block| incoming[block] = cfg.incoming(block).len() as u32);
     let mut cleaner = Cleaner { body, incoming, changed: false };

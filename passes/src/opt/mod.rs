@@ -136,5 +136,5 @@ pub fn tidy(module: &Module, body: &mut Body, scratch: &Bump) {
     let done = simplify::simplify(module, body, &flow, fold::Rules::KeepLegal, scratch);
     let flow = if done.branches { Flow::new(body, scratch) } else { flow };
     dead_code::remove_dead_code(body, &flow.cfg, scratch);
-    clean_cfg::clean_cfg(body, clean_cfg::Selects::Avoid, scratch);
+    clean_cfg::clean_cfg(body, &flow.cfg, clean_cfg::Selects::Avoid, scratch);
 }

@@ -101,14 +101,10 @@ impl Recipes {
         let budget = &mut self.growth_of(work);
         self.inline_and_settle(work, Inlining::Late, budget);
         self.resolve_frames(work, Haste::LastChance, budget, findings);
-        if work.level == OptLevel::O2 {
-            work.optimize_memory();
-            if work.has_new_calls {
-                self.inline_and_settle(work, Inlining::Late, budget);
-                self.resolve_frames(work, Haste::LastChance, budget, findings);
-                work.optimize_memory();
-            }
-            work.hoist();
+        if work.level == OptLevel::O2 && !work.optimize_memory(true) {
+            self.inline_and_settle(work, Inlining::Late, budget);
+            self.resolve_frames(work, Haste::LastChance, budget, findings);
+            work.optimize_memory(false);
         }
         self.coroutines.iter().for_each(|coroutines| coroutines.call_dispatchers(work.body));
         work.compact();

@@ -98,7 +98,7 @@ impl<'a, 'o> Work<'a, 'o> {
                 show!(self, "simplify");
                 remove_dead_code(self.body, &flow.cfg, scratch);
                 show!(self, "dead-code");
-                must_simplify = clean_cfg(self.body, Selects::Make, scratch) || done.branches;
+                must_simplify = clean_cfg(self.body, &flow.cfg, Selects::Make, scratch) || done.branches;
                 show!(self, "clean-cfg");
                 if !has_slots && self.body.num_blocks() == 1 {
                     return;
@@ -136,18 +136,17 @@ impl<'a, 'o> Work<'a, 'o> {
         Flow::new(self.body, self.scratch).loops(self.body, self.scratch).has_irreducible_cycle()
     }
 
-    /// Infers address spaces and removes needless memory accesses, in a function that will be emitted.
-    pub fn optimize_memory(&mut self) {
-        let function = &self.module[self.func];
+    /// Gives each pointer the type of its address space, where that is known.
+    fn infer_spaces(&mut self) {
         self.scratch.reset();
         let cfg = Cfg::new(self.body, self.scratch);
         let had_casts = self.body.placed().any(|value| self.body[value].op == Op::SpaceCast);
-        let inferred = infer_spaces(self.module, function, self.body, &cfg, self.scratch);
-        if inferred {
-            show!(self, "infer-spaces");
+        if !infer_spaces(self.module, &self.module[self.func], self.body, &cfg, self.scratch) {
+            return;
         }
+        show!(self, "infer-spaces");
         // The new casts cancel the old ones.
-        if inferred && had_casts {
+        if had_casts {
             let flow = Flow::new(self.body, self.scratch);
             let done = simplify(self.module, self.body, &flow, self.rules, self.scratch);
             if done.branches || done.calls {
@@ -157,37 +156,38 @@ impl<'a, 'o> Work<'a, 'o> {
                 remove_dead_code(self.body, &flow.cfg, self.scratch);
             }
         }
-        for _ in 0..MOST_FORWARDING_ROUNDS {
-            self.scratch.reset();
-            let scratch = &*self.scratch;
-            let flow = Flow::new(self.body, scratch);
-            let aliases = Aliases::new(self.module, function, self.body, &flow.cfg, scratch);
-            if !forward_memory(self.body, &flow, &flow.loops(self.body, scratch), &aliases, scratch) {
-                return;
-            }
-            show!(self, "forward");
-            self.settle();
-        }
     }
 
-    /// Moves invariant work out of loops. It comes last, as the preheaders that it leaves are in no pass's way then.
-    pub fn hoist(&mut self) {
-        for may_guard in [true, false] {
+    /// Removes needless memory accesses from a function that will be emitted, then moves invariant work out of its
+    /// loops. That comes last, as the preheaders that it leaves are in no pass's way then. So if `may_return_to_inline`
+    /// and a call has become direct, it stops before that and returns false.
+    pub fn optimize_memory(&mut self, may_return_to_inline: bool) -> bool {
+        self.infer_spaces();
+        let (mut forwarding_rounds, mut may_guard) = (MOST_FORWARDING_ROUNDS, self.copies == LoopCopies::Eager);
+        loop {
             self.scratch.reset();
             let scratch = &*self.scratch;
             let flow = Flow::new(self.body, scratch);
-            if !flow.has_cycle(self.body) {
-                return;
-            }
+            let loops = flow.loops(self.body, scratch);
             let aliases = Aliases::new(self.module, &self.module[self.func], self.body, &flow.cfg, scratch);
-            let to_guard = hoist(self.module, self.body, &flow, &flow.loops(self.body, scratch), &aliases, scratch);
-            show!(self, "hoist");
-            if to_guard.is_empty() || !may_guard || self.copies == LoopCopies::Sparing {
-                clean_cfg(self.body, Selects::Avoid, scratch);
-                return;
+            if forwarding_rounds > 0 && forward_memory(self.body, &flow, &loops, &aliases, scratch) {
+                forwarding_rounds -= 1;
+                show!(self, "forward");
+            } else if may_return_to_inline && self.has_new_calls {
+                return false;
+            } else if !flow.has_cycle(self.body) {
+                return true;
+            } else {
+                let to_guard = hoist(self.module, self.body, (&flow, &loops, &aliases), may_guard, scratch);
+                show!(self, "hoist");
+                if to_guard.is_empty() {
+                    clean_cfg(self.body, &Cfg::new(self.body, scratch), Selects::Avoid, scratch);
+                    return true;
+                }
+                guard_loops(self.module, self.body, to_guard.into_bump_slice(), scratch);
+                (forwarding_rounds, may_guard) = (0, false);
+                show!(self, "guard-loops");
             }
-            guard_loops(self.module, self.body, to_guard.into_bump_slice(), scratch);
-            show!(self, "guard-loops");
             self.settle();
         }
     }

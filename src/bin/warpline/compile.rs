@@ -10,22 +10,22 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::{Path, PathBuf};
 use warpline::{Cache, Diagnostic, Target};
 
-#[derive(Args)]
+#[derive(Args, Debug, Default, PartialEq)]
 pub struct CompileArgs {
     /// Where the code goes; `-` is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// The format; by default the one that the output's extension names
     #[arg(long, short, value_parser = target_parser(), ignore_case = true)]
-    target: Option<Target>,
+    pub target: Option<Target>,
     /// Also write, as JSON, all that a host needs to launch the code
     #[arg(long, value_name = "FILE")]
-    reflect: Option<PathBuf>,
+    pub reflect: Option<PathBuf>,
     /// Keep compiled code in this folder, and use it again
     #[arg(long, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
     #[command(flatten)]
-    build: BuildFlags,
+    pub build: BuildFlags,
 }
 
 #[derive(Args)]
@@ -48,20 +48,25 @@ pub struct LinkArgs {
 
 const TARGETS: [Target; 5] = [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl, Target::Wir];
 
-fn target_named(name: &str) -> Option<Target> {
-    match name.to_ascii_lowercase().as_str() {
+/// The target that `--target` names, in either case.
+pub fn target_by_name(name: &str) -> Option<Target> {
+    TARGETS.into_iter().find(|target| target.name().eq_ignore_ascii_case(name))
+}
+
+fn target_by_extension(extension: &str) -> Option<Target> {
+    match extension.to_ascii_lowercase().as_str() {
         "spv" => Some(Target::SpirV),
         "metal" => Some(Target::Msl),
-        name => TARGETS.into_iter().find(|target| target.name() == name),
+        name => target_by_name(name),
     }
 }
 
 fn target_parser() -> impl TypedValueParser<Value = Target> {
-    PossibleValuesParser::new(TARGETS.map(Target::name)).try_map(|name| target_named(&name).ok_or("unknown target"))
+    PossibleValuesParser::new(TARGETS.map(Target::name)).try_map(|name| target_by_name(&name).ok_or("unknown target"))
 }
 
 fn target_of(output: &Path) -> Result<Target, Failure> {
-    output.extension().and_then(|extension| target_named(extension.to_str()?)).ok_or_else(|| {
+    output.extension().and_then(|extension| target_by_extension(extension.to_str()?)).ok_or_else(|| {
         let advice =
             "give --target ptx|spirv|msl|wgsl|wir, or an output that ends in .ptx, .spv, .metal, .wgsl or .wir";
         Failure::Usage(format!("no target: {advice}"))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use warpline::{Constant, OptLevel, Options, Policy, Specialization, Target, TargetOptions};
 
 /// What to link.
-#[derive(Args)]
+#[derive(Args, Debug, Default, PartialEq)]
 pub struct LinkFlags {
     /// LLVM IR text (.ll), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv); `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
@@ -36,7 +36,7 @@ impl LinkFlags {
 }
 
 /// What to link, and how to compile it.
-#[derive(Args)]
+#[derive(Args, Debug, Default, PartialEq)]
 pub struct BuildFlags {
     #[command(flatten)]
     pub link: LinkFlags,
@@ -103,14 +103,14 @@ impl BuildFlags {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Forbidden {
     Exceptions,
     Allocation,
     RuntimeCalls,
 }
 
-#[derive(Args)]
+#[derive(Args, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Device profile")]
 struct ProfileFlags {
     /// PTX: the compute capability [default: sm_70]
@@ -139,7 +139,7 @@ struct ProfileFlags {
     bounds_checks: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 enum Feature {
     F16,
     F64,
@@ -171,7 +171,7 @@ impl ProfileFlags {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug, PartialEq)]
 struct Positions(Vec<u32>);
 
 fn parse_numbers(text: &str) -> Option<Vec<u32>> {
@@ -213,7 +213,8 @@ fn parse_constant(text: &str) -> Option<Constant> {
         .or_else(|| text.parse::<bool>().ok().map(Constant::from))
 }
 
-fn parse_level(text: &str) -> Result<OptLevel, &'static str> {
+/// Reads what follows `-O`.
+pub fn parse_level(text: &str) -> Result<OptLevel, &'static str> {
     match text {
         "0" => Ok(OptLevel::O0),
         "2" => Ok(OptLevel::O2),

@@ -7,6 +7,7 @@ mod examples;
 mod flags;
 mod inputs;
 mod output;
+mod plain;
 mod reduce;
 mod report;
 #[cfg(feature = "interp")]
@@ -18,6 +19,8 @@ use clap_complete::Shell;
 use inputs::Sources;
 use std::process::ExitCode;
 use warpline::{Diagnostic, Diagnostics};
+
+const VERSION: &str = concat!("warpline ", env!("CARGO_PKG_VERSION"), "\n");
 
 /// A GPU kernel compiler: LLVM IR, WGSL, SPIR-V or Warpline IR in; PTX, SPIR-V, MSL or WGSL out.
 #[derive(Parser)]
@@ -101,19 +104,32 @@ fn refuse(error: &clap::Error) -> ! {
     std::process::exit(2)
 }
 
-fn main() -> ExitCode {
+/// Kept apart from `main`, so that a plain compile maps none of its code.
+#[inline(never)]
+fn parse_and_run(sources: &mut Sources) -> (Result<(), Failure>, report::Style) {
     let Cli { command, diagnostics: style } = Cli::try_parse().unwrap_or_else(|error| refuse(&error));
-    let mut sources = Sources::default();
     let result = match command {
-        Command::Compile(args) => compile::compile(&args, &mut sources, style),
+        Command::Compile(args) => compile::compile(&args, sources, style),
         #[cfg(feature = "interp")]
-        Command::Run(args) => run::run(&args, &mut sources, style),
-        Command::Check(args) => compile::check(&args, &mut sources, style),
-        Command::Link(args) => compile::link(&args, &mut sources),
-        Command::Reduce(args) => reduce::reduce(&args, &mut sources),
+        Command::Run(args) => run::run(&args, sources, style),
+        Command::Check(args) => compile::check(&args, sources, style),
+        Command::Link(args) => compile::link(&args, sources),
+        Command::Reduce(args) => reduce::reduce(&args, sources),
         #[cfg(feature = "interp")]
         Command::Devices => devices::list(),
         Command::Completions { shell } => print_completions(shell),
+    };
+    (result, style)
+}
+
+fn main() -> ExitCode {
+    let (words, mut sources) = (Vec::from_iter(std::env::args_os().skip(1)), Sources::default());
+    let text = report::Style::Text;
+    let (result, style) = match plain::compile_args(&words) {
+        Some(args) => (compile::compile(&args, &mut sources, text), text),
+        // Build systems ask for it as often as they compile, and timings take it for the cost of starting.
+        None if words == ["--version"] => (output::print(VERSION).map_err(Failure::from), text),
+        None => parse_and_run(&mut sources),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

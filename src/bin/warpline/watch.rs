@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use warpline::ir::{self, Body, FuncId, Module};
 use warpline::{Build, Compiler, Diagnostic, Observer, Stage};
 
-#[derive(Args)]
+#[derive(Args, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Looking inside")]
 pub struct WatchFlags {
     /// Print the IR after this stage or optimiser pass (--timings lists them), or after `all`

@@ -9,7 +9,7 @@ mod integer;
 mod numbering;
 
 pub(crate) use address::{compare_offsets, split_offset};
-use numbering::Numbering;
+use numbering::{Entry, Numbering};
 use warpline_ir::analysis::Dominators;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Flags, Imm, Inst, Loc, Module, Op, Shape, Traits, Type, Value, eval};
@@ -33,6 +33,14 @@ enum Rewrite {
     As(Inst),
 }
 use Rewrite::{As, To};
+
+/// What is left of an instruction once no rule fits.
+enum Settled {
+    /// Its result is this existing value.
+    Same(Value),
+    /// It stays, and has this place in the value numbering if it has any.
+    Kept(Option<Entry>),
+}
 
 /// How deeply rules may build instructions that other rules then rewrite.
 const MOST_NESTING: u32 = 12;
@@ -81,13 +89,13 @@ impl<'a> Folder<'a> {
     #[inline]
     pub fn fold(&mut self, block: Block, value: Value) -> bool {
         (self.block, self.anchor, self.loc) = (block, Some(value), self.body.loc(value));
-        let old = self.body[value];
-        match self.settle(old) {
-            To(same) => self.body.replace(value, same),
-            As(new) => {
-                self.body[value] = new;
-                self.record(value);
-                return new.op != old.op || new.args != old.args;
+        let mut inst = self.body[value];
+        match self.settle(&mut inst) {
+            Settled::Same(same) => self.body.replace(value, same),
+            Settled::Kept(entry) => {
+                let old = std::mem::replace(&mut self.body[value], inst);
+                self.record(value, &inst, entry);
+                return inst.op != old.op || inst.args != old.args;
             }
         }
         true
@@ -99,19 +107,19 @@ impl<'a> Folder<'a> {
         self.emit(inst)
     }
 
-    fn emit(&mut self, inst: Inst) -> Value {
+    fn emit(&mut self, mut inst: Inst) -> Value {
         self.nesting += 1;
-        let settled = if self.nesting < MOST_NESTING { self.settle(inst) } else { As(inst) };
+        let settled = if self.nesting < MOST_NESTING { self.settle(&mut inst) } else { Settled::Kept(None) };
         self.nesting -= 1;
         match settled {
-            To(same) => same,
-            As(inst) => {
+            Settled::Same(same) => same,
+            Settled::Kept(entry) => {
                 let value = self.body.create(inst, self.loc);
                 match self.anchor {
                     Some(anchor) => self.body.insert_before(anchor, value),
                     None => self.body.append(self.block, value),
                 }
-                self.record(value);
+                self.record(value, &inst, entry);
                 value
             }
         }
@@ -119,32 +127,29 @@ impl<'a> Folder<'a> {
 
     /// Applies rules until none fits, then looks for an equal instruction.
     #[inline]
-    fn settle(&mut self, mut inst: Inst) -> Rewrite {
+    fn settle(&mut self, inst: &mut Inst) -> Settled {
         for _ in 0..MOST_NESTING {
-            match self.rewrite(&mut inst) {
-                Some(As(better)) => inst = better,
-                Some(same) => return same,
+            match self.rewrite(inst) {
+                Some(As(better)) => *inst = better,
+                Some(To(same)) => return Settled::Same(same),
                 None => break,
             }
         }
-        if self.is_numbered(&inst)
-            && let Some(twin) = self.numbering.find(self.body, &inst)
-            && self.is_available(twin)
-        {
+        let entry = self.is_numbered(inst).then(|| self.numbering.find(self.body, inst));
+        if let Some(twin) = entry.and_then(|entry| entry.value.some()).filter(|&twin| self.is_available(twin)) {
             self.body[twin].flags &= inst.flags;
-            return To(twin);
+            return Settled::Same(twin);
         }
-        As(inst)
+        Settled::Kept(entry)
     }
 
     #[inline]
-    fn record(&mut self, value: Value) {
-        let inst = self.body[value];
+    fn record(&mut self, value: Value, inst: &Inst, entry: Option<Entry>) {
         if inst.ty.is_int() {
-            self.bounds[value] = self.bound_of(&inst);
+            self.bounds[value] = self.bound_of(inst);
         }
-        if self.is_numbered(&inst) {
-            self.numbering.insert(self.body, value);
+        if let Some(entry) = entry {
+            self.numbering.fill(entry, value);
         }
     }
 

@@ -12,6 +12,15 @@ pub(super) struct Numbering<'a> {
     scratch: &'a Bump,
 }
 
+/// Where an instruction belongs in the table.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    at: u32,
+    hash: u32,
+    /// The equal instruction that is there; `NONE` if the place is free.
+    pub value: Value,
+}
+
 #[inline]
 fn hash(inst: &Inst) -> u32 {
     let [a, b, c] = inst.args.map(|arg| u64::from(arg.as_bits()));
@@ -25,32 +34,27 @@ impl<'a> Numbering<'a> {
         Self { slots: scratch.alloc_slice_fill_copy(slots, (0, Value::NONE)), len: 0, scratch }
     }
 
-    /// The slot that holds an instruction equal to `inst` but for its flags, or else the free slot for it.
+    /// Looks for an instruction that is equal to `inst` but for its flags.
     #[inline]
-    fn slot(&self, body: &Body, inst: &Inst, hash: u32) -> usize {
+    pub fn find(&self, body: &Body, inst: &Inst) -> Entry {
+        let hash = hash(inst);
         let mut at = hash as usize;
         loop {
             at &= self.slots.len() - 1;
             let (other, value) = self.slots[at];
             if value == Value::NONE || (other == hash && body[value].with_flags(inst.flags) == *inst) {
-                return at;
+                return Entry { at: at as u32, hash, value };
             }
             at += 1;
         }
     }
 
+    /// Takes the place of an equal instruction: in a dominator-tree walk, one that is out of scope stays so. The entry
+    /// is the latest that was found.
     #[inline]
-    pub fn find(&self, body: &Body, inst: &Inst) -> Option<Value> {
-        self.slots[self.slot(body, inst, hash(inst))].1.some()
-    }
-
-    /// Takes the place of an equal instruction: in a dominator-tree walk, one that is out of scope stays so.
-    #[inline]
-    pub fn insert(&mut self, body: &Body, value: Value) {
-        let hash = hash(&body[value]);
-        let at = self.slot(body, &body[value], hash);
-        self.len += usize::from(self.slots[at].1 == Value::NONE);
-        self.slots[at] = (hash, value);
+    pub fn fill(&mut self, entry: Entry, value: Value) {
+        self.len += usize::from(entry.value == Value::NONE);
+        self.slots[entry.at as usize] = (entry.hash, value);
         if self.len * 2 > self.slots.len() {
             self.grow();
         }

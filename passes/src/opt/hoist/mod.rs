@@ -41,13 +41,13 @@ struct Hoister<'a> {
     leads_to: Table<'a, Block, Option<Loop>>,
 }
 
-/// Hoists what it can. Returns the loops, by an edge that enters each, that [`guard_loops`] would let lose a load.
+/// Hoists what it can. If `may_guard`, it returns the loops that [`guard_loops`] must take next, so that each can lose a
+/// load, by an edge that enters each.
 pub(super) fn hoist<'a>(
     module: &Module,
     body: &mut Body,
-    flow: &Flow,
-    loops: &Loops,
-    aliases: &Aliases,
+    (flow, loops, aliases): (&Flow, &Loops, &Aliases),
+    may_guard: bool,
     scratch: &'a Bump,
 ) -> List<'a, Edge> {
     let mut hoister = Hoister {
@@ -70,25 +70,8 @@ pub(super) fn hoist<'a>(
         hoister.carry_in_registers(body, this, &mut exits, scratch);
     }
     let mut entries = List::new_in(scratch);
-    for this in loops.all() {
-        let header = loops.header(this);
-        let tests_first = body[body.terminator(header)].op == Op::Branch
-            && body.successors(header).any(|to| !loops.contains(this, to));
-        if hoister.facts[this].wants_guard && tests_first && is_copyable(body, header, LONGEST_TEST) {
-            let preheader = hoister.preheader(body, this);
-            entries.push(body.edge(body.terminator(preheader), 0));
-            let hint = body.unroll(header);
-            body.set_unroll(header, Unroll::Auto);
-            let inside =
-                body.successors(header).find(|&to| loops.contains(this, to) && flow.cfg.incoming(to).len() == 1);
-            match inside {
-                Some(new_header) => body.set_unroll(new_header, hint),
-                None => {
-                    body.set_unroll(header, hint);
-                    entries.pop();
-                }
-            }
-        }
+    if may_guard {
+        entries.extend(loops.all().filter_map(|this| hoister.prepare_guard(body, this)));
     }
     carry::store_on_exits(body, &exits);
     ssa::construct(body, scratch);
@@ -171,6 +154,22 @@ impl Hoister<'_> {
             body.remove(value);
             body.insert_before(body.terminator(preheader), value);
         }
+    }
+
+    /// The edge into a loop that should be guarded. The block after its test will head it, and takes over its wish.
+    fn prepare_guard(&mut self, body: &mut Body, this: Loop) -> Option<Edge> {
+        let (header, loops) = (self.loops.header(this), self.loops);
+        let tests_first = body[body.terminator(header)].op == Op::Branch
+            && body.successors(header).any(|to| !loops.contains(this, to));
+        if !self.facts[this].wants_guard || !tests_first || !is_copyable(body, header, LONGEST_TEST) {
+            return None;
+        }
+        let can_head = |to: &Block| loops.contains(this, *to) && self.flow.cfg.incoming(*to).len() == 1;
+        let new_header = body.successors(header).find(can_head)?;
+        body.set_unroll(new_header, body.unroll(header));
+        body.set_unroll(header, Unroll::Auto);
+        let preheader = self.preheader(body, this);
+        Some(body.edge(body.terminator(preheader), 0))
     }
 
     fn is_defined_in(&self, body: &Body, this: Loop, value: Value) -> bool {
