@@ -330,6 +330,49 @@ fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
 }
 
 #[test]
+fn a_copy_of_host_data_beside_a_tag_traps_only_when_followed() {
+    for pointer in ["ptr_add %stored, 4", "select %follows, %stored, %out"] {
+        let source = format!(
+            "wir 1
+kernel @k(%table: ptr, %out: ptr, %follows: i1) {{
+  slot $union size(24) align(8)
+  %i = local_id x
+  %at = ptr_add $union, %i * 8
+  store %at, i32 5
+  %payload = ptr_add %at, 8
+  memcpy %payload, %table, i32 8 align(8)
+  barrier
+  %j = group_id x
+  %again = ptr_add $union, %j * 8
+  %stored: ptr = load %again + 8
+  %p = {pointer}
+  branch %follows, follow, keep
+follow:
+  store %p, i32 1
+  return
+keep:
+  %tag: i32 = load %again
+  store %out, %tag
+  return
+}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            let artifact = compile_with(&source, gpu.target_options(), OptLevel::O2).unwrap();
+            let [kept, followed] = [0, 1].map(|follows| {
+                let mut launch = Launch::new("k", [1; 3], [1; 3]);
+                launch.push_buffer(bytes([0x9000_0000, 0x7f12]));
+                launch.push_buffer(vec![0; 4]);
+                launch.push_bytes(&[follows]);
+                gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(1))
+            });
+            assert_eq!(kept.unwrap(), bytes([5]));
+            let error = followed.unwrap_err().to_string();
+            assert!(error.contains("does not come from the kernel's parameters"), "{error}");
+        });
+    }
+}
+
+#[test]
 fn a_pointer_passes_between_two_names_for_dynamic_shared_memory() {
     let source = "wir 1
 declare global @pointers shared align(8)

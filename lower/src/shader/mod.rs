@@ -80,7 +80,6 @@ fn prepare_kernel(
     expand::check(module, (func, &body), options, &mut info)?;
     pointers::guard_host_pointers(module, func, &mut body, options.profile.bounds_checks, scratch);
     let can_trap = traps::lower_messages(module, func, &mut body, messages, scratch)?;
-    let clamp = (options.profile.bounds_checks || can_trap) && options.target != Target::Wgsl;
 
     expand::initialize_private_globals(module, &mut body);
     common::expand_bulk_memory(&mut body, 16);
@@ -93,11 +92,17 @@ fn prepare_kernel(
     let parameters = abi::Parameters::lower(&module[func], &mut body, scratch);
 
     let mut shader = Shader { func, body, roots: Default::default() };
-    pointers::Resolver { module, options, words: &parameters.words, clamp, scratch }.run(
-        &mut shader,
-        &mut info,
-        state,
-    )?;
+    let mut resolve = |module: &Module, shader: &mut Shader, is_guarded: bool| {
+        let clamp = (options.profile.bounds_checks || can_trap || is_guarded) && options.target != Target::Wgsl;
+        let resolver = pointers::Resolver { module, options, words: &parameters.words, clamp, is_guarded, scratch };
+        resolver.run(shader, &mut info, state)
+    };
+    let strays = resolve(module, &mut shader, false)?;
+    if !strays.is_empty() {
+        pointers::guard_strays(module, func, &mut shader.body, &strays);
+        traps::lower_messages(module, func, &mut shader.body, messages, scratch)?;
+        resolve(module, &mut shader, true)?;
+    }
     abi::keep_declared(&module[func], &parameters, &mut shader, &mut info, options.target);
     opt::tidy(module, &mut shader.body, scratch);
     if numbers::legalize(module, &mut shader, options, scratch)? {

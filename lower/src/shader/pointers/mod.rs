@@ -18,7 +18,7 @@ mod roots;
 mod sweep;
 
 pub use copies::source_of;
-pub use guard::guard_host_pointers;
+pub use guard::{guard_host_pointers, guard_strays};
 pub use offset::{join_halves, split_halves};
 
 use super::abi::{StateLayout, Word};
@@ -26,7 +26,7 @@ use super::program::{Length, Root, RootData, Shader};
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::{Access, is_access};
-
+use guard::Stray;
 use objects::{Object, Objects};
 use placement::Placement;
 use points_to::Targets;
@@ -43,6 +43,8 @@ pub struct Resolver<'a> {
     pub words: &'a [Word],
     /// Whether to keep every index within its root.
     pub clamp: bool,
+    /// Whether the strays of an earlier run are guarded.
+    pub is_guarded: bool,
     pub scratch: &'a Bump,
 }
 
@@ -57,8 +59,15 @@ struct Site<'a> {
 impl Resolver<'_> {
     /// Leaves no pointer or slot in a body that has no parameters, calls, messages or bulk memory operations. Adds
     /// the shader's roots, and their bindings to `info`.
-    pub fn run(&self, shader: &mut Shader, info: &mut KernelInfo, state: &mut StateLayout) -> Result<(), Diagnostic> {
-        let Self { module, options, scratch, .. } = *self;
+    ///
+    /// If it returns any strays, it has resolved nothing: they must be [guarded](guard_strays) for a second run.
+    pub fn run(
+        &self,
+        shader: &mut Shader,
+        info: &mut KernelInfo,
+        state: &mut StateLayout,
+    ) -> Result<Vec<Stray>, Diagnostic> {
+        let Self { module, options, is_guarded, scratch, .. } = *self;
         let (func, body) = (shader.func, &mut shader.body);
         let cfg = Cfg::new(body, scratch);
         remove_unreachable_blocks(body, &cfg);
@@ -68,16 +77,23 @@ impl Resolver<'_> {
         let objects = Objects::collect(module, body, self.words, &users, scratch);
         let work = &mut sweep::Sweep::new(body, cfg.order(), scratch);
         let mut derivations = derivation::trace(body, &users, |word| objects.at(word).is_some(), work, scratch);
-        let input = points_to::Input { module, body, objects: &objects, users: &users, derivations: &derivations };
+        let input =
+            points_to::Input { module, body, objects: &objects, users: &users, derivations: &derivations, is_guarded };
         let targets = points_to::solve(input, work, scratch);
-        let mut sites = List::new_in(scratch);
+        let (mut sites, mut strays) = (List::new_in(scratch), Vec::new());
         let insts = cfg.order().iter().flat_map(|&block| body.insts(block));
         for value in insts.filter(|&value| is_access(body[value].op)) {
             let reached = self.reached(body, value, targets[body[value].args[0]], &objects);
             if reached.contains(&Object::FOREIGN) {
-                return Err(module.locate(foreign_pointer(options), func, body, body.loc(value)));
+                if is_guarded {
+                    return Err(module.locate(foreign_pointer(options), func, body, body.loc(value)));
+                }
+                strays.push(Stray { access: value, may_be_own: reached.len() > 1 });
             }
             sites.push(Site { value, objects: reached, is_copy: copies::is_copy(body, &users, value) });
+        }
+        if !strays.is_empty() {
+            return Ok(strays);
         }
 
         let placement =
@@ -118,7 +134,7 @@ impl Resolver<'_> {
         }
         body.resolve_aliases();
         body.slots.clear();
-        Ok(())
+        Ok(Vec::new())
     }
 
     /// Those of a pointer's targets that an access through it can reach.

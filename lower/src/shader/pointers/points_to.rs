@@ -3,6 +3,7 @@
 //! The analysis is inclusion-based and sparse: it visits only what an address reaches. An object of modest size has a
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
+use super::access::is_access;
 use super::copies;
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
@@ -26,6 +27,8 @@ pub struct Input<'a> {
     pub objects: &'a Objects<'a>,
     pub users: &'a Groups<'a, Value, Value>,
     pub derivations: &'a Table<'a, Value, Derivation>,
+    /// Whether a pointer is foreign only if it is read from memory that holds nothing but the host's data.
+    pub is_guarded: bool,
 }
 
 /// The targets of every value. Memory must be read and written as integers, never as pointers.
@@ -265,23 +268,40 @@ impl<'a> Solver<'_, '_, 'a> {
         }
     }
 
-    /// The objects that the host fills, and those that the kernel copies them to.
+    /// The objects that the host fills, and those that the kernel copies them to. Of the latter, a guarded kernel
+    /// leaves out those with data of its own: that may be a tag which says what the rest is.
     fn find_host_data(&self) -> Table<'a, Object, bool> {
-        let Input { module, body, objects, .. } = self.input;
+        let Input { module, body, objects, is_guarded, .. } = self.input;
         let mut flows = List::new_in(self.scratch);
         for (store, load) in body.placed().filter_map(|store| Some((store, copies::source_of(body, store)?))) {
             flows.extend(self.targets[body[load].args[0]].iter().map(|&from| (from, store)));
         }
         let flows = Groups::new(objects.kinds.len(), &flows, self.scratch);
-        let mut found = Table::new(objects.kinds.len(), false, self.scratch);
-        let filled = objects.kinds.keys().filter(|&object| objects.is_filled_by_host(module, object));
-        let mut work = List::from_iter_in(filled, self.scratch);
-        while let Some(object) = work.pop() {
-            if !std::mem::replace(&mut found[object], true) {
-                flows.get(object).iter().for_each(|&store| work.extend_from_slice(self.targets[body[store].args[0]]));
+        let written_by = |store: Value| self.targets[body[store].args[0]].iter().copied();
+        let is_filled = |&object: &Object| objects.is_filled_by_host(module, object);
+        // The objects in `work`, and the variables that those are copied to.
+        let spread = |mut work: List<Object>| {
+            let mut found = Table::new(objects.kinds.len(), false, self.scratch);
+            while let Some(object) = work.pop() {
+                if !std::mem::replace(&mut found[object], true) {
+                    work.extend(
+                        flows.get(object).iter().flat_map(|&store| written_by(store)).filter(|to| !is_filled(to)),
+                    );
+                }
             }
+            found
+        };
+        let mut from_host = spread(List::from_iter_in(objects.kinds.keys().filter(is_filled), self.scratch));
+        if is_guarded {
+            let writes =
+                body.placed().filter(|&value| is_access(body[value].op) && body[value].op.shape() != Shape::Load);
+            let computed = writes.filter(|&write| copies::source_of(body, write).is_none()).flat_map(written_by);
+            let own =
+                objects.kinds.keys().filter(|&object| !from_host[object]).chain(computed.filter(|to| !is_filled(to)));
+            let from_kernel = spread(List::from_iter_in(own, self.scratch));
+            objects.kinds.keys().for_each(|object| from_host[object] &= !from_kernel[object]);
         }
-        found
+        from_host
     }
 
     /// Whether an integer that holds no known address may hold an unknown one, rather than null or rubbish.
