@@ -214,3 +214,25 @@ fn what_the_device_cannot_hold_is_refused() {
     assert!(refusal(shared).contains("50000 bytes of shared memory"));
     assert!(compile(&Module::new(), 61).unwrap_err()[0].message.contains("sm_61"));
 }
+
+#[test]
+fn null_plus_nothing_stays_null_in_another_space() {
+    let tests_for_null = |base: &str, cast: &str| {
+        let source = format!(
+            "internal global @tile shared size(64) align(4)
+             kernel @k(%i: i32, %c: i1, %out: ptr) {{
+               {base}
+               %sum = ptr_add %base, %i * 4
+               %cast: {cast} %sum
+               %is_null = icmp eq %cast, null
+               store %out, %is_null
+               return
+             }}"
+        );
+        // One comparison is the kernel's own.
+        compile_text(&source).unwrap().text().unwrap().matches("setp.eq").count() - 1
+    };
+    assert_eq!(tests_for_null("%base = select %c, ptr.shared null, ptr.shared @tile", "ptr = space_cast"), 1);
+    assert_eq!(tests_for_null("%base: ptr = load %out", "ptr.shared = space_cast"), 1);
+    assert_eq!(tests_for_null("%base = ptr_add ptr.shared @tile, 4", "ptr = space_cast"), 0);
+}
