@@ -1,6 +1,6 @@
 //! Whole modules: kernels whose names and sizes get in each other's way, and how their code grows.
 
-use crate::{compile_with, for_each_shader_gpu};
+use crate::{agrees_with_interpreter, bytes, compile_with, for_each_shader_gpu, run};
 use warpline::run::Launch;
 use warpline::{Artifact, OptLevel, Target, TargetOptions};
 
@@ -115,4 +115,48 @@ fn recursion_is_not_unrolled_to_the_end_of_its_stack() {
 #[test]
 fn many_calls_share_one_copy_of_a_recursive_function() {
     assert!(size_with_recursion(40, 1024) < 8 * size_with_recursion(1, 1024));
+}
+
+#[test]
+fn a_global_may_have_the_name_of_the_stack() {
+    let source = "wir 1
+global @warpline.stack size(8) = zero
+func @fibonacci(%n: i32) -> i32 {
+  %is_small = icmp slt %n, 2
+  branch %is_small, small, large
+small:
+  return %n
+large:
+  %previous = sub %n, 1
+  %x = call @fibonacci(%previous)
+  %earlier = sub %n, 2
+  %y = call @fibonacci(%earlier)
+  %sum = add %x, %y
+  return %sum
+}
+kernel @k(%data: ptr) {
+  %n: i32 = load %data
+  %result = call @fibonacci(%n)
+  store %data, %result
+  return
+}";
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_buffer(bytes([7]));
+    agrees_with_interpreter(source, &launch);
+}
+
+#[test]
+fn a_narrow_remainder_by_zero_fits_its_type() {
+    let source = "wir 1
+kernel @k(%data: ptr) {
+  %x: i8 = load %data
+  %zero: i8 = load %data + 1
+  %rest = urem %x, %zero
+  %wide: i32 = zext %rest
+  store %data, %wide
+  return
+}";
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_buffer(bytes([7]));
+    for_each_shader_gpu(|gpu| assert_eq!(run(gpu, source, &launch, OptLevel::O2)[0][1..], [0; 3]));
 }

@@ -178,10 +178,8 @@ struct Stack {
 
 impl Stack {
     fn new(module: &mut Module, body: &mut Body, bytes: u32) -> Self {
-        let memory = module.global_named(STACK_NAME).unwrap_or_else(|| {
-            let name = module.intern(STACK_NAME);
-            module.add_global(Global::new(name, Linkage::Internal, Space::Private, bytes.max(4).into(), 4))
-        });
+        let name = module.unused_name(STACK_NAME);
+        let memory = module.add_global(Global::new(name, Linkage::Internal, Space::Private, bytes.max(4).into(), 4));
         Self { memory, bytes, pointer: body.vars.push(Type::I32) }
     }
 

@@ -187,7 +187,8 @@ impl Reader<'_> {
     }
 
     fn recall(&self, offset: u32, size: u32) -> Option<Value> {
-        let mut recent = self.known.iter().rev().take(16);
+        // The widest read spans eight fields, and as many words can start among those.
+        let mut recent = self.known.iter().rev().take(32);
         recent.find(|known| (known.0, known.1) == (offset, size)).map(|known| known.2)
     }
 

@@ -100,7 +100,7 @@ fn compute(b: &mut Builder, mut inst: Inst, operands: &[Operand]) -> Option<(Val
         (op, Shape::IntBinary | Shape::IntCompare) => {
             let y = extended(b, rest[0], signed && op != Op::AShr);
             let result = repeat(b, inst, if op == Op::ICmp { Type::I1 } else { wide }, [x, y]);
-            (result, signed || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::UDiv))
+            (result, signed || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::UDiv | Op::URem))
         }
         _ => return None,
     })

@@ -92,7 +92,7 @@ impl Place {
             Ok(stride @ 9..) => (self.offset.rem_euclid(stride), stride, self.bytes.into()),
             _ => (0, i64::MAX, size),
         };
-        let starts = (first.max(0)..size).step_by(step as usize);
+        let starts = (first.max(0)..size).step_by(usize::try_from(step).unwrap_or(usize::MAX));
         starts.flat_map(move |start| start as usize / 8..((start + bytes).min(size) as usize).div_ceil(8))
     }
 }
