@@ -1,4 +1,4 @@
-//! What keeps a shader's WGSL interchangeable with its source: overrides, unused bindings and names.
+//! What keeps a shader's WGSL interchangeable with its source: overrides and unused bindings.
 
 use super::NagaEmitter;
 use super::function::{Builder, Expr};
@@ -60,27 +60,4 @@ impl Builder<'_> {
         let mention = self.add(mention);
         self.name(mention, "unused");
     }
-}
-
-/// naga changes a name that ends in a digit, for one. This gives `written` back the name `wanted`, and says whether it
-/// could: WGSL must allow that name, and nothing else in the text may have it.
-#[cfg(feature = "wgsl")]
-pub fn restore_name(text: &mut String, written: &str, wanted: &str) -> bool {
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-    let is_identifier =
-        wanted.chars().all(is_letter) && !wanted.starts_with(char::is_numeric) && !wanted.starts_with("__");
-    if written == wanted
-        || !is_identifier
-        || ["", "_"].contains(&wanted)
-        || naga::keywords::wgsl::RESERVED.contains(&wanted)
-        || text.split(|c| !is_letter(c)).any(|word| word == wanted)
-    {
-        return false;
-    }
-    let pieces = text.split_inclusive(|c| !is_letter(c)).flat_map(|piece| {
-        let (word, rest) = piece.split_at(piece.trim_end_matches(|c| !is_letter(c)).len());
-        [if word == written { wanted } else { word }, rest]
-    });
-    *text = pieces.collect();
-    true
 }

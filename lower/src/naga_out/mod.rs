@@ -7,6 +7,8 @@ mod function;
 mod memory;
 #[cfg(feature = "msl")]
 mod msl;
+#[cfg(feature = "wgsl")]
+mod names;
 mod threads;
 mod types;
 #[cfg(feature = "wgsl")]

@@ -1,6 +1,6 @@
 //! Writing WGSL, and adding what naga's writer leaves out.
 
-use super::declared::restore_name;
+use super::names::Renames;
 use super::{NagaEmitter, refusal};
 use crate::reflection::{KernelInfo, Setting};
 use naga::back::wgsl::{WriterFlags, supported_capabilities, write_string};
@@ -69,23 +69,21 @@ impl NagaEmitter {
             kernels[kernel].bindings[binding].name = variables[variable.index()].into();
         }
         // A host knows the entry points and overrides of a shader that it wrote by their names.
+        let mut renames = Renames::new(&out);
         for &(_, handle) in &self.overrides {
             let wanted = self.module.overrides[handle].name.as_deref().unwrap_or_default();
             let written = overrides[handle.index()];
-            if !restore_name(&mut out, written, wanted)
-                && written != wanted
-                && self.module.overrides[handle].id.is_none()
-            {
+            if !renames.restore(written, wanted) && self.module.overrides[handle].id.is_none() {
                 let error = Diagnostic::error(format!("the override `{wanted}` cannot keep its name in WGSL"));
                 return Err(error.help("rename it, or give it an `@id`"));
             }
         }
         for kernel in kernels.iter_mut().filter(|kernel| kernel.params.iter().any(|param| param.role.is_some())) {
-            if restore_name(&mut out, &kernel.entry_point, &kernel.name) {
+            if renames.restore(&kernel.entry_point, &kernel.name) {
                 kernel.entry_point.clone_from(&kernel.name);
             }
         }
-        Ok(out)
+        Ok(renames.apply().unwrap_or(out))
     }
 
     /// The element type, and its size, of an array whose size the host chooses.

@@ -122,12 +122,12 @@ fn add_reducer(module: &mut Module, ty: Type, arithmetic: Arithmetic) -> FuncId 
 }
 
 fn mismatch(module: &Module, func: FuncId, (params, result): Signature) -> Option<Diagnostic> {
-    let name = module.name(func);
+    let name = Some(module.name(func)).filter(|name| name.starts_with(catalogue::LIBDEVICE_PREFIX))?;
     let mut is_used = false;
     for function in module.functions().values() {
         for_each_reference(&function.body, |symbol, _, _| is_used |= symbol == Symbol::Func(func));
     }
-    (is_used && name.starts_with(catalogue::LIBDEVICE_PREFIX)).then(|| {
+    is_used.then(|| {
         let params = params.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
         let result = result.map(|ty| format!(" -> {ty}")).unwrap_or_default();
         Diagnostic::error(format!("`{name}` is declared with other types than the math library's"))

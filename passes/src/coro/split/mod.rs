@@ -83,7 +83,8 @@ fn split_body(
         .filter(|frame| frame.layout.align <= MOST_ALIGN)
         .ok_or((handle, "needs a frame of over 1 GiB, or one aligned to over 32 KiB", "keep such data in a buffer"))?;
 
-    let first_state = 1 + coroutines.split.iter().map(|earlier| earlier.states.len()).sum::<usize>();
+    let last_state = coroutines.split.iter().rev().find_map(|earlier| earlier.states.last());
+    let first_state = 1 + last_state.map_or(0, |&state| usize::from(state / 2));
     let states = points.iter().enumerate().map(|(i, point)| {
         Some(u16::try_from(2 * (first_state + i)).ok()? | if point.is_final(body) { DONE } else { 0 })
     });
