@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{CallGraph, Cfg};
-use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, FuncId, Op, Type, Value, Var};
 
 /// Whether every thread of the workgroup must execute this opcode together.
@@ -14,6 +14,19 @@ pub fn is_barrier(op: Op) -> bool {
 /// Whether a block does nothing but end the thread.
 pub fn only_returns(body: &Body, block: Block) -> bool {
     body.first(block).is_some_and(|first| matches!(body[first].op, Op::Return | Op::Unreachable))
+}
+
+/// For each value, the block parameters that an edge out of `blocks` passes it to.
+pub fn passed_params<'a>(
+    body: &Body,
+    blocks: impl Iterator<Item = Block>,
+    scratch: &'a Bump,
+) -> Groups<'a, Value, Value> {
+    let mut pairs = List::new_in(scratch);
+    for edge in blocks.flat_map(|block| body.out_edges(block)) {
+        pairs.extend(body.edge_args(edge).iter().copied().zip(body.params(body[edge].to).iter().copied()));
+    }
+    Groups::new(body.num_values(), &pairs, scratch)
 }
 
 /// Marks `block` and all that can reach it. The search stops at blocks that are marked already.

@@ -1,7 +1,6 @@
 //! Thread indices, barriers, fences and subgroup operations.
 
 use super::function::{Builder, Expr};
-use super::types::{scalar, signed};
 use naga::{
     Barrier, Binding, BuiltIn, CollectiveOperation, Expression, FunctionArgument, GatherMode, Statement,
     SubgroupOperation,
@@ -20,9 +19,9 @@ fn reduction(op: AtomicOp) -> SubgroupOperation {
         AtomicOp::And => SubgroupOperation::And,
         AtomicOp::Or => SubgroupOperation::Or,
         AtomicOp::Xor => SubgroupOperation::Xor,
-        AtomicOp::SMin | AtomicOp::UMin | AtomicOp::FMin => SubgroupOperation::Min,
-        AtomicOp::SMax | AtomicOp::UMax | AtomicOp::FMax => SubgroupOperation::Max,
-        _ => unreachable!("the verifier refuses a reduction by `{}`", op.name()),
+        AtomicOp::UMin | AtomicOp::FMin => SubgroupOperation::Min,
+        AtomicOp::UMax | AtomicOp::FMax => SubgroupOperation::Max,
+        _ => unreachable!("a reduction by `{}` is refused or expanded before a shader is emitted", op.name()),
     }
 }
 
@@ -98,15 +97,10 @@ impl Builder<'_> {
             Scan::Inclusive => CollectiveOperation::InclusiveScan,
             Scan::Exclusive => CollectiveOperation::ExclusiveScan,
         };
-        let is_signed = matches!(inst.imm, Imm::Reduce(AtomicOp::SMin | AtomicOp::SMax, _));
-        let (mut argument, mut ty) = (self.value(operands[0]), self.emitter.ty(inst.ty));
-        if is_signed {
-            argument = self.convert(signed(inst.ty), argument);
-            ty = self.emitter.add_type(naga::TypeInner::Scalar(signed(inst.ty)));
-        }
+        let (argument, ty) = (self.value(operands[0]), self.emitter.ty(inst.ty));
         let result = self.add(Expression::SubgroupOperationResult { ty });
         self.push(Statement::SubgroupCollectiveOperation { op, collective_op, argument, result });
-        if is_signed { self.convert(scalar(inst.ty), result) } else { result }
+        result
     }
 
     fn shuffle(&mut self, op: Op, value: Value, selector: Value) -> Expr {
@@ -114,8 +108,6 @@ impl Builder<'_> {
         let mode = match op {
             Op::Shuffle => GatherMode::Shuffle(selector),
             Op::ShuffleXor => GatherMode::ShuffleXor(selector),
-            Op::ShuffleUp => GatherMode::ShuffleUp(selector),
-            Op::ShuffleDown => GatherMode::ShuffleDown(selector),
             _ => unreachable!("`{op}` is expanded before a shader is emitted"),
         };
         let ty = self.emitter.ty(self.body.ty(value));

@@ -3,6 +3,7 @@
 mod abi;
 pub mod emit;
 mod expand;
+mod halves;
 mod limits;
 mod numbers;
 mod pointers;

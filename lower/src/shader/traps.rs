@@ -5,10 +5,10 @@
 //! that the others may wait forever for its work. So a loop whose end depends on memory, and that may be waiting,
 //! looks whether the launch has failed.
 
-use crate::common::graph::is_barrier;
+use crate::common::graph::{is_barrier, passed_params};
 use crate::messages::{ShaderMessages, Traps};
 use warpline_ir::analysis::{Cfg, Dominators, Loop, Loops, use_counts, users};
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Diagnostics, Edge, Flags, FuncId, Module, Op, Traits, Type, Value, ssa};
 
 /// Leaves no `trap` or `print` in a flattened kernel. Returns whether it can trap: if so, other threads may go on with
@@ -167,11 +167,7 @@ fn depends_on_memory<'a>(body: &Body, cfg: &Cfg, loops: &Loops, scratch: &'a Bum
         }
     }
     let (users, mut depends) = (users(body, scratch), Table::new(body.num_values(), false, scratch));
-    let mut passed = List::new_in(scratch);
-    for edge in cfg.order().iter().flat_map(|&block| body.out_edges(block)) {
-        passed.extend(body.edge_args(edge).iter().copied().zip(body.params(body[edge].to).iter().copied()));
-    }
-    let passed = Groups::new(body.num_values(), &passed, scratch);
+    let passed = passed_params(body, cfg.order().iter().copied(), scratch);
     while let Some(value) = work.pop() {
         if !std::mem::replace(&mut depends[value], true) {
             let takes_it = |&&user: &&Value| !body[user].op.is_terminator() || body.operands(user).contains(&value);

@@ -12,15 +12,13 @@ fn reduction(op: AtomicOp) -> Spv {
         AtomicOp::And => Spv::GroupNonUniformBitwiseAnd,
         AtomicOp::Or => Spv::GroupNonUniformBitwiseOr,
         AtomicOp::Xor => Spv::GroupNonUniformBitwiseXor,
-        AtomicOp::SMin => Spv::GroupNonUniformSMin,
-        AtomicOp::SMax => Spv::GroupNonUniformSMax,
         AtomicOp::UMin => Spv::GroupNonUniformUMin,
         AtomicOp::UMax => Spv::GroupNonUniformUMax,
         AtomicOp::FAdd => Spv::GroupNonUniformFAdd,
         AtomicOp::FMul => Spv::GroupNonUniformFMul,
         AtomicOp::FMin => Spv::GroupNonUniformFMin,
         AtomicOp::FMax => Spv::GroupNonUniformFMax,
-        _ => unreachable!("the verifier refuses a reduction by `{}`", op.name()),
+        _ => unreachable!("a reduction by `{}` is refused or expanded before a shader is emitted", op.name()),
     }
 }
 
@@ -86,12 +84,6 @@ impl Writer<'_> {
             (Op::SubgroupSize, _) => return self.load_input(BuiltIn::SubgroupSize, 1),
             (Op::Shuffle, _) => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, &operands[..2]),
             (Op::ShuffleXor, _) => (Spv::GroupNonUniformShuffleXor, Capability::GroupNonUniformShuffle, &operands[..2]),
-            (Op::ShuffleUp, _) => {
-                (Spv::GroupNonUniformShuffleUp, Capability::GroupNonUniformShuffleRelative, &operands[..2])
-            }
-            (Op::ShuffleDown, _) => {
-                (Spv::GroupNonUniformShuffleDown, Capability::GroupNonUniformShuffleRelative, &operands[..2])
-            }
             (Op::Ballot, _) => (Spv::GroupNonUniformBallot, Capability::GroupNonUniformBallot, &operands[..1]),
             (Op::VoteAll, _) => (Spv::GroupNonUniformAll, Capability::GroupNonUniformVote, &operands[..1]),
             (Op::VoteAny, _) => (Spv::GroupNonUniformAny, Capability::GroupNonUniformVote, &operands[..1]),

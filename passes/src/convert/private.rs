@@ -4,7 +4,6 @@ use super::threading;
 use crate::link;
 use crate::opt::{self, OptLevel};
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::scratch::Bump;
 use warpline_ir::{
     Body, Builder, Diagnostic, Diagnostics, Function, Global, GlobalId, Imm, Init, Layout, Linkage, Mem, Module, Op,
     SecondaryMap, Space, Symbol, Type, Value,
@@ -35,7 +34,6 @@ pub fn convert_private_globals(module: &mut Module, level: OptLevel) -> Result<(
         let slot = kernel.body.slots.push(layout);
         kernel.body.slot_addr(Type::PTR, slot)
     };
-    let mut scratch = Bump::new();
     for (func, base) in threading::hand_down(module, users.into_iter(), name, new_slot) {
         module.with_body(func, |module, body| {
             if module[func].kernel.is_some() {
@@ -43,7 +41,6 @@ pub fn convert_private_globals(module: &mut Module, level: OptLevel) -> Result<(
                 privates.iter().zip(&images).for_each(|(&global, &image)| initialize(module, &mut b, global, image));
             }
             replace_addresses(body, &offsets, base);
-            scratch.reset();
             opt::optimize_body(module, func, body, level);
         });
     }

@@ -1,7 +1,8 @@
 //! Turns a kernel's parameters into reads of the uniform block.
 
 use crate::describe;
-use crate::shader::pointers::{join_halves, source_of};
+use crate::shader::halves::join_halves;
+use crate::shader::pointers::source_of;
 use warpline_ir::analysis::use_counts;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
@@ -38,7 +39,6 @@ pub struct Parameters {
     pub(super) fields: Vec<FieldRead>,
 }
 
-/// The bytes that the host passes for a parameter.
 impl Parameters {
     /// Leaves the entry block with no parameters. A pointer becomes `int_to_ptr` of its word.
     pub fn lower(function: &Function, body: &mut Body, scratch: &Bump) -> Self {

@@ -1,9 +1,10 @@
 //! Memory orders. A shader's atomics are all relaxed, so a stronger order is a fence beside one.
 
+use crate::common::graph::is_barrier;
 use crate::shader::program::{Home, Root, Shader};
 use warpline_ir::analysis::{Cfg, use_counts};
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Builder, Diagnostic, Imm, Mem, MemScope, Module, Op, Order, Traits, Type, Value};
+use warpline_ir::{Block, Body, Builder, Diagnostic, Imm, Mem, MemScope, Module, Op, Order, Type, Value};
 
 fn releases(order: Order) -> bool {
     !matches!(order, Order::Relaxed | Order::Acquire)
@@ -131,8 +132,7 @@ impl<'a> Flow<'a> {
         let mut work = List::from_iter_in(body.placed().filter(|&value| starts(value)), scratch);
         while let Some(value) = work.pop() {
             let mut visit = |next: Value| {
-                let is_barrier = body[next].op.has(Traits::CONVERGENT) && body[next].op.has(Traits::WRITES);
-                let stops = barriers_stop && is_barrier && body[next].op != Op::SubgroupBarrier;
+                let stops = barriers_stop && is_barrier(body[next].op);
                 if !std::mem::replace(&mut reached[next], true) && !stops {
                     work.push(next);
                 }

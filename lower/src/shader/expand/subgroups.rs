@@ -2,7 +2,7 @@
 
 use crate::Target;
 use crate::common::open_before;
-use crate::shader::pointers::{join_halves, split_halves};
+use crate::shader::halves::{join_halves, split_halves};
 use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Shape, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.

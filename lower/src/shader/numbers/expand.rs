@@ -2,7 +2,7 @@
 
 use super::Unsupported;
 use crate::common::funnel_shift;
-use crate::shader::pointers::{join_halves, split_halves};
+use crate::shader::halves::{join_halves, split_halves};
 use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, eval, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {

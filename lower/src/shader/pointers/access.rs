@@ -1,8 +1,9 @@
 //! Turns a load, store or atomic operation through a pointer into operations on the elements of roots.
 
-use super::offset::{Offset, join_halves, power_dividing, split_halves};
+use super::offset::{Offset, power_dividing};
 use super::rewrite::Pointer;
 use crate::Target;
+use crate::shader::halves::{join_halves, split_halves};
 use crate::shader::program::{Length, Root, RootData};
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, Op, Shape, Type, Value};

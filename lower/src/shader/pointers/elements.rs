@@ -9,8 +9,8 @@ use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Type, Value};
 
 /// What is done with each root.
-pub fn survey<'a>(body: &Body, accesses: &[Access], roots: usize, scratch: &'a Bump) -> Table<'a, Root, Usage> {
-    let mut usages = Table::new(roots, Usage::NONE, scratch);
+pub fn survey<'a>(body: &Body, accesses: &[Access], roots: usize, scratch: &'a Bump) -> Table<'a, Root, AccessSummary> {
+    let mut usages = Table::new(roots, AccessSummary::NONE, scratch);
     for access in accesses {
         access.roots.iter().for_each(|&root| usages[root].add(access));
     }
@@ -33,7 +33,7 @@ pub fn survey<'a>(body: &Body, accesses: &[Access], roots: usize, scratch: &'a B
 
 /// What the accesses to one root have in common.
 #[derive(Clone, Copy)]
-pub struct Usage {
+pub struct AccessSummary {
     /// The type of every lane of every access; `VOID` if they differ or are misaligned. Copies of words do not
     /// count.
     lane: Option<Type>,
@@ -50,7 +50,7 @@ pub struct Usage {
     pub written: bool,
 }
 
-impl Usage {
+impl AccessSummary {
     const NONE: Self = Self {
         lane: None,
         copies_words: false,

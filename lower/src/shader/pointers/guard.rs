@@ -5,12 +5,13 @@
 //! functions or coroutines, though the arms that are not taken read an object as one of another kind.
 
 use super::access::is_access;
-use super::offset::split_halves;
 use super::placement::STATE_TAG;
+use crate::common::graph::passed_params;
 use crate::common::{for_each_from_last, open_before};
 use crate::describe::param_layout;
+use crate::shader::halves::split_halves;
 use warpline_ir::analysis::users;
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, FuncId, Function, Inst, IntCond, Module, Op, Shape, Type, Value};
 
 /// What a value may be. Each case is more doubtful than the one before.
@@ -105,11 +106,7 @@ fn find_sources<'a>(function: &Function, body: &Body, thorough: bool, scratch: &
         let made = body.placed().filter(is_made).filter(|&value| body.ty(value).is_ptr());
         work.extend(made.map(|value| (value, Source::Doubtful)));
     }
-    let mut passed = List::new_in(scratch);
-    for edge in body.blocks().flat_map(|block| body.out_edges(block)) {
-        passed.extend(body.edge_args(edge).iter().copied().zip(body.params(body[edge].to).iter().copied()));
-    }
-    let passed = Groups::new(body.num_values(), &passed, scratch);
+    let passed = passed_params(body, body.blocks(), scratch);
     let (users, mut sources) = (users(body, scratch), Table::new(body.num_values(), Source::Own, scratch));
     while let Some((value, source)) = work.pop() {
         if sources[value] >= source {

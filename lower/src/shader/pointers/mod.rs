@@ -19,7 +19,6 @@ mod sweep;
 
 pub use copies::source_of;
 pub use guard::{guard_host_pointers, guard_strays};
-pub use offset::{join_halves, split_halves};
 
 use super::abi::{StateLayout, Word};
 use super::program::{Length, Root, RootData, Shader};

@@ -5,8 +5,9 @@
 
 use super::derivation::Derivation;
 use super::objects::Objects;
-use super::offset::{Narrower, Offset, join_halves, split_halves};
+use super::offset::{Narrower, Offset};
 use super::placement::Placement;
+use crate::shader::halves::{join_halves, split_halves};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, IntCond, Op, Type, Value};
 

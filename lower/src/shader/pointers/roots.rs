@@ -1,6 +1,6 @@
 //! Describes each root to the emitters and, if the host binds it, in the reflection.
 
-use super::elements::Usage;
+use super::elements::AccessSummary;
 use super::objects::{Object, ObjectKind, Objects};
 use super::placement::{Placement, Region, RootPlan};
 
@@ -24,7 +24,12 @@ pub struct Describer<'a> {
 
 impl Describer<'_> {
     /// Describes one root, and adds what the host must know of it to `info`.
-    pub fn describe(&self, plan: &RootPlan, usage: &Usage, info: &mut KernelInfo) -> Result<RootData, Diagnostic> {
+    pub fn describe(
+        &self,
+        plan: &RootPlan,
+        usage: &AccessSummary,
+        info: &mut KernelInfo,
+    ) -> Result<RootData, Diagnostic> {
         let name = if plan.region == Region::State { "state".to_owned() } else { self.name(plan.members[0], info) };
         if plan.bytes >= MOST_ROOT_BYTES {
             let message = format!("`{name}` takes {} bytes, and a shader's variables must be under 2 GiB", plan.bytes);

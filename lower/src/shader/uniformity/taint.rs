@@ -1,7 +1,7 @@
 //! Which values and blocks are not uniform. As in WGSL, all that is computed in such a block is not uniform either.
 
 use super::flow::Flow;
-use crate::common::graph::is_barrier;
+use crate::common::graph::{is_barrier, passed_params};
 use crate::shader::program::{Home, Root, Shader};
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, List, Table};
@@ -54,11 +54,7 @@ impl<'a> Taint<'a> {
         }
         let users = users(body, scratch);
         let mut is_passed_on = Table::new(body.num_values(), false, scratch);
-        let mut arguments = List::new_in(scratch);
-        for edge in flow.blocks().flat_map(|block| body.out_edges(block)) {
-            arguments.extend(body.edge_args(edge).iter().copied().zip(body.params(body[edge].to).iter().copied()));
-        }
-        let params = warpline_ir::scratch::Groups::new(body.num_values(), &arguments, scratch);
+        let params = passed_params(body, flow.blocks(), scratch);
         while let Some(value) = spread.work.pop() {
             if body[value].op.is_terminator() {
                 spread.part(value);
