@@ -62,6 +62,52 @@ fn float_literals() {
 }
 
 #[test]
+fn float_literals_after_llvm_22() {
+    let same = "define float @same(float %x) { ret float %x }";
+    for (literal, bits) in [
+        ("f0x3F4C4229", 0x3f4c_4229u32),
+        ("-inf", 0xff80_0000),
+        ("+qnan", 0x7fc0_0000),
+        ("-nan(0x3FFFFF)", 0xffff_ffff),
+        ("+snan(0x1)", 0x7f80_0001),
+        // The nearest f64 lies halfway between two f32.
+        ("7.038531e-26", 0x15ae_43fd),
+    ] {
+        let body = format!(
+            "%x = call float @same(float noundef {literal})\nstore float %x, ptr %out
+             %y = load float, ptr @g\n%p = getelementptr float, ptr %out, i32 1\nstore float %y, ptr %p"
+        );
+        expect(&format!("{same}\n@g = global float {literal}"), &body, &[bits as i32; 2]);
+    }
+    expect_value("double", "bitcast double -snan(0x2) to double", &[2, 0xfff0_0000u32 as i32]);
+    expect_value("i32", "bitcast <2 x half> <half f0x3C00, half +qnan> to i32", &[0x7e00_3c00]);
+}
+
+#[test]
+fn the_data_layout_aligns_wide_integers() {
+    let offset = "store i32 ptrtoint (ptr getelementptr ({ i8, i256 }, ptr @g, i32 0, i32 1) to i32), ptr %out
+                  %end = load i32, ptr %out\n%start = ptrtoint ptr @g to i32
+                  %offset = sub i32 %end, %start\nstore i32 %offset, ptr %out";
+    for (layout, expected) in [("e-i64:64", 8), ("e-i64:64-i128:128", 16), ("e-i64:64-i128:128-i256:256", 32)] {
+        expect(
+            &format!("target datalayout = \"{layout}\"\n@g = global [64 x i8] zeroinitializer"),
+            offset,
+            &[expected],
+        );
+    }
+}
+
+#[test]
+fn an_alloca_in_a_loop_serves_each_round() {
+    let body = "br label %loop
+                loop: %i = phi i32 [ 0, %entry ], [ %next, %loop ]\n%own = alloca i32\nstore i32 %i, ptr %own
+                %x = load i32, ptr %own\n%next = add i32 %x, 1\nstore i32 %next, ptr %out
+                %more = icmp ult i32 %next, 3\nbr i1 %more, label %loop, label %end
+                end:";
+    expect("", body, &[3]);
+}
+
+#[test]
 fn values_may_be_used_before_their_text() {
     let body = "br label %first
                 last: %sum = add i32 %b, %a\nstore i32 %sum, ptr %p\nbr label %end

@@ -31,6 +31,15 @@ fn initialisers() {
 }
 
 #[test]
+fn types_may_name_each_other_behind_typed_pointers() {
+    let module = module(
+        "%a = type { %b addrspace(1)* }\n%b = type { %a, i64 }
+         @a = global %a zeroinitializer\n@b = global %b zeroinitializer",
+    );
+    assert_eq!(module[module.global_named("b").unwrap()].size, 16);
+}
+
+#[test]
 fn symbols_keep_their_linkage_and_unused_declarations_go() {
     let module = module(
         "@set = addrspace(4) externally_initialized constant i32 1

@@ -5,6 +5,7 @@
 
 mod code;
 mod error;
+mod graph;
 mod intrinsics;
 mod lexer;
 mod read;

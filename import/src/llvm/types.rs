@@ -117,6 +117,8 @@ pub struct Types {
     data: Vec<TyData>,
     members: Vec<Member>,
     known: FxHashMap<Kind, Ty>,
+    /// The alignment of the widest integers, which differs between versions of LLVM.
+    pub widest_int_align: u32,
 }
 
 impl std::ops::Index<Ty> for Types {
@@ -142,7 +144,7 @@ impl Types {
         data.push(empty("void"));
         data.extend(SCALARS[1..].iter().map(|&ty| TyData::new(Kind::Scalar(ty), ty.bytes().into(), ty.bytes(), 1)));
         data.extend(["label", "token", "metadata", "opaque"].map(empty));
-        Self { data, members: Vec::new(), known: FxHashMap::default() }
+        Self { data, members: Vec::new(), known: FxHashMap::default(), widest_int_align: 16 }
     }
 
     pub fn int(&mut self, bits: u32) -> Result<Ty> {
@@ -193,7 +195,7 @@ impl Types {
             Kind::Empty(_) | Kind::Scalar(_) => (0, 1),
             Kind::OddInt(bits) => {
                 data.leaves = bits.div_ceil(64);
-                (bits.div_ceil(8).into(), bits.div_ceil(8).next_power_of_two().min(16))
+                (bits.div_ceil(8).into(), bits.div_ceil(8).next_power_of_two().min(self.widest_int_align))
             }
             Kind::Array(element, count) => {
                 contain(&self[element], count);

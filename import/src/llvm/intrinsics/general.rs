@@ -53,7 +53,7 @@ impl Context<'_> {
     }
 
     /// Ends the block. What LLVM still has in it goes to one that is never reached.
-    pub(super) fn trap(&mut self, message: &str) -> Val {
+    fn trap(&mut self, message: &str) -> Val {
         let message = self.module.intern(message);
         self.code.b().trap(message, &[]);
         self.code.block = self.code.body.add_block();
@@ -81,7 +81,7 @@ impl Context<'_> {
             for (word, at) in words {
                 b.store_with(to, word, Mem::aligned(4).advanced(at));
             }
-            return Ok(Some(self.code.pack(Ty::VOID, &[])));
+            return Ok(Some(Val::VOID));
         }
         self.op(op, Ty::VOID, &[to, source, bytes], Imm::Mem(Mem::aligned(align)), flags)
     }

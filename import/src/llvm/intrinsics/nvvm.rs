@@ -2,7 +2,6 @@
 
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
-
 use crate::llvm::types::Ty;
 use warpline_ir::{AtomicOp, Axis, Flags, Imm, IntCond, MemScope, Op, Order, Type};
 

@@ -2,12 +2,13 @@
 
 use super::Reader;
 use super::instructions::{cast_opcode, int_opcode};
+use super::literals::{is_at_number, scalar_literal, wide_literal};
 use crate::llvm::code::Val;
 use crate::llvm::error::Result;
-use crate::llvm::lexer::{Lexer, unescape};
-use crate::llvm::types::{Kind, MAX_BITS, Ty};
+use crate::llvm::lexer::unescape;
+use crate::llvm::types::{Kind, Ty};
+use warpline_ir::Type;
 use warpline_ir::wide::Limbs;
-use warpline_ir::{Type, eval};
 
 /// Whether a word starts a constant, rather than being an attribute before one.
 pub fn is_constant_word(word: &str) -> bool {
@@ -19,68 +20,7 @@ pub fn is_constant_word(word: &str) -> bool {
         || cast_opcode(word).is_some()
         || int_opcode(word).is_some()
         || word.starts_with("u0x")
-}
-
-/// The bits of a number of one of the IR's own types.
-#[inline]
-pub fn scalar_literal(lex: &mut Lexer, ty: Type) -> Result<u64> {
-    if ty.is_int()
-        && let Some(number) = lex.short_number()
-    {
-        return Ok(u64::from(number) & ty.mask());
-    }
-    let word = lex.peek_word();
-    let bits = match ty {
-        _ if ty.is_int() => word.parse::<i64>().map(|number| number as u64).or_else(|_| word.parse()).ok(),
-        _ if ty.is_float() => float_literal(word, ty),
-        _ => None,
-    };
-    let Some(bits) = bits else {
-        let what = if ty.is_float() {
-            "a floating-point number"
-        } else if ty.is_int() {
-            "an integer"
-        } else {
-            "a pointer"
-        };
-        return Err(lex.expected(what));
-    };
-    lex.advance(word.len());
-    Ok(bits & ty.mask())
-}
-
-fn float_literal(word: &str, ty: Type) -> Option<u64> {
-    let number = match (word.strip_prefix("0x"), ty) {
-        (Some(hex), Type::F16) if hex.starts_with('H') => return u64::from_str_radix(&hex[1..], 16).ok(),
-        (Some(hex), Type::BF16) if hex.starts_with('R') => return u64::from_str_radix(&hex[1..], 16).ok(),
-        (Some(hex), _) => f64::from_bits(u64::from_str_radix(hex, 16).ok()?),
-        (None, _) => word.parse().ok()?,
-    };
-    if number.is_nan() && ty == Type::F32 {
-        // The host's own conversion need not keep the payload.
-        let bits = number.to_bits();
-        return Some(bits >> 63 << 31 | 0x7f80_0000 | (bits >> 29 & 0x7f_ffff));
-    }
-    Some(eval::float_bits(ty, number))
-}
-
-/// The words of an integer of any width, lowest first.
-fn wide_literal(word: &str) -> Option<[u64; MAX_BITS as usize / 64]> {
-    let (digits, radix, negative) = match (word.strip_prefix("u0x"), word.strip_prefix('-')) {
-        (Some(hex), _) => (hex, 16, false),
-        (_, Some(decimal)) => (decimal, 10, true),
-        _ => (word, 10, false),
-    };
-    let mut words = [0; MAX_BITS as usize / 64];
-    for digit in digits.chars() {
-        let digit = i128::from(digit.to_digit(radix)?);
-        let mut carry = if negative { -digit } else { digit };
-        for word in &mut words {
-            carry += i128::from(*word) * i128::from(radix);
-            (*word, carry) = (carry as u64, carry >> 64);
-        }
-    }
-    (!digits.is_empty()).then_some(words)
+        || word.starts_with("f0x")
 }
 
 impl Reader<'_> {
@@ -117,7 +57,7 @@ impl Reader<'_> {
     fn constant(&mut self, ty: Ty) -> Result<Val> {
         let pos = self.lex.pos;
         let val = match (self.lex.peek(), ty.scalar()) {
-            (b'0'..=b'9' | b'-' | b'+', Some(scalar)) => {
+            (_, Some(scalar)) if is_at_number(&self.lex) => {
                 let bits = scalar_literal(&mut self.lex, scalar)?;
                 return Ok(Val::new(ty, self.code.body.constant(scalar, bits)));
             }

@@ -3,10 +3,11 @@
 use super::Reader;
 use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
+use crate::llvm::graph::{LateAlloca, check_late_allocas, mark_loop_headers, thread_suspensions};
+use crate::llvm::lexer::Name;
 use crate::llvm::types::Ty;
-use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Groups, Table};
-use warpline_ir::{Block, Body, Edge, IntCond, Op, Type, Unroll, Value};
+use warpline_ir::{Block, Edge, Imm, IntCond, Op, Type, Unroll, Value};
 
 /// A phi whose incoming values are still to be read.
 #[derive(Clone, Copy)]
@@ -28,6 +29,7 @@ pub struct Flow {
     pub coroutine_handle: Option<Value>,
     /// Each `coro_suspend`.
     pub suspensions: Vec<Value>,
+    pub late_allocas: Vec<LateAlloca>,
     /// For each edge: its target, the edge, and the block that the target's phis know it by.
     edges: Vec<(Block, (Edge, Block))>,
     phis: Vec<Phi>,
@@ -39,6 +41,7 @@ impl Flow {
     pub fn reset(&mut self, result: Ty) {
         (self.result, self.coroutine_handle) = (result, None);
         self.suspensions.clear();
+        self.late_allocas.clear();
         self.edges.clear();
         self.phis.clear();
         self.latches.clear();
@@ -79,7 +82,7 @@ impl Reader<'_> {
 
     #[inline]
     fn terminator(&mut self, op: Op, operands: &[Value]) -> Value {
-        self.code.b().op(op, Type::VOID, operands, warpline_ir::Imm::None)
+        self.code.b().op(op, Type::VOID, operands, Imm::None)
     }
 
     pub(super) fn branch(&mut self) -> Result<Val> {
@@ -165,6 +168,14 @@ impl Reader<'_> {
         if !self.flow.latches.is_empty() {
             mark_loop_headers(body, &self.flow.latches, &scratch);
         }
+        // The memory of a variable-length array, or of an inlined `alloca`, is given back in each round.
+        let is_declared = |name| self.outline.by_name.contains_key(&Name::Text(name));
+        if !self.flow.late_allocas.is_empty()
+            && !is_declared("llvm.stackrestore.p0")
+            && !is_declared("llvm.stackrestore")
+        {
+            check_late_allocas(body, &self.flow.late_allocas, &scratch)?;
+        }
         self.flow.scratch = scratch;
         Ok(())
     }
@@ -204,43 +215,5 @@ impl Reader<'_> {
         }
         self.code.body.append(entry, entry_end);
         Ok(())
-    }
-}
-
-/// Each suspension's edges lead to one block, whose parameter says which was taken. Where that block only switches
-/// on it, they go straight to the switch's targets.
-fn thread_suspensions(body: &mut Body, suspensions: &[Value], scratch: &Bump) {
-    let mut uses = Table::new(body.num_values(), 0u32, scratch);
-    body.placed().for_each(|inst| body.for_each_use(inst, |used| uses[used] += 1));
-    for &suspension in suspensions {
-        let join = body[body.edge(suspension, 0)].to;
-        let (outcome, switch) = (body.params(join)[0], body.terminator(join));
-        let only_switches = body.first(join) == Some(switch) && body[switch].op == Op::Switch;
-        if !only_switches || body[switch].args[0] != outcome || uses[outcome] != 1 {
-            continue;
-        }
-        for edge in body.edges_of(suspension) {
-            let case = body.as_const(body.edge_args(edge)[0]);
-            let taken = body.edges_of(switch).skip(1).find(|&onward| Some(body[onward].case) == case);
-            let taken = taken.unwrap_or(body.edge(switch, 0));
-            let args = scratch.alloc_slice_copy(body.edge_args(taken));
-            body.redirect(edge, body[taken].to, args);
-        }
-        body.clear_block(join);
-    }
-}
-
-/// LLVM hangs a loop's hints on its latch. The header is the nearest of the latch's successors that dominate it.
-fn mark_loop_headers(body: &mut Body, latches: &[(Block, Unroll)], scratch: &Bump) {
-    let cfg = Cfg::new(body, scratch);
-    let dominators = Dominators::new(body, &cfg, scratch);
-    for &(latch, wish) in latches {
-        if body.last(latch).is_none() || !cfg.is_reachable(latch) {
-            continue;
-        }
-        let headers = body.successors(latch).filter(|&successor| dominators.dominates(successor, latch));
-        if let Some(header) = headers.reduce(|a, b| if dominators.dominates(a, b) { b } else { a }) {
-            body.set_unroll(header, wish);
-        }
     }
 }

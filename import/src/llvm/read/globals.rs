@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::attributes::linkage;
-use super::constants::scalar_literal;
+use super::literals::{is_at_number, scalar_literal};
 use crate::llvm::code::Access;
 use crate::llvm::error::{Result, bail};
 use crate::llvm::lexer::unescape;
@@ -126,7 +126,7 @@ impl Reader<'_> {
 
     fn initializer(&mut self, ty: Ty, offset: u64, contents: &mut Contents) -> Result<()> {
         match (self.lex.peek(), ty.scalar()) {
-            (b'0'..=b'9' | b'-', Some(scalar)) => {
+            (_, Some(scalar)) if is_at_number(&self.lex) => {
                 let bits = scalar_literal(&mut self.lex, scalar)?;
                 contents.write(offset, &bits.to_le_bytes()[..scalar.bytes() as usize])
             }

@@ -3,13 +3,14 @@
 use super::Reader;
 use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Error, Result, bail};
+use crate::llvm::graph::LateAlloca;
 use crate::llvm::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Flags, IntCond, Mem, MemScope, Op, Order, Type};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Result<Val> {
-        let ty = self.ty()?;
+        let (pos, ty) = (self.lex.pos, self.ty()?);
         let (mut count, mut align, mut pointer) = (1, None, Type::PTR);
         while self.lex.eat_operand_comma() {
             if self.lex.eat_word("align") {
@@ -26,7 +27,11 @@ impl Reader<'_> {
         }
         let layout = self.code.layout(ty, count, align)?;
         let slot = self.code.body.slots.push(layout);
-        Ok(Val::new(Ty::of(pointer), self.code.body.slot_addr(pointer, slot)))
+        let (address, block) = (self.code.body.slot_addr(pointer, slot), self.code.block);
+        if block != self.code.body.entry() {
+            self.flow.late_allocas.push(LateAlloca { address, block, pos });
+        }
+        Ok(Val::new(Ty::of(pointer), address))
     }
 
     /// From the source type on.

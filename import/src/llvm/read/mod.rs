@@ -8,11 +8,13 @@ mod debug_info;
 mod function;
 mod globals;
 mod instructions;
+mod literals;
 mod locals;
 mod memory;
 mod metadata;
 mod outline;
 mod symbols;
+mod target;
 mod types;
 
 use super::code::Code;

@@ -71,7 +71,7 @@ impl Reader<'_> {
                         self.outline.attribute_groups.insert(number, Lazy::At(self.lex.pos));
                     }
                     "target" => {
-                        check_target(&mut self.lex)?;
+                        self.target()?;
                         continue;
                     }
                     "source_filename" | "uselistorder" | "uselistorder_bb" => {}
@@ -135,29 +135,4 @@ fn variable_kind(mut lex: Lexer) -> Result<EntityKind> {
             _ => {}
         }
     }
-}
-
-/// Sizes and address spaces are taken to be those of 64-bit NVPTX, so a module for another target is refused.
-fn check_target(lex: &mut Lexer) -> Result<()> {
-    let is_triple = lex.eat_word("triple");
-    if !is_triple {
-        lex.expect_word("datalayout")?;
-    }
-    lex.expect(b'=')?;
-    let start = *lex;
-    let text = lex.string()?;
-    if is_triple && !text.is_empty() && !text.starts_with("nvptx64") {
-        let error = start.error(format!("this module is for `{text}`, and Warpline reads LLVM IR for `nvptx64`"));
-        return Err(error.help("compile for `nvptx64-nvidia-cuda`; with CUDA, pass `--cuda-device-only`"));
-    }
-    let is_short_pointer = |part: &str| {
-        part.split_once(':').is_some_and(|(space, size)| {
-            matches!(space, "p" | "p0" | "p1" | "p3" | "p4" | "p5") && !size.starts_with("64")
-        })
-    };
-    if !is_triple && text.split('-').any(|part| part == "E" || is_short_pointer(part)) {
-        let error = start.error("this data layout is not little-endian with 64-bit pointers");
-        return Err(error.help("compile for `nvptx64-nvidia-cuda`, without `-fcuda-short-ptr`"));
-    }
-    Ok(())
 }

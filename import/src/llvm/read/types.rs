@@ -220,7 +220,9 @@ impl Reader<'_> {
         match self.outline.types.get(&name) {
             None => Err(start.error(format!("the type `%{name}` is not defined"))),
             Some(&Lazy::Read(ty)) => Ok(ty),
-            Some(_) if !needs_layout && self.lex.peek() == b'*' => Ok(Ty::OPAQUE),
+            Some(_) if !needs_layout && (self.lex.peek() == b'*' || self.lex.peek_word() == "addrspace") => {
+                Ok(Ty::OPAQUE)
+            }
             Some(&Lazy::At(pos)) => {
                 // A type can mention itself only behind a pointer, where its layout does not matter.
                 self.outline.types.insert(name, Lazy::Read(Ty::OPAQUE));
