@@ -39,7 +39,12 @@ fn scale() -> Launch {
 /// The devices that this machine has. A missing one must say how to go on.
 fn gpus() -> impl Iterator<Item = Gpu> {
     [GpuKind::Vulkan, GpuKind::WebGpu, GpuKind::Cuda].into_iter().filter_map(|kind| {
-        let missing = |error: &warpline::Diagnostics| assert!(error[0].help.is_some(), "{error}");
+        let missing = |error: &warpline::Diagnostics| {
+            assert!(error[0].help.is_some(), "{error}");
+            if kind != GpuKind::Cuda {
+                common::skip(error);
+            }
+        };
         Gpu::open(kind).inspect_err(missing).ok()
     })
 }

@@ -69,7 +69,9 @@ fn output_without_room_is_cut_between_records_and_says_so() {
       print "c%d\n", i32 3
       return
     }"#;
-    for (launch, outcome) in on_shader_devices(text, &Launch::new("k", [1; 3], [1; 3]), 20) {
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.printed = "from an earlier run".into();
+    for (launch, outcome) in on_shader_devices(text, &launch, 20) {
         outcome.unwrap();
         assert_eq!(launch.printed, "a1\nb2\n\n[output is cut short: its records need 24 bytes, and have 20]\n");
     }

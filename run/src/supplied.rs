@@ -11,7 +11,10 @@ pub fn explicit(params: &[ParamInfo]) -> &[ParamInfo] {
 
 /// The launch's arguments, and one for each of the other parameters. It must have as many as are [`explicit`].
 pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diagnostic> {
-    let is_set_by = |param: &ParamInfo, key: &str| matches!(&param.role, Some(ParamRole::Override(constant)) if key == param.name || key.parse() == Ok(constant.id));
+    let is_set_by = |param: &ParamInfo, key: &str| match &param.role {
+        Some(ParamRole::Override(constant)) => key == param.name || key.parse() == Ok(constant.id),
+        _ => false,
+    };
     if let Some((key, _)) = launch.overrides.iter().find(|(key, _)| !params.iter().any(|param| is_set_by(param, key))) {
         let error = Diagnostic::error(format!("`{}` has no open override `{key}`", launch.kernel));
         return Err(error.help("one that sizes a workgroup or an array is fixed when compiling, by `--specialize`"));

@@ -3,7 +3,7 @@
 use super::{addresses, argument_bytes, check, report};
 use crate::{Arg, Launch, supplied};
 use warpline_ir::{Diagnostic, Diagnostics};
-use warpline_lower::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamInfo, ParamRole, Reflection};
+use warpline_lower::reflection::{AddressInfo, BindingRole, KernelInfo, ParamInfo, ParamRole, Reflection};
 
 /// Buffers in a shared binding start at multiples of this, as every type's alignment divides it. Sizes round up to it.
 const ALIGNMENT: usize = 16;
@@ -32,10 +32,6 @@ struct Placement {
     buffer: usize,
     binding: usize,
     offset: usize,
-}
-
-pub(super) fn is_uniform(binding: &BindingInfo) -> bool {
-    binding.role.is_uniform()
 }
 
 fn write(contents: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
@@ -68,7 +64,7 @@ impl<'a> Bindings<'a> {
 
     /// How many descriptor sets or bind groups the bindings span.
     pub fn group_count(&self) -> u32 {
-        self.kernel.bindings.iter().map(|binding| binding.group + 1).max().unwrap_or(0)
+        self.kernel.bindings.iter().map(|binding| binding.group.saturating_add(1)).max().unwrap_or(0)
     }
 
     /// Copies what the kernel wrote back into the launch, with what it printed. A trap is an error.
@@ -80,6 +76,7 @@ impl<'a> Bindings<'a> {
                 buffer.copy_from_slice(&self.contents[binding][offset..][..size]);
             }
         }
+        launch.printed.clear();
         match self.position(BindingRole::State) {
             Some(state) => report::decode(self.reflection, self.kernel, &self.contents[state], launch),
             None => Ok(()),

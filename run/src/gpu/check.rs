@@ -156,12 +156,14 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
     let dynamic = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
     let shared = u128::from(kernel.shared_bytes) + u128::from(dynamic);
     let largest = launch.buffers.iter().map(Vec::len).max().unwrap_or(0) as u128;
-    let storage = kernel.bindings.iter().filter(|binding| !super::bindings::is_uniform(binding)).count() as u128;
+    let storage = kernel.bindings.iter().filter(|binding| !binding.role.is_uniform()).count() as u128;
+    let groups = kernel.bindings.iter().map(|binding| u128::from(binding.group) + 1).max().unwrap_or(0);
     let limits = [
         ("threads in a block", threads(launch.block), u64::from(device.max_threads)),
         ("bytes of shared memory", shared, profile.max_shared_bytes.into()),
         ("bytes in one buffer", largest, device.max_buffer_bytes),
         ("storage buffers", storage, profile.max_storage_buffers.into()),
+        ("groups of bindings", groups, device.max_groups.into()),
     ];
     limits.into_iter().try_for_each(|(what, needed, most)| {
         require(

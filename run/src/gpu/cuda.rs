@@ -65,6 +65,7 @@ pub(super) fn open() -> Opened {
         ],
         max_threads: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         max_buffer_bytes: u64::MAX,
+        max_groups: u32::MAX,
         subgroup_sizes: profile.subgroup_size.map(|size| size..=size),
         profile,
     };

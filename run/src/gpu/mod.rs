@@ -62,6 +62,8 @@ struct Description {
     max_block: [u32; 3],
     max_threads: u32,
     max_buffer_bytes: u64,
+    /// Descriptor sets, or bind groups.
+    max_groups: u32,
     /// The subgroup sizes that a kernel may ask for; `None` if the device promises none.
     subgroup_sizes: Option<RangeInclusive<u32>>,
 }

@@ -13,6 +13,6 @@ pub(super) fn decode(
     launch: &mut Launch,
 ) -> Result<(), Diagnostics> {
     let report = messages::decode(reflection, kernel, state);
-    launch.printed += &report.printed;
+    launch.printed = report.printed;
     report.trap.map_or(Ok(()), |trap| Err(trap.into()))
 }

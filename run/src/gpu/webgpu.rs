@@ -1,6 +1,6 @@
 //! Runs WGSL through wgpu, with only what a browser would give: standard features, and the default limits.
 
-use super::{Bindings, Description, Driver, Opened, bindings::is_uniform};
+use super::{Bindings, Description, Driver, Opened};
 use crate::Launch;
 use pollster::block_on;
 use std::{fmt::Display, sync::mpsc, time::Duration};
@@ -47,6 +47,7 @@ pub(super) fn open() -> Opened {
         ],
         max_threads: limits.max_compute_invocations_per_workgroup,
         max_buffer_bytes: limits.max_storage_buffer_binding_size,
+        max_groups: limits.max_bind_groups,
         subgroup_sizes: profile.subgroup_size.map(|size| size..=size),
         profile,
     };
@@ -61,7 +62,7 @@ fn for_naga(source: &str) -> String {
 
 fn layout_entry(info: &BindingInfo) -> wgpu::BindGroupLayoutEntry {
     let storage = wgpu::BufferBindingType::Storage { read_only: info.read_only };
-    let ty = if is_uniform(info) { wgpu::BufferBindingType::Uniform } else { storage };
+    let ty = if info.role.is_uniform() { wgpu::BufferBindingType::Uniform } else { storage };
     wgpu::BindGroupLayoutEntry {
         binding: info.binding,
         visibility: wgpu::ShaderStages::COMPUTE,
@@ -126,7 +127,7 @@ impl WebGpu {
     ) -> Result<Option<Duration>, Diagnostic> {
         let infos = &bindings.kernel.bindings;
         let buffers = Vec::from_iter(infos.iter().zip(&bindings.contents).map(|(info, contents)| {
-            let usage = if is_uniform(info) { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
+            let usage = if info.role.is_uniform() { BufferUsages::UNIFORM } else { BufferUsages::STORAGE };
             let buffer = self.buffer(contents.len() as u64, usage | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
             self.queue.write_buffer(&buffer, 0, contents);
             buffer
@@ -165,7 +166,7 @@ impl WebGpu {
         self.queue.submit([encoder.finish()]);
 
         for ((info, buffer), contents) in infos.iter().zip(&buffers).zip(&mut bindings.contents) {
-            if !info.read_only && !is_uniform(info) {
+            if !info.read_only && !info.role.is_uniform() {
                 self.download(buffer, contents)?;
             }
         }

@@ -4,7 +4,7 @@
 //! they point to. The job destroys nothing until the device is idle.
 
 use super::Vulkan;
-use crate::gpu::{Bindings, bindings::is_uniform};
+use crate::gpu::Bindings;
 use ash::{prelude::VkResult, vk};
 use std::{ffi::CString, time::Duration};
 use warpline_lower::reflection::BindingInfo;
@@ -58,7 +58,7 @@ pub(super) fn run(
     let infos = &bindings.kernel.bindings;
     let staged = bindings.contents.iter().map(|contents| job.stage(contents)).collect::<VkResult<Vec<_>>>()?;
     let sets = job.bind(infos, &staged)?;
-    let written = |position: usize| !infos[position].read_only && !is_uniform(&infos[position]);
+    let written = |position: usize| !infos[position].read_only && !infos[position].role.is_uniform();
     job.submit(&sets, &staged, written, grid, warm_up)?;
     for (position, contents) in bindings.contents.iter_mut().enumerate().filter(|&(position, _)| written(position)) {
         // SAFETY: the mapping is coherent and as long as `contents`, and the device is idle.
@@ -68,7 +68,7 @@ pub(super) fn run(
 }
 
 fn descriptor_type(info: &BindingInfo) -> vk::DescriptorType {
-    if is_uniform(info) { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER }
+    if info.role.is_uniform() { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER }
 }
 
 impl Job<'_> {

@@ -178,6 +178,7 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
         max_block: limits.max_compute_work_group_size,
         max_threads: limits.max_compute_work_group_invocations,
         max_buffer_bytes: limits.max_storage_buffer_range.into(),
+        max_groups: limits.max_bound_descriptor_sets,
         subgroup_sizes: Some(sizes),
     };
     (description, size_control)
