@@ -170,6 +170,25 @@ fn nesting_within_the_limits_compiles() {
 }
 
 #[test]
+fn constants_that_double_are_refused_before_they_are_copied() {
+    let cause = "parts, counted wherever they are named";
+    let read = |name| format!("out[0] = {name}{};", "[0]".repeat(28));
+    let doubled = lines(28, |this, next| format!("const c{next} = array(c{this}, c{this});"));
+    assert_refused(wgsl(&format!("const c0 = 1u;\n{doubled}"), &read("c28")), cause);
+    assert_refused(wgsl("", &format!("const c0 = 1;\n{doubled}{}", read("c28"))), cause);
+    let backward = lines(28, |this, next| format!("const c{this} = array(array(c{next}[0], c{next}[0]));"));
+    assert_refused(wgsl(&format!("{backward}const c28 = array(1u);"), &read("c0")), cause);
+    let table = format!("const t = array({});", "1u, ".repeat(10_000));
+    assert_refused(wgsl(&table, &"out[0] = t[0];".repeat(1000)), cause);
+
+    // These name each other twice, but do not grow.
+    let sums = lines(100, |this, next| format!("const s{next} = max(s{this}, s{this} / 2);"));
+    let swaps = lines(100, |this, next| format!("const p{next} = array(p{this}[1], p{this}[0]);"));
+    let source = wgsl(&format!("const s0 = 1u; const p0 = array(1u, 2u);\n{sums}{swaps}"), "out[0] = s100 + p100[x];");
+    assert!(answer(&source, Options::new(Target::Ptx)).unwrap() < 2000);
+}
+
+#[test]
 fn a_zero_filled_global_of_4_gb_is_never_written_out() {
     let code = "%i = load i32, ptr %out\n%at = getelementptr i32, ptr @g, i32 %i\nstore i32 1, ptr %at";
     let kernel = "kernel @main(%i: i32) {\n  %at = ptr_add @g, %i * 4\n  store %at, %i\n  return\n}";

@@ -116,7 +116,7 @@ fn half_floats() {
     check("enable f16;", "f32", 8e-3, expressions);
 }
 
-/// Subgroups differ in size between gpus, so each expression is true at any size from 4 to 32.
+/// Subgroups differ in size between devices, so each expression is true at any size from 4 to 32.
 #[test]
 fn subgroups() {
     let truths = [

@@ -1,5 +1,6 @@
 //! What is refused, and how.
 
+use crate::common::for_each_shader_gpu;
 use crate::{bytes, compile, launch_of, spirv_by_naga, wgsl};
 use warpline::run::interpret;
 use warpline::{Compiler, Options, Source, Target};
@@ -33,6 +34,7 @@ fn mistakes_have_their_place() {
     refuses(&wgsl("const a = 1;\n#import config\n"), &["test.wgsl:2:1", "`#import` is a preprocessor line"]);
     refuses(&wgsl("fn f() {\n  let x = y;\n}"), &["test.wgsl:2:11", "`y`"]);
     refuses(&wgsl("fn f(x: f32, n: u32) -> f32 {\n  return x * n;\n}"), &["test.wgsl:2:"]);
+    refuses(&wgsl("const a = vec2f(); const b = vec2f() + y;"), &["test.wgsl:1:40", "`y`"]);
     refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
     refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["--specialize"]);
     let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";
@@ -47,6 +49,19 @@ fn a_buffer_that_is_too_small_is_refused() {
     );
     let error = interpret(&source.parse().unwrap(), &mut launch_of(1, 1, [vec![0; 8]])).unwrap_err().to_string();
     assert!(error.contains("`out` needs a buffer of at least 16 bytes"), "{error}");
+}
+
+#[test]
+fn a_group_that_the_device_lacks_is_refused() {
+    let source = wgsl(
+        "@group(100) @binding(0) var<storage, read_write> out: u32;
+        @compute @workgroup_size(1) fn main() { out = 1; }",
+    );
+    for_each_shader_gpu(|gpu| {
+        let artifact = compile(&source, gpu.target_options().target).unwrap();
+        let error = gpu.launch(&artifact, &mut launch_of(1, 1, [vec![0; 4]])).unwrap_err().to_string();
+        assert!(error.contains("needs 101 groups of bindings"), "{error}");
+    });
 }
 
 #[test]

@@ -175,3 +175,25 @@ fn programs_of_the_kinds_that_people_write() {
         agrees(&format!("@group(0) @binding(0) var<storage> input: array<u32>;\n{text}"), &launch);
     }
 }
+
+#[test]
+fn a_zero_vector_in_a_constant_has_all_its_lanes() {
+    let source = wgsl(
+        "@group(0) @binding(0) var<storage, read_write> out: array<u32, 4>;
+        const NONE = vec2<u32>();
+        const LAST = vec4(vec3u(), 4);
+        @compute @workgroup_size(1) fn main() { out = array(LAST.y, LAST.w, vec4(NONE, 5, 6).z, vec3(7, vec2()).z); }",
+    );
+    expect(&[&source], &launch_of(1, 1, [vec![9; 16]]), &[0, 4, 5, 0]);
+}
+
+#[test]
+fn the_subgroups_extension_is_taken_wherever_it_stands() {
+    for directives in [
+        "/* first */ enable subgroups; enable f16;",
+        "enable f16,\n  subgroups;",
+        "requires pointer_composite_access;\nenable subgroups, // and\n f16,;",
+    ] {
+        wgsl(&format!("{directives} fn f() {{}}")).parse().unwrap_or_else(|error| panic!("{error}"));
+    }
+}

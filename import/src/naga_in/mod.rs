@@ -23,6 +23,7 @@ pub use wgsl::import_wgsl;
 
 use naga::valid::{Capabilities, FunctionError, ValidationError, ValidationFlags, Validator};
 use places::Places;
+use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Module};
 
 type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
@@ -43,9 +44,9 @@ pub struct Options<'a> {
 #[derive(Default)]
 struct Extras<'a> {
     /// The functions that stand for ones that are defined elsewhere.
-    imports: Vec<&'a str>,
+    imports: FxHashSet<&'a str>,
     /// The functions that other files may call.
-    exports: Vec<&'a str>,
+    exports: FxHashSet<&'a str>,
     /// If so, workgroup variables start as zero without saying so.
     is_wgsl: bool,
     /// If so, every access to a writable buffer is volatile.

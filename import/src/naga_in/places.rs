@@ -7,6 +7,8 @@ pub struct Places<'a> {
     pub file: &'a str,
     /// Empty for a binary.
     line_starts: Vec<u32>,
+    /// Where the text that spans refer to has a byte that the file has not, in order.
+    insertions: Vec<u32>,
 }
 
 impl<'a> Places<'a> {
@@ -16,11 +18,17 @@ impl<'a> Places<'a> {
             line_starts.push(0);
             line_starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at as u32 + 1));
         }
-        Self { file, line_starts }
+        Self { file, line_starts, insertions: Vec::new() }
+    }
+
+    #[cfg(feature = "wgsl")]
+    pub fn with_insertions(self, insertions: Vec<u32>) -> Self {
+        Self { insertions, ..self }
     }
 
     pub fn loc(&self, span: Span) -> Option<Loc> {
         let offset = span.to_range()?.start as u32;
+        let offset = offset - self.insertions.partition_point(|&at| at < offset) as u32;
         let line = self.line_starts.partition_point(|&start| start <= offset);
         Some(Loc::at(line as u32, offset - self.line_starts.get(line.checked_sub(1)?)? + 1))
     }

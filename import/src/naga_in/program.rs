@@ -6,7 +6,7 @@ use super::types::{Ty, Types};
 use super::{Extras, Options, Outcome, Places, code};
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
 
 /// The most variables and overrides that functions use, summed over the functions. Each may become a parameter.
@@ -45,8 +45,9 @@ pub(super) fn translate(
     extras: &Extras,
     options: &Options,
 ) -> Outcome<Module> {
-    let is_among =
-        |names: &[&str], function: &naga::Function| function.name.as_deref().is_some_and(|n| names.contains(&n));
+    let is_among = |names: &FxHashSet<&str>, function: &naga::Function| {
+        function.name.as_deref().is_some_and(|name| names.contains(name))
+    };
     let mut surveys = Vec::with_capacity(source.functions.len());
     let mut uses = 0;
     for (handle, function) in source.functions.iter() {

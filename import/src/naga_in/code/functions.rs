@@ -115,8 +115,8 @@ impl Translator<'_, '_> {
             let initial = local.init.map(|init| self.value(init)).transpose()?.unwrap_or_else(|| self.zero(ty));
             let variable = match &initial {
                 Val::Scalars(lanes) if !lanes.is_empty() && !survey.needs_address[handle.index()] => {
-                    let types = SmallVec::<[Type; 16]>::from_iter(lanes.iter().map(|&lane| self.b.ty(lane)));
-                    Val::Variables(SmallVec::<[_; 16]>::from_iter(types.into_iter().map(|ty| self.b.variable(ty)))[0])
+                    let variables = lanes.iter().map(|&lane| self.b.variable(self.b.ty(lane)));
+                    Val::Variables(SmallVec::<[_; 16]>::from_iter(variables)[0])
                 }
                 _ => Val::Memory(self.new_slot(ty)),
             };

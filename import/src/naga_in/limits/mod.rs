@@ -3,6 +3,8 @@
 //! naga recurses on the shape of its input, and so does the translation. The source is therefore measured before it is
 //! parsed, and naga's module before it is validated. What is too deep is refused, and the rest gets a stack that fits.
 
+#[cfg(feature = "wgsl")]
+mod constants;
 mod module;
 #[cfg(feature = "spirv")]
 pub mod spirv;

@@ -1,6 +1,8 @@
 //! Measuring WGSL text in one pass over its bytes. A bound may be too high, but never too low.
 
+use super::constants::Constants;
 use super::{MOST_COMPOSITES, MOST_LEVELS, MOST_LINKS, Nesting, too_deep, too_many_composites};
+use crate::naga_in::wgsl::tokens::{skip_blanks, skip_string};
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
 
@@ -32,12 +34,13 @@ impl Group {
     }
 }
 
-/// How deeply naga may recurse for this text.
+/// How deeply naga may recurse for this text. It is an error if that, or any other limit, is exceeded.
 pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
     let (mut nesting, mut group, mut outer) = (Nesting::default(), Group::default(), Vec::new());
     // Arrays side by side in one statement add only one level of type, so each depth counts once there.
     let mut array_depths = 0u128;
     let (mut outside, mut in_function) = (0, 0);
+    let mut constants = Constants::default();
     let mut rest = skip_blanks(text.as_bytes());
     while let [first, ref after @ ..] = *rest {
         let (mut after, at) = (after, (text.len() - rest.len()) as u32);
@@ -47,7 +50,12 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
                 nesting.composites += usize::from(array_depths & bit == 0);
                 array_depths |= bit;
             }
-            b's' if is_keyword(rest, b"struct") => nesting.composites += 1,
+            b's' if is_keyword(rest, b"struct") => {
+                nesting.composites += 1;
+                constants.note_type(&rest["struct".len()..]);
+            }
+            b'a' if is_keyword(rest, b"alias") => constants.note_type(&rest["alias".len()..]),
+            b'c' if is_keyword(rest, b"const") => constants.note(&rest["const".len()..], outer.is_empty()),
             b'f' if outer.is_empty() && is_keyword(rest, b"fn") => in_function = 0,
             b'/' if matches!(after, [b'/' | b'*', ..]) => after = skip_blanks(rest),
             b'"' => after = skip_string(after),
@@ -92,6 +100,7 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
         check(nesting, Span::new(at, at + 1), places)?;
         rest = after;
     }
+    constants.check(text, places)?;
     Ok(nesting)
 }
 
@@ -110,52 +119,4 @@ fn check(nesting: Nesting, span: Span, places: &Places) -> Outcome {
 
 fn is_keyword(text: &[u8], word: &[u8]) -> bool {
     text.strip_prefix(word).and_then(<[u8]>::first).is_some_and(|&next| !next.is_ascii_alphanumeric() && next != b'_')
-}
-
-/// What follows a line end, if the text starts with one of those that WGSL has.
-fn after_line_end(text: &[u8]) -> Option<&[u8]> {
-    match text {
-        [b'\n'..=b'\r', rest @ ..] | [0xc2, 0x85, rest @ ..] | [0xe2, 0x80, 0xa8 | 0xa9, rest @ ..] => Some(rest),
-        _ => None,
-    }
-}
-
-/// What follows any blanks and comments.
-fn skip_blanks(mut text: &[u8]) -> &[u8] {
-    loop {
-        text = match text {
-            [b' ' | b'\t', rest @ ..] | [0xe2, 0x80, 0x8e | 0x8f, rest @ ..] => rest,
-            [b'/', b'/', rest @ ..] => (0..rest.len()).find_map(|at| after_line_end(&rest[at..])).unwrap_or_default(),
-            [b'/', b'*', rest @ ..] => skip_block_comment(rest),
-            _ => match after_line_end(text) {
-                Some(rest) => rest,
-                None => return text,
-            },
-        };
-    }
-}
-
-/// Block comments nest.
-fn skip_block_comment(mut text: &[u8]) -> &[u8] {
-    let mut open = 1;
-    while open > 0 {
-        (open, text) = match text {
-            [b'/', b'*', rest @ ..] => (open + 1, rest),
-            [b'*', b'/', rest @ ..] => (open - 1, rest),
-            [_, rest @ ..] => (open, rest),
-            [] => (0, text),
-        };
-    }
-    text
-}
-
-/// naga has strings, for `debugPrintf`.
-fn skip_string(mut text: &[u8]) -> &[u8] {
-    loop {
-        text = match text {
-            [b'"', rest @ ..] => return rest,
-            [b'\\', _, rest @ ..] | [_, rest @ ..] => rest,
-            [] => return text,
-        };
-    }
 }
