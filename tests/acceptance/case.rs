@@ -81,6 +81,17 @@ impl Case {
         Self { name: name.into(), path, spec, reference, demote_f64: false, expected: OnceLock::new() }
     }
 
+    /// A `.wir` program that a test has written.
+    pub fn generated(name: &str, text: &str, call: &str) -> Self {
+        // Other processes may be reading the file, so it is never rewritten in place.
+        let file = format!("{name}.wir");
+        let folder = tools::cached(name, text, |folder| {
+            tools::write(folder.join(&file), text);
+            Ok(())
+        });
+        Self::new(name, folder.expect("target/ is writable").join(file), call, Self::stated_or_interpreted)
+    }
+
     pub fn forms(&self) -> &'static [Form] {
         if self.path.extension().is_some_and(|extension| extension == "cu") { FROM_CLANG } else { AS_GIVEN }
     }
@@ -104,7 +115,7 @@ impl Case {
     }
 
     /// The buffers that the `check:` line expects, and the interpreter's word on everything else.
-    pub fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
+    fn stated_or_interpreted(&self, launch: &mut Launch) -> Outcome {
         let mut attempt = self.attempt(&AS_GIVEN[0], O0)?;
         Host::Unoptimized.attempt(&mut attempt)?;
         *launch = attempt.launch;

@@ -5,7 +5,6 @@
 
 use crate::case::Case;
 use crate::shapes::SHAPES;
-use crate::tools;
 use warpline_ir::{
     Axis, Block, Builder, Function, Global, Imm, IntCond, Kernel, Linkage, Mem, Module, Op, Space, Type, Value, Var,
 };
@@ -299,16 +298,13 @@ fn program(seed: u64) -> String {
     warpline_ir::text::print(&module)
 }
 
-fn case(name: &str, program: String, call: &str) -> Case {
-    let file = tools::write(tools::kept("graphs").join(format!("{name}.wir")), program);
-    Case::new(name, file, call, Case::stated_or_interpreted)
-}
-
 /// The random graphs, of which `WARPLINE_GRAPHS=N` tries more, and each shape just past the depth that is flattened.
 pub fn cases() -> impl Iterator<Item = Case> {
     let count = std::env::var("WARPLINE_GRAPHS").map_or(24, |count| count.parse().expect("a number"));
     let call = format!("launch(4, {THREADS}, i32(506952113), zeros({}, \"u4\"), kernel=\"graph\")", 12 * THREADS);
-    let random = (0..count).map(move |seed| case(&format!("graph_{seed}"), program(seed), &call));
+    let random = (0..count).map(move |seed| Case::generated(&format!("graph_{seed}"), &program(seed), &call));
     let call = "launch(1, 16, zeros(16, \"u4\"), kernel=\"shape\")";
-    random.chain(SHAPES.iter().map(move |shape| case(&format!("shape_{}", shape.name), shape.program(20), call)))
+    random.chain(
+        SHAPES.iter().map(move |shape| Case::generated(&format!("shape_{}", shape.name), &shape.program(20), call)),
+    )
 }

@@ -1,7 +1,6 @@
 //! Every scalar operation at every width, on all pairs of awkward values, against the interpreter.
 
 use crate::case::Case;
-use crate::tools;
 use std::fmt::Write;
 
 /// A kernel in which thread (x, y) applies operations to `%a`, the xth input, and `%b`, the yth.
@@ -45,16 +44,10 @@ impl Sweep {
 
     fn finish(mut self, name: &str, input: &str, options: &str) -> Case {
         self.line("return\n}");
-        // Other processes may be reading the file, so it is never rewritten in place.
-        let file = format!("{name}.wir");
-        let folder = tools::cached(name, &self.text, |folder| {
-            tools::write(folder.join(&file), &self.text);
-            Ok(())
-        });
         let (n, (ty, bits)) = (Self::VALUES, &self.stored);
         let output = format!("zeros({}, \"{}{}\")", self.results * n * n, &ty[..1], bits / 8);
         let call = format!("launch(1, ({n}, {n}), {input}, {output}, kernel=\"sweep\", {options})");
-        Case::new(name, folder.expect("target/ is writable").join(file), &call, Case::stated_or_interpreted)
+        Case::generated(name, &self.text, &call)
     }
 }
 
