@@ -521,7 +521,7 @@ SECTIONS {
     *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read8metadata4text17h*)
     *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read8metadata7integer17h*)
     *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read8metadata9reference17h*)
-    *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read9constants14scalar_literal17h*)
+    *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read8literals14scalar_literal17h*)
     *.warpline_import[-.]*(.text._ZN15warpline_import4llvm4read9constants57_$LT$impl$u20$warpline_import..llv$u6d$..read..Reader$GT$8constant17h*)
     *.warpline_import[-.]*(.text._ZN11warpline_ir4eval6scalar17h*)
     *.warpline_ir[-.]*(.text._ZN16cranelift_entity4list17ListPool$LT$T$GT$4free17h*)
