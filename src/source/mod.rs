@@ -70,7 +70,8 @@ impl Source {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
-        if text.as_bytes().contains(&b'\r') {
+        // Unlike `contains`, this has no early exit, and so becomes vector instructions.
+        if text.bytes().fold(false, |any, byte| any | (byte == b'\r')) {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let format = language(&name, &text);

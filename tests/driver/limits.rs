@@ -242,6 +242,26 @@ fn a_call_tree_that_must_be_copied_is_refused_once() {
     assert_eq!(errors.matches("error:").count(), 1);
 }
 
+/// Loops that ask to be unrolled in full, one after another.
+fn kernel_of_long_loops(name: &str, loops: usize, rounds: usize) -> String {
+    let code = lines(loops, |this, next| {
+        format!(
+            "l{this}(%i{this}: i32): unroll(full)\n  store volatile %out, %i{this}\n  %j{this} = add %i{this}, 1\n  \
+             %x{this} = icmp ult %j{this}, {rounds}\n  branch %x{this}, l{this}(%j{this}), l{next}(0)"
+        )
+    });
+    format!("kernel @{name}(%out: ptr) {{\n  jump l0(0)\n{code}l{loops}(%unused: i32):\n  return\n}}")
+}
+
+#[test]
+fn loops_and_kernels_share_the_budget_for_unrolling() {
+    let size = |text: String| answer(&wir("test.wir", &text), Options::new(Target::Ptx)).unwrap();
+    let alone = size(kernel_of_long_loops("k", 1, 10_000));
+    assert!(alone > 200_000, "one loop is unrolled");
+    assert!(size(kernel_of_long_loops("k", 100, 10_000)) < 6 * alone);
+    assert!(size(lines(200, |this, _| kernel_of_long_loops(&format!("k{this}"), 1, 10_000))) < 2 * alone);
+}
+
 #[test]
 fn an_endless_chain_of_jobs_ends_at_the_limit() {
     struct Endless;

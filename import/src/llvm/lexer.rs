@@ -1,7 +1,7 @@
 //! A cursor over the text. It always rests on the first byte of a token, and copying it is the way to look ahead.
 
 use super::error::{Error, Result};
-use memchr::arch::all::memchr::{One, Two};
+use memchr::arch::all::memchr::One;
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -110,12 +110,6 @@ impl<'a> Lexer<'a> {
     pub fn rest_of_line(&self) -> &'a [u8] {
         let rest = self.rest();
         &rest[..find(b'\n', rest).unwrap_or(rest.len())]
-    }
-
-    /// Jumps `len` bytes, which may span lines.
-    pub fn jump(&mut self, len: usize) {
-        self.line += self.rest()[..len].iter().filter(|&&byte| byte == b'\n').count() as u32;
-        self.advance(len);
     }
 
     #[inline]
@@ -278,7 +272,11 @@ impl<'a> Lexer<'a> {
                 b')' | b']' | b'}' if depth == 0 => return Ok(()),
                 b')' | b']' | b'}' => depth -= 1,
                 b'\n' => self.line += 1,
-                b'"' => self.pos += find(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1),
+                b'"' => {
+                    let len = find(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1);
+                    self.line += count_lines(&self.rest()[..len]);
+                    self.pos += len;
+                }
                 b';' => self.pos += self.rest_of_line().len() - 1,
                 _ => {}
             }
@@ -310,12 +308,14 @@ impl<'a> Lexer<'a> {
     /// Skips from a function's opening brace past its closing one, and looks only at lines that have one.
     pub fn skip_body(&mut self) -> Result<()> {
         let mut probe = self.at(self.pos + 1);
-        while let Some(brace) = Two::new(b'}', b'{').find(probe.rest()) {
+        while let Some((brace, lines)) = find_brace(probe.rest()) {
             probe.pos += One::new(b'\n').rfind(&probe.rest()[..brace]).map_or(0, |newline| newline + 1);
+            probe.line += lines;
             probe.skip_to(b"\n")?;
             match probe.peek() {
                 b'}' => {
-                    self.jump(probe.pos + 1 - self.pos);
+                    (self.pos, self.line) = (probe.pos, probe.line);
+                    self.advance(1);
                     return Ok(());
                 }
                 b')' | b']' => return Err(probe.error("this bracket closes nothing")),
@@ -381,4 +381,24 @@ pub fn unescape_text(text: &str) -> Cow<'_, str> {
 /// longer than all the searches of a small file.
 fn find(byte: u8, text: &[u8]) -> Option<usize> {
     One::new(byte).find(text)
+}
+
+fn count_lines(text: &[u8]) -> u32 {
+    text.iter().filter(|&&byte| byte == b'\n').count() as u32
+}
+
+/// Where the first `{` or `}` is, and how many lines end before it.
+fn find_brace(text: &[u8]) -> Option<(usize, u32)> {
+    let is_brace = |&byte: &u8| (byte == b'{') | (byte == b'}');
+    let (mut skipped, mut lines) = (0, 0);
+    // With no branch for each byte, these become vector instructions.
+    for chunk in text.as_chunks::<32>().0 {
+        if chunk.iter().fold(false, |any, byte| any | is_brace(byte)) {
+            break;
+        }
+        skipped += chunk.len();
+        lines += u32::from(chunk.iter().fold(0, |count, &byte| count + u8::from(byte == b'\n')));
+    }
+    let len = text[skipped..].iter().position(is_brace)?;
+    Some((skipped + len, lines + count_lines(&text[skipped..][..len])))
 }

@@ -36,7 +36,8 @@ impl<'a> CallGraph<'a> {
         let mut calls = List::new_in(scratch);
         for (caller, function) in module.functions() {
             let body = &function.body;
-            calls.extend(body.placed().filter_map(|value| body[value].func()).map(|callee| (caller, callee)));
+            let callees = body.values().filter_map(|value| body[value].func().filter(|_| body.is_placed(value)));
+            calls.extend(callees.map(|callee| (caller, callee)));
         }
         Self::from_calls(module.functions().len(), &calls, scratch)
     }

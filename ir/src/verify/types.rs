@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
 pub fn check(module: &Module, function: &Function, body: &Body, value: Value) -> Checked {
-    let operands: SmallVec<[Type; 16]> = body.operands(value).iter().map(|&operand| body.ty(operand)).collect();
-    let results: SmallVec<[Type; 16]> = body.results(value).map(|result| body.ty(result)).collect();
+    let (mut operands, mut results) = (SmallVec::<[Type; 16]>::new(), SmallVec::<[Type; 16]>::new());
+    body.operands(value).iter().for_each(|&operand| operands.push(body.ty(operand)));
+    body.results(value).for_each(|result| results.push(body.ty(result)));
     let inst = &body[value];
     if let Some(arity) = inst.op.shape().arity() {
         require!(operands.len() == arity, "takes {}, not {}", counted(arity, "operand"), operands.len());

@@ -36,8 +36,7 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
         return Err(error.help(format!("choose sm_{OLDEST_SM} or a later one")).into());
     }
     let mut scratch = scratch::for_passes();
-    calls::expose_indirect_tail_calls(&mut module);
-    calls::loop_tail_calls(&mut module, &scratch);
+    remove_tail_cycles(&mut module, &scratch);
     let messages = messages::lower_for_cuda(&mut module)?;
     legalize::module(&mut module, options, &mut scratch);
 
@@ -57,6 +56,12 @@ pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Dia
     Ok(Artifact::new(text.into_bytes(), reflection))
 }
 
+/// PTX has no tail calls, so a cycle of them would overflow the stack.
+fn remove_tail_cycles(module: &mut Module, scratch: &Bump) {
+    calls::expose_indirect_tail_calls(module);
+    calls::loop_tail_calls(module, scratch);
+}
+
 /// ptxas 12 and 13, and the driver with them, crash when they find that the only call into a cycle of internal
 /// functions is dead. They do not if a variable holds those functions' addresses.
 fn pin_recursive_functions(context: &Context, text: &mut Text, scratch: &Bump) {
@@ -72,8 +77,7 @@ fn pin_recursive_functions(context: &Context, text: &mut Text, scratch: &Bump) {
 
 /// Does all that comes before text is written, so that tests can interpret the result with no GPU.
 pub fn legalize_for_ptx(module: &mut Module, options: &TargetOptions) {
-    calls::expose_indirect_tail_calls(module);
-    calls::loop_tail_calls(module, &Bump::new());
+    remove_tail_cycles(module, &Bump::new());
     legalize::for_interpreter(module, options);
 }
 

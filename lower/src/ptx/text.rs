@@ -25,7 +25,7 @@ impl Class {
         }
     }
 
-    pub fn prefix(self) -> &'static str {
+    pub const fn prefix(self) -> &'static str {
         ["%p", "%rs", "%r", "%rd"][self as usize]
     }
 
@@ -34,6 +34,15 @@ impl Class {
         [".pred", ".b16", ".b32", ".b64"][self as usize]
     }
 }
+
+/// Each class's prefix as a little-endian word, and its length.
+const PACKED_PREFIXES: [(u32, usize); 4] = {
+    const fn packed(class: Class) -> (u32, usize) {
+        let bytes = class.prefix().as_bytes();
+        (u32::from_le_bytes([bytes[0], bytes[1], if bytes.len() > 2 { bytes[2] } else { 0 }, 0]), bytes.len())
+    }
+    [packed(Class::Pred), packed(Class::B16), packed(Class::B32), packed(Class::B64)]
+};
 
 /// Whether this is a pointer that is a 32-bit offset into a window. Offset 0 is valid, so null is [`SHORT_NULL`].
 pub fn is_short_pointer(ty: Type) -> bool {
@@ -150,15 +159,16 @@ impl Text {
     /// Most of the text is registers, so each is put together in a word and copied whole, without a call of `memcpy`.
     #[inline]
     fn register(&mut self, Reg { class, mut number }: Reg) -> &mut Self {
-        let (mut word, mut len) = (0u128, 0);
+        if number >= 100_000 {
+            return self.str(class.prefix()).number(number);
+        }
+        let (mut digits, mut len) = (0u64, 0);
         while len == 0 || number != 0 {
-            (word, len, number) = (word << 8 | u128::from(b'0' + (number % 10) as u8), len + 1, number / 10);
+            (digits, len, number) = (digits << 8 | u64::from(b'0' + (number % 10) as u8), len + 1, number / 10);
         }
-        for &byte in class.prefix().as_bytes().iter().rev() {
-            (word, len) = (word << 8 | u128::from(byte), len + 1);
-        }
-        let end = self.0.len() + len;
-        self.0.extend_from_slice(&word.to_le_bytes());
+        let (prefix, prefix_len) = PACKED_PREFIXES[class as usize];
+        let end = self.0.len() + prefix_len + len;
+        self.0.extend_from_slice(&(digits << (8 * prefix_len) | u64::from(prefix)).to_le_bytes());
         self.0.truncate(end);
         self
     }

@@ -102,7 +102,8 @@ fn allow_fast_math(body: &mut Body) {
 pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptLevel) {
     let mut scratch = scratch::for_passes();
     body.resolve_aliases();
-    let mut work = work::Work::new((module, func, body), (level, LoopCopies::Sparing), None, &mut scratch);
+    let effort = work::Effort { level, copies: LoopCopies::Sparing, sharers: module.functions().len() };
+    let mut work = work::Work::new((module, func, body), effort, None, &mut scratch);
     work.settle();
     work.compact();
 }

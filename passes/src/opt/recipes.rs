@@ -38,7 +38,7 @@ pub(super) enum Inlining {
 pub(super) struct Recipes {
     inlining: SecondaryMap<FuncId, Inlining>,
     kernel_growth: usize,
-    /// How many more values and scopes may be offered for inlining bottom-up. Each link of a chain keeps a copy of the rest.
+    /// How many more values and scopes may be offered for inlining bottom-up. Each link of a chain copies the rest.
     early_room: usize,
     pub coroutines: Option<Coroutines>,
 }

@@ -4,8 +4,8 @@
 //! ones are inlined top-down, only into the functions that are emitted: a long chain of calls is then copied once.
 
 use super::recipes::Recipes;
-use super::work::Work;
-use super::{LoopCopies, Observer, OptLevel, Report, Settings};
+use super::work::{Effort, Work};
+use super::{Observer, Report, Settings};
 use crate::coro::elide::{Frames, Haste};
 use crate::coro::split::split;
 use crate::coro::{self, Coroutines, Findings};
@@ -18,7 +18,9 @@ const LEAST_PARALLEL_VALUES: usize = 4000;
 
 struct Schedule<'a, 'o> {
     recipes: Recipes,
-    effort: (OptLevel, LoopCopies),
+    /// Kernels have a budget apart, so that many small callees take nothing from them.
+    kernel_effort: Effort,
+    effort: Effort,
     observer: Option<Observer<'o>>,
     scratch: &'a mut Bump,
     findings: Findings,
@@ -32,9 +34,11 @@ pub(super) fn optimize_module(
 ) -> Result<Report, Diagnostics> {
     let coroutines = Coroutines::find(module, settings.remarks)?;
     let recipes = Recipes::new(module, coroutines);
+    let shared_by = |sharers| Effort { level: settings.level, copies: settings.copies, sharers };
     let mut schedule = Schedule {
         recipes,
-        effort: (settings.level, settings.copies),
+        kernel_effort: shared_by(module.kernels().count()),
+        effort: shared_by(module.functions().values().filter(|function| function.body.num_blocks() > 1).count()),
         observer,
         scratch,
         findings: Findings::default(),
@@ -101,7 +105,8 @@ impl Schedule<'_, '_> {
         let optimize = |(func, body, findings): &mut (FuncId, Body, Findings),
                         observer: Option<&mut Observer>,
                         scratch: &mut Bump| {
-            self.recipes.optimize_root(&mut Work::new((module, *func, body), self.effort, observer, scratch), findings);
+            let effort = if module[*func].kernel.is_some() { self.kernel_effort } else { self.effort };
+            self.recipes.optimize_root(&mut Work::new((module, *func, body), effort, observer, scratch), findings);
         };
         let values: usize = batch.iter().map(|(_, body, _)| body.num_values()).sum();
         if self.observer.is_none() && batch.len() > 1 && values >= LEAST_PARALLEL_VALUES {

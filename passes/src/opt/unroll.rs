@@ -13,7 +13,7 @@ use warpline_ir::analysis::{Loop, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Module, Op, Unroll, ssa};
 
-/// The most instructions that a loop may unroll to: ordinarily, sparingly, when that frees an array from memory, and on request.
+/// The most instructions that a loop may unroll to: ordinarily, sparingly, to free an array from memory, on request.
 const MOST_ORDINARY: usize = 640;
 const MOST_SPARING: usize = 48;
 const MOST_FOR_ARRAY: usize = 6000;
@@ -22,6 +22,7 @@ const MOST_REQUESTED: usize = 30_000;
 const MOST_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
 const STEPS_PER_INSTRUCTION: usize = 4;
+const ORDINARY_STEPS: usize = MOST_ORDINARY * STEPS_PER_INSTRUCTION;
 
 /// Unrolls the innermost loops that qualify, and takes their size from `budget`. Returns whether there were any.
 pub(crate) fn unroll_loops(
@@ -37,6 +38,7 @@ pub(crate) fn unroll_loops(
     }
     let loops = flow.loops(body, scratch);
     let mut counter = TripCounter {
+        spare_steps: 2 * STEPS_PER_INSTRUCTION * *budget,
         most_plain: if copies == LoopCopies::Eager { MOST_ORDINARY } else { MOST_SPARING },
         flow,
         loops: &loops,
@@ -122,6 +124,8 @@ pub(super) fn preheader(body: &mut Body, flow: &Flow, loops: &Loops, this: Loop)
 struct TripCounter<'a> {
     /// The limit for a loop that neither asks to be unrolled nor indexes an array.
     most_plain: usize,
+    /// What is left for rehearsals that are longer than an ordinary one. They cost time even if nothing comes of them.
+    spare_steps: usize,
     flow: &'a Flow<'a>,
     loops: &'a Loops<'a>,
     rehearser: Rehearser<'a>,
@@ -154,6 +158,7 @@ impl TripCounter<'_> {
         self.waiting.push(header, entry);
         let (mut trips, mut cost, mut steps, mut decided_exit) = (0, 0, 0, false);
         let (mut ends, mut indexes_array) = (false, false);
+        let most_steps = ORDINARY_STEPS + self.spare_steps;
         'rounds: while trips < most_trips && (trips == 0 || decided_exit) {
             for &block in blocks {
                 self.waiting.take(block, &mut self.edges);
@@ -170,7 +175,7 @@ impl TripCounter<'_> {
                 if seen.fixes_slot_index {
                     (most, indexes_array) = (most.max(MOST_FOR_ARRAY), true);
                 }
-                if cost > most.min(budget) || steps > most.min(budget) * STEPS_PER_INSTRUCTION {
+                if cost > most.min(budget) || steps > most_steps.min(most.min(budget) * STEPS_PER_INSTRUCTION) {
                     break 'rounds;
                 }
                 decided_exit |= seen.taken.is_some() && body.successors(block).any(|to| !self.loops.contains(this, to));
@@ -185,6 +190,7 @@ impl TripCounter<'_> {
             }
             trips += 1;
         }
+        self.spare_steps = self.spare_steps.saturating_sub(steps.saturating_sub(ORDINARY_STEPS));
         self.waiting.take(header, &mut self.edges);
         ends |= trips == most_trips && self.edges.is_empty();
         blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));

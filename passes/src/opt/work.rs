@@ -21,8 +21,20 @@ use warpline_ir::{Body, FuncId, Module, Op};
 const MOST_ROUNDS: u32 = 48;
 /// Each round sees through one more pointer that was kept in memory.
 const MOST_FORWARDING_ROUNDS: u32 = 3;
-/// The instructions that unrolling and threading may add to one function, beyond its own size.
+/// The instructions that unrolling and threading may add to one function beyond its own size, and to all that share.
 const GROWTH: usize = 40_000;
+const SHARED_GROWTH: usize = 1_000_000;
+/// What a function may add for each of its values, however many others share.
+const OWN_GROWTH: usize = 24;
+
+/// How much is done to a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    pub level: OptLevel,
+    pub copies: LoopCopies,
+    /// How many functions share the module's budget with it, itself included.
+    pub sharers: usize,
+}
 
 /// The optimisation of one function.
 pub(crate) struct Work<'a, 'o> {
@@ -52,11 +64,12 @@ macro_rules! show {
 impl<'a, 'o> Work<'a, 'o> {
     pub fn new(
         (module, func, body): (&'a Module, FuncId, &'a mut Body),
-        (level, copies): (OptLevel, LoopCopies),
+        Effort { level, copies, sharers }: Effort,
         observer: Option<&'a mut Observer<'o>>,
         scratch: &'a mut Bump,
     ) -> Self {
-        let budget = GROWTH + body.num_values();
+        let size = body.num_values();
+        let budget = GROWTH.min(SHARED_GROWTH / sharers.max(1) + OWN_GROWTH * size) + size;
         let (rules, untyped) = (Rules::All, Untyped::Cut);
         Self { module, func, body, scratch, level, copies, rules, untyped, observer, budget, has_new_calls: false }
     }

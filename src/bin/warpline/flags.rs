@@ -64,6 +64,9 @@ pub struct BuildFlags {
     /// The size of the heap of a program that allocates [default: 8388608]
     #[arg(long, value_name = "BYTES")]
     heap_bytes: Option<u32>,
+    /// The room for printed text, on a target that has no printf [default: 1048576]
+    #[arg(long, value_name = "BYTES")]
+    print_bytes: Option<u32>,
     /// Fix a global, an override, a kernel parameter or KERNEL:PARAMETER to a number, or to bytes:HEX
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_specialization)]
     specialize: Vec<Specialization>,
@@ -88,6 +91,7 @@ impl BuildFlags {
         target.workgroup_size = self.workgroup_size.or(target.workgroup_size);
         target.dynamic_shared_bytes = self.shared_bytes.or(target.dynamic_shared_bytes);
         target.stack_bytes = self.stack_bytes.unwrap_or(target.stack_bytes);
+        target.print_bytes = self.print_bytes.unwrap_or(target.print_bytes);
         target.shared_bindings.extend(self.share_binding.iter().map(|group| group.0.clone()));
         self.profile.apply(&mut target);
         let mut options = self.link.options(target.target);

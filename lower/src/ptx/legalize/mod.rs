@@ -1,8 +1,8 @@
 //! Rewrites what PTX cannot spell into what it can.
 //!
-//! Afterwards there is no cycle with several entries, tail call, bulk memory operation or under-aligned access; integer arithmetic beyond sums,
-//! products and logic is on `i32` and `i64`; and the edges of a `switch` carry no arguments, nor those of a `branch`
-//! whose sides meet.
+//! Afterwards there is no cycle with several entries, tail call, bulk memory operation or under-aligned access; integer
+//! arithmetic beyond sums, products and logic is on `i32` and `i64`; and the edges of a `switch` carry no arguments,
+//! nor those of a `branch` whose sides meet.
 
 mod atomics;
 mod cycles;
