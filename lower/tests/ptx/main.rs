@@ -22,7 +22,9 @@ fn assemble(artifact: &Artifact, sm: u32) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in.ptx"), &artifact.code).unwrap();
     match Command::new("ptxas").current_dir(&folder).args([&format!("-arch=sm_{sm}"), "-O0", "in.ptx"]).output() {
-        Err(error) if error.kind() == ErrorKind::NotFound => eprintln!("not assembled: ptxas is not installed"),
+        Err(error) if error.kind() == ErrorKind::NotFound && std::env::var_os("CI").is_none() => {
+            eprintln!("not assembled: ptxas is not installed");
+        }
         outcome => {
             let outcome = outcome.unwrap();
             assert!(outcome.status.success(), "{}", String::from_utf8_lossy(&outcome.stderr));
@@ -235,4 +237,12 @@ fn null_plus_nothing_stays_null_in_another_space() {
     assert_eq!(tests_for_null("%base = select %c, ptr.shared null, ptr.shared @tile", "ptr = space_cast"), 1);
     assert_eq!(tests_for_null("%base: ptr = load %out", "ptr.shared = space_cast"), 1);
     assert_eq!(tests_for_null("%base = ptr_add ptr.shared @tile, 4", "ptr = space_cast"), 0);
+}
+
+#[test]
+fn a_count_of_bytes_is_never_read_as_signed() {
+    let source = "kernel @k(%to: ptr, %size: i32) {\n  memset %to, i8 1, %size\n  return\n}";
+    let artifact = compile_text(source).unwrap();
+    assert_has(&artifact, &["cvt.u64.u32"]);
+    assert!(!artifact.text().unwrap().contains("s64.s32"), "{}", artifact.text().unwrap());
 }
