@@ -41,6 +41,7 @@ impl Pipeline<'_> {
     }
 
     /// If the job's function has another name already, returns the declaration and that function.
+    #[inline(never)]
     fn run_job(
         &mut self,
         module: &mut Module,

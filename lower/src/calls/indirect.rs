@@ -72,9 +72,11 @@ fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
         let indirect = body.values().filter(|&value| opcodes.contains(&body[value].op) && body.is_placed(value));
         calls.extend(indirect.map(|call| (func, call)));
     }
-    if calls.is_empty() {
-        return Vec::new();
-    }
+    if calls.is_empty() { Vec::new() } else { add_dispatchers(module, calls) }
+}
+
+#[inline(never)]
+fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(FuncId, Vec<FuncId>)> {
     let mut callees = address_taken(module);
     let mut dispatchers = Vec::new();
     let mut by_signature = FxHashMap::default();

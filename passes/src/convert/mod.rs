@@ -10,7 +10,7 @@ mod threading;
 pub use private::convert_private_globals;
 pub use specialize::{Constant, Specialization, specialize};
 
-use warpline_ir::{Body, Diagnostic, Diagnostics, Function, Layout, Module, Op, Param, Str, Type, Value};
+use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Function, Layout, Module, Op, Param, Str, Type, Value};
 
 /// The name of the hidden first parameter, as the reflection shows it.
 pub const KERNEL_STATE: &str = "kernel_state";
@@ -20,7 +20,13 @@ pub const KERNEL_STATE: &str = "kernel_state";
 pub fn convert_kernel_state(module: &mut Module) -> Result<(), Diagnostics> {
     let first_use = |body: &Body| body.placed().find(|&value| body[value].op == Op::KernelState);
     let users: Vec<_> = module.functions().iter().filter_map(|(id, f)| Some((id, first_use(&f.body)?))).collect();
-    let Some(&(func, value)) = users.first() else { return Ok(()) };
+    if users.is_empty() { Ok(()) } else { pass_kernel_state(module, &users) }
+}
+
+/// `users` has each function that reads the state, and one place where it does.
+#[inline(never)]
+fn pass_kernel_state(module: &mut Module, users: &[(FuncId, Value)]) -> Result<(), Diagnostics> {
+    let (func, value) = users[0];
     let Some(layout) = module.kernel_state else {
         let error = Diagnostic::error("the kernel state is used, but no module states its size");
         return Err(module.locate(error, func, &module[func].body, module[func].body.loc(value)).into());

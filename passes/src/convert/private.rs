@@ -18,9 +18,11 @@ type Offsets = SecondaryMap<GlobalId, Option<i64>>;
 /// Removes every private global. Coroutines must have been split.
 pub fn convert_private_globals(module: &mut Module, level: OptLevel) -> Result<(), Diagnostics> {
     let privates = Vec::from_iter(module.globals().keys().filter(|&global| module[global].space == Space::Private));
-    if privates.is_empty() {
-        return Ok(());
-    }
+    if privates.is_empty() { Ok(()) } else { move_to_slots(module, privates, level) }
+}
+
+#[inline(never)]
+fn move_to_slots(module: &mut Module, privates: Vec<GlobalId>, level: OptLevel) -> Result<(), Diagnostics> {
     let (offsets, layout) = lay_out(module, &privates)?;
     let is_private = |symbol| matches!(symbol, Symbol::Global(global) if offsets[global].is_some());
     let users = Vec::from_iter(module.functions().keys().filter(|&func| {

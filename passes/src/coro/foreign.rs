@@ -6,6 +6,7 @@ use super::split::RESUME_SUFFIX;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Module, Op, Str, Type};
 
 /// Fails if a module that uses coroutine operations also has code for frames that are already split.
+#[inline(never)]
 pub(super) fn refuse_other_layouts(module: &Module) -> Result<(), Diagnostics> {
     let unsplit: Vec<FuncId> =
         module.functions().keys().filter(|&func| mentions_coroutines(&module[func].body)).collect();

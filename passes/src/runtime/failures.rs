@@ -83,7 +83,11 @@ pub fn inline_failure_wrappers(module: &mut Module) {
 /// Replaces every call of a failure handler. With a `level`, what only fed those calls is then optimised away.
 /// Returns whether there were any handlers.
 pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
-    let Some(handlers) = find_handlers(module) else { return false };
+    find_handlers(module).map(|handlers| decode_calls(module, &handlers, level)).is_some()
+}
+
+#[inline(never)]
+fn decode_calls(module: &mut Module, handlers: &Handlers, level: Option<OptLevel>) {
     let mut scratch = Bump::new();
     for func in module.functions().keys() {
         let mut body = std::mem::take(&mut module[func].body);
@@ -112,7 +116,6 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
         }
         module[func].body = body;
     }
-    true
 }
 
 /// The call is about to go, so its pointers need not be generic.

@@ -27,9 +27,11 @@ type Referrers = FxHashMap<Symbol, Option<(Symbol, Value)>>;
 
 /// Reports every offence that a kernel can reach, each with its call chain.
 pub fn check_forbidden(module: &Module, forbid: Forbid) -> Result<(), Diagnostics> {
-    if forbid == Forbid::default() {
-        return Ok(());
-    }
+    if forbid == Forbid::default() { Ok(()) } else { find_offences(module, forbid) }
+}
+
+#[inline(never)]
+fn find_offences(module: &Module, forbid: Forbid) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
     let mut found: Vec<Symbol> = module.kernels().map(Symbol::Func).collect();
     let mut referrers: Referrers = found.iter().map(|&kernel| (kernel, None)).collect();

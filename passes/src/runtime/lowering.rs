@@ -83,6 +83,7 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
+    #[inline(never)]
     fn site(
         &mut self,
         module: &mut Module,
