@@ -1,6 +1,7 @@
 //! The PTX back end, seen from outside. `ptxas` and a CUDA device judge its output wherever they are installed.
 
 mod samples;
+mod spelling;
 
 use std::io::ErrorKind;
 use std::process::Command;

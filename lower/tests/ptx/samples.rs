@@ -7,6 +7,8 @@ use warpline_ir::eval::{float_bits, float_value, scalar, sign_bit};
 use warpline_ir::{AtomicOp, FloatCond, Imm, IntCond, Module, Op, Scan, Shape, Type, text};
 use warpline_run::Launch;
 
+/// Kernels for what takes more than one instruction to show.
+pub const PROGRAMS: &str = include_str!("programs.wir");
 const THREADS: usize = 256;
 const INTS: [Type; 5] = [Type::I1, Type::I8, Type::I16, Type::I32, Type::I64];
 const FLOATS: [Type; 4] = [Type::F16, Type::BF16, Type::F32, Type::F64];
@@ -18,6 +20,8 @@ pub struct Sample {
     /// A module with its kernel.
     pub module: Module,
     pub launch: Launch,
+    /// The type of the operands, unless the kernel is one of [`PROGRAMS`].
+    pub operands: Option<Type>,
     result: Type,
 }
 
@@ -112,16 +116,23 @@ impl Generator {
                return
              }}"
         );
-        self.add_launch(parse(&format!("wir 1\n{source}")), &name, code, result, rows.collect());
+        self.add_launch(parse(&format!("wir 1\n{source}")), &name, code, (Some(from), result), rows.collect());
         writeln!(self.source, "{source}").unwrap();
     }
 
-    fn add_launch(&mut self, module: Module, kernel: &str, code: String, result: Type, rows: Vec<[u64; 3]>) {
+    fn add_launch(
+        &mut self,
+        module: Module,
+        kernel: &str,
+        code: String,
+        (operands, result): (Option<Type>, Type),
+        rows: Vec<[u64; 3]>,
+    ) {
         let mut launch = Launch::new(kernel, [1; 3], [THREADS as u32, 1, 1]);
         let padded = rows.iter().cycle().take(THREADS).flat_map(|&[a, b, c]| [a, b, c, 0x1122_3344_5566_7788]);
         launch.push_buffer(padded.flat_map(u64::to_le_bytes).collect());
         launch.push_buffer(vec![0; 8 * THREADS]);
-        self.samples.push(Sample { code: format!("{kernel}: {code}"), module, launch, result });
+        self.samples.push(Sample { code: format!("{kernel}: {code}"), module, launch, operands, result });
     }
 
     fn scalar(&mut self, op: Op, mode: &str, from: Type, to: Type) {
@@ -241,16 +252,15 @@ fn converts(op: Op, from: Type, to: Type) -> bool {
 
 /// A module of generated kernels and those of `programs.wir`, and a sample for each.
 pub fn all() -> (Module, Vec<Sample>) {
-    let programs = include_str!("programs.wir");
-    let mut generator = Generator { source: programs.into(), samples: Vec::new() };
+    let mut generator = Generator { source: PROGRAMS.into(), samples: Vec::new() };
     let mut state = 1u64;
     let mut random = || {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         state ^ state >> 32
     };
-    for (name, _) in programs.lines().filter_map(|line| line.strip_prefix("kernel @")?.split_once('(')) {
+    for (name, _) in PROGRAMS.lines().filter_map(|line| line.strip_prefix("kernel @")?.split_once('(')) {
         let rows = (0..THREADS).map(|_| [random(), random(), random()]).collect();
-        generator.add_launch(parse(programs), name, "in programs.wir".into(), Type::I64, rows);
+        generator.add_launch(parse(PROGRAMS), name, "in programs.wir".into(), (None, Type::I64), rows);
     }
     Op::ALL.into_iter().for_each(|op| generator.arithmetic(op));
     for ty in all_types() {
