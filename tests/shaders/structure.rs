@@ -1,8 +1,9 @@
 //! What structured code looks like, how it grows, and which barriers are refused.
 
-use crate::compile_with;
 use crate::shapes::SHAPES;
+use crate::{agrees_with_interpreter, bytes, compile_with};
 use std::fmt::Write;
+use warpline::run::Launch;
 use warpline::{Diagnostics, OptLevel, Target, TargetOptions};
 
 fn compile(source: &str, target: Target) -> Result<Vec<u8>, Diagnostics> {
@@ -71,6 +72,38 @@ fn code_grows_linearly_and_nests_within_chromiums_limit() {
         let depth = text.lines().map(|line| (line.len() - line.trim_start().len()) / 4).max().unwrap();
         assert!(depth <= 60, "{} nests {depth} deep", shape.name);
     }
+}
+
+/// Loops this deep become one. Its header hides that `keepN`, which is behind a guard, comes before `doneN`.
+#[test]
+fn a_parameter_outlives_the_rounds_of_merged_loops() {
+    const DEPTH: usize = 20;
+    let mut code = String::from("%start: i32 = load %to\n jump test0(%start, 40)\n");
+    for (i, inner) in (0..DEPTH).zip(1..) {
+        code += &format!(
+            "test{i}(%x{i}: i32, %fuel{i}: i32):
+               %odd{i}: i1 = trunc %x{i}
+               branch %odd{i}, keep{i}(%x{i}), even{i}
+             even{i}:
+               %rare{i} = icmp eq %x{i}, 99998
+               %y{i} = add %x{i}, 3
+               branch %rare{i}, done{i}(%y{i}, %fuel{i}), keep{i}(%y{i})
+             keep{i}(%kept{i}: i32):
+               %z{i} = add %kept{i}, {i}
+               jump test{inner}(%z{i}, %fuel{i})
+             done{inner}(%result{i}: i32, %left{i}: i32):
+               %sum{i} = add %result{i}, %kept{i}
+               %less{i} = sub %left{i}, 1
+               %again{i} = icmp sgt %left{i}, 0
+               branch %again{i}, test{i}(%sum{i}, %less{i}), done{i}(%sum{i}, %less{i})\n"
+        );
+    }
+    code += &format!("test{DEPTH}(%x: i32, %fuel: i32):\n jump done{DEPTH}(%x, %fuel)\n");
+    code += "done0(%result: i32, %left: i32):\n store %to, %result\n return";
+    let mut launch = Launch::new("k", [1; 3], [4, 1, 1]);
+    launch.args.push(warpline::run::Arg::Bytes(bytes([0])));
+    launch.push_buffer(bytes([0, 1, 6, 99998]));
+    agrees_with_interpreter(&kernel(&code), &launch);
 }
 
 #[test]

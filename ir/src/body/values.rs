@@ -264,6 +264,12 @@ impl Body {
         }
     }
 
+    /// Whether values have been replaced since aliases were last resolved.
+    #[doc(hidden)]
+    pub fn has_aliases(&self) -> bool {
+        self.has_aliases
+    }
+
     /// Says that every reachable instruction has had its uses resolved, which spares the sweep.
     #[doc(hidden)]
     pub fn assume_aliases_resolved(&mut self) {

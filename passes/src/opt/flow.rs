@@ -11,8 +11,9 @@ pub(crate) struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
-    /// Analyses a body, and removes its unreachable blocks.
+    /// Analyses a body that has no aliases, and removes its unreachable blocks.
     pub fn new(body: &mut Body, scratch: &'a Bump) -> Self {
+        debug_assert!(!body.has_aliases(), "a pass has left aliases");
         let cfg = Cfg::new(body, scratch);
         remove_unreachable_blocks(body, &cfg);
         Self { dominators: Dominators::new(body, &cfg, scratch), cfg }

@@ -129,7 +129,7 @@ impl Recipes {
 
     /// Inlines the calls that are due at this stage, and the calls that those bring in.
     fn inline(&self, work: &mut Work, stage: Inlining, budget: &mut usize) {
-        let (mut seen, size) = (0, work.body.num_values());
+        let (mut seen, mut has_inlined) = (0, false);
         while seen < work.body.num_values() {
             let fresh = work.body.values().skip(seen);
             seen = work.body.num_values();
@@ -140,14 +140,14 @@ impl Recipes {
                 let cost = work.module[callee].body.num_values();
                 let is_due = [Inlining::Early, stage].contains(&self.inlining[callee]);
                 if is_due && cost <= *budget && callee != work.func && work.body.is_placed(call) {
-                    *budget -= cost;
+                    (*budget, has_inlined) = (*budget - cost, true);
                     work.scratch.reset();
                     inline_call(work.module, work.body, call, callee, work.scratch);
                 }
             }
         }
         work.has_new_calls = false;
-        if work.body.num_values() != size {
+        if has_inlined {
             work.body.resolve_aliases();
             work.show("inline");
         }
