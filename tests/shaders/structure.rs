@@ -101,7 +101,7 @@ fn a_parameter_outlives_the_rounds_of_merged_loops() {
     code += &format!("test{DEPTH}(%x: i32, %fuel: i32):\n jump done{DEPTH}(%x, %fuel)\n");
     code += "done0(%result: i32, %left: i32):\n store %to, %result\n return";
     let mut launch = Launch::new("k", [1; 3], [4, 1, 1]);
-    launch.args.push(warpline::run::Arg::Bytes(bytes([0])));
+    launch.push_bytes(&bytes([0]));
     launch.push_buffer(bytes([0, 1, 6, 99998]));
     agrees_with_interpreter(&kernel(&code), &launch);
 }
