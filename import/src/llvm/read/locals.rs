@@ -5,7 +5,9 @@ use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
 use crate::llvm::lexer::Name;
 use crate::llvm::types::Ty;
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use warpline_ir::{Block, Body, Inst, Loc, Op, Type, Value};
 
 const MANY_NAMES: usize = 200;
@@ -26,7 +28,10 @@ pub struct Locals<'a> {
     numbered: Vec<Local>,
     /// Numbers from this one on are kept by name, so that one large number takes no large table.
     dense_limit: u32,
-    named: FxHashMap<Name<'a>, Local>,
+    /// In the order of first mention, which keeps those in use together in the processor's cache.
+    named: Vec<(Name<'a>, Local)>,
+    /// Positions in `named`.
+    positions: HashTable<u32>,
     lines: usize,
     /// The number of the next value or block that has no name.
     next_number: u32,
@@ -42,7 +47,8 @@ impl<'a> Locals<'a> {
         self.dense_limit = lines.saturating_mul(4).saturating_add(256);
         self.lines = lines as usize;
         self.named.clear();
-        self.named.shrink_to(self.dense_limit as usize);
+        self.positions.clear();
+        self.positions.shrink_to(self.dense_limit as usize, |_| 0);
         self.next_number = 0;
         self.expected.clear();
     }
@@ -56,14 +62,25 @@ impl<'a> Locals<'a> {
                 }
                 &mut self.numbered[number as usize]
             }
-            _ => {
-                // A function with this many names has one on most lines.
-                if self.named.len() == MANY_NAMES {
-                    self.named.reserve(self.lines);
-                }
-                self.named.entry(name).or_default()
-            }
+            _ => self.named_entry(name),
         }
+    }
+
+    fn named_entry(&mut self, name: Name<'a>) -> &mut Local {
+        let Self { named, positions, .. } = self;
+        let hash = FxBuildHasher.hash_one(name);
+        if let Some(&position) = positions.find(hash, |&position| named[position as usize].0 == name) {
+            return &mut named[position as usize].1;
+        }
+        let position = named.len();
+        named.push((name, Local::Unseen));
+        let rehash = |&position: &u32| FxBuildHasher.hash_one(named[position as usize].0);
+        // A function with this many names has one on most lines.
+        if position == MANY_NAMES {
+            positions.reserve(self.lines, rehash);
+        }
+        positions.insert_unique(hash, position as u32, rehash);
+        &mut named[position].1
     }
 
     /// The name that a definition has, written or implied.
