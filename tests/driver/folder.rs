@@ -33,13 +33,20 @@ impl Folder {
         String::from_utf8_lossy(&fs::read(self.path().join(name)).unwrap()).into()
     }
 
+    /// The program, to be run here.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(PROGRAM);
+        command.current_dir(&self.0);
+        command
+    }
+
     /// The word `warpline` stands for the program's path, and `+` for a space within a word.
     pub fn start(&self, words: &str) -> Child {
-        let mut command = Command::new(PROGRAM);
+        let mut command = self.command();
         command.args(
             words.split(' ').map(|word| if word == "warpline" { PROGRAM.into() } else { word.replace('+', " ") }),
         );
-        command.current_dir(&self.0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.spawn().unwrap()
     }
 

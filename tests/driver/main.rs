@@ -17,6 +17,7 @@ mod names;
 mod options;
 mod panics;
 mod reduce;
+mod run_command;
 mod runtime;
 mod saved_files;
 mod support;

@@ -18,6 +18,12 @@ impl<'a> Cfg<'a> {
     /// Searches from the entry. Every reachable block must have a terminator.
     pub fn new(body: &Body, scratch: &'a Bump) -> Self {
         let blocks = body.num_blocks();
+        // Most functions, and nearly all small ones.
+        if blocks == 1 {
+            let (position, incoming) = (Table::new(1, 0, scratch), Groups::new(1, &[], scratch));
+            let (order, search) = (scratch.alloc([body.entry()]), scratch.alloc([(body.entry(), 0)]));
+            return Self { order, position, incoming, search };
+        }
         let mut position = Table::new(blocks, UNREACHED, scratch);
         let mut order = List::with_capacity_in(blocks, scratch);
         let mut search = List::with_capacity_in(blocks, scratch);
@@ -72,6 +78,17 @@ impl<'a> Cfg<'a> {
     #[inline]
     pub fn incoming(&self, block: Block) -> &'a [Edge] {
         self.incoming.get(block)
+    }
+
+    /// Whether an edge leads back to this block from one that is no earlier.
+    #[inline]
+    pub fn starts_cycle(&self, body: &Body, block: Block) -> bool {
+        self.incoming(block).last().is_some_and(|&edge| self.position(body.source(edge)) >= self.position(block))
+    }
+
+    /// Whether any block can run twice.
+    pub fn has_cycle(&self, body: &Body) -> bool {
+        self.order.iter().any(|&block| self.starts_cycle(body, block))
     }
 }
 

@@ -105,6 +105,13 @@ impl Body {
         }
     }
 
+    /// Makes room for this many more values at once, which spares copying the tables as they double.
+    #[doc(hidden)]
+    pub fn reserve(&mut self, values: usize) {
+        self.insts.reserve(values);
+        self.nodes.reserve(values);
+    }
+
     /// Whether there is no code, as in a declaration.
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty()

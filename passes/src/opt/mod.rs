@@ -112,7 +112,7 @@ pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptL
 /// compiler does not do it, and makes the code harder to read.
 pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &Bump) {
     let mut flow = Flow::new(body, scratch);
-    if !flow.has_cycle(body) {
+    if !flow.cfg.has_cycle(body) {
         return;
     }
     let mut loops = flow.loops(body, scratch);

@@ -157,7 +157,7 @@ fn replace_cyclic_params(body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
     const MOST_ROUNDS: u32 = 8;
     const MOST_SELECTS: u32 = 3;
     let joins = || flow.cfg.order()[1..].iter().copied();
-    if !joins().any(|block| !body.params(block).is_empty() && flow.starts_cycle(body, block)) {
+    if !joins().any(|block| !body.params(block).is_empty() && flow.cfg.starts_cycle(body, block)) {
         return false;
     }
     // `NONE` until a parameter has been seen.

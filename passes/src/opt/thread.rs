@@ -31,7 +31,7 @@ pub(crate) fn thread_jumps(
         flow.cfg.incoming(block).len() > 1
             && !body.params(block).is_empty()
             && is_copyable_branch(body, block)
-            && (headers == Headers::Thread || !flow.starts_cycle(body, block))
+            && (headers == Headers::Thread || !flow.cfg.starts_cycle(body, block))
     };
     let mut candidates = List::from_iter_in(flow.cfg.order().iter().copied().filter(is_candidate), scratch);
     if candidates.is_empty() {
@@ -46,7 +46,7 @@ pub(crate) fn thread_jumps(
             source != block && (regions[source] != Block::NONE || cost.is_some_and(|cost| cost < *budget))
         };
         // Threading only the entry of a loop would peel it round by round, so a header needs a decided repeat.
-        let is_header = flow.starts_cycle(body, block);
+        let is_header = flow.cfg.starts_cycle(body, block);
         let counts = |edge: &&Edge| !is_header || flow.cfg.position(body.source(**edge)) >= flow.cfg.position(block);
         let keep = flow.cfg.incoming(block).iter().filter(counts).any(has_chance);
         if keep {

@@ -33,7 +33,7 @@ pub(crate) fn unroll_loops(
     budget: &mut usize,
     scratch: &Bump,
 ) -> bool {
-    if !flow.has_cycle(body) {
+    if !flow.cfg.has_cycle(body) {
         return false;
     }
     let loops = flow.loops(body, scratch);
@@ -48,7 +48,7 @@ pub(crate) fn unroll_loops(
     };
     let mut holds_chosen = Table::new(loops.all().len(), false, scratch);
     let mut regions = Regions::new(body.num_blocks(), Block::NONE, scratch);
-    let mut chosen = List::new_in(scratch);
+    let (mut chosen, budget_before) = (List::new_in(scratch), *budget);
     for this in loops.all() {
         if !holds_chosen[this]
             && let Some((trips, cost)) = counter.count(body, this, *budget)
@@ -65,6 +65,7 @@ pub(crate) fn unroll_loops(
     if chosen.is_empty() {
         return false;
     }
+    body.reserve((budget_before - *budget) * 3 / 2);
     for (this, _, entry) in &mut chosen {
         let preheader = preheader(body, flow, &loops, *this);
         *entry = body.edge(body.terminator(preheader), 0);
@@ -203,7 +204,7 @@ impl TripCounter<'_> {
     /// Gives a block's parameters what is known of their arguments on its one waiting edge.
     fn set_params(&mut self, body: &Body, block: Block, header: Block) {
         let known: SmallVec<[Option<Known>; 16]> = match self.edges[..] {
-            [edge] if block == header || !self.flow.starts_cycle(body, block) => {
+            [edge] if block == header || !self.flow.cfg.starts_cycle(body, block) => {
                 body.edge_args(edge).iter().map(|&arg| self.rehearser.get(body, arg)).collect()
             }
             _ => SmallVec::new(),

@@ -60,6 +60,7 @@ pub(super) fn unroll_counted_loops(
     if chosen.is_empty() {
         return false;
     }
+    body.reserve((GROWTH - budget) * 3 / 2);
     let entries = List::from_iter_in(
         chosen.iter().map(|&(this, counted, rounds)| {
             let before = preheader(body, flow, loops, this);

@@ -28,8 +28,8 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<(), Diagnostics> {
 pub fn write_all(files: &[(&Path, &[u8])]) -> Result<(), Diagnostics> {
     let failed = |path: &Path, error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display()));
     let mut staged = Vec::new();
-    for (position, &(path, bytes)) in files.iter().enumerate() {
-        staged.push(stage(path, bytes, position).map_err(|error| failed(path, error))?);
+    for &(path, bytes) in files {
+        staged.push(stage(path, bytes).map_err(|error| failed(path, error))?);
     }
     // Streams go first, since they can still fail.
     for (&(path, bytes), _) in files.iter().zip(&staged).filter(|(_, staged)| staged.is_none()) {
@@ -68,7 +68,7 @@ impl Drop for Staged {
 }
 
 /// `None` for what cannot be replaced, only written to: a stream, a device, a file in a read-only folder.
-fn stage(path: &Path, bytes: &[u8], position: usize) -> io::Result<Option<Staged>> {
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<Staged>> {
     if path == Path::new("-") || path == Path::new("/dev/stdout") || path.starts_with("/dev/fd") {
         return Ok(None);
     }
@@ -84,11 +84,15 @@ fn stage(path: &Path, bytes: &[u8], position: usize) -> io::Result<Option<Staged
         Some(old) if old.permissions().readonly() => return Err(ErrorKind::PermissionDenied.into()),
         _ => {}
     }
-    let nanos = std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.subsec_nanos());
-    let temporary = destination.with_file_name(format!(".warpline-{}-{nanos}-{position}", std::process::id()));
-    let mut file = match File::create_new(&temporary) {
-        Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return Ok(None),
-        file => file?,
+    let mut attempt = 0;
+    let (mut file, temporary) = loop {
+        let temporary = destination.with_file_name(format!(".warpline-{}-{attempt}", std::process::id()));
+        match File::create_new(&temporary) {
+            // It is this run's other output, or another container's process has the same number.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return Ok(None),
+            file => break (file?, temporary),
+        }
     };
     let staged = Staged { temporary, destination };
     if let Some(old) = old {

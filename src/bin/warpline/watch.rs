@@ -29,7 +29,7 @@ impl WatchFlags {
 
     /// Starts the clock.
     pub fn start(&self, style: Style) -> Watcher<'_> {
-        Watcher { flags: self, style, since: Instant::now(), times: Vec::new(), remarks: Vec::new() }
+        Watcher { flags: self, style, since: self.timings.then(Instant::now), times: Vec::new(), remarks: Vec::new() }
     }
 }
 
@@ -37,7 +37,8 @@ impl WatchFlags {
 pub struct Watcher<'a> {
     flags: &'a WatchFlags,
     style: Style,
-    since: Instant,
+    /// When the last step ended, if steps are timed.
+    since: Option<Instant>,
     /// Each step that has run, in order of its first end.
     times: Vec<(&'static str, Duration)>,
     remarks: Vec<Diagnostic>,
@@ -75,7 +76,7 @@ impl Watcher<'_> {
     }
 
     fn step(&mut self, name: &'static str, dump: Option<&dyn Fn() -> String>) {
-        let elapsed = self.since.elapsed();
+        let elapsed = self.since.map_or(Duration::ZERO, |since| since.elapsed());
         match self.times.iter_mut().find(|(step, _)| *step == name) {
             Some((_, time)) => *time += elapsed,
             None => self.times.push((name, elapsed)),
@@ -83,7 +84,7 @@ impl Watcher<'_> {
         if let Some(dump) = dump.filter(|_| self.flags.dump_after.iter().any(|pass| pass == name || pass == "all")) {
             report::to_stderr(&format!("; after {name}\n{}\n", dump()));
         }
-        self.since = Instant::now();
+        self.since = self.since.map(|_| Instant::now());
     }
 }
 

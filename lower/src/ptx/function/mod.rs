@@ -78,7 +78,7 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
 
 fn block_order<'a>(body: &Body, scratch: &'a Bump) -> &'a [Block] {
     let cfg = Cfg::new(body, scratch);
-    if cfg.order().len() <= 2 {
+    if !cfg.has_cycle(body) {
         return cfg.order();
     }
     Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).order()

@@ -16,7 +16,9 @@ pub fn make_reducible(body: &mut Body, scratch: &Bump) {
         return;
     }
     let cfg = Cfg::new(body, scratch);
-    if Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).has_irreducible_cycle() {
+    if cfg.has_cycle(body)
+        && Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).has_irreducible_cycle()
+    {
         remove_unreachable_blocks(body, &cfg);
         give_cycles_headers(body, &cfg, &Table::new(0, false, scratch), scratch);
         mend_dominance(body, scratch);

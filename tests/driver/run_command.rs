@@ -1,10 +1,7 @@
 //! `warpline run`: its arguments, files and exit statuses.
 
-#![cfg(all(feature = "cli", feature = "interp"))]
-
+use crate::folder::Folder;
 use std::fs;
-use std::process::Command;
-use tempfile::TempDir;
 
 const KERNELS: &str = r#"wir 1
 kernel @scale(%factor: f32, %x: ptr) {
@@ -52,34 +49,26 @@ kernel @indexed(%pair: ptr by_value(16, 8), %out: ptr) {
   return
 }"#;
 
-struct Folder(TempDir);
+/// A folder with [`KERNELS`] in it.
+struct Kernels(Folder);
 
-impl Folder {
+impl Kernels {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("k.wir"), KERNELS).unwrap();
+        let folder = Folder::new();
+        folder.write("k.wir", KERNELS);
         Self(folder)
     }
 
     fn save(&self, name: &str, header: &str, data: &[u8]) {
         let length = (header.len() as u16 + 1).to_le_bytes();
-        let file = [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), b"\n", data].concat();
-        fs::write(self.0.path().join(name), file).unwrap();
+        self.0.write(name, [b"\x93NUMPY\x01\x00", &length[..], header.as_bytes(), b"\n", data].concat());
     }
 
     /// The exit status, and standard output followed by standard error. Words without a `--` are `--arg`s.
     fn run(&self, kernel: &str, threads: u32, words: &str) -> (i32, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_warpline"));
-        command.current_dir(&self.0).args([
-            "run",
-            "k.wir",
-            "--grid=1",
-            "--kernel",
-            kernel,
-            &format!("--block={threads}"),
-        ]);
-        command
-            .args(words.split_whitespace().map(|w| if w.starts_with("--") { w.into() } else { format!("--arg={w}") }));
+        let flags = words.split_whitespace().map(|w| if w.starts_with("--") { w.into() } else { format!("--arg={w}") });
+        let mut command = self.0.command();
+        command.args(["run", "k.wir", "--grid=1", "--kernel", kernel, &format!("--block={threads}")]).args(flags);
         let output = command.output().unwrap();
         (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
     }
@@ -98,7 +87,7 @@ impl Folder {
 
 #[test]
 fn scalars_are_read_as_their_parameters_types() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     folder.shows("scalars", 1, "255 -0x10 -inf true null", "-1 fffffffffffffff0 -inf 1 (nil)\n");
     folder.refuses("scalars", "256 0 0 0 null", "256 is out of range for i8 (-128 to 255)");
     folder.refuses("scalars", "0 1.5 0 0 null", "`1.5` is not an integer");
@@ -110,7 +99,7 @@ fn scalars_are_read_as_their_parameters_types() {
 
 #[test]
 fn generated_arrays_are_previewed() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     folder.shows("scale", 16, "2 iota:f32:4x4", "arg1: f32[4, 4] = 0.0 2.0 4.0 6.0 8.0 10.0 12.0 14.0 ... 28.0 30.0\n");
     folder.shows(
         "copy",
@@ -127,7 +116,7 @@ fn generated_arrays_are_previewed() {
 
 #[test]
 fn a_big_endian_fortran_array_is_seen_in_c_order_and_keeps_its_dtype() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     let big_endian = |numbers: [f32; 6]| numbers.map(f32::to_be_bytes).concat();
     let header = "{'descr': '>f4', 'fortran_order': True, 'shape': (2, 3), }";
     folder.save("x.NPY", header, &big_endian([1.0, 4.0, 2.0, 5.0, 3.0, 6.0]));
@@ -139,7 +128,7 @@ fn a_big_endian_fortran_array_is_seen_in_c_order_and_keeps_its_dtype() {
 
 #[test]
 fn records_keep_their_dtype_and_each_field_has_its_own_byte_order() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     let descr = r#"[('it\'s', '>f4', (2,)), (('title', "b]"), [('c', '<f4'), ('', '|V0')]), ('d', '>f4')]"#;
     let record = |[a, b, c, d]: [f32; 4]| [a.to_be_bytes(), b.to_be_bytes(), c.to_le_bytes(), d.to_be_bytes()].concat();
     let header = format!("{{'shape': (1L,), 'fortran_order': False, 'descr': {descr}}}");
@@ -152,7 +141,7 @@ fn records_keep_their_dtype_and_each_field_has_its_own_byte_order() {
 
 #[test]
 fn damaged_files_and_wrong_dtypes_are_refused() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     let header = |descr: &str, shape: &str| format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}");
     for (header, phrase) in [
         (header("'<f4'", "(3,)"), "promises 12 bytes of data, but 8 follow"),
@@ -176,7 +165,7 @@ fn damaged_files_and_wrong_dtypes_are_refused() {
 
 #[test]
 fn an_array_for_a_struct_is_a_slice_only_where_the_kernel_wants_an_address() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     folder.shows("last", 1, "zeros:u32:4", "arg0: u32[4] = 0 0 0 7\n");
     folder.shows("last", 1, "{zeros:u32:3,u64:2}", "arg0: u32[3] = 0 7 0\n");
     folder.shows("pair", 1, "list:i64:-5,6", "-5 6\n");
@@ -188,7 +177,7 @@ fn an_array_for_a_struct_is_a_slice_only_where_the_kernel_wants_an_address() {
 
 #[test]
 fn a_trap_keeps_the_output_and_writes_no_files() {
-    let folder = Folder::new();
+    let folder = Kernels::new();
     folder.refuses("fail", "--out-dir=out", "before\nk.wir:38:3: error: the kernel trapped: on purpose");
     assert!(!folder.0.path().join("out").exists());
     folder.refuses("scale", "1 zeros:f32:1 --max-steps=2", "over 2 steps");
@@ -198,7 +187,7 @@ fn a_trap_keeps_the_output_and_writes_no_files() {
 #[test]
 fn a_buffer_is_written_as_a_picture() {
     use png::ColorType::{Grayscale, Rgb, Rgba};
-    let folder = Folder::new();
+    let folder = Kernels::new();
     let drawn = |kernel, threads, words: &str| {
         folder.shows(kernel, threads, words, "");
         let file = std::io::Cursor::new(fs::read(folder.0.path().join("out.png")).unwrap());
