@@ -310,9 +310,12 @@ impl<'a> Solver<'_, '_, 'a> {
         let inst = body[if body[integer].op == Op::Extract { body[integer].args[0] } else { integer }];
         match inst.op.shape() {
             Shape::Load | Shape::Modify | Shape::CompareExchange => {
-                self.targets[inst.args[0]].iter().any(|&object| host_data[object])
+                let sources = self.targets[inst.args[0]];
+                let from_host = sources.iter().filter(|&&object| host_data[object]).count();
+                from_host > 0 && (from_host == sources.len() || !self.input.is_guarded)
             }
-            _ => !body.is_floating(integer),
+            // One that was a pointer is foreign only if that was, which the solver then finds.
+            _ => !body.is_floating(integer) && !is_moved_address(body, integer),
         }
     }
 }
@@ -338,6 +341,16 @@ fn is_address(body: &Body, value: Value) -> bool {
     let is_cast = |value: Value| body[value].op == Op::PtrToInt;
     let sums = std::iter::successors(Some(value), |&sum| (body[sum].op == Op::Add).then_some(body[sum].args[0]));
     sums.take(8).any(|sum| is_cast(sum) || (body[sum].op == Op::Add && is_cast(body[sum].args[1])))
+}
+
+/// As [`is_address`], but it may also have been moved back or rounded.
+fn is_moved_address(body: &Body, value: Value) -> bool {
+    let before = |&moved: &Value| {
+        let is_move = matches!(body[moved].op, Op::Add | Op::And | Op::Or)
+            || (body[moved].op == Op::Sub && !is_address(body, body[moved].args[1]));
+        is_move.then_some(body[moved].args[0])
+    };
+    std::iter::successors(Some(value), before).take(8).any(|step| is_address(body, step))
 }
 
 /// Whether a shift, product or quotient is one half of rounding to a multiple, as in `x / 16 * 16`.
