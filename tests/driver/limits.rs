@@ -242,6 +242,34 @@ fn a_call_tree_that_must_be_copied_is_refused_once() {
     assert_eq!(errors.matches("error:").count(), 1);
 }
 
+#[test]
+fn recursion_through_an_address_is_not_inlined_round_and_round() {
+    let source = wir(
+        "test.wir",
+        "internal func @twice(%out: ptr, %n: i32, %next: ptr) {
+           %more = icmp sgt %n, 0
+           branch %more, again, done
+         again:
+           %less = sub %n, 1
+           call_indirect %next(%out, %less)
+           call_indirect %next(%out, %less)
+           jump done
+         done:
+           return
+         }
+         internal func @visit(%out: ptr, %n: i32) {
+           store volatile %out, %n
+           call @twice(%out, %n, @visit)
+           return
+         }
+         kernel @main(%out: ptr, %n: i32) {
+           call @visit(%out, %n)
+           return
+         }",
+    );
+    assert_compiles_everywhere(&source, 20_000);
+}
+
 /// Loops that ask to be unrolled in full, one after another.
 fn kernel_of_long_loops(name: &str, loops: usize, rounds: usize) -> String {
     let code = lines(loops, |this, next| {

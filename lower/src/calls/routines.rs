@@ -8,12 +8,15 @@ use std::ops::Range;
 use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{
-    Block, Body, Builder, Edge, EntityRef, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage, Loc, Mem,
-    Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
+    Block, Body, Builder, Edge, EntityRef, Flags, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage,
+    Loc, Mem, Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
 };
 
 /// The private global that holds the frames. Islands never nest, so one serves them all.
 const STACK_NAME: &str = "warpline.stack";
+/// Each variable may become an argument of every jump into a routine and out of it. Past this many such arguments,
+/// values wait in memory.
+const MOST_ARGUMENTS: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Routine(u32);
@@ -142,6 +145,7 @@ impl Routines {
             slot_offsets: Table::new(body.slots.len(), None, scratch),
             stack,
             align: 4,
+            variables_left: MOST_ARGUMENTS / resumptions.len().max(1),
         };
         for data in self.all.values_mut().filter(|data| data.recursive) {
             for slot in data.slots.clone().map(Slot::new) {
@@ -232,6 +236,8 @@ impl Stack {
 #[derive(Clone, Copy)]
 enum Home {
     Variable(Var),
+    /// The address of a slot. Its accesses are volatile, or the optimiser would make it a variable after all.
+    Slot(Value),
     Frame(Stack, u32),
 }
 
@@ -241,6 +247,7 @@ struct Saver<'a> {
     slot_offsets: Table<'a, Slot, Option<u32>>,
     stack: Option<Stack>,
     align: u32,
+    variables_left: usize,
 }
 
 impl Saver<'_> {
@@ -265,6 +272,10 @@ impl Saver<'_> {
         let mut b = Builder::before(body, user);
         match home {
             Home::Variable(var) => b.get(var),
+            Home::Slot(address) => {
+                let load = b.load_with(ty, address, Mem::aligned(4));
+                b.flag(load, Flags::VOLATILE)
+            }
             Home::Frame(stack, offset) => {
                 let address = stack.address(&mut b, Type::ptr(Space::Private), offset);
                 b.load_with(ty, address, Mem::aligned(4))
@@ -281,7 +292,13 @@ impl Saver<'_> {
             let address = stack.address(&mut b, Type::ptr(Space::Private), offset);
             b.store_with(address, value, Mem::aligned(4));
             Home::Frame(stack, offset)
+        } else if self.variables_left == 0 {
+            let address = b.slot(ty.bytes().next_multiple_of(4), 4);
+            let store = b.store_with(address, value, Mem::aligned(4));
+            b.flag(store, Flags::VOLATILE);
+            Home::Slot(address)
         } else {
+            self.variables_left -= 1;
             let var = b.variable(ty);
             b.set(var, value);
             Home::Variable(var)

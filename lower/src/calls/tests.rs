@@ -191,3 +191,32 @@ fn an_undefined_callee_is_reported_with_its_call_chain() {
         "{error}"
     );
 }
+
+#[test]
+fn many_values_across_many_calls_wait_in_memory() {
+    let with_calls = |count: usize| {
+        let mut text = String::from(
+            "internal func @next(%n: i32) -> i32 {
+               %is_odd: i1 = trunc %n
+               branch %is_odd, again, done(%n)
+             again:
+               %even = add %n, 1
+               %rest = call @next(%even)
+               jump done(%rest)
+             done(%result: i32):
+               return %result
+             }
+             internal func @f(%s0: i32) -> i32 {\n",
+        );
+        (0..count).for_each(|i| writeln!(text, "%a{i} = add %s0, {i}\n%v{i} = call @next(%a{i})").unwrap());
+        (0..count).for_each(|i| writeln!(text, "%m{i} = mul %s{i}, 31\n%s{} = xor %m{i}, %v{i}", i + 1).unwrap());
+        text + &format!("return %s{count}\n}}")
+    };
+    let arguments = |count| {
+        let module = flattened(program(&with_calls(count)), 64).unwrap();
+        let body = &module[module.kernels().next().unwrap()].body;
+        body.blocks().flat_map(|block| body.out_edges(block)).map(|edge| body.edge_args(edge).len()).sum::<usize>()
+    };
+    assert_flattens(&with_calls(400), 64);
+    assert!(arguments(1600) < 4 * arguments(400));
+}

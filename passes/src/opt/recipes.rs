@@ -6,6 +6,7 @@ use super::work::Work;
 use super::{OptLevel, inline_call};
 use crate::coro::elide::{Frames, Haste};
 use crate::coro::{self, Coroutines, Findings, awaits};
+use warpline_ir::analysis::CallGraph;
 use warpline_ir::{Body, FuncId, Inline, Module, Op, SecondaryMap};
 
 /// A function of at most this many values is inlined bottom-up.
@@ -64,6 +65,13 @@ impl Recipes {
             Inline::Auto if body.num_values() > SMALL && !is_urgent() => Inlining::Late,
             _ => Inlining::Early,
         };
+    }
+
+    /// Takes back the offers of functions that have turned out to be recursive.
+    pub fn withdraw_recursive(&mut self, module: &Module, graph: &CallGraph) {
+        for func in module.functions().keys().filter(|&func| graph.is_recursive(func)) {
+            self.inlining[func] = Inlining::Never;
+        }
     }
 
     /// Prepares a function for being inlined.
@@ -146,7 +154,7 @@ impl Recipes {
                 }
             }
         }
-        work.has_new_calls = false;
+        work.had_new_calls |= std::mem::take(&mut work.has_new_calls);
         if has_inlined {
             work.body.resolve_aliases();
             work.show("inline");

@@ -24,6 +24,8 @@ struct Schedule<'a, 'o> {
     observer: Option<Observer<'o>>,
     scratch: &'a mut Bump,
     findings: Findings,
+    /// Whether a callee's indirect call has become direct, which may close a cycle.
+    has_new_calls: bool,
 }
 
 pub(super) fn optimize_module(
@@ -42,6 +44,7 @@ pub(super) fn optimize_module(
         observer,
         scratch,
         findings: Findings::default(),
+        has_new_calls: false,
     };
     let graph_memory = Bump::new();
     let graph = CallGraph::new(module, &graph_memory);
@@ -52,6 +55,9 @@ pub(super) fn optimize_module(
         if module[func].kernel.is_none() && !module[func].body.is_empty() {
             schedule.optimize_callee(module, func, graph.is_recursive(func));
         }
+    }
+    if schedule.has_new_calls {
+        schedule.recipes.withdraw_recursive(module, &CallGraph::new(module, &graph_memory));
     }
 
     let mut roots = Roots::new(module);
@@ -87,9 +93,11 @@ impl Schedule<'_, '_> {
         module.with_body(func, |module, body| {
             let work = &mut Work::new((module, func, body), self.effort, self.observer.as_mut(), self.scratch);
             self.recipes.optimize_callee(work, &mut self.findings);
+            self.has_new_calls |= work.had_new_calls;
         });
         self.recipes.coroutines.iter_mut().for_each(|coroutines| coroutines.summarize(module, func, self.scratch));
-        if !is_recursive {
+        let calls_itself = |body: &Body| body.placed().any(|value| body[value].func() == Some(func));
+        if !is_recursive && !(self.has_new_calls && calls_itself(&module[func].body)) {
             self.recipes.offer(module, func);
         }
     }

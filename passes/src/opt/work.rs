@@ -50,6 +50,8 @@ pub(crate) struct Work<'a, 'o> {
     budget: usize,
     /// Whether an indirect call has become direct since the inliner last looked.
     pub has_new_calls: bool,
+    /// Whether the inliner has ever found that so.
+    pub had_new_calls: bool,
 }
 
 /// Shows the body to the observer, if there is one. A macro, so that it borrows only the fields it needs.
@@ -71,7 +73,20 @@ impl<'a, 'o> Work<'a, 'o> {
         let size = body.num_values();
         let budget = GROWTH.min(SHARED_GROWTH / sharers.max(1) + OWN_GROWTH * size) + size;
         let (rules, untyped) = (Rules::All, Untyped::Cut);
-        Self { module, func, body, scratch, level, copies, rules, untyped, observer, budget, has_new_calls: false }
+        Self {
+            module,
+            func,
+            body,
+            scratch,
+            level,
+            copies,
+            rules,
+            untyped,
+            observer,
+            budget,
+            has_new_calls: false,
+            had_new_calls: false,
+        }
     }
 
     pub fn show(&mut self, pass: &'static str) {

@@ -1,5 +1,6 @@
 //! A legalised module must compute what the original does.
 
+#[expect(dead_code, reason = "the tests of the text use the rest")]
 #[path = "../../../tests/ptx/samples.rs"]
 mod samples;
 #[path = "../../../../tests/acceptance/shapes.rs"]
