@@ -97,7 +97,8 @@ impl Schedule<'_, '_> {
         });
         self.recipes.coroutines.iter_mut().for_each(|coroutines| coroutines.summarize(module, func, self.scratch));
         let calls_itself = |body: &Body| body.placed().any(|value| body[value].func() == Some(func));
-        if !is_recursive && !(self.has_new_calls && calls_itself(&module[func].body)) {
+        let is_recursive = is_recursive || (self.has_new_calls && calls_itself(&module[func].body));
+        if !is_recursive {
             self.recipes.offer(module, func);
         }
     }
