@@ -64,6 +64,13 @@ pub fn expose_indirect_tail_calls(module: &mut Module) {
     }
 }
 
+const DISPATCHER_NAME: &str = "indirect_call";
+
+/// Whether this names a switch over callees or coroutines. It has arms that no thread takes, given what it is passed.
+pub fn is_dispatcher(name: &str) -> bool {
+    name.starts_with(DISPATCHER_NAME) || name.starts_with(warpline_passes::coro::DISPATCHER_PREFIX)
+}
+
 /// Sends the calls with these opcodes to dispatchers that have no body yet. Returns each, and its possible callees.
 fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
     let mut calls: Vec<(FuncId, Value)> = Vec::new();
@@ -87,7 +94,7 @@ fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(Fun
         let results =
             if is_tail { module[caller].results.to_vec() } else { body.results(call).map(|r| body.ty(r)).collect() };
         let dispatcher = *by_signature.entry(Signature { params, results }).or_insert_with_key(|signature| {
-            let name = module.unused_name("indirect_call");
+            let name = module.unused_name(DISPATCHER_NAME);
             let params = [&[Type::PTR], &signature.params[..]].concat();
             let func = module.add_function(Function::new(name, Linkage::Internal, &params, &signature.results));
             dispatchers.push((func, callees.remove(signature).unwrap_or_default()));

@@ -4,7 +4,8 @@ use super::Coroutines;
 use super::header::{FIELD, STATE, load_allocation};
 use warpline_ir::{Body, Builder, FuncId, Function, Imm, Linkage, Module, Op, Type};
 
-pub(super) const PREFIX: &str = "warpline.coro.";
+/// How the names of the dispatchers start.
+pub const PREFIX: &str = "warpline.coro.";
 
 /// The two functions `(handle)` that stand for `coro_resume` and `coro_destroy`.
 #[derive(Clone, Copy)]

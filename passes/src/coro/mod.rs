@@ -21,6 +21,8 @@ mod owners;
 mod points;
 pub(crate) mod split;
 
+pub use dispatch::PREFIX as DISPATCHER_PREFIX;
+
 use dispatch::Dispatchers;
 use escape::Summary;
 use warpline_ir::scratch::Bump;

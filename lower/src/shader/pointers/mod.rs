@@ -22,6 +22,7 @@ pub use guard::{guard_host_pointers, guard_strays};
 
 use super::abi::{StateLayout, Word};
 use super::program::{Length, Root, RootData, Shader};
+use crate::calls::is_dispatcher;
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::{Access, is_access};
@@ -82,12 +83,16 @@ impl Resolver<'_> {
         let (mut sites, mut strays) = (List::new_in(scratch), Vec::new());
         let insts = cfg.order().iter().flat_map(|&block| body.insts(block));
         for value in insts.filter(|&value| is_access(body[value].op)) {
-            let reached = self.reached(body, value, targets[body[value].args[0]], &objects);
+            let mut reached = self.reached(body, value, targets[body[value].args[0]], &objects);
             if reached.contains(&Object::FOREIGN) {
-                if is_guarded {
+                if !is_guarded {
+                    strays.push(Stray { access: value, may_be_own: reached.len() > 1 });
+                } else if module.call_chain(func, body, body.loc(value)).any(|(name, _)| is_dispatcher(name)) {
+                    // Its guard traps if the arm is ever taken. The foreign object sorts first.
+                    reached = &reached[1..];
+                } else {
                     return Err(module.locate(foreign_pointer(options), func, body, body.loc(value)));
                 }
-                strays.push(Stray { access: value, may_be_own: reached.len() > 1 });
             }
             sites.push(Site { value, objects: reached, is_copy: copies::is_copy(body, &users, value) });
         }
