@@ -18,12 +18,6 @@ impl<'a> Cfg<'a> {
     /// Searches from the entry. Every reachable block must have a terminator.
     pub fn new(body: &Body, scratch: &'a Bump) -> Self {
         let blocks = body.num_blocks();
-        // Most functions, and nearly all small ones.
-        if blocks == 1 {
-            let (position, incoming) = (Table::new(1, 0, scratch), Groups::new(1, &[], scratch));
-            let (order, search) = (scratch.alloc([body.entry()]), scratch.alloc([(body.entry(), 0)]));
-            return Self { order, position, incoming, search };
-        }
         let mut position = Table::new(blocks, UNREACHED, scratch);
         let mut order = List::with_capacity_in(blocks, scratch);
         let mut search = List::with_capacity_in(blocks, scratch);

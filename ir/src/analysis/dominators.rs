@@ -23,10 +23,6 @@ impl<'a> Dominators<'a> {
     /// Builds the tree of the reachable blocks.
     pub fn new(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Self {
         let mut nodes = Table::new(body.num_blocks(), Node::default(), scratch);
-        if let &[entry] = cfg.order() {
-            nodes[entry].size = 1;
-            return Self { nodes, preorder: scratch.alloc([entry]) };
-        }
         for (&(block, _), &parent) in cfg.search.iter().zip(immediate_dominators(body, cfg, scratch)).skip(1) {
             nodes[block].parent = cfg.search[parent as usize].0;
         }

@@ -17,7 +17,7 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;
 
-use warpline_ir::{Block, Body, Builder, Inst, Value};
+use warpline_ir::{Block, Body, Builder, Inst, Op, Value};
 
 /// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at
 /// each in linear time.
@@ -44,4 +44,11 @@ pub fn open_before(body: &mut Body, anchor: Value) -> (Builder<'_>, Block) {
     let mut builder = Builder::at_end(body, head);
     builder.loc = loc;
     (builder, rest)
+}
+
+/// What a pointer is an offset from, as far as a few sums and casts show.
+pub fn traced_base(body: &Body, pointer: Value) -> Value {
+    const MOST_TRACED: usize = 16;
+    let step = |&from: &Value| matches!(body[from].op, Op::PtrAdd | Op::SpaceCast).then(|| body[from].args[0]);
+    std::iter::successors(Some(pointer), step).take(MOST_TRACED).last().unwrap_or(pointer)
 }

@@ -4,14 +4,14 @@
 //! and a merged store where the last did.
 
 use super::known_alignment::KnownAlignment;
+use super::traced_base;
 use smallvec::SmallVec;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Flags, Function, Imm, Mem, Module, Op, Space, Traits, Type, Value};
 
 const WIDEST: u32 = 16;
-/// An access moves past at most this many others, and its pointer is traced through at most this many steps.
+/// An access moves past at most this many others.
 const MOST_PASSED: usize = 128;
-const MOST_TRACED: usize = 16;
 
 /// Merges accesses to scalars of at least `narrowest` bytes. `body` is `function`'s. `is_aligned` says, by position,
 /// which pointer parameters are known to be multiples of 16.
@@ -169,10 +169,7 @@ impl Merger<'_> {
         if spaces[0] != spaces[1] && !spaces.contains(&Some(Space::Generic)) {
             return true;
         }
-        let [a, b] = [a, b].map(|pointer| {
-            let step = |&from: &Value| matches!(body[from].op, Op::PtrAdd | Op::SpaceCast).then(|| body[from].args[0]);
-            std::iter::successors(Some(pointer), step).take(MOST_TRACED).last().unwrap_or(pointer)
-        });
+        let [a, b] = [a, b].map(|pointer| traced_base(body, pointer));
         let param = |root: Value| {
             let is_argument = body[root].op == Op::Param && body.block_of(root) == Some(body.entry());
             is_argument.then(|| self.function.params[body[root].number() as usize])

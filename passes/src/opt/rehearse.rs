@@ -29,30 +29,29 @@ pub(super) struct Rehearsal {
 }
 
 pub(super) struct Rehearser<'a> {
-    /// Each value's latest run, with the low bit set if it was known in that, and then its base and bits.
-    known: Table<'a, Value, (u32, Value, u64)>,
-    /// An even number.
+    /// What is known of each value, and in which run that was found.
+    known: Table<'a, Value, (u32, Option<Known>)>,
     run: u32,
 }
 
 impl<'a> Rehearser<'a> {
     pub fn new(body: &Body, scratch: &'a Bump) -> Self {
-        Self { known: Table::new(body.num_values(), (0, Value::NONE, 0), scratch), run: 2 }
+        Self { known: Table::new(body.num_values(), (0, None), scratch), run: 1 }
     }
 
     /// Forgets all that earlier blocks computed.
     pub fn restart(&mut self) {
-        self.run += 2;
+        self.run += 1;
     }
 
     pub fn set(&mut self, value: Value, known: Option<Known>) {
-        self.known[value] = known.map_or((self.run, Value::NONE, 0), |known| (self.run + 1, known.base, known.bits));
+        self.known[value] = (self.run, known);
     }
 
     pub fn get(&self, body: &Body, value: Value) -> Option<Known> {
         match (self.known[value], body.as_const(value)) {
             (_, Some(bits)) => Some(Known { base: Value::NONE, bits }),
-            ((run, base, bits), _) if run >= self.run => (run > self.run).then_some(Known { base, bits }),
+            ((run, known), _) if run == self.run => known,
             _ => body.ty(value).is_ptr().then(|| {
                 let (base, offset) = split_offset(body, value);
                 Known { base, bits: offset as u64 }

@@ -2,7 +2,8 @@
 
 use super::super::text::{Arg, Class, SHORT_BASE, SHORT_NULL, View, is_short_pointer, space_suffix, suffix};
 use super::Writer;
-use warpline_ir::{Body, Op, Space, Type, Value};
+use crate::common::traced_base;
+use warpline_ir::{Op, Space, Type, Value};
 
 impl Writer<'_> {
     pub(super) fn convert(&mut self, value: Value) {
@@ -89,19 +90,12 @@ impl Writer<'_> {
     fn keep_null(&mut self, value: Value, converted: Arg, old_null: i64, new_null: i64) {
         let inst = self.body[value];
         let (result, to) = (self.reg(value), Class::of(inst.ty).suffix());
-        if is_in_a_variable(self.body, inst.args[0]) {
+        // An offset from anything but a variable may be null plus nothing.
+        if matches!(self.body[traced_base(self.body, inst.args[0])].op, Op::GlobalAddr | Op::SlotAddr) {
             return self.text.inst(&["mov", to], &[result, converted]);
         }
         let (source, from) = (self.reg(inst.args[0]), Class::of(self.body.ty(inst.args[0])).suffix());
         let is_null = self.compute(Class::Pred, &["setp.eq", from], &[source, Arg::Int(old_null)]);
         self.text.inst(&["selp", to], &[result, Arg::Int(new_null), converted, is_null]);
     }
-}
-
-/// Whether a pointer is plainly in a global or a slot. An offset from any other may be null plus nothing.
-fn is_in_a_variable(body: &Body, pointer: Value) -> bool {
-    const MOST_STEPS: usize = 16;
-    let base = |&from: &Value| matches!(body[from].op, Op::PtrAdd | Op::SpaceCast).then(|| body[from].args[0]);
-    let mut bases = std::iter::successors(Some(pointer), base).take(MOST_STEPS);
-    bases.any(|base| matches!(body[base].op, Op::GlobalAddr | Op::SlotAddr))
 }
