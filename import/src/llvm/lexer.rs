@@ -85,17 +85,33 @@ impl<'a> Lexer<'a> {
     /// Moves past `len` bytes on this line, and on to the next token.
     #[inline]
     pub fn advance(&mut self, len: usize) {
-        self.pos += len;
-        self.pos += usize::from(self.peek() == b' ');
-        if matches!(self.peek(), 0..=b' ' | b';') {
+        let (bytes, mut pos) = (self.text.as_bytes(), self.pos + len);
+        let mut next = bytes.get(pos);
+        if next == Some(&b' ') {
+            pos += 1;
+            next = bytes.get(pos);
+        }
+        self.pos = pos;
+        if matches!(next, Some(0..=b' ' | b';')) {
             self.skip_space();
         }
     }
 
+    #[inline(never)]
     fn skip_space(&mut self) {
+        // From one instruction to the next, as LLVM prints them.
+        if let [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] = self.rest() {
+            (self.line, self.line_start, self.pos) = (self.line + 1, self.pos + 1, self.pos + 3);
+            return;
+        }
+        self.skip_any_space();
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         loop {
+            self.pos += self.rest().iter().take_while(|&&byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
             match self.peek() {
-                b' ' | b'\t' | b'\r' => self.pos += 1,
                 b'\n' => {
                     self.pos += 1;
                     self.line += 1;
@@ -151,9 +167,7 @@ impl<'a> Lexer<'a> {
     /// The keyword, number or bare name at the cursor; empty if there is none.
     #[inline]
     pub fn peek_word(&self) -> &'a str {
-        let rest = self.rest();
-        let len = rest.iter().position(|&byte| !IN_WORD[usize::from(byte)]).unwrap_or(rest.len());
-        self.text.get(self.pos..self.pos + len).unwrap_or_default()
+        self.text.get(self.pos..self.pos + word_length(self.rest())).unwrap_or_default()
     }
 
     #[inline]
@@ -172,6 +186,16 @@ impl<'a> Lexer<'a> {
         found
     }
 
+    /// Eats exactly this text, which has no line end. It is a short cut through what LLVM usually prints.
+    #[inline(always)]
+    pub fn eat_text(&mut self, text: &str) -> bool {
+        let found = self.rest().starts_with(text.as_bytes());
+        if found {
+            self.advance(text.len());
+        }
+        found
+    }
+
     #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected_word(word)) }
@@ -180,14 +204,16 @@ impl<'a> Lexer<'a> {
     /// The next eight bytes, with zeros past the end. Common tokens are matched on these without further checks.
     #[inline(always)]
     pub fn window(&self) -> [u8; 8] {
-        match self.text.as_bytes().get(self.pos..self.pos + 8).and_then(|bytes| bytes.try_into().ok()) {
-            Some(bytes) => bytes,
-            None => std::array::from_fn(|ahead| self.peek_at(ahead)),
-        }
+        self.rest().first_chunk().copied().unwrap_or_else(|| self.last_window())
+    }
+
+    #[cold]
+    fn last_window(&self) -> [u8; 8] {
+        std::array::from_fn(|ahead| self.peek_at(ahead))
     }
 
     /// Reads a number of up to seven digits, as nearly all are.
-    #[inline(always)]
+    #[inline(never)]
     pub fn short_number(&mut self) -> Option<u32> {
         let mut number = 0;
         for (len, byte) in self.window().into_iter().enumerate() {
@@ -383,6 +409,15 @@ fn find(byte: u8, text: &[u8]) -> Option<usize> {
     One::new(byte).find(text)
 }
 
+/// It goes by chunks, so that the end of the text is looked for once in eight bytes.
+#[inline(never)]
+fn word_length(text: &[u8]) -> usize {
+    let end_in = |bytes: &[u8]| bytes.iter().position(|&byte| !IN_WORD[usize::from(byte)]);
+    let (chunks, tail) = text.as_chunks::<8>();
+    let in_chunks = chunks.iter().enumerate().find_map(|(i, chunk)| Some(8 * i + end_in(chunk)?));
+    in_chunks.unwrap_or_else(|| 8 * chunks.len() + end_in(tail).unwrap_or(tail.len()))
+}
+
 fn count_lines(text: &[u8]) -> u32 {
     text.iter().filter(|&&byte| byte == b'\n').count() as u32
 }
@@ -393,7 +428,7 @@ fn find_brace(text: &[u8]) -> Option<(usize, u32)> {
     let (mut skipped, mut lines) = (0, 0);
     // With no branch for each byte, these become vector instructions.
     for chunk in text.as_chunks::<32>().0 {
-        if chunk.iter().fold(false, |any, byte| any | is_brace(byte)) {
+        if chunk.iter().fold(0, |highest, &byte| byte.max(highest)) >= b'{' && chunk.iter().any(is_brace) {
             break;
         }
         skipped += chunk.len();

@@ -9,6 +9,8 @@ use crate::llvm::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{Body, Flags, FuncId, Inline, Linkage, Loc, Op, Param, Str, Type, Value};
 
+const MOST_SPARE_VALUES: usize = 1024;
+
 struct Header<'a> {
     linkage: Linkage,
     is_kernel: bool,
@@ -66,7 +68,10 @@ impl<'a> Reader<'a> {
 
     pub(super) fn function_definition(&mut self, func: FuncId, mut bounds: LaunchBounds, lines: u32) -> Result<()> {
         let header = self.header()?;
-        self.code.start(Body::with_capacity(lines as usize * 9 / 8 + header.params.len() + 2, lines as usize / 16 + 1));
+        let values = lines as usize * 9 / 8 + header.params.len() + 2;
+        // A kernel will grow by inlining. Room that it never touches costs less than moving its tables.
+        let spare = if header.is_kernel || bounds.is_kernel { (2 * values).min(MOST_SPARE_VALUES) } else { 0 };
+        self.code.start(Body::with_capacity(values + spare, lines as usize / 16 + 1));
         self.code.loc = Loc::at(self.module[func].line, 0);
         self.locals.reset(lines);
         self.flow.reset(header.result);
@@ -190,6 +195,11 @@ impl<'a> Reader<'a> {
         let first_new = self.code.body.num_values();
         let val = self.instruction()?;
         self.code.check_growth()?;
+        // Clang puts this on nearly every access.
+        if let [b',', b' ', b'!', b't', b'b', b'a', b'a', b' ', b'!', b'0'..=b'9', ..] = self.lex.rest() {
+            self.lex.pos += ", !tbaa !".len();
+            self.lex.number::<u32>()?;
+        }
         while self.lex.eat(b',') {
             self.apply_attachment(first_new)?;
         }

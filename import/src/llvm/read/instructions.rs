@@ -69,10 +69,15 @@ pub fn flag(word: &str) -> Option<Flags> {
 
 impl Reader<'_> {
     pub(super) fn instruction(&mut self) -> Result<Val> {
+        // Half of all unoptimised code.
+        if self.lex.eat_word("load") {
+            return self.load();
+        }
+        if self.lex.eat_word("store") {
+            return self.store();
+        }
         let start = self.lex;
         match self.lex.word() {
-            "load" => self.load(),
-            "store" => self.store(),
             "getelementptr" => {
                 self.lex.eat_word("inbounds");
                 self.lex.eat_word("nuw");

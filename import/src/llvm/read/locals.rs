@@ -39,6 +39,19 @@ pub struct Locals<'a> {
     expected: Vec<(Name<'a>, usize)>,
 }
 
+/// Front ends number their names in order, so those that differ only in the last byte get neighbouring buckets. That
+/// keeps a large function's table in the processor's cache.
+fn hash_of(name: Name) -> u64 {
+    // hashbrown takes its bucket from the bottom bits and its tag from the top seven.
+    const NEXT_BUCKET_AND_TAG: u64 = 1 << 57 | 1;
+    match name {
+        Name::Text(text) if let [stem @ .., last] = text.as_bytes() => {
+            FxBuildHasher.hash_one(stem).wrapping_add(NEXT_BUCKET_AND_TAG.wrapping_mul(u64::from(*last)))
+        }
+        _ => FxBuildHasher.hash_one(name),
+    }
+}
+
 impl<'a> Locals<'a> {
     /// Forgets the last function, and makes room for one of this many lines.
     pub fn reset(&mut self, lines: u32) {
@@ -68,13 +81,13 @@ impl<'a> Locals<'a> {
 
     fn named_entry(&mut self, name: Name<'a>) -> &mut Local {
         let Self { named, positions, .. } = self;
-        let hash = FxBuildHasher.hash_one(name);
+        let hash = hash_of(name);
         if let Some(&position) = positions.find(hash, |&position| named[position as usize].0 == name) {
             return &mut named[position as usize].1;
         }
         let position = named.len();
         named.push((name, Local::Unseen));
-        let rehash = |&position: &u32| FxBuildHasher.hash_one(named[position as usize].0);
+        let rehash = |&position: &u32| hash_of(named[position as usize].0);
         // A function with this many names has one on most lines.
         if position == MANY_NAMES {
             positions.reserve(self.lines, rehash);

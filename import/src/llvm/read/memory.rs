@@ -74,7 +74,9 @@ impl Reader<'_> {
             }
             mem = mem.with_order(order, scope);
         }
-        if self.lex.eat_operand_comma() {
+        if self.lex.eat_text(", align ") {
+            mem = mem.with_align(self.alignment()?);
+        } else if self.lex.eat_operand_comma() {
             self.lex.expect_word("align")?;
             mem = mem.with_align(self.alignment()?);
         }
