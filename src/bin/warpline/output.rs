@@ -1,7 +1,7 @@
 //! Writing output files, so that a run which fails leaves the old ones as they were.
 
 use crate::Failure;
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use warpline::{Diagnostic, Diagnostics};
@@ -87,7 +87,7 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<Staged>> {
     let mut attempt = 0;
     let (mut file, temporary) = loop {
         let temporary = destination.with_file_name(format!(".warpline-{}-{attempt}", std::process::id()));
-        match File::create_new(&temporary) {
+        match create_like(&temporary, old.as_ref()) {
             // It is this run's other output, or another container's process has the same number.
             Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
             Err(error) if error.kind() == ErrorKind::PermissionDenied && old.is_some() => return Ok(None),
@@ -95,11 +95,26 @@ fn stage(path: &Path, bytes: &[u8]) -> io::Result<Option<Staged>> {
         }
     };
     let staged = Staged { temporary, destination };
-    if let Some(old) = old {
+    if let Some(old) = old
+        && file.metadata()?.permissions() != old.permissions()
+    {
         file.set_permissions(old.permissions())?;
     }
     file.write_all(bytes)?;
     Ok(Some(staged))
+}
+
+/// A new file that has the old one's permissions, as far as the umask lets it.
+fn create_like(path: &Path, old: Option<&Metadata>) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    if let Some(old) = old {
+        use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+        options.mode(old.mode() & 0o777);
+    }
+    #[cfg(not(unix))]
+    let _ = old;
+    options.write(true).create_new(true).open(path)
 }
 
 fn write_in_place(path: &Path, bytes: &[u8]) -> io::Result<()> {
