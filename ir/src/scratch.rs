@@ -9,6 +9,13 @@ pub use bumpalo::Bump;
 /// A vector in scratch memory.
 pub type List<'a, T> = bumpalo::collections::Vec<'a, T>;
 
+/// Never inlined: a pass runs once or twice in a small compile, so fetching its code costs more than a call.
+#[inline(never)]
+#[expect(clippy::mut_from_ref, reason = "the memory is newly allocated")]
+fn filled<V: Copy>(len: usize, value: V, scratch: &Bump) -> &mut [V] {
+    scratch.alloc_slice_fill_copy(len, value)
+}
+
 /// A value for each entity, in scratch memory. Entities made after the table have its default until they are set.
 pub struct Table<'a, K, V> {
     items: &'a mut [V],
@@ -19,9 +26,8 @@ pub struct Table<'a, K, V> {
 
 impl<'a, K: EntityRef, V: Copy> Table<'a, K, V> {
     /// A table with room for `len` entities, all `default`.
-    #[inline]
     pub fn new(len: usize, default: V, scratch: &'a Bump) -> Self {
-        Self { items: scratch.alloc_slice_fill_copy(len, default), default, scratch, key: PhantomData }
+        Self { items: filled(len, default, scratch), default, scratch, key: PhantomData }
     }
 
     /// A copy of the entry; the default for `NONE`.
@@ -31,10 +37,11 @@ impl<'a, K: EntityRef, V: Copy> Table<'a, K, V> {
     }
 
     #[cold]
-    fn grow(&mut self, index: usize) {
-        let items = self.scratch.alloc_slice_fill_copy(index + index / 2 + 8, self.default);
+    fn grow(&mut self, index: usize) -> &mut V {
+        let items = filled(index + index / 2 + 8, self.default, self.scratch);
         items[..self.items.len()].copy_from_slice(self.items);
         self.items = items;
+        &mut self.items[index]
     }
 }
 
@@ -50,10 +57,7 @@ impl<K: EntityRef, V> Index<K> for Table<'_, K, V> {
 impl<K: EntityRef, V: Copy> IndexMut<K> for Table<'_, K, V> {
     #[inline]
     fn index_mut(&mut self, key: K) -> &mut V {
-        if key.index() >= self.items.len() {
-            self.grow(key.index());
-        }
-        &mut self.items[key.index()]
+        if key.index() < self.items.len() { &mut self.items[key.index()] } else { self.grow(key.index()) }
     }
 }
 
@@ -68,12 +72,12 @@ impl<'a, K: EntityRef, V: Copy> Groups<'a, K, V> {
     /// Groups `pairs` by their keys, which are below `keys`. Each group keeps the order of `pairs`.
     pub fn new(keys: usize, pairs: &[(K, V)], scratch: &'a Bump) -> Self {
         let Some(&(_, filler)) = pairs.first() else { return Self { starts: &[], items: &[], key: PhantomData } };
-        let starts = scratch.alloc_slice_fill_copy(keys + 1, 0u32);
+        let starts = filled(keys + 1, 0u32, scratch);
         pairs.iter().for_each(|(key, _)| starts[key.index()] += 1);
         for key in 1..=keys {
             starts[key] += starts[key - 1];
         }
-        let items = scratch.alloc_slice_fill_copy(pairs.len(), filler);
+        let items = filled(pairs.len(), filler, scratch);
         for &(key, item) in pairs.iter().rev() {
             starts[key.index()] -= 1;
             items[starts[key.index()] as usize] = item;

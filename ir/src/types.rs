@@ -33,6 +33,18 @@ impl Space {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type(u8);
 
+// References, since an array that is indexed by value is first copied to the stack.
+const LANE_BITS: &[u8; 16] = &[0, 1, 8, 16, 32, 64, 16, 16, 32, 64, 64, 64, 64, 64, 64, 0];
+const LANE_BYTES: &[u8; 16] = &[0, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 8, 8, 8, 8, 0];
+const LANE_MASKS: &[u64; 16] = &{
+    let (mut masks, mut lane) = ([0; 16], 0);
+    while lane < masks.len() {
+        masks[lane] = ((1u128 << LANE_BITS[lane]) - 1) as u64;
+        lane += 1;
+    }
+    masks
+};
+
 impl Type {
     /// The type of an instruction that yields no value, or several.
     pub const VOID: Type = Type(0);
@@ -149,13 +161,13 @@ impl Type {
     /// The width of one lane in bits.
     #[inline]
     pub const fn bits(self) -> u32 {
-        [0, 1, 8, 16, 32, 64, 16, 16, 32, 64, 64, 64, 64, 64, 64, 0][self.lane().0 as usize]
+        LANE_BITS[self.lane().0 as usize] as u32
     }
 
     /// How many bytes a load or store of this type touches.
     #[inline]
     pub const fn bytes(self) -> u32 {
-        self.bits().div_ceil(8) * self.lanes()
+        LANE_BYTES[self.lane().0 as usize] as u32 * self.lanes()
     }
 
     /// The integer type with this type's width and lanes.
@@ -172,7 +184,7 @@ impl Type {
     #[doc(hidden)]
     #[inline]
     pub const fn mask(self) -> u64 {
-        if self.bits() == 0 { 0 } else { u64::MAX >> (64 - self.bits()) }
+        LANE_MASKS[self.lane().0 as usize]
     }
 
     /// Reads one lane's bits as a signed number.

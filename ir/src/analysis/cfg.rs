@@ -8,46 +8,55 @@ pub struct Cfg<'a> {
     order: &'a [Block],
     position: Table<'a, Block, u32>,
     incoming: Groups<'a, Block, Edge>,
+    has_cycle: bool,
     /// The depth-first search: each block in the order it was found, with its parent's place in this list.
     pub(super) search: &'a [(Block, u32)],
 }
 
 const UNREACHED: u32 = u32::MAX;
+/// During the search, a block's position says only whether the search is still below it.
+const OPEN: u32 = 0;
+const CLOSED: u32 = 1;
 
 impl<'a> Cfg<'a> {
     /// Searches from the entry. Every reachable block must have a terminator.
     pub fn new(body: &Body, scratch: &'a Bump) -> Self {
         let blocks = body.num_blocks();
+        let edges_from = |block| body.edge_numbers(body.terminator(block));
         let mut position = Table::new(blocks, UNREACHED, scratch);
-        let mut order = List::with_capacity_in(blocks, scratch);
-        let mut search = List::with_capacity_in(blocks, scratch);
-        let mut stack = List::with_capacity_in(blocks.min(64), scratch);
-        position[body.entry()] = 0;
-        search.push((body.entry(), 0));
-        stack.push((0, body.out_edges(body.entry())));
-        while let Some((found, edges)) = stack.last_mut() {
+        let order = scratch.alloc_slice_fill_copy(blocks, body.entry());
+        let search = scratch.alloc_slice_fill_copy(blocks, (body.entry(), 0));
+        // For each block found, the edges that the search has yet to follow. The parents in `search` are its stack.
+        let unfollowed = scratch.alloc_slice_fill_clone(blocks, &edges_from(body.entry()));
+        let mut edges = List::with_capacity_in(body.num_edges().min(2 * blocks), scratch);
+        let (mut at, mut found, mut first_closed, mut has_cycle) = (0, 1, blocks, false);
+        position[body.entry()] = OPEN;
+        loop {
             // Last edge first, so that a branch's true side comes first in reverse post-order.
-            match edges.next_back().map(|edge| body[edge].to) {
-                Some(to) if position[to] == UNREACHED => {
-                    position[to] = 0;
-                    search.push((to, *found));
-                    stack.push((search.len() as u32 - 1, body.out_edges(to)));
+            if let Some(edge) = unfollowed[at].next_back() {
+                let to = body[Edge::from_u32(edge)].to;
+                has_cycle |= position[to] == OPEN;
+                if position[to] == UNREACHED {
+                    position[to] = OPEN;
+                    (search[found], unfollowed[found]) = ((to, at as u32), edges_from(to));
+                    (at, found) = (found, found + 1);
                 }
-                Some(_) => {}
-                None => {
-                    order.push(search[*found as usize].0);
-                    stack.pop();
-                }
+                continue;
             }
+            let (block, parent) = search[at];
+            first_closed -= 1;
+            (order[first_closed], position[block]) = (block, CLOSED);
+            // While they are still in the processor's cache.
+            body.out_edges(block).rev().for_each(|edge| edges.push((body[edge].to, edge)));
+            if at == 0 {
+                break;
+            }
+            at = parent as usize;
         }
-        order.reverse();
-        let mut edges = List::with_capacity_in(body.num_edges().min(2 * order.len()), scratch);
-        for (i, &block) in order.iter().enumerate() {
-            position[block] = i as u32;
-            edges.extend(body.out_edges(block).map(|edge| (body[edge].to, edge)));
-        }
-        let incoming = Groups::new(blocks, &edges, scratch);
-        Self { order: order.into_bump_slice(), position, incoming, search: search.into_bump_slice() }
+        edges.reverse();
+        let order = &order[first_closed..];
+        order.iter().enumerate().for_each(|(i, &block)| position[block] = i as u32);
+        Self { order, position, incoming: Groups::new(blocks, &edges, scratch), has_cycle, search: &search[..found] }
     }
 
     /// The reachable blocks in reverse post-order: each comes after all that dominate it.
@@ -81,8 +90,8 @@ impl<'a> Cfg<'a> {
     }
 
     /// Whether any block can run twice.
-    pub fn has_cycle(&self, body: &Body) -> bool {
-        self.order.iter().any(|&block| self.starts_cycle(body, block))
+    pub fn has_cycle(&self) -> bool {
+        self.has_cycle
     }
 }
 

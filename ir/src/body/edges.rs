@@ -3,16 +3,21 @@
 use super::{Body, EdgeData};
 use crate::{Block, Edge, Imm, Inst, Loc, Op, Type, Value};
 use cranelift_entity::{EntityList, EntityRef};
+use std::ops::Range;
 
 impl Body {
     /// A terminator's edges; none for any other instruction. It does not borrow the body.
     #[inline]
     pub fn edges_of(&self, value: Value) -> impl DoubleEndedIterator<Item = Edge> + ExactSizeIterator + Clone + use<> {
-        let range = match self.insts[value].imm {
-            Imm::Edges { first, count } => first.index()..first.index() + count as usize,
+        self.edge_numbers(value).map(Edge::from_u32)
+    }
+
+    #[inline]
+    pub(crate) fn edge_numbers(&self, value: Value) -> Range<u32> {
+        match self.insts[value].imm {
+            Imm::Edges { first, count } => first.as_bits()..first.as_bits() + count,
             _ => 0..0,
-        };
-        range.map(Edge::new)
+        }
     }
 
     /// The edges that leave a finished block. It does not borrow the body.

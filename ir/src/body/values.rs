@@ -6,8 +6,22 @@ use cranelift_entity::{EntityList, EntityRef};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-pub(super) fn floating_hash(inst: &Inst) -> u64 {
-    FxBuildHasher.hash_one((inst.ty, inst.imm))
+/// Among floating values, this and the opcode tell one from another.
+#[inline]
+fn floating_key(inst: &Inst) -> (Type, u64) {
+    let named = match inst.imm {
+        Imm::Bits(bits) => bits.get(),
+        Imm::Slot(slot) => slot.as_u32().into(),
+        Imm::Global(global) => global.as_u32().into(),
+        Imm::Func(func) => func.as_u32().into(),
+        _ => 0,
+    };
+    (inst.ty, named)
+}
+
+#[inline]
+fn floating_hash(inst: &Inst) -> u64 {
+    FxBuildHasher.hash_one(floating_key(inst))
 }
 
 impl Body {
@@ -39,7 +53,7 @@ impl Body {
     pub fn intern(&mut self, op: Op, ty: Type, imm: Imm) -> Value {
         let inst = Inst::new(op, ty, &[]).with_imm(imm);
         let hash = floating_hash(&inst);
-        let same = |&v: &Value| (self.insts[v].ty, self.insts[v].imm) == (ty, imm);
+        let same = |&v: &Value| self.insts[v].op == op && floating_key(&self.insts[v]) == floating_key(&inst);
         if let Some(&value) = self.floating.find(hash, same) {
             return value;
         }

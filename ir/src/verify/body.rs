@@ -68,10 +68,14 @@ impl Verifier<'_> {
     }
 
     /// Records a problem with an instruction, in a sentence that starts with its opcode. True if there is none.
+    #[inline]
     pub fn report(&mut self, value: Value, checked: Checked) -> bool {
-        let Err(problem) = checked else { return true };
+        checked.map_err(|problem| self.report_problem(value, problem)).is_ok()
+    }
+
+    #[cold]
+    fn report_problem(&mut self, value: Value, problem: String) {
         self.report_at(self.body.loc(value), format!("`{}` {problem}", self.body[value].op));
-        false
     }
 
     fn tables(&self) -> Checked {
@@ -111,7 +115,7 @@ impl Verifier<'_> {
                 sound = false;
                 continue;
             }
-            self.report(value, types::check(self.module, self.function, body, value));
+            self.report(value, types::check(self.module, self.function, body, value, self.scratch));
             for edge in body.edges_of(value) {
                 self.report(value, self.arguments(edge));
             }

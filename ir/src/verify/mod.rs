@@ -40,11 +40,17 @@ type Checked = Result<(), String>;
 macro_rules! require {
     ($condition:expr, $($message:tt)*) => {
         if !$condition {
-            return Err(format!($($message)*));
+            return Err($crate::verify::problem(format_args!($($message)*)));
         }
     };
 }
 use require;
+
+/// Being cold, it moves the code that fails out of the way of the code that checks.
+#[cold]
+fn problem(message: std::fmt::Arguments) -> String {
+    message.to_string()
+}
 
 /// "1 argument", "2 arguments".
 fn counted(count: usize, noun: &str) -> String {

@@ -2,19 +2,18 @@
 
 use super::{Checked, counted, require};
 use crate::format::{self, Kind, Piece};
+use crate::scratch::Bump;
 use crate::{AtomicOp, Body, Function, Imm, Inst, Module, Op, Order, Shape, Space, Type, Value};
-use smallvec::SmallVec;
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
-pub fn check(module: &Module, function: &Function, body: &Body, value: Value) -> Checked {
-    let (mut operands, mut results) = (SmallVec::<[Type; 16]>::new(), SmallVec::<[Type; 16]>::new());
-    body.operands(value).iter().for_each(|&operand| operands.push(body.ty(operand)));
-    body.results(value).for_each(|result| results.push(body.ty(result)));
+pub fn check(module: &Module, function: &Function, body: &Body, value: Value, scratch: &Bump) -> Checked {
+    let operands = &*scratch.alloc_slice_fill_iter(body.operands(value).iter().map(|&operand| body.ty(operand)));
+    let results = &*scratch.alloc_slice_fill_iter(body.results(value).map(|result| body.ty(result)));
     let inst = &body[value];
     if let Some(arity) = inst.op.shape().arity() {
         require!(operands.len() == arity, "takes {}, not {}", counted(arity, "operand"), operands.len());
     }
-    Typing { module, function, inst, operands: &operands, results: &results }.check()
+    Typing { module, function, inst, operands, results }.check()
 }
 
 struct Typing<'a> {

@@ -16,6 +16,7 @@ impl Class {
     pub const ALL: [Class; 4] = [Class::Pred, Class::B16, Class::B32, Class::B64];
 
     /// The class of one lane of `ty`.
+    #[inline]
     pub fn of(ty: Type) -> Self {
         match ty.bits() {
             1 => Self::Pred,
@@ -26,12 +27,14 @@ impl Class {
     }
 
     pub const fn prefix(self) -> &'static str {
-        ["%p", "%rs", "%r", "%rd"][self as usize]
+        const PREFIXES: &[&str; 4] = &["%p", "%rs", "%r", "%rd"];
+        PREFIXES[self as usize]
     }
 
     /// The type of a move.
     pub fn suffix(self) -> &'static str {
-        [".pred", ".b16", ".b32", ".b64"][self as usize]
+        static SUFFIXES: [&str; 4] = [".pred", ".b16", ".b32", ".b64"];
+        SUFFIXES[self as usize]
     }
 }
 
@@ -96,7 +99,7 @@ pub enum View {
 
 /// The suffix for one lane of `ty`; floats have their own in every view but `Bits`.
 pub fn suffix(ty: Type, view: View) -> &'static str {
-    const INTS: [[&str; 4]; 3] =
+    static INTS: [[&str; 4]; 3] =
         [[".b8", ".b16", ".b32", ".b64"], [".s8", ".s16", ".s32", ".s64"], [".u8", ".u16", ".u32", ".u64"]];
     match (ty.lane(), view) {
         (Type::I1, _) => ".pred",
@@ -158,19 +161,24 @@ impl Text {
 
     /// Most of the text is registers, so each is put together in a word and copied whole, without a call of `memcpy`.
     #[inline]
-    fn register(&mut self, Reg { class, mut number }: Reg) -> &mut Self {
-        if number >= 100_000 {
-            return self.str(class.prefix()).number(number);
+    fn register(&mut self, Reg { class, number }: Reg) -> &mut Self {
+        if number >= 1000 {
+            return self.late_register(class, number);
         }
-        let (mut digits, mut len) = (0u64, 0);
-        while len == 0 || number != 0 {
-            (digits, len, number) = (digits << 8 | u64::from(b'0' + (number % 10) as u8), len + 1, number / 10);
-        }
+        let len = 1 + usize::from(number >= 10) + usize::from(number >= 100);
+        let three_digits =
+            u32::from_le_bytes(*b"000\0") + (number / 100) + ((number / 10 % 10) << 8) + ((number % 10) << 16);
+        let digits = u64::from(three_digits >> (8 * (3 - len)));
         let (prefix, prefix_len) = PACKED_PREFIXES[class as usize];
         let end = self.0.len() + prefix_len + len;
         self.0.extend_from_slice(&(digits << (8 * prefix_len) | u64::from(prefix)).to_le_bytes());
         self.0.truncate(end);
         self
+    }
+
+    #[inline(never)]
+    fn late_register(&mut self, class: Class, number: u32) -> &mut Self {
+        self.str(class.prefix()).number(number)
     }
 
     fn hex(&mut self, bits: u64, digits: u32) -> &mut Self {

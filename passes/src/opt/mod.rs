@@ -110,11 +110,9 @@ pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptL
 
 /// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
 /// compiler does not do it, and makes the code harder to read.
-pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &Bump) {
+pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &mut Bump) {
+    scratch.reset();
     let mut flow = Flow::new(body, scratch);
-    if !flow.cfg.has_cycle(body) {
-        return;
-    }
     let mut loops = flow.loops(body, scratch);
     let has_new_pointers = strides::walk_with_pointers(body, &flow, &loops, scratch);
     if has_new_pointers {
@@ -122,11 +120,13 @@ pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &Bump) {
         loops = flow.loops(body, scratch);
     }
     if unroll_partially::unroll_counted_loops(module, body, &flow, &loops, scratch) || has_new_pointers {
+        scratch.reset();
         let flow = Flow::new(body, scratch);
         let done = simplify::simplify(module, body, &flow, fold::Rules::All, scratch);
         let flow = if done.branches { Flow::new(body, scratch) } else { flow };
         dead_code::remove_dead_code(body, &flow.cfg, scratch);
     }
+    scratch.reset();
 }
 
 /// Folds, numbers values and removes dead code. It never copies a block, and brings in no new type, nor any opcode

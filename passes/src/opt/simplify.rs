@@ -21,7 +21,7 @@ pub(crate) fn simplify(module: &Module, body: &mut Body, flow: &Flow, rules: Rul
     let mut walk = Walk {
         flow,
         dead_edges: Table::new(body.num_edges(), false, scratch),
-        facts: Table::new(0, (Block::NONE, 0), scratch),
+        facts: Table::new(if body.num_blocks() > 1 { body.num_values() } else { 0 }, (Block::NONE, 0), scratch),
         folder: Folder::new(module, body, rules, Some(&flow.dominators), scratch),
     };
     for &block in flow.dominators.preorder() {

@@ -33,7 +33,7 @@ pub(crate) fn unroll_loops(
     budget: &mut usize,
     scratch: &Bump,
 ) -> bool {
-    if !flow.cfg.has_cycle(body) {
+    if !flow.cfg.has_cycle() {
         return false;
     }
     let loops = flow.loops(body, scratch);

@@ -203,7 +203,7 @@ impl<'a, 'o> Work<'a, 'o> {
                 show!(self, "forward");
             } else if may_return_to_inline && self.has_new_calls {
                 return false;
-            } else if !flow.cfg.has_cycle(self.body) {
+            } else if !flow.cfg.has_cycle() {
                 return true;
             } else {
                 let to_guard = hoist(self.module, self.body, (&flow, &loops, &aliases), may_guard, scratch);

@@ -78,7 +78,7 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
 
 fn block_order<'a>(body: &Body, scratch: &'a Bump) -> &'a [Block] {
     let cfg = Cfg::new(body, scratch);
-    if !cfg.has_cycle(body) {
+    if !cfg.has_cycle() {
         return cfg.order();
     }
     Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).order()
@@ -137,17 +137,24 @@ impl Writer<'_> {
     }
 
     /// A value's first register. A block parameter's lanes are followed by those that its edges write.
+    #[inline]
     fn register(&mut self, value: Value) -> Reg {
-        let inst = &self.body[value];
-        let class = Class::of(inst.ty);
-        if self.numbers[value] == UNASSIGNED {
-            let count = inst.ty.lanes() << u32::from(inst.op == Op::Param);
-            self.numbers[value] = self.temporaries(class, count).number;
-            if self.body.is_floating(value) {
-                self.floating.push(value);
-            }
+        let class = Class::of(self.body.ty(value));
+        match self.numbers[value] {
+            UNASSIGNED => self.assign_register(value, class),
+            number => Reg { class, number },
         }
-        Reg { class, number: self.numbers[value] }
+    }
+
+    #[inline(never)]
+    fn assign_register(&mut self, value: Value, class: Class) -> Reg {
+        let inst = &self.body[value];
+        let first = self.temporaries(class, inst.ty.lanes() << u32::from(inst.op == Op::Param));
+        self.numbers[value] = first.number;
+        if self.body.is_floating(value) {
+            self.floating.push(value);
+        }
+        first
     }
 
     fn reg(&mut self, value: Value) -> Arg<'static> {

@@ -10,17 +10,10 @@ use warpline_ir::{Body, Builder, Value, Var, ssa};
 use warpline_passes::opt::variable_for;
 
 /// Sends the entries of each such cycle through one header.
-pub fn make_reducible(body: &mut Body, scratch: &Bump) {
-    const SMALLEST_TANGLE: usize = 3;
-    if body.num_blocks() < SMALLEST_TANGLE {
-        return;
-    }
-    let cfg = Cfg::new(body, scratch);
-    if cfg.has_cycle(body)
-        && Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).has_irreducible_cycle()
-    {
-        remove_unreachable_blocks(body, &cfg);
-        give_cycles_headers(body, &cfg, &Table::new(0, false, scratch), scratch);
+pub fn make_reducible(body: &mut Body, cfg: &Cfg, scratch: &Bump) {
+    if Loops::new(body, cfg, &Dominators::new(body, cfg, scratch), scratch).has_irreducible_cycle() {
+        remove_unreachable_blocks(body, cfg);
+        give_cycles_headers(body, cfg, &Table::new(0, false, scratch), scratch);
         mend_dominance(body, scratch);
         ssa::construct(body, scratch);
     }

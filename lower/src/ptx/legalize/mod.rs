@@ -15,6 +15,7 @@ mod tests;
 
 use super::text::is_short_pointer;
 use crate::{TargetOptions, calls, common};
+use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Value};
 use warpline_passes::opt;
@@ -42,9 +43,12 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
         scratch.reset();
         module.with_body(func, |module, body| {
             let function = &module[func];
-            cycles::make_reducible(body, scratch);
             common::expand_bulk_memory(body, WIDEST_ACCESS);
-            if options.optimize {
+            let cfg = Cfg::new(body, scratch);
+            if cfg.has_cycle() {
+                cycles::make_reducible(body, &cfg, scratch);
+            }
+            if cfg.has_cycle() && options.optimize {
                 opt::unroll_partially(module, body, scratch);
             }
             // Only now, since the steps above can pass a pointer along an edge, where its space is lost.

@@ -25,6 +25,7 @@ impl Folder<'_> {
     }
 
     /// The bound of a sum, product or left shift in unlimited precision, as far as 64 bits can tell.
+    #[inline]
     pub(super) fn unwrapped_bound(&self, inst: &Inst) -> Option<u64> {
         let (a, b) = (self.bound(inst.args[0]), self.bound(inst.args[1]));
         match inst.op {

@@ -3,7 +3,7 @@
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Inst, Value};
+use warpline_ir::{Body, Imm, Inst, Value};
 
 pub(super) struct Numbering<'a> {
     /// Open addressing, at most half full. The hash is kept so that a miss touches no instruction.
@@ -24,13 +24,17 @@ pub(super) struct Entry {
 #[inline]
 fn hash(inst: &Inst) -> u32 {
     let [a, b, c] = inst.args.map(|arg| u64::from(arg.as_bits()));
-    FxBuildHasher.hash_one((a << 32 | b, c << 8 | inst.op as u64, inst.imm)) as u32
+    let operation = (a << 32 | b, c << 8 | inst.op as u64);
+    match inst.imm {
+        Imm::None => FxBuildHasher.hash_one(operation) as u32,
+        imm => FxBuildHasher.hash_one((operation, imm)) as u32,
+    }
 }
 
 impl<'a> Numbering<'a> {
     /// Starts with room for a good part of this many values.
     pub fn new(values: usize, scratch: &'a Bump) -> Self {
-        let slots = (values / 2).next_power_of_two().max(64);
+        let slots = (values * 3 / 4).next_power_of_two().max(64);
         Self { slots: scratch.alloc_slice_fill_copy(slots, (0, Value::NONE)), len: 0, scratch }
     }
 
@@ -62,7 +66,7 @@ impl<'a> Numbering<'a> {
 
     #[cold]
     fn grow(&mut self) {
-        let slots = self.scratch.alloc_slice_fill_copy(self.slots.len() * 4, (0, Value::NONE));
+        let slots = self.scratch.alloc_slice_fill_copy(self.slots.len() * 2, (0, Value::NONE));
         for &entry in self.slots.iter().filter(|entry| entry.1 != Value::NONE) {
             let mut at = entry.0 as usize & (slots.len() - 1);
             while slots[at].1 != Value::NONE {
