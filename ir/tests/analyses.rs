@@ -101,6 +101,8 @@ fn loops_match_their_definition() {
                 assert_eq!(around.any(|one| one == found), inside);
             }
         }
+        let comes_back = |from: usize| graph[from].iter().any(|&to| reaches(graph, to, from, None));
+        assert_eq!(cfg.has_cycle(), reachable().any(comes_back), "{graph:?}");
         // A graph is reducible if no cycle is left once the edges to dominators are gone.
         let onward = |from: usize| graph[from].iter().copied().filter(move |&to| !dominates(graph, to, from));
         let forward: Graph = (0..graph.len()).map(|from| onward(from).collect()).collect();
