@@ -5,6 +5,9 @@ mod compile;
 mod devices;
 mod examples;
 mod flags;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod heap;
 mod inputs;
 mod output;
 mod plain;
