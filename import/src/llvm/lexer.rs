@@ -409,7 +409,7 @@ fn find(byte: u8, text: &[u8]) -> Option<usize> {
     One::new(byte).find(text)
 }
 
-/// It goes by chunks, so that the end of the text is looked for once in eight bytes.
+/// The length of the word that starts the text. Chunks spare a test for the text's end at each byte.
 #[inline(never)]
 fn word_length(text: &[u8]) -> usize {
     let end_in = |bytes: &[u8]| bytes.iter().position(|&byte| !IN_WORD[usize::from(byte)]);

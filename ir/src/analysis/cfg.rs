@@ -46,7 +46,7 @@ impl<'a> Cfg<'a> {
             let (block, parent) = search[at];
             first_closed -= 1;
             (order[first_closed], position[block]) = (block, CLOSED);
-            // While they are still in the processor's cache.
+            // Gathered while the block's edges are still in the processor's cache.
             body.out_edges(block).rev().for_each(|edge| edges.push((body[edge].to, edge)));
             if at == 0 {
                 break;

@@ -21,7 +21,9 @@ fn floating_key(inst: &Inst) -> (Type, u64) {
 
 #[inline]
 fn floating_hash(inst: &Inst) -> u64 {
-    FxBuildHasher.hash_one(floating_key(inst))
+    // In halves, as this hash loses the top bits of a word, and round floats differ only there.
+    let (ty, named) = floating_key(inst);
+    FxBuildHasher.hash_one((ty, named as u32, (named >> 32) as u32))
 }
 
 impl Body {

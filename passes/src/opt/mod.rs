@@ -109,7 +109,7 @@ pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptL
 }
 
 /// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
-/// compiler does not do it, and makes the code harder to read.
+/// compiler does not do it, and makes the code harder to read. It resets `scratch`.
 pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &mut Bump) {
     scratch.reset();
     let mut flow = Flow::new(body, scratch);
