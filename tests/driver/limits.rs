@@ -270,6 +270,23 @@ fn recursion_through_an_address_is_not_inlined_round_and_round() {
     assert_compiles_everywhere(&source, 20_000);
 }
 
+#[test]
+fn copies_in_a_tangle_of_jumps_make_code_in_proportion() {
+    let size = |blocks: usize| {
+        let code = lines(blocks, |this, next| {
+            let far = (this * 37 + 11) % blocks;
+            format!(
+                "b{this}:\n%n{this} = load volatile i64, ptr %out\n\
+                 call void @llvm.memset.p0.i64(ptr %out, i8 0, i64 %n{this}, i1 false)\n\
+                 %c{this} = icmp eq i64 %n{this}, 0\nbr i1 %c{this}, label %b{next}, label %b{far}"
+            )
+        });
+        let declaration = "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)";
+        answer(&llvm(declaration, &format!("br label %b0\n{code}b{blocks}:")), Options::new(Target::Ptx)).unwrap()
+    };
+    assert!(size(400) < 6 * size(100));
+}
+
 /// Loops that ask to be unrolled in full, one after another.
 fn kernel_of_long_loops(name: &str, loops: usize, rounds: usize) -> String {
     let code = lines(loops, |this, next| {

@@ -43,12 +43,14 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
         scratch.reset();
         module.with_body(func, |module, body| {
             let function = &module[func];
-            common::expand_bulk_memory(body, WIDEST_ACCESS);
             let cfg = Cfg::new(body, scratch);
             if cfg.has_cycle() {
                 cycles::make_reducible(body, &cfg, scratch);
             }
-            if cfg.has_cycle() && options.optimize {
+            // Loops that copy memory come after, or a deep tangle's dispatcher would carry the counters of them all.
+            let blocks = body.num_blocks();
+            common::expand_bulk_memory(body, WIDEST_ACCESS);
+            if options.optimize && (cfg.has_cycle() || body.num_blocks() > blocks) {
                 opt::unroll_partially(module, body, scratch);
             }
             // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
