@@ -78,6 +78,21 @@ fn devices_and_links_take_output() {
     assert_has(&folder.read("real.ptx"), &[".entry"]);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_replaced_file_keeps_its_permissions() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    let path = folder.path().join("out.ptx");
+    // The usual umask cuts the last of these.
+    for mode in [0o600, 0o644, 0o777] {
+        folder.write("out.ptx", "old");
+        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
+        folder.run("compile main.ll -o out.ptx", 0);
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
 #[test]
 fn processes_share_a_cache_folder() {
     let folder = Folder::new();
