@@ -3,8 +3,8 @@
 //! Each takes `in`, with 32 bytes for each thread, and `out`, with 8.
 
 use std::fmt::Write;
-use warpline_ir::eval::{float_bits, float_value, scalar, sign_bit};
-use warpline_ir::{AtomicOp, FloatCond, Imm, IntCond, Module, Op, Scan, Shape, Type, text};
+use warpline_ir::eval::{float_bits, float_value, sign_bit};
+use warpline_ir::{AtomicOp, FloatCond, IntCond, Module, Op, Scan, Shape, Type, text};
 use warpline_run::Launch;
 
 /// Kernels for what takes more than one instruction to show.
@@ -77,17 +77,13 @@ fn edge_values(ty: Type) -> [u64; 16] {
 }
 
 /// Whether the opcode table fixes the result.
-fn is_specified(op: Op, from: Type, to: Type, [a, b, c]: [u64; 3]) -> bool {
+fn is_specified(op: Op, from: Type, to: Type, [a, b, _]: [u64; 3]) -> bool {
     let (number, half_range) = (float_value(from, a).trunc(), sign_bit(to) as f64);
     match op {
         Op::SDiv | Op::SRem => b != 0 && (a, b) != (sign_bit(from), from.mask()),
         Op::UDiv | Op::URem => b != 0,
         Op::Shl | Op::LShr | Op::AShr => b < from.bits().into(),
         Op::FMin | Op::FMax => (a | b) != sign_bit(from),
-        Op::Fma if from == Type::BF16 => {
-            let apply = |op, operands| scalar(op, from, from, Imm::None, operands).unwrap();
-            apply(op, [a, b, c]) == apply(Op::FAdd, [apply(Op::FMul, [a, b, 0]), c, 0])
-        }
         Op::FloatToSInt => (-half_range..half_range).contains(&number),
         Op::FloatToUInt => (0.0..2.0 * half_range).contains(&number),
         _ => true,

@@ -24,8 +24,11 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
         return None;
     }
     if inst.op == Op::Fma {
-        let product = b.fmul(inst.args[0], inst.args[1]);
-        return Some(b.fadd(product, inst.args[2]));
+        // The product is exact in f64.
+        let [x, y, addend] = inst.args.map(|arg| b.convert(Op::FConvert, Type::F64, arg));
+        let product = b.fmul(x, y);
+        let sum = sum_rounded_to_odd(b, product, addend);
+        return Some(b.convert(Op::FConvert, ty, sum));
     }
     // f32 has over twice the digits, so rounding to it first changes no sum, product, quotient or root.
     let wide = inst.args.map(|arg| arg.some().map_or(arg, |arg| b.convert(Op::FConvert, Type::F32, arg)));
@@ -124,6 +127,25 @@ fn narrow_rounded_to_odd(b: &mut Builder, source: Value) -> Value {
     let toward_zero = b.sub(bits, grew);
     let odd = b.or(toward_zero, changed);
     b.reinterpret(Type::F32, odd)
+}
+
+/// As [`narrow_rounded_to_odd`], for the sum of two f64.
+fn sum_rounded_to_odd(b: &mut Builder, x: Value, y: Value) -> Value {
+    let sum = b.fadd(x, y);
+    let part_of_y = b.fsub(sum, x);
+    let part_of_x = b.fsub(sum, part_of_y);
+    let (rest_of_x, rest_of_y) = (b.fsub(x, part_of_x), b.fsub(y, part_of_y));
+    let error = b.fadd(rest_of_x, rest_of_y);
+    let (bits, error_bits) = (b.reinterpret(Type::I64, sum), b.reinterpret(Type::I64, error));
+    let signs = b.xor(bits, error_bits);
+    let grew = b.lshr(signs, 63);
+    let toward_zero = b.sub(bits, grew);
+    let odd = b.or(toward_zero, 1);
+    let odd = b.reinterpret(Type::F64, odd);
+    // The error is NaN if the sum is not finite.
+    let zero = b.constant(Type::F64, 0);
+    let changed = b.fcmp(FloatCond::One, error, zero);
+    b.select(changed, odd, sum)
 }
 
 /// An `i64` that f64 holds exactly and that rounds to bf16 as `source` does: in a large one, the low bits give way to

@@ -27,6 +27,23 @@ fn legalising_keeps_every_result() {
     }
 }
 
+/// One random product in a few hundred is a tie, which the smallest addend must break.
+#[test]
+fn a_bf16_fma_without_the_instruction_rounds_once() {
+    let mut sample = samples::all().1.into_iter().find(|sample| sample.code.contains("bf16 = fma")).unwrap();
+    let mut legal = sample.module.clone();
+    super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..100 {
+        random.fill(&mut sample.launch.buffers[0]);
+        let [expected, actual] = [&sample.module, &legal].map(|module| {
+            let mut launch = sample.launch.clone();
+            interpret(module, &mut launch).map(|()| launch).unwrap()
+        });
+        sample.assert_same(&expected, &actual);
+    }
+}
+
 #[test]
 fn every_cycle_gets_one_entry() {
     let (scratch, mut tangles) = (Bump::new(), 0);
