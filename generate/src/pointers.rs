@@ -209,6 +209,25 @@ impl Writer<'_> {
         Some(())
     }
 
+    /// A tagged union of a pointer and a number. Shaders refuse it if the number comes from the host.
+    pub fn overlay(&mut self) -> Option<()> {
+        let pointer = self.pointer_where(|class| class.home.is_some())?;
+        let class = Class { space: pointer.class.home?, ..pointer.class.clone() };
+        let (address, number) = (self.cast(&pointer, class.space), self.number(I64, 0));
+        let (mut cell, is_pointer) = (self.slot(8, 8), self.condition());
+        put!(self, "store {cell}, {number}");
+        self.when(&is_pointer, |writer| put!(writer, "store {cell}, {address}"));
+        if self.one_in(2) {
+            let original = std::mem::replace(&mut cell, self.slot(8, 8));
+            put!(self, "memcpy {cell}, {original}, 8 align(8)");
+        }
+        let name = emit!(self, class.ty(), "load {cell}");
+        self.when(&is_pointer, |writer| writer.load_from(&Pointer { name, class }));
+        let bits = emit!(self, I64, "select {is_pointer}, i64 0, {}", emit!(self, I64, "load {cell}"));
+        self.observe(bits, I64);
+        Some(())
+    }
+
     fn compare_pointers(&mut self, first: &Pointer) -> Option<()> {
         let (unit, choice) = (first.class.content.unit(), self.below(4));
         if choice == 0 {

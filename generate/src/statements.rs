@@ -135,6 +135,7 @@ impl Writer<'_> {
             6 if self.dialect >= Dialect::Vulkan => {
                 put!(self, "fence {}", self.ordering("acquire release acq_rel seq_cst"))
             }
+            7 if self.dialect == Dialect::Native && self.one_in(2) => self.overlay()?,
             _ => self.contend()?,
         }
         Some(())

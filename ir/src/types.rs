@@ -158,6 +158,13 @@ impl Type {
         if self.is_ptr() { Some(Space::ALL[(self.0 - Self::PTR.0) as usize]) } else { None }
     }
 
+    /// Whether this is a pointer that a target may hold as an offset into its space, and so cannot carry other bits.
+    #[doc(hidden)]
+    #[inline]
+    pub const fn is_short_ptr(self) -> bool {
+        matches!(self.space(), Some(Space::Shared | Space::Constant | Space::Private))
+    }
+
     /// The width of one lane in bits.
     #[inline]
     pub const fn bits(self) -> u32 {

@@ -21,3 +21,4 @@ mod run_command;
 mod runtime;
 mod saved_files;
 mod support;
+mod unions;

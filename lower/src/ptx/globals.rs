@@ -1,7 +1,7 @@
 //! Global variables and their initialisers.
 
 use super::Context;
-use super::text::{Arg, SHORT_BASE, Text, is_short_pointer, space_suffix};
+use super::text::{Arg, SHORT_BASE, Text, space_suffix};
 use warpline_ir::analysis::CallGraph;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Global, GlobalId, Init, Linkage, Reloc, Space, Symbol, Type};
@@ -115,7 +115,7 @@ fn address(context: &Context, text: &mut Text, reloc: &Reloc) {
         Symbol::Global(_) if reloc.space == Space::Generic => text.str("generic(").str(name).str(")"),
         _ => text.str(name),
     };
-    text.offset(reloc.addend.wrapping_add(if is_short_pointer(Type::ptr(reloc.space)) { SHORT_BASE } else { 0 }));
+    text.offset(reloc.addend.wrapping_add(if Type::ptr(reloc.space).is_short_ptr() { SHORT_BASE } else { 0 }));
 }
 
 fn check(context: &Context) -> Diagnostics {

@@ -21,7 +21,7 @@ impl Class {
         match ty.bits() {
             1 => Self::Pred,
             8 | 16 => Self::B16,
-            64 if !is_short_pointer(ty) => Self::B64,
+            64 if !ty.is_short_ptr() => Self::B64,
             _ => Self::B32,
         }
     }
@@ -47,12 +47,7 @@ const PACKED_PREFIXES: [(u32, usize); 4] = {
     [packed(Class::Pred), packed(Class::B16), packed(Class::B32), packed(Class::B64)]
 };
 
-/// Whether this is a pointer that is a 32-bit offset into a window. Offset 0 is valid, so null is [`SHORT_NULL`].
-pub fn is_short_pointer(ty: Type) -> bool {
-    matches!(ty.space(), Some(Space::Shared | Space::Constant | Space::Private))
-}
-
-/// A null short pointer in a register.
+/// In a register a short pointer is a 32-bit offset into a window. Offset 0 is valid, so this is null.
 pub const SHORT_NULL: i64 = -1;
 /// As an integer or in memory, null is 0 and any other short pointer is its offset plus this.
 pub const SHORT_BASE: i64 = 1 << 32;
@@ -107,7 +102,7 @@ pub fn suffix(ty: Type, view: View) -> &'static str {
         (Type::BF16, View::Signed | View::Unsigned) => ".bf16",
         (Type::F32, View::Signed | View::Unsigned) => ".f32",
         (Type::F64, View::Signed | View::Unsigned) => ".f64",
-        _ if is_short_pointer(ty) => INTS[view as usize][2],
+        _ if ty.is_short_ptr() => INTS[view as usize][2],
         (lane, _) => INTS[view as usize][lane.bytes().max(1).ilog2() as usize],
     }
 }

@@ -155,7 +155,9 @@ impl Forwarder<'_> {
 
     fn load(&mut self, body: &mut Body, place: Known) {
         let load = place.value;
-        if let Some(known) = self.known.iter().find(|known| known.is_same_place(&place)) {
+        // Loading a short pointer drops any other bits that the place holds.
+        let is_whole = |known: &Known| known.ty == place.ty || !known.ty.is_short_ptr();
+        if let Some(known) = self.known.iter().find(|known| known.is_same_place(&place) && is_whole(known)) {
             let same = Builder::before(body, load).reinterpret(place.ty, known.value);
             body.replace(load, same);
             self.changed = true;

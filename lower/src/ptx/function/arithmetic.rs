@@ -1,6 +1,6 @@
 //! Integer and float arithmetic, comparisons and selection.
 
-use super::super::text::{Arg, Class, View, data_suffix, is_short_pointer, suffix};
+use super::super::text::{Arg, Class, View, data_suffix, suffix};
 use super::Writer;
 use warpline_ir::{Flags, Imm, Op, Type, Value};
 
@@ -159,7 +159,7 @@ impl Writer<'_> {
         let ty = self.body.ty(inst.args[0]);
         let (condition, view) = match inst.imm {
             // Null, and a pointer just before a window's first object, are negative offsets and must come first.
-            Imm::IntCond(cond) if cond.is_signed() || is_short_pointer(ty) => {
+            Imm::IntCond(cond) if cond.is_signed() || ty.is_short_ptr() => {
                 (INT_CONDITIONS[cond as usize], View::Signed)
             }
             Imm::IntCond(cond) => (INT_CONDITIONS[cond as usize], View::Unsigned),

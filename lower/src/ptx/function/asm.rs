@@ -1,6 +1,6 @@
 //! Inline PTX, with LLVM's template and constraint syntax.
 
-use super::super::text::{Arg, Class, Reg, is_short_pointer};
+use super::super::text::{Arg, Class, Reg};
 use super::Writer;
 use smallvec::SmallVec;
 use warpline_ir::{Diagnostic, Imm, Value};
@@ -57,7 +57,7 @@ impl Writer<'_> {
                 return Err(error.help("use `b`, `h`, `r`, `l`, `f` or `d` for a register, or `n` for a constant"));
             }
         };
-        if class == Class::B64 && is_short_pointer(ty) {
+        if class == Class::B64 && ty.is_short_ptr() {
             let offset = self.reg(operand);
             return Ok(self.compute(class, &["cvt.u64.u32"], &[offset]));
         }

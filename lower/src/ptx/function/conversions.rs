@@ -1,6 +1,6 @@
 //! Conversions between numbers, and between pointers.
 
-use super::super::text::{Arg, Class, SHORT_BASE, SHORT_NULL, View, is_short_pointer, space_suffix, suffix};
+use super::super::text::{Arg, Class, SHORT_BASE, SHORT_NULL, View, space_suffix, suffix};
 use super::Writer;
 use crate::common::traced_base;
 use warpline_ir::{Op, Space, Type, Value};
@@ -13,8 +13,8 @@ impl Writer<'_> {
         let from = self.body.ty(source);
         let (rounding, view) = match inst.op {
             Op::Trunc | Op::ZExt | Op::SExt if from == Type::I1 || to == Type::I1 => return self.boolean(value),
-            Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if is_short_pointer(from) => return self.lengthen(value),
-            Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if is_short_pointer(to) => return self.shorten(value),
+            Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if from.is_short_ptr() => return self.lengthen(value),
+            Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if to.is_short_ptr() => return self.shorten(value),
             Op::SpaceCast if to == Type::PTR => return self.plain(&["cvta.global.u64"], value),
             Op::SpaceCast => return self.plain(&["cvta.to.global.u64"], value),
             Op::PtrToInt | Op::IntToPtr | Op::Bitcast => return self.plain(&["mov", Class::of(to).suffix()], value),

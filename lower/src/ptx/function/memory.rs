@@ -1,6 +1,6 @@
 //! Addresses, loads, stores, atomics and fences.
 
-use super::super::text::{Arg, Class, View, data_suffix, is_short_pointer, space_suffix, suffix};
+use super::super::text::{Arg, Class, View, data_suffix, space_suffix, suffix};
 use super::Writer;
 use warpline_ir::{AtomicOp, Flags, Inst, Mem, MemScope, Op, Order, Space, Type, Value};
 
@@ -27,7 +27,7 @@ impl Writer<'_> {
         let ty = suffix(inst.ty, View::Signed);
         if let Some(index) = self.body.as_int(index) {
             let bytes = index.wrapping_mul(scale);
-            let bytes = if is_short_pointer(inst.ty) { Type::I32.signed(bytes as u64) } else { bytes };
+            let bytes = if inst.ty.is_short_ptr() { Type::I32.signed(bytes as u64) } else { bytes };
             return self.text.inst(&["add", ty], &[result, base, Arg::Int(bytes)]);
         }
         let (index, wide) = self.index_operand(index, inst.ty, scale);
@@ -45,7 +45,7 @@ impl Writer<'_> {
 
     /// An index as wide as `pointer`; or a narrower one, and the multiplication that widens it.
     fn index_operand(&mut self, index: Value, pointer: Type, scale: i64) -> (Arg<'static>, Option<&'static str>) {
-        if is_short_pointer(pointer) {
+        if pointer.is_short_ptr() {
             return (self.low_word(index), None);
         }
         let (whole, is_word) = (self.reg(index), self.body.ty(index) == Type::I32);

@@ -13,7 +13,7 @@ mod memory;
 mod subgroups;
 
 use super::Context;
-use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, is_short_pointer, space_suffix, suffix};
+use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, space_suffix, suffix};
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
@@ -238,7 +238,7 @@ fn immediate(ty: Type, bits: u64) -> Arg<'static> {
         Type::F32 => Arg::F32(bits as u32),
         Type::F64 => Arg::F64(bits),
         Type::I1 => Arg::Int(bits as i64),
-        _ if is_short_pointer(ty) => Arg::Int(if bits == 0 { SHORT_NULL } else { Type::I32.signed(bits) }),
+        _ if ty.is_short_ptr() => Arg::Int(if bits == 0 { SHORT_NULL } else { Type::I32.signed(bits) }),
         _ => Arg::Int(ty.signed(bits)),
     }
 }

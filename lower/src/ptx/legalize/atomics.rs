@@ -1,7 +1,6 @@
 //! Atomics that PTX lacks become compare-exchange loops on a whole word, and those on a thread's own memory, where
 //! PTX has none, become plain accesses.
 
-use super::super::text::is_short_pointer;
 use super::with;
 use crate::common::{for_each_from_last, open_before, updated};
 use warpline_ir::{AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
@@ -69,7 +68,7 @@ pub fn expand(body: &mut Body, sm: u32, locality: Locality) {
 
 fn is_native(inst: Inst, sm: u32) -> bool {
     use AtomicOp::*;
-    let is_word = inst.ty.bits() >= 32 && !is_short_pointer(inst.ty);
+    let is_word = inst.ty.bits() >= 32 && !inst.ty.is_short_ptr();
     match (inst.op, inst.mem().op) {
         (Op::AtomicLoad | Op::AtomicStore, _) => true,
         (Op::AtomicCas, _) | (_, Exchange | Add | And | Or | Xor | SMin | SMax | UMin | UMax) => is_word,

@@ -13,7 +13,6 @@ mod subgroups;
 #[cfg(test)]
 mod tests;
 
-use super::text::is_short_pointer;
 use crate::{TargetOptions, calls, common};
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
@@ -141,7 +140,7 @@ fn widen_access(b: &mut Builder, inst: Inst) -> Option<Value> {
     let ty = if inst.ty == Type::VOID { b.ty(stored) } else { inst.ty };
     let (in_memory, there, back) = match ty {
         Type::I1 => (Type::I8, Op::ZExt, Op::Trunc),
-        _ if is_short_pointer(ty) => (Type::I64, Op::PtrToInt, Op::IntToPtr),
+        _ if ty.is_short_ptr() => (Type::I64, Op::PtrToInt, Op::IntToPtr),
         _ => return None,
     };
     if inst.ty == Type::VOID {

@@ -26,6 +26,8 @@ struct Byte {
     used: bool,
     /// A load or store covers it, here or in a slot that it is copied with.
     typed: bool,
+    /// It is copied, filled, or accessed as several types, so it may hold any bits.
+    mixed: bool,
     /// The type of a load or store that starts here.
     ty: Type,
 }
@@ -56,10 +58,12 @@ impl ByteMap<'_> {
         let bytes = &mut self.bytes[first..=first + length];
         if bytes[0].ty != ty || ty == Type::VOID {
             (bytes[0].cut, bytes[length].cut) = (true, true);
+            let mixed = ty == Type::VOID || bytes[0].ty != Type::VOID;
             bytes[0].ty = better_type(bytes[0].ty, ty);
             for byte in &mut bytes[..length] {
                 byte.used = true;
                 byte.typed |= ty != Type::VOID;
+                byte.mixed |= mixed;
             }
         }
         first
@@ -70,7 +74,7 @@ impl ByteMap<'_> {
         let mut changed = false;
         for i in 0..length {
             let (x, y) = (self.bytes[a + i], self.bytes[b + i]);
-            let both = Byte { cut: x.cut | y.cut, used: true, typed: x.typed | y.typed, ty: better_type(x.ty, y.ty) };
+            let both = Byte { cut: x.cut | y.cut, typed: x.typed | y.typed, ty: better_type(x.ty, y.ty), ..x };
             changed |= x != both || y != both;
             (self.bytes[a + i], self.bytes[b + i]) = (both, both);
         }
@@ -162,6 +166,7 @@ fn cut(bytes: &[Byte], widest: usize, pieces: &mut List<Piece>) {
         }
         let room = 1 + bytes[at + 1..].iter().take(7).take_while(|byte| byte.used && !byte.cut).count();
         let ty = match bytes[at].ty {
+            ty if ty.is_short_ptr() && bytes[at].mixed && room == 8 => Type::I64,
             // An `i1` would lose the other bits of a byte that is also copied or read as part of a wider value.
             ty if ty != Type::VOID && ty != Type::I1 && ty.bytes() as usize <= room => ty,
             _ => Type::int(8 << (1 << room.ilog2() | widest | at).trailing_zeros()).unwrap_or(Type::I8),
