@@ -5,6 +5,7 @@
 //! nor those of a `branch` whose sides meet.
 
 mod atomics;
+mod counters;
 mod cycles;
 mod division;
 mod floats;
@@ -14,9 +15,10 @@ mod subgroups;
 mod tests;
 
 use crate::{TargetOptions, calls, common};
+use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Value};
+use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Unroll, Value};
 use warpline_passes::opt;
 
 /// The widest load or store, in bytes.
@@ -43,7 +45,9 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
         module.with_body(func, |module, body| {
             let function = &module[func];
             let cfg = Cfg::new(body, scratch);
+            let mut at_risk = SmallVec::new();
             if cfg.has_cycle() {
+                at_risk = counters::headers_at_risk(body, &cfg);
                 cycles::make_reducible(body, &cfg, scratch);
             }
             // Loops that copy memory come after, or a deep tangle's dispatcher would carry the counters of them all.
@@ -52,6 +56,7 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
             if options.optimize && (cfg.has_cycle() || body.num_blocks() > blocks) {
                 opt::unroll_partially(module, body, scratch);
             }
+            at_risk.into_iter().for_each(|header| body.set_unroll(header, Unroll::Never));
             // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
             if common::copy_by_value_params(function, body, scratch) {
                 common::expand_bulk_memory(body, WIDEST_ACCESS);
