@@ -11,7 +11,6 @@ pub type List<'a, T> = bumpalo::collections::Vec<'a, T>;
 
 /// Never inlined: a pass runs once or twice in a small compile, so fetching its code costs more than a call.
 #[inline(never)]
-#[expect(clippy::mut_from_ref, reason = "the memory is newly allocated")]
 fn filled<V: Copy>(len: usize, value: V, scratch: &Bump) -> &mut [V] {
     scratch.alloc_slice_fill_copy(len, value)
 }
