@@ -254,6 +254,7 @@ fn the_assembler_may_unroll_only_loops_that_it_counts_rightly() {
         ("%a", "add %i, 1", "ne %j, %b", true),
         ("%a", "add %i, -1", "ne %b, %j", true),
         ("5", "add %i, 2", "ne %i, %b", true),
+        ("0x7ffffff0", "add %i, 1", "ne %j, 5", true),
         ("%a", "add nsw %i, 1", "slt %j, %b", true),
         ("%a", "add nsw %i, 1", "ne %j, %b", false),
         ("0", "add %i, 1", "ne %j, %b", false),
@@ -271,4 +272,7 @@ fn the_assembler_may_unroll_only_loops_that_it_counts_rightly() {
         let artifact = lower(samples::parse(&source), &options).unwrap();
         assert_eq!(artifact.text().unwrap().contains("nounroll"), is_at_risk, "{source}");
     }
+    let by_switch = "kernel @k(%out: ptr, %a: i32) {\n  jump round(%a)\nround(%i: i32):\n  store volatile %out, %i\n  \
+                     %j = add %i, 1\n  switch %j, round(%j), 0x80000010: done\ndone:\n  return\n}";
+    assert_has(&compile_text(by_switch).unwrap(), &["nounroll"]);
 }

@@ -2,22 +2,26 @@
 //!
 //! Its unroller takes the distance from a counter to its bound as a signed number, and turns a test for equality into
 //! a signed one. A loop whose ends are 2^31 apart, or whose counter passes from the largest signed number to the least,
-//! then runs the wrong number of rounds.
+//! then runs the wrong number of rounds. On equality a distance that seems negative is harmless: it runs round by
+//! round. So is any miscount in the copy that partial unrolling makes, since the original loop finishes its work.
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
-use warpline_ir::{Block, Body, Flags, Imm, IntCond, Op, Value};
+use warpline_ir::{Block, Body, Flags, Imm, Inst, IntCond, Op, Value};
 
 /// The headers of such loops, and of a few that only look like them.
 pub fn headers_at_risk(body: &Body, cfg: &Cfg) -> SmallVec<[Block; 8]> {
     let mut headers = SmallVec::new();
-    for branch in cfg.order().iter().map(|&block| body[body.terminator(block)]).filter(|inst| inst.op == Op::Branch) {
-        let test = body[branch.args[0]];
-        if let Imm::IntCond(cond) = test.imm
+    for end in cfg.order().iter().map(|&block| body[body.terminator(block)]) {
+        if end.op == Op::Switch {
+            headers.extend(header_at_risk(body, cfg, IntCond::Eq, end.args[0], None));
+        } else if end.op == Op::Branch
+            && let Inst { imm: Imm::IntCond(cond), args: [a, b, _], .. } = body[end.args[0]]
             && (cond.is_signed() || matches!(cond, IntCond::Eq | IntCond::Ne))
         {
-            let [a, b, _] = test.args;
-            headers.extend([(a, b), (b, a)].into_iter().filter_map(|ends| header_at_risk(body, cfg, cond, ends)));
+            for (tested, bound) in [(a, b), (b, a)] {
+                headers.extend(header_at_risk(body, cfg, cond, tested, body.as_int(bound)));
+            }
         }
     }
     headers
@@ -33,7 +37,8 @@ fn split_sum(body: &Body, value: Value) -> (Value, i64) {
     }
 }
 
-fn header_at_risk(body: &Body, cfg: &Cfg, cond: IntCond, (tested, bound): (Value, Value)) -> Option<Block> {
+/// `bound` is `None` unless it is a constant.
+fn header_at_risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>) -> Option<Block> {
     // Past this many ways in, the loop is taken to be at risk, which bounds the time for each test.
     const MOST_EDGES: usize = 16;
     let (counter, offset) = split_sum(body, tested);
@@ -46,8 +51,8 @@ fn header_at_risk(body: &Body, cfg: &Cfg, cond: IntCond, (tested, bound): (Value
     let next = args.clone().find(|&arg| arg != counter && split_sum(body, arg).0 == counter)?;
     let step = split_sum(body, next).1;
     let is_plain_test = offset == 0 || offset == step;
-    let is_safe_from = |start: Value| match (body.as_int(start), body.as_int(bound)) {
-        (Some(start), Some(bound)) if (start | bound) >= 0 => true,
+    let is_safe_from = |start: Value| match (body.as_int(start), bound) {
+        (Some(start), Some(bound)) if (start | bound) >= 0 && (start < bound) == (step > 0) => true,
         _ if !cond.is_signed() && body[next].flags.contains(Flags::NSW) => true,
         (start, bound) => is_plain_test && (if step > 0 { start } else { bound }) == Some(0),
     };
