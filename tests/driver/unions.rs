@@ -2,7 +2,7 @@
 //! bits, which only CUDA would show, so these also check that no other bits pass through one.
 
 use crate::support::{Program, launch};
-use warpline::ir::Op;
+use warpline::ir::{Op, Type};
 
 const NUMBER: &str = "i64 0x123456789abcdef0";
 
@@ -70,4 +70,43 @@ fn a_loaded_pointer_does_not_stand_for_a_later_load_of_a_number() {
          %bits: i64 = load $cell",
         either()
     ));
+}
+
+#[test]
+fn a_tag_in_the_top_of_a_slots_address_is_not_put_in_a_short_pointer() {
+    let module = Program::new(&["kernel @main(%tag: i64, %out: ptr) {
+        slot $word size(4) align(4)
+        store volatile $word, i32 7
+        %high = shl %tag, 56
+        %tagged = ptr_add $word, %high * 1
+        store %out, %tagged
+        return
+    }"])
+    .optimized();
+    let body = &module.functions().values().next().unwrap().body;
+    let sums = Vec::from_iter(body.placed().filter(|&value| body[value].op == Op::PtrAdd).map(|sum| body.ty(sum)));
+    assert_eq!(sums, [Type::PTR]);
+}
+
+#[test]
+fn an_integer_that_shares_its_place_with_a_double_survives_demotion() {
+    let program = Program::new(&[&format!(
+        "kernel @main(%n: i32, %out: ptr) {{
+           slot $cell size(8) align(8)
+           store $cell, {NUMBER}
+           %is_double = icmp eq %n, 0
+           branch %is_double, double, join
+         double:
+           store $cell, f64 1.5
+           jump join
+         join:
+           %bits: i64 = load $cell
+           store %out, %bits
+           return
+         }}"
+    )]);
+    let module = program.optimized();
+    let body = &module.functions().values().next().unwrap().body;
+    assert!(body.placed().all(|value| body.ty(value) != Type::F64));
+    program.assert_gives(&launch(1, &[&1u32.to_le_bytes()], 2), &[0x9abc_def0, 0x1234_5678]);
 }

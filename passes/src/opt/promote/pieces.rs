@@ -26,7 +26,7 @@ struct Byte {
     used: bool,
     /// A load or store covers it, here or in a slot that it is copied with.
     typed: bool,
-    /// It is copied, filled, or accessed as several types, so it may hold any bits.
+    /// It may hold any bits: it is filled, copied from other memory, or accessed as several types.
     mixed: bool,
     /// The type of a load or store that starts here.
     ty: Type,
@@ -58,7 +58,7 @@ impl ByteMap<'_> {
         let bytes = &mut self.bytes[first..=first + length];
         if bytes[0].ty != ty || ty == Type::VOID {
             (bytes[0].cut, bytes[length].cut) = (true, true);
-            let mixed = ty == Type::VOID || bytes[0].ty != Type::VOID;
+            let mixed = ty != Type::VOID && bytes[0].ty != Type::VOID;
             bytes[0].ty = better_type(bytes[0].ty, ty);
             for byte in &mut bytes[..length] {
                 byte.used = true;
@@ -69,12 +69,18 @@ impl ByteMap<'_> {
         first
     }
 
+    fn mix(&mut self, first: usize, length: usize) {
+        self.bytes[first..][..length].iter_mut().for_each(|byte| byte.mixed = true);
+    }
+
     /// Gives both sides of a copy the same cuts and types.
     fn unify(&mut self, (a, b, length): (usize, usize, usize)) -> bool {
         let mut changed = false;
         for i in 0..length {
             let (x, y) = (self.bytes[a + i], self.bytes[b + i]);
-            let both = Byte { cut: x.cut | y.cut, typed: x.typed | y.typed, ty: better_type(x.ty, y.ty), ..x };
+            let differ = x.ty != y.ty && x.ty != Type::VOID && y.ty != Type::VOID;
+            let (cut, typed, mixed) = (x.cut | y.cut, x.typed | y.typed, x.mixed | y.mixed | differ);
+            let both = Byte { cut, used: true, typed, mixed, ty: better_type(x.ty, y.ty) };
             changed |= x != both || y != both;
             (self.bytes[a + i], self.bytes[b + i]) = (both, both);
         }
@@ -83,11 +89,12 @@ impl ByteMap<'_> {
 }
 
 /// Of two types for one place, the one that loses nothing: the narrower, as the wider will be cut; else a pointer
-/// over a float over an integer, and `i8` over `i1`.
+/// over a float over an integer, and `i8` over `i1`. But an `f64` may be demoted to 32 bits.
 fn better_type(a: Type, b: Type) -> Type {
     match (a, b) {
         (Type::VOID, other) | (other, Type::VOID) => other,
         _ if a.bytes() != b.bytes() => [a, b][usize::from(b.bytes() < a.bytes())],
+        (Type::I64, Type::F64) | (Type::F64, Type::I64) => Type::I64,
         _ => a.max(b),
     }
 }
@@ -112,15 +119,20 @@ impl<'a> Pieces<'a> {
                 Some(map.mark(body, place, length as usize, ty))
             };
             let to = mark(inst.args[0]);
-            if matches!(inst.op, Op::MemCopy | Op::MemMove) {
-                copies.extend(to.zip(mark(inst.args[1])).map(|(to, from)| (to, from, length as usize)));
+            let from = if matches!(inst.op, Op::MemCopy | Op::MemMove) { mark(inst.args[1]) } else { None };
+            match (to, from) {
+                (Some(to), Some(from)) => copies.push((to, from, length as usize)),
+                (Some(to), None) if ty == Type::VOID => map.mix(to, length as usize),
+                _ => {}
             }
         }
-        for _ in 0..COPY_ROUNDS {
-            if !copies.iter().fold(false, |changed, &copy| map.unify(copy) | changed) {
-                break;
-            }
+        let is_settled = (0..COPY_ROUNDS).any(|_| {
+            let changed = copies.iter().fold(false, |changed, &copy| map.unify(copy) | changed);
             copies.reverse();
+            !changed
+        });
+        if !is_settled {
+            copies.iter().for_each(|&(to, _, length)| map.mix(to, length));
         }
 
         let mut all = List::with_capacity_in(body.slots.len(), scratch);
