@@ -154,16 +154,15 @@ impl<'a> Copier<'a> {
     }
 
     fn start_lifetimes(&self, body: &mut Body, before: Value) {
-        self.mark(body, before, Op::LifetimeStart);
-    }
-
-    fn end_lifetimes(&self, body: &mut Body, before: Value) {
-        self.mark(body, before, Op::LifetimeEnd);
-    }
-
-    fn mark(&self, body: &mut Body, before: Value, op: Op) {
         for &slot in &self.unmarked {
-            Builder::before(body, before).op(op, Type::VOID, &[], Imm::Slot(slot));
+            Builder::before(body, before).op(Op::LifetimeStart, Type::VOID, &[], Imm::Slot(slot));
+        }
+    }
+
+    /// Of all the callee's slots, since it may have left one that it started for its return to end.
+    fn end_lifetimes(&self, body: &mut Body, before: Value) {
+        for slot in (self.first_slot..).take(self.from.slots.len()).map(Slot::new) {
+            Builder::before(body, before).op(Op::LifetimeEnd, Type::VOID, &[], Imm::Slot(slot));
         }
     }
 }
