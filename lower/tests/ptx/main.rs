@@ -1,5 +1,6 @@
 //! The PTX back end, seen from outside. `ptxas` and a CUDA device judge its output wherever they are installed.
 
+mod loops;
 mod samples;
 mod spelling;
 
@@ -246,33 +247,4 @@ fn a_count_of_bytes_is_never_read_as_signed() {
     let artifact = compile_text(source).unwrap();
     assert_has(&artifact, &["cvt.u64.u32"]);
     assert!(!artifact.text().unwrap().contains("s64.s32"), "{}", artifact.text().unwrap());
-}
-
-#[test]
-fn the_assembler_may_unroll_only_loops_that_it_counts_rightly() {
-    for (start, step, test, is_at_risk) in [
-        ("%a", "add %i, 1", "ne %j, %b", true),
-        ("%a", "add %i, -1", "ne %b, %j", true),
-        ("5", "add %i, 2", "ne %i, %b", true),
-        ("0x7ffffff0", "add %i, 1", "ne %j, 5", true),
-        ("%a", "add nsw %i, 1", "slt %j, %b", true),
-        ("%a", "add nsw %i, 1", "ne %j, %b", false),
-        ("0", "add %i, 1", "ne %j, %b", false),
-        ("%a", "add %i, -1", "sgt %j, 0", false),
-        ("3", "add %i, 1", "slt %j, 1000", false),
-        ("%a", "add %i, 1", "ult %j, %b", false),
-    ] {
-        let source = format!(
-            "wir 1\nkernel @k(%out: ptr, %a: i32, %b: i32) {{\n  jump round({start})\nround(%i: i32):\n  \
-             store volatile %out, %i\n  %j = {step}\n  %more = icmp {test}\n  branch %more, round(%j), done\n\
-             done:\n  return\n}}"
-        );
-        let mut options = TargetOptions::new(Target::Ptx);
-        options.optimize = false;
-        let artifact = lower(samples::parse(&source), &options).unwrap();
-        assert_eq!(artifact.text().unwrap().contains("nounroll"), is_at_risk, "{source}");
-    }
-    let by_switch = "kernel @k(%out: ptr, %a: i32) {\n  jump round(%a)\nround(%i: i32):\n  store volatile %out, %i\n  \
-                     %j = add %i, 1\n  switch %j, round(%j), 0x80000010: done\ndone:\n  return\n}";
-    assert_has(&compile_text(by_switch).unwrap(), &["nounroll"]);
 }

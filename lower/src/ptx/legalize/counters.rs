@@ -1,26 +1,38 @@
 //! Finds the loops that `ptxas` must not unroll.
 //!
-//! Its unroller takes the distance from a counter to its bound as a signed number, and turns a test for equality into
-//! a signed one. A loop whose ends are 2^31 apart, or whose counter passes from the largest signed number to the least,
-//! then runs the wrong number of rounds. On equality a distance that seems negative is harmless: it runs round by
-//! round. So is any miscount in the copy that partial unrolling makes, since the original loop finishes its work.
+//! Its unroller takes the distance from a counter to its bound as a signed number, turns a test for equality into a
+//! signed one, and lets multiples of the step overflow. A loop whose ends are 2^31 apart, whose counter passes from the
+//! largest signed number to the least, or whose step is huge, then runs the wrong number of rounds.
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::{Block, Body, Flags, Imm, Inst, IntCond, Op, Value};
 
+/// A step is huge unless this many more bits fit above it.
+const SPARE_BITS: u32 = 12;
+/// A header with more ways in is taken to be at risk, which bounds the time for each test.
+const MOST_EDGES: usize = 16;
+
+/// What could make `ptxas` miscount a loop.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Risk {
+    /// The copy that partial unrolling makes is safe: `ptxas` can only leave it early, for the original loop.
+    Ends,
+    /// No copy is safe.
+    Step,
+}
+
 /// The headers of such loops, and of a few that only look like them.
-pub fn headers_at_risk(body: &Body, cfg: &Cfg) -> SmallVec<[Block; 8]> {
+pub fn headers_at_risk(body: &Body, cfg: &Cfg) -> SmallVec<[(Block, Risk); 8]> {
     let mut headers = SmallVec::new();
     for end in cfg.order().iter().map(|&block| body[body.terminator(block)]) {
         if end.op == Op::Switch {
-            headers.extend(header_at_risk(body, cfg, IntCond::Eq, end.args[0], None));
+            headers.extend(risk(body, cfg, IntCond::Eq, end.args[0], None));
         } else if end.op == Op::Branch
             && let Inst { imm: Imm::IntCond(cond), args: [a, b, _], .. } = body[end.args[0]]
-            && (cond.is_signed() || matches!(cond, IntCond::Eq | IntCond::Ne))
         {
             for (tested, bound) in [(a, b), (b, a)] {
-                headers.extend(header_at_risk(body, cfg, cond, tested, body.as_int(bound)));
+                headers.extend(risk(body, cfg, cond, tested, body.as_int(bound)));
             }
         }
     }
@@ -38,23 +50,29 @@ fn split_sum(body: &Body, value: Value) -> (Value, i64) {
 }
 
 /// `bound` is `None` unless it is a constant.
-fn header_at_risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>) -> Option<Block> {
-    // Past this many ways in, the loop is taken to be at risk, which bounds the time for each test.
-    const MOST_EDGES: usize = 16;
+fn risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>) -> Option<(Block, Risk)> {
     let (counter, offset) = split_sum(body, tested);
-    let header = body.block_of(counter).filter(|_| body[counter].op == Op::Param && body.ty(counter).is_int())?;
+    let ty = body.ty(counter);
+    let header = body.block_of(counter).filter(|_| body[counter].op == Op::Param && ty.is_int())?;
     let incoming = cfg.incoming(header);
     if incoming.len() > MOST_EDGES {
-        return Some(header);
+        return Some((header, Risk::Step));
     }
     let args = incoming.iter().map(|&edge| body.edge_args(edge)[body[counter].number() as usize]);
     let next = args.clone().find(|&arg| arg != counter && split_sum(body, arg).0 == counter)?;
     let step = split_sum(body, next).1;
-    let is_plain_test = offset == 0 || offset == step;
+    if step.unsigned_abs() >> (ty.bits().max(32) - SPARE_BITS) > 1 {
+        return Some((header, Risk::Step));
+    }
+    let is_equality = matches!(cond, IntCond::Eq | IntCond::Ne);
+    let never_wraps = body[next].flags.contains(Flags::NSW);
+    let is_plain = (offset == 0 || offset == step) && (is_equality || never_wraps);
     let is_safe_from = |start: Value| match (body.as_int(start), bound) {
+        _ if !is_equality && !cond.is_signed() => true,
+        // A distance that seems negative only makes it go round by round.
+        _ if is_equality && never_wraps => true,
         (Some(start), Some(bound)) if (start | bound) >= 0 && (start < bound) == (step > 0) => true,
-        _ if !cond.is_signed() && body[next].flags.contains(Flags::NSW) => true,
-        (start, bound) => is_plain_test && (if step > 0 { start } else { bound }) == Some(0),
+        (start, bound) => is_plain && (if step > 0 { start } else { bound }) == Some(0),
     };
-    (!args.filter(|&arg| arg != next).all(is_safe_from)).then_some(header)
+    (!args.filter(|&arg| arg != next).all(is_safe_from)).then_some((header, Risk::Ends))
 }

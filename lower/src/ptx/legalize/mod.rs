@@ -50,13 +50,16 @@ fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Lo
                 at_risk = counters::headers_at_risk(body, &cfg);
                 cycles::make_reducible(body, &cfg, scratch);
             }
+            for &(header, _) in at_risk.iter().filter(|(_, risk)| *risk == counters::Risk::Step) {
+                body.set_unroll(header, Unroll::Never);
+            }
             // Loops that copy memory come after, or a deep tangle's dispatcher would carry the counters of them all.
             let blocks = body.num_blocks();
             common::expand_bulk_memory(body, WIDEST_ACCESS);
             if options.optimize && (cfg.has_cycle() || body.num_blocks() > blocks) {
                 opt::unroll_partially(module, body, scratch);
             }
-            at_risk.into_iter().for_each(|header| body.set_unroll(header, Unroll::Never));
+            at_risk.into_iter().for_each(|(header, _)| body.set_unroll(header, Unroll::Never));
             // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
             if common::copy_by_value_params(function, body, scratch) {
                 common::expand_bulk_memory(body, WIDEST_ACCESS);
