@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGETS = ["ptx", "spirv", "msl", "wgsl"]
-RUNS = 7
+RUNS = 21
 
 
 def straight(i: int) -> str:
