@@ -9,16 +9,16 @@ fn compile(source: &str, target: Target) -> Result<Artifact, Diagnostics> {
     compile_with(&format!("wir 1\n{source}"), TargetOptions::new(target), OptLevel::O2)
 }
 
-fn kernel(source: &str) -> KernelInfo {
+pub fn kernel(source: &str) -> KernelInfo {
     compile(source, Target::Wgsl).unwrap().reflection.kernels.remove(0)
 }
 
-fn refusal(source: &str, target: Target) -> String {
+pub fn refusal(source: &str, target: Target) -> String {
     compile(source, target).unwrap_err().to_string()
 }
 
 /// Each word that is a binding, as its parameter and offset, and whether that binding is read-only.
-fn bound_words(kernel: &KernelInfo) -> Vec<(&str, u32, bool)> {
+pub fn bound_words(kernel: &KernelInfo) -> Vec<(&str, u32, bool)> {
     let words = kernel.params.iter().flat_map(|param| param.addresses.iter().map(move |address| (param, address)));
     words.map(|(param, at)| (param.name.as_str(), at.offset, kernel.bindings[at.binding as usize].read_only)).collect()
 }
@@ -276,100 +276,6 @@ kernel @two() {\n  store @first, i32 2\n  store @second, i32 3\n  return\n}";
     };
     assert_eq!([offset(0, "first"), offset(0, "second")], [None, Some(0)]);
     assert_eq!([offset(1, "first"), offset(1, "second")], [Some(16), Some(0)]);
-}
-
-#[test]
-fn pointers_that_the_host_stored_are_refused_only_when_followed() {
-    let follow = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %p, i32 1\n  return\n}";
-    let error = refusal(follow, Target::SpirV);
-    assert!(error.starts_with("test.wir:4") && error.contains("stored by the host"), "{error}");
-    let staged = "global @stage shared size(64) align(8)
-kernel @k(%table: ptr, %i: i32) {
-  memcpy @stage, %table, i32 64 align(8)
-  barrier
-  %entry = ptr_add @stage, %i * 8
-  %p: ptr = load %entry
-  store %p, i32 1
-  return
-}";
-    assert!(refusal(staged, Target::Wgsl).contains("stored by the host"));
-    let copy = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %table + 8, %p\n  return\n}";
-    assert_eq!(bound_words(&kernel(copy)), [("table", 0, false)]);
-}
-
-#[test]
-fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
-    let chosen = "%word: i64 = load %table
-  %own: i64 = ptr_to_int %out
-  %either = select %from_host, %word, %own
-  %p: ptr = int_to_ptr %either";
-    let stored = "store %table + 8, %out
-  %at = select %from_host, i32 0, i32 8
-  %entry = ptr_add %table, %at * 1
-  %p: ptr = load %entry";
-    for (lines, bounds_checks) in [(chosen, false), (stored, true)] {
-        let source = format!(
-            "wir 1\nkernel @k(%table: ptr, %out: ptr, %from_host: i1) {{\n  {lines}\n  store %p, i32 7\n  return\n}}"
-        );
-        for_each_shader_gpu(|gpu| {
-            let mut options = gpu.target_options();
-            options.profile.bounds_checks = bounds_checks;
-            let artifact = compile_with(&source, options, OptLevel::O2).unwrap();
-            let [own, hosts] = [0, 1].map(|from_host| {
-                let mut launch = Launch::new("k", [1; 3], [1; 3]);
-                launch.push_buffer(bytes([0x9000_0000, 0x7f12, 0, 0]));
-                launch.push_buffer(vec![0; 4]);
-                launch.push_bytes(&[from_host]);
-                gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(1))
-            });
-            assert_eq!(own.unwrap(), bytes([7]));
-            let error = hosts.unwrap_err().to_string();
-            assert!(error.contains("does not come from the kernel's parameters"), "{error}");
-        });
-    }
-}
-
-#[test]
-fn a_copy_of_host_data_beside_a_tag_traps_only_when_followed() {
-    for pointer in ["ptr_add %stored, 4", "select %follows, %stored, %out"] {
-        let source = format!(
-            "wir 1
-kernel @k(%table: ptr, %out: ptr, %follows: i1) {{
-  slot $union size(24) align(8)
-  %i = local_id x
-  %at = ptr_add $union, %i * 8
-  store %at, i32 5
-  %payload = ptr_add %at, 8
-  memcpy %payload, %table, i32 8 align(8)
-  barrier
-  %j = group_id x
-  %again = ptr_add $union, %j * 8
-  %stored: ptr = load %again + 8
-  %p = {pointer}
-  branch %follows, follow, keep
-follow:
-  store %p, i32 1
-  return
-keep:
-  %tag: i32 = load %again
-  store %out, %tag
-  return
-}}"
-        );
-        for_each_shader_gpu(|gpu| {
-            let artifact = compile_with(&source, gpu.target_options(), OptLevel::O2).unwrap();
-            let [kept, followed] = [0, 1].map(|follows| {
-                let mut launch = Launch::new("k", [1; 3], [1; 3]);
-                launch.push_buffer(bytes([0x9000_0000, 0x7f12]));
-                launch.push_buffer(vec![0; 4]);
-                launch.push_bytes(&[follows]);
-                gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(1))
-            });
-            assert_eq!(kept.unwrap(), bytes([5]));
-            let error = followed.unwrap_err().to_string();
-            assert!(error.contains("does not come from the kernel's parameters"), "{error}");
-        });
-    }
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! switches among only those.
 
 mod access;
+mod arithmetic;
 mod atomics;
 mod copies;
 mod derivation;

@@ -4,6 +4,7 @@
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
 use super::access::is_access;
+use super::arithmetic::{is_address, is_literal_address, is_moved_address, is_offset, rounds};
 use super::copies;
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
@@ -27,7 +28,7 @@ pub struct Input<'a> {
     pub objects: &'a Objects<'a>,
     pub users: &'a Groups<'a, Value, Value>,
     pub derivations: &'a Table<'a, Value, Derivation>,
-    /// Whether a pointer is foreign only if it is read from memory that holds nothing but the host's data.
+    /// Whether doubtful pointers have guards, so that only those which are plainly the host's count as foreign.
     pub is_guarded: bool,
 }
 
@@ -42,6 +43,7 @@ pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a,
         memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
         reads: FxHashSet::default(),
         stale: Vec::new(),
+        divides_words: false,
         work,
     };
     for (object, &kind) in objects.kinds.iter() {
@@ -63,13 +65,24 @@ pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a,
     solver.run();
     // Only now is it known which pointers come from nothing that the kernel has seen.
     let mut host_data = None;
-    for value in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
-        if solver.targets[value].is_empty() {
-            let host_data = host_data.get_or_insert_with(|| solver.find_host_data());
-            if solver.may_be_foreign(body[value].args[0], host_data) {
-                solver.include(value, &[Object::FOREIGN]);
-            }
+    for cast in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
+        let integer = body[cast].args[0];
+        // One that was a pointer is foreign only if that was, which the solver then finds.
+        if !solver.targets[cast].is_empty() || is_moved_address(body, integer) {
+            continue;
         }
+        let is_foreign = if input.is_guarded {
+            solver.is_from_host(integer, host_data.get_or_insert_with(|| solver.find_host_data()))
+        } else {
+            !body.is_floating(integer) || is_literal_address(body, integer)
+        };
+        if is_foreign {
+            solver.include(cast, &[Object::FOREIGN]);
+        }
+    }
+    if !input.is_guarded {
+        let literals = body.values().filter(|&value| body.ty(value).is_ptr() && is_literal_address(body, value));
+        literals.for_each(|literal| solver.include(literal, &[Object::FOREIGN]));
     }
     solver.run();
     solver.targets
@@ -117,6 +130,8 @@ struct Solver<'i, 's, 'a> {
     /// Who is in which list of readers.
     reads: FxHashSet<(Object, Value)>,
     stale: Vec<Object>,
+    /// Whether an integer parameter is divided or shifted right, which hides it if it is an address.
+    divides_words: bool,
     work: &'i mut Sweep<'s>,
 }
 
@@ -189,7 +204,10 @@ impl<'a> Solver<'_, '_, 'a> {
                         _ => false,
                     };
                     let targets = self.targets[operand];
-                    self.include(value, if as_address { targets } else { self.without_tentative(targets) });
+                    let kept = if as_address { targets } else { self.without_tentative(targets) };
+                    self.divides_words |=
+                        kept.len() < targets.len() && matches!(inst.op, Op::LShr | Op::AShr | Op::UDiv | Op::SDiv);
+                    self.include(value, kept);
                 }
             }
             _ => {}
@@ -268,10 +286,10 @@ impl<'a> Solver<'_, '_, 'a> {
         }
     }
 
-    /// The objects that the host fills, and those that the kernel copies them to. Of the latter, a guarded kernel
-    /// leaves out those with data of its own: that may be a tag which says what the rest is.
+    /// The objects that the host fills, and those that the kernel copies them to. Of the latter, it leaves out those
+    /// with data of the kernel's own: that may be a tag which says what the rest is.
     fn find_host_data(&self) -> Table<'a, Object, bool> {
-        let Input { module, body, objects, is_guarded, .. } = self.input;
+        let Input { module, body, objects, .. } = self.input;
         let mut flows = List::new_in(self.scratch);
         for (store, load) in body.placed().filter_map(|store| Some((store, copies::source_of(body, store)?))) {
             flows.extend(self.targets[body[load].args[0]].iter().map(|&from| (from, store)));
@@ -292,30 +310,25 @@ impl<'a> Solver<'_, '_, 'a> {
             found
         };
         let mut from_host = spread(List::from_iter_in(objects.kinds.keys().filter(is_filled), self.scratch));
-        if is_guarded {
-            let writes =
-                body.placed().filter(|&value| is_access(body[value].op) && body[value].op.shape() != Shape::Load);
-            let computed = writes.filter(|&write| copies::source_of(body, write).is_none()).flat_map(written_by);
-            let own =
-                objects.kinds.keys().filter(|&object| !from_host[object]).chain(computed.filter(|to| !is_filled(to)));
-            let from_kernel = spread(List::from_iter_in(own, self.scratch));
-            objects.kinds.keys().for_each(|object| from_host[object] &= !from_kernel[object]);
-        }
+        let writes = body.placed().filter(|&value| is_access(body[value].op) && body[value].op.shape() != Shape::Load);
+        let computed = writes.filter(|&write| copies::source_of(body, write).is_none()).flat_map(written_by);
+        let own = objects.kinds.keys().filter(|&object| !from_host[object]).chain(computed.filter(|to| !is_filled(to)));
+        let from_kernel = spread(List::from_iter_in(own, self.scratch));
+        objects.kinds.keys().for_each(|object| from_host[object] &= !from_kernel[object]);
         from_host
     }
 
-    /// Whether an integer that holds no known address may hold an unknown one, rather than null or rubbish.
-    fn may_be_foreign(&self, integer: Value, host_data: &Table<Object, bool>) -> bool {
+    /// Whether an integer that holds no known address is so likely to hold the host's that following it is refused.
+    fn is_from_host(&self, integer: Value, host_data: &Table<Object, bool>) -> bool {
         let body = self.input.body;
         let inst = body[if body[integer].op == Op::Extract { body[integer].args[0] } else { integer }];
         match inst.op.shape() {
             Shape::Load | Shape::Modify | Shape::CompareExchange => {
                 let sources = self.targets[inst.args[0]];
-                let from_host = sources.iter().filter(|&&object| host_data[object]).count();
-                from_host > 0 && (from_host == sources.len() || !self.input.is_guarded)
+                !sources.is_empty() && sources.iter().all(|&object| host_data[object])
             }
-            // One that was a pointer is foreign only if that was, which the solver then finds.
-            _ => !body.is_floating(integer) && !is_moved_address(body, integer),
+            // A constant, or an offset from null, is valid where it is not followed.
+            _ => !body.is_floating(integer) && !is_offset(body, integer, self.divides_words),
         }
     }
 }
@@ -334,30 +347,4 @@ fn grown<'a>(old: Targets<'a>, more: Targets<'a>, scratch: &'a Bump) -> Option<T
     all.sort_unstable();
     all.dedup();
     Some(all.into_bump_slice())
-}
-
-/// Whether an integer is plainly a pointer plus something, so that what is added to it is not one.
-fn is_address(body: &Body, value: Value) -> bool {
-    let is_cast = |value: Value| body[value].op == Op::PtrToInt;
-    let sums = std::iter::successors(Some(value), |&sum| (body[sum].op == Op::Add).then_some(body[sum].args[0]));
-    sums.take(8).any(|sum| is_cast(sum) || (body[sum].op == Op::Add && is_cast(body[sum].args[1])))
-}
-
-/// As [`is_address`], but it may also have been moved back or rounded.
-fn is_moved_address(body: &Body, value: Value) -> bool {
-    let before = |&moved: &Value| {
-        let is_move = matches!(body[moved].op, Op::Add | Op::And | Op::Or)
-            || (body[moved].op == Op::Sub && !is_address(body, body[moved].args[1]));
-        is_move.then_some(body[moved].args[0])
-    };
-    std::iter::successors(Some(value), before).take(8).any(|step| is_address(body, step))
-}
-
-/// Whether a shift, product or quotient is one half of rounding to a multiple, as in `x / 16 * 16`.
-fn rounds(body: &Body, value: Value, users: &Groups<Value, Value>) -> bool {
-    let undoes = |up: Value, down: Value| {
-        matches!((body[up].op, body[down].op), (Op::Shl, Op::LShr) | (Op::Mul, Op::UDiv))
-            && body[up].args[..2] == [down, body[down].args[1]]
-    };
-    undoes(value, body[value].args[0]) || users.get(value).iter().any(|&user| undoes(user, value))
 }

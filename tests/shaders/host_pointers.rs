@@ -1,0 +1,182 @@
+//! Addresses that a shader cannot follow: which are refused, and which trap.
+
+use crate::abi::{bound_words, kernel, refusal};
+use crate::{bytes, compile_with, for_each_shader_gpu};
+use warpline::run::{Gpu, Launch};
+use warpline::{Artifact, OptLevel, Target};
+
+/// Runs `k(table, out, flag)` with a host's address in the table, and returns `out`.
+fn run(gpu: &mut Gpu, artifact: &Artifact, flag: bool) -> Result<Vec<u8>, String> {
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_buffer(bytes([0x9000_0000, 0x7f12, 0, 0]));
+    launch.push_buffer(vec![0; 4]);
+    launch.push_bytes(&[flag.into()]);
+    gpu.launch(artifact, &mut launch).map(|()| launch.buffers.remove(1)).map_err(|error| error.to_string())
+}
+
+fn traps_only_with_the_flag(gpu: &mut Gpu, artifact: &Artifact, word: u32) {
+    assert_eq!(run(gpu, artifact, false), Ok(bytes([word])));
+    let error = run(gpu, artifact, true).unwrap_err();
+    assert!(error.contains("does not come from the kernel's parameters"), "{error}");
+}
+
+#[test]
+fn pointers_that_the_host_stored_are_refused_only_when_followed() {
+    let follow = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %p, i32 1\n  return\n}";
+    let error = refusal(follow, Target::SpirV);
+    assert!(error.starts_with("test.wir:4") && error.contains("stored by the host"), "{error}");
+    let staged = "global @stage shared size(64) align(8)
+kernel @k(%table: ptr, %i: i32) {
+  memcpy @stage, %table, i32 64 align(8)
+  barrier
+  %entry = ptr_add @stage, %i * 8
+  %p: ptr = load %entry
+  store %p, i32 1
+  return
+}";
+    assert!(refusal(staged, Target::Wgsl).contains("stored by the host"));
+    let copy = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %table + 8, %p\n  return\n}";
+    assert_eq!(bound_words(&kernel(copy)), [("table", 0, false)]);
+}
+
+#[test]
+fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
+    let chosen = "%word: i64 = load %table
+  %own: i64 = ptr_to_int %out
+  %either = select %from_host, %word, %own
+  %p: ptr = int_to_ptr %either";
+    let stored = "store %table + 8, %out
+  %at = select %from_host, i32 0, i32 8
+  %entry = ptr_add %table, %at * 1
+  %p: ptr = load %entry";
+    for (lines, bounds_checks) in [(chosen, false), (stored, true)] {
+        let source = format!(
+            "wir 1\nkernel @k(%table: ptr, %out: ptr, %from_host: i1) {{\n  {lines}\n  store %p, i32 7\n  return\n}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            let mut options = gpu.target_options();
+            options.profile.bounds_checks = bounds_checks;
+            let artifact = compile_with(&source, options, OptLevel::O2).unwrap();
+            traps_only_with_the_flag(gpu, &artifact, 7);
+        });
+    }
+}
+
+#[test]
+fn a_copy_of_host_data_beside_a_tag_traps_only_when_followed() {
+    for pointer in ["ptr_add %stored, 4", "select %follows, %stored, %out"] {
+        let source = format!(
+            "wir 1
+kernel @k(%table: ptr, %out: ptr, %follows: i1) {{
+  slot $union size(24) align(8)
+  %i = local_id x
+  %at = ptr_add $union, %i * 8
+  store %at, i32 5
+  %payload = ptr_add %at, 8
+  memcpy %payload, %table, i32 8 align(8)
+  barrier
+  %j = group_id x
+  %again = ptr_add $union, %j * 8
+  %stored: ptr = load %again + 8
+  %p = {pointer}
+  branch %follows, follow, keep
+follow:
+  store %p, i32 1
+  return
+keep:
+  %tag: i32 = load %again
+  store %out, %tag
+  return
+}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            let artifact = compile_with(&source, gpu.target_options(), OptLevel::O2).unwrap();
+            traps_only_with_the_flag(gpu, &artifact, 5);
+        });
+    }
+}
+
+#[test]
+fn an_element_of_a_null_array_is_valid_where_it_is_not_followed() {
+    let elements = [
+        "%at = ptr_add %array, %narrow * 1",
+        "%at = ptr_add %array, %wide * 4",
+        "%few = and %wide, 15\n  %at = ptr_add %array, %few * 1",
+        "%base: i64 = ptr_to_int %array\n  %steps = mul %wide, 12\n  %sum = sub %base, %steps\n  %at: ptr = int_to_ptr %sum",
+    ];
+    for (element, absent) in elements.iter().flat_map(|element| [(element, "null"), (element, "undef")]) {
+        let source = format!(
+            "wir 1
+internal func @put(%array: ptr, %wanted: i1, %narrow: i32, %wide: i64) {{
+  branch %wanted, follow, skip
+follow:
+  {element}
+  store %at, i32 1
+  return
+skip:
+  return
+}}
+kernel @k(%table: ptr, %out: ptr, %wanted: i1) {{
+  %narrow = local_id x
+  %wide: i64 = load %table + 8
+  store %out, i32 5
+  call @put(ptr {absent}, %wanted, %narrow, %wide)
+  return
+}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            for level in [OptLevel::O0, OptLevel::O2] {
+                let artifact = compile_with(&source, gpu.target_options(), level).unwrap();
+                assert_eq!(run(gpu, &artifact, false), Ok(bytes([5])), "{source}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_number_that_may_be_an_address_is_refused() {
+    for lines in [
+        "%high: i64 = zext %half\n  %up = shl %high, 32\n  %number = or %up, %high",
+        "%index: i64 = zext %half\n  %number = add %index, 0x7f1290000000",
+        "%stored: i64 = load %table\n  %index: i64 = zext %half\n  %number = add %stored, %index",
+        "%packed = lshr %word, 4\n  store volatile %table, %packed\n  %again: i64 = load volatile %table\n  %number = shl %again, 4",
+    ] {
+        let source = format!(
+            "kernel @k(%table: ptr, %half: i32, %word: i64) {{\n  {lines}\n  %p: ptr = int_to_ptr %number\n  store %p, i32 1\n  return\n}}"
+        );
+        assert!(refusal(&source, Target::Wgsl).contains("made from a plain number"), "{lines}");
+    }
+}
+
+#[test]
+fn an_address_that_the_kernel_spells_out_traps_when_followed() {
+    for lines in [
+        "%i = local_id x\n  %p = ptr_add ptr null, %i * 4",
+        "%p: ptr = int_to_ptr i64 0x7f1290000000",
+        "%literal: ptr = int_to_ptr i64 0x7f1290000000\n  %p = select %follows, %literal, %out",
+        "%p: ptr = load volatile @known",
+        "store volatile $pun, i64 0x7f1290000000\n  %p: ptr = load volatile $pun",
+    ] {
+        let source = format!(
+            "wir 1
+internal global @known size(8) align(8) read_only = i64 [0x7f1290000000]
+kernel @k(%table: ptr, %out: ptr, %follows: i1) {{
+  slot $pun size(8) align(8)
+  store %out, i32 5
+  {lines}
+  branch %follows, follow, skip
+follow:
+  %word: i32 = load %p
+  store %out, %word
+  return
+skip:
+  return
+}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            for level in [OptLevel::O0, OptLevel::O2] {
+                traps_only_with_the_flag(gpu, &compile_with(&source, gpu.target_options(), level).unwrap(), 5);
+            }
+        });
+    }
+}
