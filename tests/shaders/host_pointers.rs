@@ -101,6 +101,7 @@ fn an_element_of_a_null_array_is_valid_where_it_is_not_followed() {
     let elements = [
         "%at = ptr_add %array, %narrow * 1",
         "%at = ptr_add %array, %wide * 4",
+        "%least = umin %wide, 9\n  %at = ptr_add %array, %least * 1",
         "%few = and %wide, 15\n  %at = ptr_add %array, %few * 1",
         "%base: i64 = ptr_to_int %array\n  %steps = mul %wide, 12\n  %sum = sub %base, %steps\n  %at: ptr = int_to_ptr %sum",
     ];

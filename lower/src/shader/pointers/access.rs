@@ -58,8 +58,11 @@ impl Access<'_> {
             Port { b, id, root: root(id).0, clamp, flags, read_op: Op::ElemLoad }.lower(self)
         };
         let result = match *self.roots {
-            // Through null, or a pointer that was never set.
-            [] => (inst.ty != Type::VOID).then(|| body.undef(inst.ty)),
+            // Through null, or a pointer that was never set. A vector is built, so that its `extract`s fold away.
+            [] => (inst.ty != Type::VOID).then(|| {
+                let lanes: Lanes = (0..inst.ty.lanes()).map(|_| body.undef(inst.ty.lane())).collect();
+                from_lanes(&mut Builder::before(body, self.value), &lanes)
+            }),
             [only] if !self.needs_loop(root(only).0) => lower_in(&mut Builder::before(body, self.value), only),
             [ref others @ .., last] => {
                 let head = body.block_of(self.value).unwrap_or_default();

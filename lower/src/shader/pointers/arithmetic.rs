@@ -1,7 +1,8 @@
 //! Tells addresses from indexes by the shape of the integer arithmetic that makes them.
 
+use super::access::is_access;
 use warpline_ir::scratch::Groups;
-use warpline_ir::{Body, Inst, Op, Value};
+use warpline_ir::{Body, Inst, Op, Shape, Value};
 
 /// Whether a value is a constant that could be a device's address, unlike null and the marks just above and below it.
 pub fn is_literal_address(body: &Body, value: Value) -> bool {
@@ -34,28 +35,30 @@ pub fn rounds(body: &Body, value: Value, users: &Groups<Value, Value>) -> bool {
     undoes(value, body[value].args[0]) || users.get(value).iter().any(|&user| undoes(user, value))
 }
 
-/// Whether an integer is a sum of narrow or scaled terms, as an element's address is once its array is known to be null.
+/// Whether a term of a sum looks like an address. If none does, it is taken for an index into a null array.
 ///
-/// If the kernel `divides_words` of its parameters, scaling a wide term may restore an address.
-pub fn is_offset(body: &Body, value: Value, divides_words: bool) -> bool {
+/// If the kernel `divides_words` of its parameters, any wide term may be an address that was hidden so.
+pub fn has_address_term(body: &Body, sum: Value, divides_words: bool) -> bool {
     /// Smaller constants are taken for offsets, and larger ones for addresses.
     const MOST: i64 = 1 << 40;
 
     fn within(body: &Body, value: Value, divides_words: bool, depth: u32) -> bool {
         let Inst { op, args, .. } = body[value];
-        let are_offsets =
-            |args: &[Value]| depth > 0 && args.iter().all(|&arg| within(body, arg, divides_words, depth - 1));
-        let is_below = |value, limit: i64| body.as_int(value).is_none_or(|number| (-limit..limit).contains(&number));
+        let any = |terms: &[Value]| terms.iter().any(|&term| within(body, term, divides_words, depth - 1));
+        let reaches = |value, limit: i64| body.as_int(value).is_some_and(|number| !(-limit..limit).contains(&number));
         match op {
-            Op::ZExt | Op::SExt => true,
-            Op::And | Op::URem if matches!(body.as_int(args[1]), Some(0..MOST)) => true,
-            Op::Add | Op::Sub | Op::And | Op::Or => are_offsets(&args[..2]),
-            Op::Select => are_offsets(&args[1..]),
+            _ if body.is_floating(value) => reaches(value, MOST),
+            _ if depth == 0 => divides_words,
+            Op::ZExt | Op::SExt => false,
+            Op::And | Op::URem if matches!(body.as_int(args[1]), Some(0..MOST)) => false,
+            Op::Add | Op::Sub | Op::And | Op::Or => any(&args[..2]),
+            Op::Select => any(&args[1..]),
             // A factor of 2^32 joins the halves of an address.
-            Op::Mul | Op::Shl if !is_below(args[1], if op == Op::Mul { 1 << 32 } else { 32 }) => false,
-            Op::Mul | Op::Shl => !divides_words || are_offsets(&args[..2]),
-            _ => body.is_floating(value) && is_below(value, MOST),
+            Op::Mul | Op::Shl if reaches(args[1], if op == Op::Mul { 1 << 32 } else { 32 }) => true,
+            Op::Mul | Op::Shl => divides_words && any(&args[..2]),
+            // It comes from memory, a vector or a float.
+            _ => divides_words || is_access(op) || matches!(op.shape(), Shape::Extract | Shape::Convert),
         }
     }
-    within(body, value, divides_words, 6)
+    within(body, sum, divides_words, 6)
 }

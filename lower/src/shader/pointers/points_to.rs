@@ -4,7 +4,7 @@
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
 use super::access::is_access;
-use super::arithmetic::{is_address, is_literal_address, is_moved_address, is_offset, rounds};
+use super::arithmetic::{has_address_term, is_address, is_literal_address, is_moved_address, rounds};
 use super::copies;
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
@@ -328,7 +328,7 @@ impl<'a> Solver<'_, '_, 'a> {
                 !sources.is_empty() && sources.iter().all(|&object| host_data[object])
             }
             // A constant, or an offset from null, is valid where it is not followed.
-            _ => !body.is_floating(integer) && !is_offset(body, integer, self.divides_words),
+            _ => !body.is_floating(integer) && has_address_term(body, integer, self.divides_words),
         }
     }
 }
