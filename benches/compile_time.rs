@@ -13,7 +13,8 @@ use tools::Outcome;
 use warpline::ir::Module;
 use warpline::{Compiler, Observer, Options, Source, Stage, Target};
 
-const RUNS: usize = 40;
+const TURNS: usize = 40;
+const RUNS_IN_A_TURN: usize = 4;
 const TARGETS: [Target; 4] = [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl];
 
 /// The time in each stage, then in the back end, then in all.
@@ -39,14 +40,19 @@ impl Observer for Stopwatch {
     }
 }
 
-fn measure(source: &Source, target: Target) -> Outcome<Vec<f64>> {
-    let compiler = Compiler::new(Options::new(target));
-    let mut least = vec![f64::INFINITY; Stopwatch::TOTAL + 1];
-    for _ in 0..RUNS {
-        let mut stopwatch = Stopwatch { times: vec![0.0; least.len()], lap: Instant::now() };
-        compiler.build([source]).observer(&mut stopwatch).compile().map_err(|error| error.to_string())?;
-        stopwatch.charge(Stopwatch::BACK_END);
-        least.iter_mut().zip(stopwatch.times).for_each(|(least, time)| *least = least.min(time));
+/// The least times for each target. They take turns, so that a change in the machine's speed touches all alike.
+fn measure(source: &Source) -> Outcome<Vec<Vec<f64>>> {
+    let compilers = TARGETS.map(|target| Compiler::new(Options::new(target)));
+    let mut least = vec![vec![f64::INFINITY; Stopwatch::TOTAL + 1]; TARGETS.len()];
+    for _ in 0..TURNS {
+        for (compiler, least) in compilers.iter().zip(&mut least) {
+            for _ in 0..RUNS_IN_A_TURN {
+                let mut stopwatch = Stopwatch { times: vec![0.0; least.len()], lap: Instant::now() };
+                compiler.build([source]).observer(&mut stopwatch).compile().map_err(|error| error.to_string())?;
+                stopwatch.charge(Stopwatch::BACK_END);
+                least.iter_mut().zip(stopwatch.times).for_each(|(least, time)| *least = least.min(time));
+            }
+        }
     }
     Ok(least)
 }
@@ -74,7 +80,7 @@ fn main() -> Outcome {
             && String::from_utf8_lossy(&tools::read(&path)).contains("// bench:")
         {
             let source = clang::llvm_ir(clang::CLANG, clang::RAW, &path)?;
-            let times = TARGETS.iter().map(|&target| measure(&source, target)).collect::<Outcome<Vec<_>>>()?;
+            let times = measure(&source)?;
             by_target.push((name.clone(), times.iter().map(|times| times[Stopwatch::TOTAL]).collect()));
             by_stage.push((name, times[0].clone()));
         }
