@@ -228,9 +228,61 @@ fn call_tree(attribute: &str, leaf: &str) -> String {
 fn a_call_tree_that_doubles_40_times_compiles() {
     let tree = |attribute| wir("test.wir", &call_tree(attribute, "%old = atomic_rmw add %out, i32 1"));
     assert_compiles_everywhere(&tree("inline(never)"), 1 << 20);
-    // The optimiser spends its whole budget on this one, which takes long in a debug build.
-    assert!(answer(&tree("inline(always)"), Options::new(Target::Ptx)).unwrap() < 32 << 20);
-    assert!(answer(&tree(""), Options::new(Target::SpirV)).unwrap() < 32 << 20);
+    assert_compiles_everywhere(&tree(""), 1 << 20);
+    for target in [Target::Ptx, Target::SpirV] {
+        assert!(answer(&tree("inline(always)"), Options::new(target)).unwrap() < 3 << 20);
+    }
+}
+
+/// Code that has few values but is large to copy, and the functions that it needs: a long switch, a call with many
+/// arguments, and an instruction that was inlined through many functions.
+fn bulky_code() -> [(String, String); 3] {
+    let store = "store volatile %out, i32 1";
+    let cases = String::from_iter((0..3000).map(|case| format!(", {}: hit", 3 * case)));
+    let switch = format!("%s: i32 = load volatile %out\nswitch %s, rest{cases}\nhit:\n{store}\njump rest\nrest:");
+    let params = String::from_iter((0..3000).map(|param| format!(", %p{param}: i32")));
+    let wide = format!("internal func @wide(%out: ptr{params}) inline(never) {{\n{store}\nreturn\n}}\n");
+    let wrapper = |number, code: &str| format!("internal func @w{number}(%out: ptr) {{\n{code}\nreturn\n}}\n");
+    let wrappers = lines(1000, |this, next| wrapper(this, &format!("call @w{next}(%out)"))) + &wrapper(1000, store);
+    [
+        (switch, String::new()),
+        (format!("call @wide(%out{})", ", i32 1".repeat(3000)), wide),
+        ("call @w0(%out)".into(), wrappers),
+    ]
+}
+
+#[test]
+fn long_instructions_count_in_full_when_they_are_copied() {
+    for (code, functions) in bulky_code() {
+        let calls = "call @leaf(%out)\n".repeat(1000);
+        let inlined = format!(
+            "internal func @leaf(%out: ptr) {{\n{code}\nreturn\n}}\nkernel @main(%out: ptr) {{\n{calls}return\n}}"
+        );
+        let unrolled = format!(
+            "kernel @main(%out: ptr) {{\njump round(0)\nround(%i: i32): unroll(full)\n{code}\n%j = add %i, 1\n\
+             %more = icmp ult %j, 1000\nbranch %more, round(%j), end\nend:\nreturn\n}}"
+        );
+        for kernel in [inlined, unrolled] {
+            let source = wir("test.wir", &(functions.clone() + &kernel));
+            for target in [Target::Ptx, Target::SpirV] {
+                assert!(answer(&source, Options::new(target)).unwrap() < 16 << 20);
+            }
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_call_tree_that_must_be_copied_is_refused_within_1_gb() {
+    use crate::folder::{Folder, PROGRAM};
+    let bulky = bulky_code().map(|(code, functions)| functions + &call_tree("inline(never)", &(code + "\nbarrier")));
+    for text in bulky.into_iter().chain([call_tree("inline(always)", "barrier")]) {
+        let folder = Folder::new();
+        folder.write("tree.wir", wir("tree.wir", &text).text());
+        let script = r#"ulimit -d 1000000 && exec "$0" check tree.wir -t spirv"#;
+        let output = std::process::Command::new("sh").args(["-c", script, PROGRAM]).current_dir(folder.path()).output();
+        assert_has(&String::from_utf8_lossy(&output.unwrap().stderr), &["too large for a target without calls"]);
+    }
 }
 
 #[test]

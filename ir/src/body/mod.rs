@@ -6,6 +6,7 @@
 mod copy;
 mod edges;
 mod layout;
+mod size;
 mod values;
 
 pub use layout::Walk;

@@ -8,6 +8,8 @@ use warpline_ir::{EntityRef, FuncId, Module, Op, Traits};
 /// Inlining may always make this many instructions, and [`GROWTH`] more for each that the source has.
 const ALLOWANCE: u64 = 30_000;
 const GROWTH: u64 = 10;
+/// It never adds more than this. A large source may itself be copies that the optimiser made.
+const MOST_ADDED: u64 = 1 << 18;
 /// A function of at most this many instructions is copied even where inlining is over budget.
 const SMALL: u64 = 48;
 /// A copy of a recursive function saves no call, and its frames make it far larger than its source.
@@ -41,7 +43,7 @@ impl Plan {
         let (mut found, mut calls, mut sizes, mut facts) = (vec![kernel], Vec::new(), Vec::new(), Vec::new());
         while let Some(&func) = found.get(facts.len()) {
             let body = &module[func].body;
-            let (mut size, mut convergent) = (0, false);
+            let (mut size, mut convergent) = (body.excess() as u64, false);
             for value in body.placed() {
                 size += 1;
                 if let Some(callee) = body[value].func() {
@@ -68,6 +70,7 @@ impl Plan {
         calls.iter().for_each(|(_, callee)| callers[callee.index()] += 1);
         // What one call of each function adds: if all is inlined, and if all that is worth sharing is shared.
         let (mut inlined, mut shared) = (vec![0u64; sizes.len()], vec![0u64; sizes.len()]);
+        let budget = (ALLOWANCE + GROWTH * self.source_size).min(self.source_size + MOST_ADDED);
         for members in graph.components() {
             let (mut with_inlining, mut with_sharing, mut convergent) = (0u64, 0u64, false);
             for member in members {
@@ -78,7 +81,7 @@ impl Plan {
                 convergent |= callees.chain([member.index()]).any(|func| self.facts[func].convergent);
             }
             let recursive = graph.is_recursive(members[0]);
-            let over_budget = with_inlining > ALLOWANCE + GROWTH * self.source_size;
+            let over_budget = with_inlining > budget;
             for member in members.iter().map(|member| member.index()) {
                 let worth_sharing = recursive || (!convergent && callers[member] > 1 && with_sharing > SMALL);
                 self.facts[member] = Facts { recursive, convergent, over_budget, worth_sharing };
