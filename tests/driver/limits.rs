@@ -23,13 +23,13 @@ fn every_way() -> impl Iterator<Item = Options> {
 }
 
 /// The size of the code, or the errors.
-fn answer(source: &Source, options: Options) -> Result<usize, String> {
+pub fn answer(source: &Source, options: Options) -> Result<usize, String> {
     let artifact = on_a_small_stack(|| Compiler::new(options).compile([source]));
     artifact.map(|artifact| artifact.code.len()).map_err(|errors| errors.to_string())
 }
 
 #[track_caller]
-fn assert_compiles_everywhere(source: &Source, most_bytes: usize) {
+pub fn assert_compiles_everywhere(source: &Source, most_bytes: usize) {
     for options in every_way() {
         let way = format!("{} for {:?} at {:?}", source.name(), options.target.target, options.level);
         let bytes = answer(source, options).unwrap_or_else(|errors| panic!("{way}: {errors}"));
@@ -43,7 +43,7 @@ fn assert_refused(source: Source, cause: &str) {
     assert_has(&answer(&source, Options::new(Target::Ptx)).expect_err(cause), &[source.name(), cause]);
 }
 
-fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+pub fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
     (0..count).map(|this| line(this, this + 1) + "\n").collect()
 }
 
@@ -51,7 +51,7 @@ fn nest(opening: &str, middle: &str, closing: &str, depth: usize) -> String {
     [&opening.repeat(depth), middle, &closing.repeat(depth)].concat()
 }
 
-fn llvm(declarations: &str, code: &str) -> Source {
+pub fn llvm(declarations: &str, code: &str) -> Source {
     Source::new("test.ll", format!("{declarations}\ndefine ptx_kernel void @main(ptr %out) {{\n{code}\nret void\n}}"))
 }
 
@@ -211,152 +211,6 @@ fn a_zero_filled_global_of_4_gb_is_never_written_out() {
         "a type takes 2 GiB or more",
     );
     assert_refused(wir("test.wir", "kernel @main(%s: ptr by_value(1000000000, 4)) {\n  return\n}"), "at most 64 KiB");
-}
-
-/// `f40` calls `f39` twice, and so on.
-fn call_tree(attribute: &str, leaf: &str) -> String {
-    let head = |number| format!("internal func @f{number}(%out: ptr) {attribute} {{");
-    let levels =
-        lines(40, |this, next| format!("{}\n  call @f{this}(%out)\n  call @f{this}(%out)\n  return\n}}", head(next)));
-    format!(
-        "{}\n  {leaf}\n  return\n}}\n{levels}kernel @main(%out: ptr) {{\n  call @f40(%out)\n  return\n}}\n",
-        head(0)
-    )
-}
-
-#[test]
-fn a_call_tree_that_doubles_40_times_compiles() {
-    let tree = |attribute| wir("test.wir", &call_tree(attribute, "%old = atomic_rmw add %out, i32 1"));
-    assert_compiles_everywhere(&tree("inline(never)"), 1 << 20);
-    assert_compiles_everywhere(&tree(""), 1 << 20);
-    for target in [Target::Ptx, Target::SpirV] {
-        assert!(answer(&tree("inline(always)"), Options::new(target)).unwrap() < 3 << 20);
-    }
-}
-
-/// Code that has few values but is large to copy, and the functions that it needs: a long switch, a call with many
-/// arguments, and an instruction that was inlined through many functions.
-fn bulky_code() -> [(String, String); 3] {
-    let store = "store volatile %out, i32 1";
-    let cases = String::from_iter((0..3000).map(|case| format!(", {}: hit", 3 * case)));
-    let switch = format!("%s: i32 = load volatile %out\nswitch %s, rest{cases}\nhit:\n{store}\njump rest\nrest:");
-    let params = String::from_iter((0..3000).map(|param| format!(", %p{param}: i32")));
-    let wide = format!("internal func @wide(%out: ptr{params}) inline(never) {{\n{store}\nreturn\n}}\n");
-    let wrapper = |number, code: &str| format!("internal func @w{number}(%out: ptr) {{\n{code}\nreturn\n}}\n");
-    let wrappers = lines(1000, |this, next| wrapper(this, &format!("call @w{next}(%out)"))) + &wrapper(1000, store);
-    [
-        (switch, String::new()),
-        (format!("call @wide(%out{})", ", i32 1".repeat(3000)), wide),
-        ("call @w0(%out)".into(), wrappers),
-    ]
-}
-
-#[test]
-fn long_instructions_count_in_full_when_they_are_copied() {
-    for (code, functions) in bulky_code() {
-        let calls = "call @leaf(%out)\n".repeat(1000);
-        let inlined = format!(
-            "internal func @leaf(%out: ptr) {{\n{code}\nreturn\n}}\nkernel @main(%out: ptr) {{\n{calls}return\n}}"
-        );
-        let unrolled = format!(
-            "kernel @main(%out: ptr) {{\njump round(0)\nround(%i: i32): unroll(full)\n{code}\n%j = add %i, 1\n\
-             %more = icmp ult %j, 1000\nbranch %more, round(%j), end\nend:\nreturn\n}}"
-        );
-        for kernel in [inlined, unrolled] {
-            let source = wir("test.wir", &(functions.clone() + &kernel));
-            for target in [Target::Ptx, Target::SpirV] {
-                assert!(answer(&source, Options::new(target)).unwrap() < 16 << 20);
-            }
-        }
-    }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_call_tree_that_must_be_copied_is_refused_within_1_gb() {
-    use crate::folder::{Folder, PROGRAM};
-    let bulky = bulky_code().map(|(code, functions)| functions + &call_tree("inline(never)", &(code + "\nbarrier")));
-    for text in bulky.into_iter().chain([call_tree("inline(always)", "barrier")]) {
-        let folder = Folder::new();
-        folder.write("tree.wir", wir("tree.wir", &text).text());
-        let script = r#"ulimit -d 1000000 && exec "$0" check tree.wir -t spirv"#;
-        let output = std::process::Command::new("sh").args(["-c", script, PROGRAM]).current_dir(folder.path()).output();
-        assert_has(&String::from_utf8_lossy(&output.unwrap().stderr), &["too large for a target without calls"]);
-    }
-}
-
-#[test]
-fn a_call_tree_that_must_be_copied_is_refused_once() {
-    let others = lines(100, |this, _| format!("kernel @k{this}(%out: ptr) {{\n  call @f40(%out)\n  return\n}}"));
-    let source = wir("test.wir", &(call_tree("inline(never)", "barrier") + &others));
-    let errors = answer(&source, Options::new(Target::SpirV)).unwrap_err();
-    assert_has(&errors, &["too large for a target without calls"]);
-    assert_eq!(errors.matches("error:").count(), 1);
-}
-
-#[test]
-fn recursion_through_an_address_is_not_inlined_round_and_round() {
-    let source = wir(
-        "test.wir",
-        "internal func @twice(%out: ptr, %n: i32, %next: ptr) {
-           %more = icmp sgt %n, 0
-           branch %more, again, done
-         again:
-           %less = sub %n, 1
-           call_indirect %next(%out, %less)
-           call_indirect %next(%out, %less)
-           jump done
-         done:
-           return
-         }
-         internal func @visit(%out: ptr, %n: i32) {
-           store volatile %out, %n
-           call @twice(%out, %n, @visit)
-           return
-         }
-         kernel @main(%out: ptr, %n: i32) {
-           call @visit(%out, %n)
-           return
-         }",
-    );
-    assert_compiles_everywhere(&source, 20_000);
-}
-
-#[test]
-fn copies_in_a_tangle_of_jumps_make_code_in_proportion() {
-    let size = |blocks: usize| {
-        let code = lines(blocks, |this, next| {
-            let far = (this * 37 + 11) % blocks;
-            format!(
-                "b{this}:\n%n{this} = load volatile i64, ptr %out\n\
-                 call void @llvm.memset.p0.i64(ptr %out, i8 0, i64 %n{this}, i1 false)\n\
-                 %c{this} = icmp eq i64 %n{this}, 0\nbr i1 %c{this}, label %b{next}, label %b{far}"
-            )
-        });
-        let declaration = "declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)";
-        answer(&llvm(declaration, &format!("br label %b0\n{code}b{blocks}:")), Options::new(Target::Ptx)).unwrap()
-    };
-    assert!(size(400) < 6 * size(100));
-}
-
-/// Loops that ask to be unrolled in full, one after another.
-fn kernel_of_long_loops(name: &str, loops: usize, rounds: usize) -> String {
-    let code = lines(loops, |this, next| {
-        format!(
-            "l{this}(%i{this}: i32): unroll(full)\n  store volatile %out, %i{this}\n  %j{this} = add %i{this}, 1\n  \
-             %x{this} = icmp ult %j{this}, {rounds}\n  branch %x{this}, l{this}(%j{this}), l{next}(0)"
-        )
-    });
-    format!("kernel @{name}(%out: ptr) {{\n  jump l0(0)\n{code}l{loops}(%unused: i32):\n  return\n}}")
-}
-
-#[test]
-fn loops_and_kernels_share_the_budget_for_unrolling() {
-    let size = |text: String| answer(&wir("test.wir", &text), Options::new(Target::Ptx)).unwrap();
-    let alone = size(kernel_of_long_loops("k", 1, 10_000));
-    assert!(alone > 200_000, "one loop is unrolled");
-    assert!(size(kernel_of_long_loops("k", 100, 10_000)) < 6 * alone);
-    assert!(size(lines(200, |this, _| kernel_of_long_loops(&format!("k{this}"), 1, 10_000))) < 2 * alone);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod common;
 mod conversion;
 mod coroutines;
 mod folder;
+mod growth;
 mod hooks;
 mod libdevice;
 mod limits;

@@ -17,8 +17,9 @@ use warpline_passes::opt::inline_call;
 /// A flat kernel may have this many values for each instruction of its source. What it has beyond that comes out of an
 /// allowance that all kernels share.
 const MOST_GROWTH: u64 = 64;
-/// Past 2^20 values it may have only this many, as a large source may itself be copies that the optimiser made.
+/// A kernel of more than [`LARGE`] values may have only this many: its source may be copies that the optimiser made.
 const MOST_GROWTH_IF_LARGE: u64 = 4;
+const LARGE: u64 = 1 << 20;
 pub const MOST_GROWTH_IN_ALL: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -50,11 +51,11 @@ pub fn flatten(
         return Ok(std::mem::take(&mut module[kernel].body));
     }
     let plan = Plan::new(module, kernel, scratch);
-    let own_room = (MOST_GROWTH * plan.source_size).min((MOST_GROWTH_IF_LARGE * plan.source_size).max(1 << 20));
+    let own_room = (MOST_GROWTH * plan.source_size).min((MOST_GROWTH_IF_LARGE * plan.source_size).max(LARGE));
     let most_values = *room + own_room;
     let mut flattener = Flattener {
         most_values,
-        excess: 0,
+        extra_size: 0,
         module,
         kernel,
         body: module[kernel].body.clone(),
@@ -85,8 +86,8 @@ struct Flattener<'a> {
     body: Body,
     plan: Plan,
     most_values: u64,
-    /// The sum of [`Body::excess`] over the copies made.
-    excess: usize,
+    /// The sum of [`Body::extra_size`] over the copies made.
+    extra_size: usize,
     /// The last call of a block is on top, so that splitting the block moves each instruction once.
     pending: Vec<Pending>,
     islands: u32,
@@ -129,7 +130,7 @@ impl Flattener<'_> {
 
     fn inline(&mut self, at: Pending, callee: FuncId) {
         let old_values = self.body.num_values();
-        self.excess += self.module[callee].body.excess();
+        self.extra_size += self.module[callee].body.extra_size();
         self.scratch.reset();
         inline_call(self.module, &mut self.body, at.call, callee, &self.scratch);
         self.routines.claim_new_blocks(&self.body, at.routine);
@@ -152,7 +153,7 @@ impl Flattener<'_> {
     }
 
     fn size(&self) -> u64 {
-        (self.body.num_values() + self.excess) as u64
+        (self.body.num_values() + self.extra_size) as u64
     }
 
     fn check(&self, call: Value, callee: FuncId) -> Result<(), Diagnostic> {
@@ -161,7 +162,8 @@ impl Flattener<'_> {
             Diagnostic::error(format!("`{name}` is called but not defined")).help("link a module that defines it")
         } else if self.size() > self.most_values {
             Diagnostic::error(format!("inlining `{name}` makes the kernel too large for a target without calls")).help(
-                "each call copies code that is small, or has barriers or subgroup operations: call it from a loop",
+                "a function is copied for each call if it is small, or has a barrier or a subgroup operation: \
+                     call it from a loop instead",
             )
         } else {
             return Ok(());

@@ -8,7 +8,7 @@ use warpline_ir::{EntityRef, FuncId, Module, Op, Traits};
 /// Inlining may always make this many instructions, and [`GROWTH`] more for each that the source has.
 const ALLOWANCE: u64 = 30_000;
 const GROWTH: u64 = 10;
-/// It never adds more than this. A large source may itself be copies that the optimiser made.
+/// That budget is at most this far above the source, as a large source may itself be copies that the optimiser made.
 const MOST_ADDED: u64 = 1 << 18;
 /// A function of at most this many instructions is copied even where inlining is over budget.
 const SMALL: u64 = 48;
@@ -43,7 +43,7 @@ impl Plan {
         let (mut found, mut calls, mut sizes, mut facts) = (vec![kernel], Vec::new(), Vec::new(), Vec::new());
         while let Some(&func) = found.get(facts.len()) {
             let body = &module[func].body;
-            let (mut size, mut convergent) = (body.excess() as u64, false);
+            let (mut size, mut convergent) = (body.extra_size() as u64, false);
             for value in body.placed() {
                 size += 1;
                 if let Some(callee) = body[value].func() {

@@ -18,9 +18,9 @@ const TRIVIAL: usize = 12;
 const KERNEL_GROWTH: usize = 60_000;
 const FUNCTION_GROWTH: usize = 4000;
 const MODULE_GROWTH: usize = 1_000_000;
-/// A function that would be this many times a kernel's growth and the whole module, with all its calls inlined, is
-/// not inlined at all. That could never be finished, and would only multiply its calls.
-const HOPELESS: usize = 2;
+/// A function that asks to be inlined is inlined bottom-up if two copies fit in any caller. With a larger one, each
+/// level of a deep call tree would spend its whole budget and keep the copies.
+const SMALL_ON_REQUEST: usize = FUNCTION_GROWTH / 2;
 /// How often calls that have become direct are looked at again.
 const MOST_REVISITS: u32 = 16;
 /// Each generator in a chain of adaptors takes about three rounds to dissolve.
@@ -29,7 +29,7 @@ const MOST_FRAME_ROUNDS: u32 = 48;
 /// When a function is inlined.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Inlining {
-    /// It is recursive, asks not to be, is [hopeless](HOPELESS), or has not been optimised yet.
+    /// It is recursive, asks not to be, or has not been optimised yet.
     #[default]
     Never,
     /// Into the functions that are emitted, or split.
@@ -41,9 +41,8 @@ pub(super) enum Inlining {
 /// What the work on one function needs to know of the others.
 pub(super) struct Recipes {
     inlining: SecondaryMap<FuncId, Inlining>,
-    /// What one call adds if it is inlined, and then each call that it brings in.
-    full_size: SecondaryMap<FuncId, usize>,
-    most_full_size: usize,
+    /// Each function's [`Body::extra_size`], which is too slow to find for each call.
+    extra_size: SecondaryMap<FuncId, usize>,
     kernel_growth: usize,
     /// How many more values and scopes may be offered for inlining bottom-up. Each link of a chain copies the rest.
     early_room: usize,
@@ -52,43 +51,43 @@ pub(super) struct Recipes {
 
 impl Recipes {
     pub fn new(module: &Module, coroutines: Option<Coroutines>) -> Self {
-        let size: usize = module.functions().values().map(|function| size_of_copy(&function.body)).sum();
+        let bodies = module.functions().values().map(|function| &function.body);
+        let size: usize = bodies.map(|body| body.num_values() + body.extra_size()).sum();
         let kernels = module.kernels().count().max(1);
         let kernel_growth = (MODULE_GROWTH / kernels).clamp(FUNCTION_GROWTH, KERNEL_GROWTH) + size / kernels;
-        Self {
-            inlining: SecondaryMap::with_capacity(module.functions().len()),
-            full_size: SecondaryMap::with_capacity(module.functions().len()),
-            most_full_size: HOPELESS * (KERNEL_GROWTH + size),
-            kernel_growth,
-            early_room: MODULE_GROWTH + 2 * size,
-            coroutines,
-        }
+        let inlining = SecondaryMap::with_capacity(module.functions().len());
+        let extra_size = SecondaryMap::with_capacity(module.functions().len());
+        Self { inlining, extra_size, kernel_growth, early_room: MODULE_GROWTH + 2 * size, coroutines }
     }
 
     /// Lets callers inline a function that is optimised and not recursive.
     pub fn offer(&mut self, module: &Module, func: FuncId) {
+        self.measure(module, func);
         let body = &module[func].body;
+        let size = body.num_values() + self.extra_size[func];
         let is_urgent = || self.coroutines.is_some() && coro::handles_frames(body);
-        let size = size_of_copy(body);
         let room = self.early_room.checked_sub(size + body.scopes.len());
         self.early_room = room.unwrap_or(0);
-        if module[func].inline != Inline::Never {
-            let callees = body.placed().filter_map(|value| body[value].func());
-            self.full_size[func] = callees.fold(size, |sum, callee| sum.saturating_add(self.full_size[callee]));
-        }
         self.inlining[func] = match module[func].inline {
             Inline::Never => Inlining::Never,
-            _ if self.full_size[func] > self.most_full_size && !is_urgent() => Inlining::Never,
             _ if room.is_none() && !is_urgent() => Inlining::Late,
             Inline::Auto if size > SMALL && !is_urgent() => Inlining::Late,
+            _ if size > SMALL_ON_REQUEST && !is_urgent() => Inlining::Late,
             _ => Inlining::Early,
         };
+    }
+
+    /// Notes the size of a function whose body has changed.
+    pub fn measure(&mut self, module: &Module, func: FuncId) {
+        if module[func].kernel.is_none() {
+            self.extra_size[func] = module[func].body.extra_size();
+        }
     }
 
     /// Takes back the offers of functions that have turned out to be recursive.
     pub fn withdraw_recursive(&mut self, module: &Module, graph: &CallGraph) {
         for func in module.functions().keys().filter(|&func| graph.is_recursive(func)) {
-            (self.inlining[func], self.full_size[func]) = (Inlining::Never, 0);
+            self.inlining[func] = Inlining::Never;
         }
     }
 
@@ -163,15 +162,10 @@ impl Recipes {
                 let (Op::Call | Op::TailCall, Some(callee)) = (work.body[call].op, work.body[call].func()) else {
                     continue;
                 };
-                let from = &work.module[callee].body;
+                let cost = work.module[callee].body.num_values() + self.extra_size[callee];
                 let is_due = [Inlining::Early, stage].contains(&self.inlining[callee]);
-                if !is_due || from.num_values() > *budget || callee == work.func || !work.body.is_placed(call) {
-                    continue;
-                }
-                // This pays for measuring the excess, even if the call then stays.
-                *budget -= from.num_values();
-                if let Some(left) = budget.checked_sub(from.excess()) {
-                    (*budget, has_inlined) = (left, true);
+                if is_due && cost <= *budget && callee != work.func && work.body.is_placed(call) {
+                    (*budget, has_inlined) = (*budget - cost, true);
                     work.scratch.reset();
                     inline_call(work.module, work.body, call, callee, work.scratch);
                 }
@@ -213,10 +207,6 @@ impl Recipes {
             work.thread_state_machines();
         }
     }
-}
-
-fn size_of_copy(body: &Body) -> usize {
-    body.num_values() + body.excess()
 }
 
 fn has_calls(body: &Body) -> bool {

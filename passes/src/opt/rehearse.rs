@@ -74,7 +74,7 @@ impl<'a> Rehearser<'a> {
             match inst.op {
                 Op::Branch | Op::Switch => {
                     seen.taken = self.constant(body, inst.args[0]).map(|bits| taken_edge(body, value, bits));
-                    seen.cost += if seen.taken.is_none() { 1 + body.excess_of(value) } else { 0 };
+                    seen.cost += if seen.taken.is_none() { 1 + body.extra_size_of(value) } else { 0 };
                 }
                 Op::Jump | Op::LifetimeStart | Op::LifetimeEnd | Op::VarGet | Op::VarSet => {}
                 Op::PtrAdd if !body.is_floating(inst.args[1]) && self.constant(body, inst.args[1]).is_some() => {
@@ -87,7 +87,7 @@ impl<'a> Rehearser<'a> {
                 Op::UDiv | Op::SDiv | Op::URem | Op::SRem if self.constant(body, inst.args[1]).is_none() => {
                     seen.cost += DIVISION_COST;
                 }
-                _ => seen.cost += usize::from(known.is_none()) + body.excess_of(value),
+                _ => seen.cost += usize::from(known.is_none()) + body.extra_size_of(value),
             }
         }
         seen

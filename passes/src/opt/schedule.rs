@@ -125,6 +125,7 @@ impl Schedule<'_, '_> {
         }
         for (func, body, findings) in batch {
             module[func].body = body;
+            self.recipes.measure(module, func);
             self.findings.remarks.extend(findings.remarks);
             self.findings.dispatched.extend(findings.dispatched);
             roots.add_references(module, func);

@@ -123,7 +123,7 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
         if !body.successors(block).all(goes_forward) || body.insts(block).any(is_convergent) {
             return None;
         }
-        size += body.insts(block).map(|value| 1 + body.excess_of(value)).sum::<usize>();
+        size += body.insts(block).map(|value| 1 + body.extra_size_of(value)).sum::<usize>();
         has_load |= body.insts(block).any(|value| body[value].op == Op::Load);
     }
     let rounds = match body.unroll(loops.header(this)) {
