@@ -35,6 +35,15 @@ kernel @k(%table: ptr, %i: i32) {
   return
 }";
     assert!(refusal(staged, Target::Wgsl).contains("stored by the host"));
+    let kept = "kernel @k(%table: ptr) {
+  slot $fields size(16) align(8)
+  store volatile $fields + 8, %table
+  %again: ptr = load volatile $fields + 8
+  %p: ptr = load %again
+  store %p, i32 1
+  return
+}";
+    assert!(refusal(kept, Target::Msl).contains("stored by the host"));
     let copy = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %table + 8, %p\n  return\n}";
     assert_eq!(bound_words(&kernel(copy)), [("table", 0, false)]);
 }
@@ -94,6 +103,65 @@ keep:
             traps_only_with_the_flag(gpu, &artifact, 5);
         });
     }
+}
+
+#[test]
+fn a_null_link_beside_a_buffers_address_is_valid_where_it_is_not_followed() {
+    let nodes = [
+        "%node = alloc 16",
+        "%node = ptr_add $large, i32 16",
+        "%node = ptr_add %table, i32 0",
+        "store volatile $link, $small\n  %node: ptr = load volatile $link",
+    ];
+    for node in nodes {
+        let source = format!(
+            "wir 1
+kernel @k(%table: ptr, %out: ptr, %follows: i1) {{
+  slot $large size(4104) align(8)
+  slot $small size(16) align(8)
+  slot $link size(8) align(8)
+  {node}
+  store volatile %node, %out
+  store volatile %node + 8, ptr null
+  store %out, i32 5
+  %next: ptr = load volatile %node + 8
+  branch %follows, follow, skip
+follow:
+  %data: ptr = load %next
+  store %data, i32 1
+  return
+skip:
+  return
+}}"
+        );
+        for_each_shader_gpu(|gpu| {
+            for level in [OptLevel::O0, OptLevel::O2] {
+                let artifact = compile_with(&source, gpu.target_options(), level).unwrap();
+                assert_eq!(run(gpu, &artifact, false), Ok(bytes([5])), "{node}");
+            }
+        });
+    }
+}
+
+#[test]
+fn a_host_pointer_traps_if_its_table_was_found_through_the_heap() {
+    let source = "wir 1
+kernel @k(%table: ptr, %out: ptr, %follows: i1) {
+  %node = alloc 8
+  store volatile %node, %table
+  store %out, i32 5
+  branch %follows, follow, skip
+follow:
+  %again: ptr = load volatile %node
+  %p: ptr = load %again
+  store %p, i32 1
+  return
+skip:
+  return
+}";
+    for_each_shader_gpu(|gpu| {
+        traps_only_with_the_flag(gpu, &compile_with(source, gpu.target_options(), OptLevel::O2).unwrap(), 5);
+    });
 }
 
 #[test]

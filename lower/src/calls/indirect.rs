@@ -66,9 +66,10 @@ pub fn expose_indirect_tail_calls(module: &mut Module) {
 
 const DISPATCHER_NAME: &str = "indirect_call";
 
-/// Whether this names a switch over callees or coroutines. It has arms that no thread takes, given what it is passed.
-pub fn is_dispatcher(name: &str) -> bool {
-    name.starts_with(DISPATCHER_NAME) || name.starts_with(warpline_passes::coro::DISPATCHER_PREFIX)
+/// Whether this names a switch over callees, coroutines or one coroutine's states. The arms that no thread takes read
+/// an object as one of another kind.
+pub fn has_untaken_arms(name: &str) -> bool {
+    name.starts_with(DISPATCHER_NAME) || warpline_passes::coro::switches_on_frame(name)
 }
 
 /// Sends the calls with these opcodes to dispatchers that have no body yet. Returns each, and its possible callees.

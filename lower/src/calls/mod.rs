@@ -12,7 +12,7 @@ mod tail;
 mod tests;
 
 pub use flatten::{MOST_GROWTH_IN_ALL, flatten};
-pub use indirect::{devirtualize, expose_indirect_tail_calls, is_dispatcher};
+pub use indirect::{devirtualize, expose_indirect_tail_calls, has_untaken_arms};
 pub use tail::{loop_tail_calls, untail};
 
 use warpline_ir::{Block, Body, Type, Value};

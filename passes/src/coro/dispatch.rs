@@ -5,7 +5,7 @@ use super::header::{FIELD, STATE, load_allocation};
 use warpline_ir::{Body, Builder, FuncId, Function, Imm, Linkage, Module, Op, Type};
 
 /// How the names of the dispatchers start.
-pub const PREFIX: &str = "warpline.coro.";
+pub(super) const PREFIX: &str = "warpline.coro.";
 
 /// The two functions `(handle)` that stand for `coro_resume` and `coro_destroy`.
 #[derive(Clone, Copy)]

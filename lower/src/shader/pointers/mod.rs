@@ -23,7 +23,7 @@ pub use guard::{guard_host_pointers, guard_strays};
 
 use super::abi::{StateLayout, Word};
 use super::program::{Length, Root, RootData, Shader};
-use crate::calls::is_dispatcher;
+use crate::calls::has_untaken_arms;
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::{Access, is_access};
@@ -88,7 +88,7 @@ impl Resolver<'_> {
             if reached.contains(&Object::FOREIGN) {
                 if !is_guarded {
                     strays.push(Stray { access: value, may_be_own: reached.len() > 1 });
-                } else if module.call_chain(func, body, body.loc(value)).any(|(name, _)| is_dispatcher(name)) {
+                } else if module.call_chain(func, body, body.loc(value)).any(|(name, _)| has_untaken_arms(name)) {
                     // Its guard traps if the arm is ever taken. The foreign object sorts first.
                     reached = &reached[1..];
                 } else {

@@ -16,7 +16,7 @@ use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Body, Builder, Diagnostic, Flags, FuncId, Function, Imm, Linkage, Module, Op, Type, Value};
 
 pub(super) const RESUME_SUFFIX: &str = ".on_resume";
-const DESTROY_SUFFIX: &str = ".on_destroy";
+pub(super) const DESTROY_SUFFIX: &str = ".on_destroy";
 /// What an allocator promises if `coro_id` does not say.
 const DEFAULT_ALLOCATOR_ALIGN: u32 = 16;
 

@@ -3,9 +3,9 @@
 //! The analysis is inclusion-based and sparse: it visits only what an address reaches. An object of modest size has a
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
-use super::access::is_access;
-use super::arithmetic::{has_address_term, is_address, is_literal_address, is_moved_address, rounds};
-use super::copies;
+mod host;
+
+use super::arithmetic::{is_address, is_literal_address, is_moved_address, rounds};
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
 use super::sweep::Sweep;
@@ -34,35 +34,9 @@ pub struct Input<'a> {
 
 /// The targets of every value. Memory must be read and written as integers, never as pointers.
 pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a, Value, Targets<'a>> {
-    let Input { module, body, objects, .. } = input;
-    let mut solver = Solver {
-        input,
-        scratch,
-        targets: Table::new(body.num_values(), &[], scratch),
-        lanes: Table::new(0, [&[]; Type::MAX_LANES as usize], scratch),
-        memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
-        reads: FxHashSet::default(),
-        stale: Vec::new(),
-        divides_words: false,
-        work,
-    };
-    for (object, &kind) in objects.kinds.iter() {
-        let ObjectKind::Global(global) = kind else { continue };
-        for reloc in &module[global].relocs {
-            if let Symbol::Global(target) = reloc.target {
-                let place = Place { offset: reloc.offset as i64, stride: 0, bytes: 8 };
-                solver.write(
-                    objects.stand_in(object),
-                    place,
-                    scratch.alloc([objects.stand_in(objects.of_global(target))]),
-                );
-            }
-        }
-    }
-    for &(value, object) in &objects.addresses {
-        solver.include(value, scratch.alloc([objects.stand_in(object)]));
-    }
-    solver.run();
+    let body = input.body;
+    let exact = input.is_guarded.then(|| Solver::solved(input, true, work, scratch).targets);
+    let mut solver = Solver::solved(input, false, work, scratch);
     // Only now is it known which pointers come from nothing that the kernel has seen.
     let mut host_data = None;
     for cast in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
@@ -71,8 +45,8 @@ pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a,
         if !solver.targets[cast].is_empty() || is_moved_address(body, integer) {
             continue;
         }
-        let is_foreign = if input.is_guarded {
-            solver.is_from_host(integer, host_data.get_or_insert_with(|| solver.find_host_data()))
+        let is_foreign = if let Some(exact) = &exact {
+            solver.is_from_host(integer, exact, host_data.get_or_insert_with(|| solver.find_host_data()))
         } else {
             !body.is_floating(integer) || is_literal_address(body, integer)
         };
@@ -132,10 +106,47 @@ struct Solver<'i, 's, 'a> {
     stale: Vec<Object>,
     /// Whether an integer parameter is divided or shifted right, which hides it if it is an address.
     divides_words: bool,
+    /// Whether to follow addresses only through memory whose fields can be told apart. That misses some targets.
+    is_exact: bool,
     work: &'i mut Sweep<'s>,
 }
 
-impl<'a> Solver<'_, '_, 'a> {
+impl<'i, 's, 'a> Solver<'i, 's, 'a> {
+    /// Follows the address of every object as far as it goes.
+    fn solved(input: Input<'i>, is_exact: bool, work: &'i mut Sweep<'s>, scratch: &'a Bump) -> Self {
+        let Input { module, body, objects, .. } = input;
+        let mut solver = Self {
+            input,
+            scratch,
+            targets: Table::new(body.num_values(), &[], scratch),
+            lanes: Table::new(0, [&[]; Type::MAX_LANES as usize], scratch),
+            memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
+            reads: FxHashSet::default(),
+            stale: Vec::new(),
+            divides_words: false,
+            is_exact,
+            work,
+        };
+        for (object, &kind) in objects.kinds.iter() {
+            let ObjectKind::Global(global) = kind else { continue };
+            for reloc in &module[global].relocs {
+                if let Symbol::Global(target) = reloc.target {
+                    let place = Place { offset: reloc.offset as i64, stride: 0, bytes: 8 };
+                    solver.write(
+                        objects.stand_in(object),
+                        place,
+                        scratch.alloc([objects.stand_in(objects.of_global(target))]),
+                    );
+                }
+            }
+        }
+        for &(value, object) in &objects.addresses {
+            solver.include(value, scratch.alloc([objects.stand_in(object)]));
+        }
+        solver.run();
+        solver
+    }
+
     fn run(&mut self) {
         loop {
             while let Some(inst) = self.work.pop() {
@@ -240,6 +251,9 @@ impl<'a> Solver<'_, '_, 'a> {
             }
             for lane in 0..ty.lanes() as usize {
                 let place = Place { offset: offset.wrapping_add(lane as i64 * i64::from(bytes)), stride, bytes };
+                if self.skips(object, place) {
+                    continue;
+                }
                 if let Some(written) = written {
                     self.write(object, place, self.lane(written, lane));
                 }
@@ -255,20 +269,27 @@ impl<'a> Solver<'_, '_, 'a> {
         }
     }
 
+    /// How many cells an object has, if it has one for each eight bytes.
+    fn cell_count(&self, object: Object) -> Option<usize> {
+        let Input { module, body, objects, .. } = self.input;
+        let cells = objects.size(module, body, object).filter(|_| !objects.is_pooled(object))?.div_ceil(8);
+        (1..=MOST_CELLS).contains(&cells).then_some(cells as usize)
+    }
+
+    /// Whether an exact run leaves out this place, as one that may be any field.
+    fn skips(&self, object: Object, place: Place) -> bool {
+        self.is_exact && self.cell_count(object).is_none_or(|count| count > 1 && (1..=8).contains(&place.stride))
+    }
+
     fn write(&mut self, object: Object, place: Place, targets: Targets<'a>) {
         if targets.is_empty() {
             return;
         }
-        let Input { module, body, objects, .. } = self.input;
-        let memory = &mut self.memory[object];
-        if memory.cells.is_empty() {
-            let cells = objects
-                .size(module, body, object)
-                .filter(|_| !objects.is_pooled(object))
-                .map_or(1, |size| size.div_ceil(8));
-            let count = if (1..=MOST_CELLS).contains(&cells) { cells } else { 1 };
-            memory.cells = self.scratch.alloc_slice_fill_copy(count as usize, &[][..]);
+        if self.memory[object].cells.is_empty() {
+            let count = self.cell_count(object).unwrap_or(1);
+            self.memory[object].cells = self.scratch.alloc_slice_fill_copy(count, &[][..]);
         }
+        let memory = &mut self.memory[object];
         let mut changed = false;
         // Neighbouring cells mostly share one set, and go on doing so.
         let mut last: (Targets, _) = (&[], Some(targets));
@@ -283,52 +304,6 @@ impl<'a> Solver<'_, '_, 'a> {
         }
         if changed && !std::mem::replace(&mut memory.is_stale, true) {
             self.stale.push(object);
-        }
-    }
-
-    /// The objects that the host fills, and those that the kernel copies them to. Of the latter, it leaves out those
-    /// with data of the kernel's own: that may be a tag which says what the rest is.
-    fn find_host_data(&self) -> Table<'a, Object, bool> {
-        let Input { module, body, objects, .. } = self.input;
-        let mut flows = List::new_in(self.scratch);
-        for (store, load) in body.placed().filter_map(|store| Some((store, copies::source_of(body, store)?))) {
-            flows.extend(self.targets[body[load].args[0]].iter().map(|&from| (from, store)));
-        }
-        let flows = Groups::new(objects.kinds.len(), &flows, self.scratch);
-        let written_by = |store: Value| self.targets[body[store].args[0]].iter().copied();
-        let is_filled = |&object: &Object| objects.is_filled_by_host(module, object);
-        // The objects in `work`, and the variables that those are copied to.
-        let spread = |mut work: List<Object>| {
-            let mut found = Table::new(objects.kinds.len(), false, self.scratch);
-            while let Some(object) = work.pop() {
-                if !std::mem::replace(&mut found[object], true) {
-                    work.extend(
-                        flows.get(object).iter().flat_map(|&store| written_by(store)).filter(|to| !is_filled(to)),
-                    );
-                }
-            }
-            found
-        };
-        let mut from_host = spread(List::from_iter_in(objects.kinds.keys().filter(is_filled), self.scratch));
-        let writes = body.placed().filter(|&value| is_access(body[value].op) && body[value].op.shape() != Shape::Load);
-        let computed = writes.filter(|&write| copies::source_of(body, write).is_none()).flat_map(written_by);
-        let own = objects.kinds.keys().filter(|&object| !from_host[object]).chain(computed.filter(|to| !is_filled(to)));
-        let from_kernel = spread(List::from_iter_in(own, self.scratch));
-        objects.kinds.keys().for_each(|object| from_host[object] &= !from_kernel[object]);
-        from_host
-    }
-
-    /// Whether an integer that holds no known address is so likely to hold the host's that following it is refused.
-    fn is_from_host(&self, integer: Value, host_data: &Table<Object, bool>) -> bool {
-        let body = self.input.body;
-        let inst = body[if body[integer].op == Op::Extract { body[integer].args[0] } else { integer }];
-        match inst.op.shape() {
-            Shape::Load | Shape::Modify | Shape::CompareExchange => {
-                let sources = self.targets[inst.args[0]];
-                !sources.is_empty() && sources.iter().all(|&object| host_data[object])
-            }
-            // A constant, or an offset from null, is valid where it is not followed.
-            _ => !body.is_floating(integer) && has_address_term(body, integer, self.divides_words),
         }
     }
 }
