@@ -14,6 +14,15 @@ fn run(gpu: &mut Gpu, artifact: &Artifact, flag: bool) -> Result<Vec<u8>, String
     gpu.launch(artifact, &mut launch).map(|()| launch.buffers.remove(1)).map_err(|error| error.to_string())
 }
 
+fn runs_without_the_flag(source: &str, word: u32) {
+    for_each_shader_gpu(|gpu| {
+        for level in [OptLevel::O0, OptLevel::O2] {
+            let artifact = compile_with(source, gpu.target_options(), level).unwrap();
+            assert_eq!(run(gpu, &artifact, false), Ok(bytes([word])), "{source}");
+        }
+    });
+}
+
 fn traps_only_with_the_flag(gpu: &mut Gpu, artifact: &Artifact, word: u32) {
     assert_eq!(run(gpu, artifact, false), Ok(bytes([word])));
     let error = run(gpu, artifact, true).unwrap_err();
@@ -134,12 +143,7 @@ skip:
   return
 }}"
         );
-        for_each_shader_gpu(|gpu| {
-            for level in [OptLevel::O0, OptLevel::O2] {
-                let artifact = compile_with(&source, gpu.target_options(), level).unwrap();
-                assert_eq!(run(gpu, &artifact, false), Ok(bytes([5])), "{node}");
-            }
-        });
+        runs_without_the_flag(&source, 5);
     }
 }
 
@@ -193,12 +197,7 @@ kernel @k(%table: ptr, %out: ptr, %wanted: i1) {{
   return
 }}"
         );
-        for_each_shader_gpu(|gpu| {
-            for level in [OptLevel::O0, OptLevel::O2] {
-                let artifact = compile_with(&source, gpu.target_options(), level).unwrap();
-                assert_eq!(run(gpu, &artifact, false), Ok(bytes([5])), "{source}");
-            }
-        });
+        runs_without_the_flag(&source, 5);
     }
 }
 
