@@ -6,7 +6,7 @@ use crate::writer::{I1, I32, I64, Kind, Label, Role, Writer};
 use warpline_ir::Type;
 
 /// How often a thread may come to one place.
-const MOST_WEIGHT: u32 = 48;
+const MAX_WEIGHT: u32 = 48;
 
 /// A counter that goes from `start` by `step` while `cond` holds between it and `end`.
 struct Count {
@@ -26,7 +26,7 @@ impl Writer<'_> {
     /// Notes that what follows runs up to `times` times, if that is affordable.
     pub fn repeat(&mut self, times: u32) -> Option<()> {
         let scope = self.scope();
-        (scope.weight * times <= MOST_WEIGHT).then(|| (scope.weight, scope.in_loop) = (scope.weight * times, true))
+        (scope.weight * times <= MAX_WEIGHT).then(|| (scope.weight, scope.in_loop) = (scope.weight * times, true))
     }
 
     /// From `least` to `most` rounds.
@@ -113,7 +113,7 @@ impl Writer<'_> {
 
     /// `begin` writes the start of its body.
     pub fn counted_loop(&mut self, begin: impl FnOnce(&mut Self)) -> Option<()> {
-        let most = self.pick(&[2, 3, 1, 4, 4, 7, 8, 11, 19]).min(MOST_WEIGHT / self.draft.scope.weight);
+        let most = self.pick(&[2, 3, 1, 4, 4, 7, 8, 11, 19]).min(MAX_WEIGHT / self.draft.scope.weight);
         (most > 0).then_some(())?;
         let (outer, tests_first) = (self.draft.scope.clone(), !self.one_in(3));
         self.choose_uniformity();

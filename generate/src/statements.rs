@@ -5,7 +5,7 @@ use crate::calls::Form;
 use crate::writer::{I1, I32, Kind, Role, Writer};
 
 /// Each block takes every variable, so their number is kept low.
-const MOST_VARIABLES: usize = 6;
+const MAX_VARIABLES: usize = 6;
 
 impl Writer<'_> {
     /// A few statements, or none.
@@ -95,7 +95,7 @@ impl Writer<'_> {
     fn assign(&mut self) -> Option<()> {
         let values = &self.draft.scope.values;
         let variables = Vec::from_iter((1..values.len()).filter(|&at| values[at].role == Role::Variable));
-        let Some(at) = self.recent(&variables).filter(|_| variables.len() >= MOST_VARIABLES || !self.one_in(4)) else {
+        let Some(at) = self.recent(&variables).filter(|_| variables.len() >= MAX_VARIABLES || !self.one_in(4)) else {
             self.declare_variable();
             return Some(());
         };

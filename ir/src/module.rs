@@ -38,7 +38,7 @@ pub struct Module {
 }
 
 /// A call chain longer than this is cut in the middle.
-const MOST_CHAIN_NOTES: usize = 32;
+const MAX_CHAIN_NOTES: usize = 32;
 
 impl Module {
     /// An empty module.
@@ -230,7 +230,7 @@ impl Module {
         let mut diagnostic = diagnostic.at(chain.iter().find_map(|(_, place)| place.clone()));
         let calls = chain.len() - 1;
         for (i, pair) in chain.windows(2).enumerate() {
-            if i < MOST_CHAIN_NOTES / 2 || calls - i <= MOST_CHAIN_NOTES / 2 {
+            if i < MAX_CHAIN_NOTES / 2 || calls - i <= MAX_CHAIN_NOTES / 2 {
                 diagnostic =
                     diagnostic.note(format!("`{}` is called from `{}`", pair[0].0, pair[1].0), pair[1].1.clone());
             }

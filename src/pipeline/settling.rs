@@ -9,13 +9,13 @@ use warpline_passes::opt;
 use warpline_passes::runtime::{self, Emitter, Lowered};
 
 /// A raise may allocate, and that allocation raise again, but not for ever.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 impl Pipeline<'_> {
     /// Leaves the module optimised, with no `raise` or allocation. Most programs need one round.
     pub(super) fn settle(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
         let level = (self.goal == Goal::Optimized).then_some(self.options.level);
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             self.drop_unreachable(module);
             self.supply_builtins(module)?;
             self.show(Stage::Link, module);
@@ -38,7 +38,7 @@ impl Pipeline<'_> {
             self.resolve(module)?;
         }
         let error =
-            Diagnostic::error(format!("`raise` and `alloc` are still there after {MOST_ROUNDS} rounds of lowering"));
+            Diagnostic::error(format!("`raise` and `alloc` are still there after {MAX_ROUNDS} rounds of lowering"));
         Err(error.help("the code that a hook writes for one of them must not lead back to it").into())
     }
 

@@ -29,11 +29,11 @@ pub fn answer(source: &Source, options: Options) -> Result<usize, String> {
 }
 
 #[track_caller]
-pub fn assert_compiles_everywhere(source: &Source, most_bytes: usize) {
+pub fn assert_compiles_everywhere(source: &Source, max_bytes: usize) {
     for options in every_way() {
         let way = format!("{} for {:?} at {:?}", source.name(), options.target.target, options.level);
         let bytes = answer(source, options).unwrap_or_else(|errors| panic!("{way}: {errors}"));
-        assert!(bytes <= most_bytes, "{way} takes {bytes} bytes");
+        assert!(bytes <= max_bytes, "{way} takes {bytes} bytes");
     }
 }
 

@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 
 /** @import { Buffer } from "./arguments.js" */
 
-const MOST_CELLS = 1024;
+const MAX_CELLS = 1024;
 
 /**
  * @param {Buffer} buffer
@@ -25,11 +25,11 @@ export function showBuffer(buffer) {
  * @returns {HTMLElement}
  */
 function cells({ type, elements }) {
-  const shown = Array.from(elements.subarray(0, MOST_CELLS), (value, index) => {
+  const shown = Array.from(elements.subarray(0, MAX_CELLS), (value, index) => {
     const text = String(type === "f32" ? Number(value.toPrecision(7)) : value);
     return element("span", { title: `[${index}]`, className: text.length > 8 ? "wide" : "" }, text);
   });
-  const rest = elements.length > MOST_CELLS ? [element("span", {}, "…")] : [];
+  const rest = elements.length > MAX_CELLS ? [element("span", {}, "…")] : [];
   return element("div", { className: "cells" }, ...shown, ...rest);
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_ir::{FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
 
 /// The most variables and overrides that functions use, summed over the functions. Each may become a parameter.
-const MOST_USES: usize = 1 << 20;
+const MAX_USES: usize = 1 << 20;
 
 /// A shader, and the module that it is becoming.
 pub struct Program<'a> {
@@ -54,9 +54,9 @@ pub(super) fn translate(
         let survey =
             if is_among(&extras.imports, function) { Survey::default() } else { Survey::new(function, &surveys) };
         uses += survey.globals.len() + survey.overrides.len();
-        if uses > MOST_USES {
+        if uses > MAX_USES {
             let message =
-                format!("the functions use variables more than {MOST_USES} times, with those of their callees");
+                format!("the functions use variables more than {MAX_USES} times, with those of their callees");
             return Err(places.error(source.functions.get_span(handle), message, "gather the variables in structs"));
         }
         surveys.push(survey);

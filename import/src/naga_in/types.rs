@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use warpline_ir::{Layout, Type};
 
 /// A larger struct is kept in memory, as every array is.
-const MOST_SCALARISED_BYTES: u32 = 256;
+const MAX_SCALARISED_BYTES: u32 = 256;
 /// naga's limit on a type, so offsets fit an `i32`. Only a variable that no target has room for saturates here.
-const MOST_BYTES: u32 = i32::MAX as u32;
+const MAX_BYTES: u32 = i32::MAX as u32;
 
 /// The type of a value, or of what a pointer points to.
 #[derive(Clone, Copy)]
@@ -133,7 +133,7 @@ impl Types {
         let element @ Facts { layout: Layout { size, align }, .. } = self.facts(ty);
         let stride = if element.has_bool { size.next_multiple_of(align) } else { stride };
         let facts = Facts {
-            layout: Layout { size: stride.saturating_mul(length.unwrap_or(1)).min(MOST_BYTES), align },
+            layout: Layout { size: stride.saturating_mul(length.unwrap_or(1)).min(MAX_BYTES), align },
             leaves: None,
             has_padding: element.has_padding || stride != size,
             has_bool: element.has_bool,
@@ -156,13 +156,13 @@ impl Types {
             facts.leaves = facts.leaves.zip(own.leaves).map(|(before, more)| before + more);
             facts.has_padding |= own.has_padding || offset != end;
             facts.open_stride = own.open_stride;
-            facts.layout.size = offset.saturating_add(own.layout.size).min(MOST_BYTES);
+            facts.layout.size = offset.saturating_add(own.layout.size).min(MAX_BYTES);
             facts.layout.align = facts.layout.align.max(own.layout.align);
         }
         let end = facts.layout.size;
         facts.layout.size = if has_bool { end.next_multiple_of(facts.layout.align) } else { span.max(end) };
         facts.has_padding |= facts.layout.size != end;
-        facts.leaves = facts.leaves.filter(|_| facts.layout.size <= MOST_SCALARISED_BYTES);
+        facts.leaves = facts.leaves.filter(|_| facts.layout.size <= MAX_SCALARISED_BYTES);
         (facts, Parts::Members(placed))
     }
 
@@ -213,7 +213,7 @@ impl Types {
         let (ty, stride, length) = self.elements(ty);
         let position = position.min(length.map_or(0, |length| length - 1));
         let first_leaf = position.saturating_mul(self.facts(ty).leaves.unwrap_or(0));
-        Member { ty, offset: position.saturating_mul(stride).min(MOST_BYTES), first_leaf }
+        Member { ty, offset: position.saturating_mul(stride).min(MAX_BYTES), first_leaf }
     }
 
     /// The scalars of a type that is not kept in memory.

@@ -8,12 +8,12 @@ use crate::{
 use rustc_hash::FxHashSet;
 
 /// The largest global. Sizes and offsets can then be added up without overflow.
-const MOST_GLOBAL_BYTES: u64 = 1 << 40;
+const MAX_GLOBAL_BYTES: u64 = 1 << 40;
 /// The largest struct that a host passes by value. No API takes more, and a shader copies it word by word.
-const MOST_PASSED_BYTES: u32 = 64 << 10;
+const MAX_PASSED_BYTES: u32 = 64 << 10;
 
 pub fn check(module: &Module, errors: &mut Diagnostics) {
-    if let Some(state) = module.kernel_state.filter(|state| state.size > MOST_PASSED_BYTES) {
+    if let Some(state) = module.kernel_state.filter(|state| state.size > MAX_PASSED_BYTES) {
         errors.push(Diagnostic::error(format!("the kernel state has {} bytes, and at most 64 KiB fit", state.size)));
     }
     if let Some(state) = module.kernel_state.filter(|state| !state.align.is_power_of_two()) {
@@ -57,7 +57,7 @@ fn name(module: &Module, symbol: Symbol, name: Str) -> Checked {
 
 fn placement(global: &Global) -> Checked {
     require!(global.space != Space::Generic, "must be in the global, shared, constant or private space");
-    require!(global.size <= MOST_GLOBAL_BYTES, "takes {} bytes, and a global can have 1 TiB", global.size);
+    require!(global.size <= MAX_GLOBAL_BYTES, "takes {} bytes, and a global can have 1 TiB", global.size);
     require!(global.align.is_power_of_two(), "has the alignment {}, which is no power of two", global.align);
     require!(
         !global.externally_initialized || matches!(global.space, Space::Global | Space::Constant),
@@ -129,7 +129,7 @@ fn parameter(function: &Function, param: &Param) -> Checked {
     if let Some(layout) = param.by_value {
         require!(function.kernel.is_some(), "has a `by_value` parameter, which only kernels can have");
         require!(param.ty == Type::PTR, "has a `by_value` parameter of type {}, not ptr", param.ty);
-        require!(layout.size <= MOST_PASSED_BYTES, "takes {} bytes by value, and at most 64 KiB fit", layout.size);
+        require!(layout.size <= MAX_PASSED_BYTES, "takes {} bytes by value, and at most 64 KiB fit", layout.size);
         require!(layout.align.is_power_of_two(), "has a parameter whose alignment is no power of two");
     }
     require!(

@@ -16,11 +16,11 @@ use warpline_passes::opt::inline_call;
 
 /// A flat kernel may have this many values for each instruction of its source. What it has beyond that comes out of an
 /// allowance that all kernels share.
-const MOST_GROWTH: u64 = 64;
+const MAX_GROWTH: u64 = 64;
 /// A kernel of more than [`LARGE`] values may have only this many: its source may be copies that the optimiser made.
-const MOST_GROWTH_IF_LARGE: u64 = 4;
+const MAX_GROWTH_IF_LARGE: u64 = 4;
 const LARGE: u64 = 1 << 20;
-pub const MOST_GROWTH_IN_ALL: u64 = 1 << 20;
+pub const MAX_GROWTH_IN_ALL: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Island {
@@ -38,7 +38,7 @@ struct Pending {
 
 /// Takes a kernel's body out of the module, and returns it with no calls. The module has no indirect call and no cycle
 /// of tail calls. Recursion uses a private global of `options.stack_bytes`, and traps when that overflows.
-/// `room` is what is left of [`MOST_GROWTH_IN_ALL`].
+/// `room` is what is left of [`MAX_GROWTH_IN_ALL`].
 pub fn flatten(
     module: &mut Module,
     kernel: FuncId,
@@ -51,10 +51,10 @@ pub fn flatten(
         return Ok(std::mem::take(&mut module[kernel].body));
     }
     let plan = Plan::new(module, kernel, scratch);
-    let own_room = (MOST_GROWTH * plan.source_size).min((MOST_GROWTH_IF_LARGE * plan.source_size).max(LARGE));
-    let most_values = *room + own_room;
+    let own_room = (MAX_GROWTH * plan.source_size).min((MAX_GROWTH_IF_LARGE * plan.source_size).max(LARGE));
+    let max_values = *room + own_room;
     let mut flattener = Flattener {
-        most_values,
+        max_values,
         extra_size: 0,
         module,
         kernel,
@@ -67,7 +67,7 @@ pub fn flatten(
         scratch: Bump::new(),
     };
     let outcome = flattener.run();
-    *room = most_values.saturating_sub(flattener.size()).min(*room);
+    *room = max_values.saturating_sub(flattener.size()).min(*room);
     outcome?;
     let Flattener { mut body, routines, .. } = flattener;
     body.resolve_aliases();
@@ -85,7 +85,7 @@ struct Flattener<'a> {
     kernel: FuncId,
     body: Body,
     plan: Plan,
-    most_values: u64,
+    max_values: u64,
     /// The sum of [`Body::extra_size`] over the copies made.
     extra_size: usize,
     /// The last call of a block is on top, so that splitting the block moves each instruction once.
@@ -160,7 +160,7 @@ impl Flattener<'_> {
         let name = self.module.name(callee);
         let error = if self.module[callee].is_declaration() {
             Diagnostic::error(format!("`{name}` is called but not defined")).help("link a module that defines it")
-        } else if self.size() > self.most_values {
+        } else if self.size() > self.max_values {
             Diagnostic::error(format!("inlining `{name}` makes the kernel too large for a target without calls")).help(
                 "a function is copied for each call if it is small, or has a barrier or a subgroup operation: \
                      call it from a loop instead",

@@ -11,7 +11,7 @@ mod tail;
 #[cfg(test)]
 mod tests;
 
-pub use flatten::{MOST_GROWTH_IN_ALL, flatten};
+pub use flatten::{MAX_GROWTH_IN_ALL, flatten};
 pub use indirect::{devirtualize, expose_indirect_tail_calls, has_untaken_arms};
 pub use tail::{loop_tail_calls, untail};
 

@@ -9,7 +9,7 @@ use warpline_ir::{EntityRef, FuncId, Module, Op, Traits};
 const ALLOWANCE: u64 = 30_000;
 const GROWTH: u64 = 10;
 /// That budget is at most this far above the source, as a large source may itself be copies that the optimiser made.
-const MOST_ADDED: u64 = 1 << 18;
+const MAX_ADDED: u64 = 1 << 18;
 /// A function of at most this many instructions is copied even where inlining is over budget.
 const SMALL: u64 = 48;
 /// A copy of a recursive function saves no call, and its frames make it far larger than its source.
@@ -70,7 +70,7 @@ impl Plan {
         calls.iter().for_each(|(_, callee)| callers[callee.index()] += 1);
         // What one call of each function adds: if all is inlined, and if all that is worth sharing is shared.
         let (mut inlined, mut shared) = (vec![0u64; sizes.len()], vec![0u64; sizes.len()]);
-        let budget = (ALLOWANCE + GROWTH * self.source_size).min(self.source_size + MOST_ADDED);
+        let budget = (ALLOWANCE + GROWTH * self.source_size).min(self.source_size + MAX_ADDED);
         for members in graph.components() {
             let (mut with_inlining, mut with_sharing, mut convergent) = (0u64, 0u64, false);
             for member in members {

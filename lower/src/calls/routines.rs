@@ -16,7 +16,7 @@ use warpline_ir::{
 const STACK_NAME: &str = "warpline.stack";
 /// Each variable may become an argument of every jump into a routine and out of it. Past this many such arguments,
 /// values wait in memory.
-const MOST_ARGUMENTS: usize = 1 << 15;
+const MAX_ARGUMENTS: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Routine(u32);
@@ -145,7 +145,7 @@ impl Routines {
             slot_offsets: Table::new(body.slots.len(), None, scratch),
             stack,
             align: 4,
-            variables_left: MOST_ARGUMENTS / resumptions.len().max(1),
+            variables_left: MAX_ARGUMENTS / resumptions.len().max(1),
         };
         for data in self.all.values_mut().filter(|data| data.recursive) {
             for slot in data.slots.clone().map(Slot::new) {

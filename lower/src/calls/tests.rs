@@ -1,6 +1,6 @@
 //! A flattened kernel has no calls, and computes what the original does.
 
-use super::{MOST_GROWTH_IN_ALL, devirtualize, flatten, loop_tail_calls};
+use super::{MAX_GROWTH_IN_ALL, devirtualize, flatten, loop_tail_calls};
 use crate::{Target, TargetOptions};
 use std::fmt::Write;
 use warpline_ir::scratch::Bump;
@@ -31,7 +31,7 @@ fn flattened(mut module: Module, stack_bytes: u32) -> Result<Module, Diagnostics
     devirtualize(&mut module);
     loop_tail_calls(&mut module, &scratch);
     let options = TargetOptions { stack_bytes, ..TargetOptions::new(Target::Wgsl) };
-    let body = flatten(&mut module, kernel, &options, &mut { MOST_GROWTH_IN_ALL }, &scratch)?;
+    let body = flatten(&mut module, kernel, &options, &mut { MAX_GROWTH_IN_ALL }, &scratch)?;
     assert!(body.placed().all(|value| !matches!(body[value].op.shape(), Shape::Call | Shape::CallIndirect)));
     module[kernel].body = body;
     verify(&module).unwrap();

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use warpline_ir::{Body, Builder, Flags, IntCond, Mem, Op, Space, Type, Value};
 
 /// A constant size of at most this many accesses needs no loop.
-const MOST_IN_A_ROW: u64 = 16;
+const MAX_IN_A_ROW: u64 = 16;
 
 /// Expands every bulk operation into accesses of at most `widest` bytes: 4, 8, or 16 for vectors of four words.
 pub fn expand_bulk_memory(body: &mut Body, widest: u32) {
@@ -28,7 +28,7 @@ fn expand(body: &mut Body, value: Value, widest: u32) {
     let transfer = Transfer { to, from, flags: inst.flags };
     let unit = inst.mem().align().min(widest);
     match body.as_const(size) {
-        Some(bytes) if bytes / u64::from(unit) <= MOST_IN_A_ROW => {
+        Some(bytes) if bytes / u64::from(unit) <= MAX_IN_A_ROW => {
             transfer.in_a_row(&mut Builder::before(body, value), bytes as u32, unit);
         }
         _ => {

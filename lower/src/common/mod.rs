@@ -48,7 +48,7 @@ pub fn open_before(body: &mut Body, anchor: Value) -> (Builder<'_>, Block) {
 
 /// What a pointer is an offset from, as far as a few sums and casts show.
 pub fn traced_base(body: &Body, pointer: Value) -> Value {
-    const MOST_TRACED: usize = 16;
+    const MAX_TRACED: usize = 16;
     let step = |&from: &Value| matches!(body[from].op, Op::PtrAdd | Op::SpaceCast).then(|| body[from].args[0]);
-    std::iter::successors(Some(pointer), step).take(MOST_TRACED).last().unwrap_or(pointer)
+    std::iter::successors(Some(pointer), step).take(MAX_TRACED).last().unwrap_or(pointer)
 }

@@ -11,7 +11,7 @@ use warpline_ir::{Body, Builder, Flags, Function, Imm, Mem, Module, Op, Space, T
 
 const WIDEST: u32 = 16;
 /// An access moves past at most this many others.
-const MOST_PASSED: usize = 128;
+const MAX_PASSED: usize = 128;
 
 /// Merges accesses to scalars of at least `narrowest` bytes. `body` is `function`'s. `is_aligned` says, by position,
 /// which pointer parameters are known to be multiples of 16.
@@ -126,7 +126,7 @@ impl Merger<'_> {
             later
                 .iter()
                 .copied()
-                .take(MOST_PASSED)
+                .take(MAX_PASSED)
                 .take_while(|&at| self.accesses[at].offset < offset + i64::from(WIDEST))
         };
         let nearest = |lane| {
@@ -146,7 +146,7 @@ impl Merger<'_> {
         let place = self.meeting_place(group);
         group.iter().all(|&at| {
             let (moving, passed) = (&self.accesses[at], &self.accesses[at.min(place)..=at.max(place)]);
-            passed.len() <= MOST_PASSED
+            passed.len() <= MAX_PASSED
                 && passed.iter().all(|other| other.value == moving.value || self.are_independent(body, moving, other))
         })
     }

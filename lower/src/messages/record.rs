@@ -15,7 +15,7 @@ const TRAP_HEADER_WORDS: u32 = 7;
 /// A trap's strings that are only known at run time are cut to this many bytes each.
 const TRAP_STRING_BYTES: u32 = 252;
 /// The most inlined calls that a trap's description lists.
-const MOST_CALLS: usize = 16;
+const MAX_CALLS: usize = 16;
 
 /// How an argument is recorded.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -81,7 +81,7 @@ impl Catalog {
             conversion.text.into()
         });
         let name = |field: &Field| if let Field::Scalar(ty) = field { ty.to_string() } else { STRING.into() };
-        let chain: Vec<_> = module.call_chain(func, &b, b.loc(site)).take(MOST_CALLS + 1).collect();
+        let chain: Vec<_> = module.call_chain(func, &b, b.loc(site)).take(MAX_CALLS + 1).collect();
         let calls = chain.windows(2).filter(|_| b[site].op != Op::Print).map(|pair| CallInfo {
             callee: pair[0].0.into(),
             caller: pair[1].0.into(),

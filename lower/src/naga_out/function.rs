@@ -14,7 +14,7 @@ pub type Expr = Handle<Expression>;
 
 /// naga writes an expression that is used once inside its user, by recursion. After this many operations one gets a
 /// name, which keeps lines readable and within every compiler's limits.
-const MOST_INLINED: u8 = 4;
+const MAX_INLINED: u8 = 4;
 
 pub struct Builder<'a> {
     pub emitter: &'a mut NagaEmitter,
@@ -189,8 +189,8 @@ impl Builder<'_> {
             _ => {
                 let result = self.arithmetic(value);
                 let inlined = 1 + self.body.operands(value).iter().map(|&operand| self.inlined[operand]).sum::<u8>();
-                self.inlined[value] = if inlined < MOST_INLINED { inlined } else { 0 };
-                Some(if inlined < MOST_INLINED { result } else { self.name(result, "t") })
+                self.inlined[value] = if inlined < MAX_INLINED { inlined } else { 0 };
+                Some(if inlined < MAX_INLINED { result } else { self.name(result, "t") })
             }
         };
     }

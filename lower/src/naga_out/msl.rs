@@ -41,7 +41,7 @@ impl NagaEmitter {
             let (before, name, parameters, after) = next_function(rest).ok_or_else(|| refusal(&std::fmt::Error))?;
             kernel.entry_point = name.into();
             out.push_str(before);
-            if let Some(threads) = most_threads(kernel) {
+            if let Some(threads) = max_threads(kernel) {
                 out.push_str(&format!("[[max_total_threads_per_threadgroup({threads})]] "));
             }
             out.extend(["kernel void ", name, "(\n"]);
@@ -91,7 +91,7 @@ fn next_function(text: &str) -> Option<(&str, &str, &str, &str)> {
 }
 
 /// None if the host may launch any number.
-fn most_threads(kernel: &KernelInfo) -> Option<u32> {
+fn max_threads(kernel: &KernelInfo) -> Option<u32> {
     let fixed = |threads: u32, size: &Setting| size.id.is_none().then(|| threads.saturating_mul(size.value));
     kernel.workgroup_size.iter().try_fold(1, fixed).or(kernel.max_threads)
 }

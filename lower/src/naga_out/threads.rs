@@ -10,7 +10,7 @@ use warpline_ir::{AtomicOp, Axis, Imm, Op, Scan, Type, Value};
 /// naga has no fence. A barrier on textures, which no kernel has, stands in for one until the text is corrected.
 const FENCE: Barrier = Barrier::TEXTURE;
 /// WGSL refuses a constant lane beyond the largest subgroup.
-const MOST_LANES: u64 = 128;
+const MAX_LANES: u64 = 128;
 
 fn reduction(op: AtomicOp) -> SubgroupOperation {
     match op {
@@ -104,7 +104,7 @@ impl Builder<'_> {
     }
 
     fn shuffle(&mut self, op: Op, value: Value, selector: Value) -> Expr {
-        let (argument, selector) = (self.value(value), self.checked_value(selector, |lane| lane < MOST_LANES));
+        let (argument, selector) = (self.value(value), self.checked_value(selector, |lane| lane < MAX_LANES));
         let mode = match op {
             Op::Shuffle => GatherMode::Shuffle(selector),
             Op::ShuffleXor => GatherMode::ShuffleXor(selector),

@@ -10,7 +10,7 @@ use warpline_ir::{Diagnostic, Diagnostics, FuncId, GlobalId, Module, Space, Symb
 /// Lanes in a warp.
 pub const WARP_SIZE: u32 = 32;
 /// A device that has more shared memory gives the rest only as dynamic.
-const MOST_FIXED_SHARED_BYTES: u32 = 48 << 10;
+const MAX_FIXED_SHARED_BYTES: u32 = 48 << 10;
 
 /// Describes the kernels and the visible globals, and refuses a kernel that the device cannot run.
 pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> Result<Reflection, Diagnostics> {
@@ -23,7 +23,7 @@ pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> R
         let mut info = describe::kernel(module, func);
         info.entry_point = context.names.get(func).into();
         let (bytes, is_dynamic) = shared.as_mut().map_or((0, false), |shared| shared.reached_by(module, func));
-        let (name, most) = (&info.name, options.profile.max_shared_bytes.min(MOST_FIXED_SHARED_BYTES));
+        let (name, most) = (&info.name, options.profile.max_shared_bytes.min(MAX_FIXED_SHARED_BYTES));
         let mut report = |cause, help| errors.push(Diagnostic::error(cause).at(module.symbol_place(func)).help(help));
         if bytes > most.into() {
             let cause = format!("`{name}` needs {bytes} bytes of shared memory; {most} fit");

@@ -37,7 +37,7 @@ pub fn prepare(
     let mut state = abi::StateLayout::default();
     let mut messages = ShaderMessages::new(module, options)?;
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
-    let mut room = calls::MOST_GROWTH_IN_ALL;
+    let mut room = calls::MAX_GROWTH_IN_ALL;
     for kernel in Vec::from_iter(module.kernels()) {
         scratch.reset();
         let (options, values_before) = (&*abi::options_for(&module[kernel], options), module[kernel].body.num_values());

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::{Override, OverrideKind, Type};
 
 /// An instruction has at most 65,535 words.
-const MOST_CONSTITUENTS: usize = 65_532;
+const MAX_CONSTITUENTS: usize = 65_532;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
@@ -172,10 +172,10 @@ impl Declarations {
 
     /// A constant array of type `array`, from the bits of each lane of each element.
     pub fn table(&mut self, array: Word, element: Type, length: u32, lanes: &[u64]) -> Word {
-        self.is_too_long |= length as usize > MOST_CONSTITUENTS;
+        self.is_too_long |= length as usize > MAX_CONSTITUENTS;
         let (element_id, width) = (self.ty(element), element.lanes() as usize);
         let mut elements = Vec::with_capacity(length as usize);
-        for first in (0..MOST_CONSTITUENTS.min(length as usize)).map(|position| position * width) {
+        for first in (0..MAX_CONSTITUENTS.min(length as usize)).map(|position| position * width) {
             let lane = |this: &mut Self, at| this.constant(element.lane(), lanes.get(at).copied().unwrap_or(0));
             elements.push(if element.is_vector() {
                 let parts: Vec<_> = (first..first + width).map(|at| lane(self, at)).collect();

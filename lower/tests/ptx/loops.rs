@@ -7,7 +7,7 @@ use warpline_lower::{Target, TargetOptions, lower};
 use warpline_run::{Gpu, GpuKind, Launch};
 
 const THREADS: usize = 128;
-const MOST_ROUNDS: u64 = 300;
+const MAX_ROUNDS: u64 = 300;
 
 struct Counted {
     ty: Type,
@@ -43,7 +43,7 @@ impl Counted {
             let operands = [after(start, *round as i64), bound, 0];
             scalar(Op::ICmp, Type::I1, self.ty, Imm::IntCond(self.cond), operands) == Some(0)
         };
-        let rounds = (u64::from(!self.tests_first)..MOST_ROUNDS).find(ends)?;
+        let rounds = (u64::from(!self.tests_first)..MAX_ROUNDS).find(ends)?;
         Some([start, bound, 3u64.wrapping_pow(rounds as u32)])
     }
 

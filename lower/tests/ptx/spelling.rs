@@ -8,7 +8,7 @@ use warpline_ir::Module;
 use warpline_lower::{Target, TargetOptions, lower};
 
 /// A longer expansion is made of instructions that shorter ones show, and the legaliser's tests interpret it.
-const MOST_INSTRUCTIONS: usize = 8;
+const MAX_INSTRUCTIONS: usize = 8;
 
 fn text_of(module: &Module) -> String {
     let mut options = TargetOptions::new(Target::Ptx);
@@ -43,7 +43,7 @@ fn each_operation_is_spelled_as_it_was() {
         let Some(operands) = sample.operands else { continue };
         let text = text_of(&sample.module);
         let instructions = own_instructions(&text);
-        if instructions.len() <= MOST_INSTRUCTIONS {
+        if instructions.len() <= MAX_INSTRUCTIONS {
             let code = Vec::from_iter(sample.code.split_whitespace().skip(1)).join(" ");
             listing += &format!("{operands}: {code} => {}\n", instructions.join(" "));
         }

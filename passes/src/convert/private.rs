@@ -10,7 +10,7 @@ use warpline_ir::{
 };
 
 /// The most bytes of private globals that a thread can have: CUDA's limit on local memory.
-const MOST_BYTES: u64 = 512 << 10;
+const MAX_BYTES: u64 = 512 << 10;
 
 /// Where each private global lies in the slot.
 type Offsets = SecondaryMap<GlobalId, Option<i64>>;
@@ -66,7 +66,7 @@ fn lay_out(module: &Module, privates: &[GlobalId]) -> Result<(Offsets, Layout), 
         }
         let start = end.next_multiple_of(global.align.into());
         (end, align) = (start.saturating_add(global.size), align.max(global.align));
-        if end > MOST_BYTES {
+        if end > MAX_BYTES {
             return refuse(id, "takes a thread's private globals past 512 KiB", "move it to global memory");
         }
         offsets[id] = Some(start as i64);

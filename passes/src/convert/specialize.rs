@@ -136,7 +136,7 @@ fn fix_param(module: &mut Module, kernel: FuncId, position: usize, value: &Const
 }
 
 /// The most casts and offsets that are followed from an address to its global.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 
 /// The instructions whose first operand is plainly an address in `global`.
 fn accesses(module: &Module, global: GlobalId) -> impl Iterator<Item = (FuncId, Value, &Inst)> {
@@ -145,7 +145,7 @@ fn accesses(module: &Module, global: GlobalId) -> impl Iterator<Item = (FuncId, 
         let base =
             |&pointer: &Value| matches!(body[pointer].op, Op::SpaceCast | Op::PtrAdd).then(|| body[pointer].args[0]);
         let is_access = move |&value: &Value| {
-            let mut bases = std::iter::successors(body[value].args[0].some(), base).take(MOST_STEPS);
+            let mut bases = std::iter::successors(body[value].args[0].some(), base).take(MAX_STEPS);
             matches!(body[value].imm, Imm::Mem(_)) && bases.any(|pointer| body[pointer].imm == Imm::Global(global))
         };
         body.placed().filter(is_access).map(move |value| (func, value, &body[value]))

@@ -5,7 +5,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Imm, IntCond, Op, Type, Value};
 
 /// How often a search starts again with a parameter found to vary, before it gives up.
-const MOST_SEARCHES: u32 = 6;
+const MAX_SEARCHES: u32 = 6;
 
 /// What a value is on every path from one `frame_begin`.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ impl<'a> Paths<'a> {
 
     /// Whether every path from a `frame_begin` destroys that frame before it returns or makes the next one.
     pub fn all_destroy(&mut self, body: &Body, begin: Value) -> bool {
-        for _ in 0..MOST_SEARCHES {
+        for _ in 0..MAX_SEARCHES {
             (self.search, self.must_repeat) = (self.search + 1, false);
             let destroys = self.search_from(body, begin);
             if !destroys || !self.must_repeat {

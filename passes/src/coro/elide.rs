@@ -210,11 +210,11 @@ fn repeats_itself(piece: &Body, op: Op) -> bool {
 /// The handles that may be meant for another thread, which could not reach this one's stack: those that are stored
 /// elsewhere than in a local or a frame, by a function that synchronises.
 fn published_handles<'a>(body: &Body, scratch: &'a Bump) -> Table<'a, Value, bool> {
-    const MOST_STEPS: usize = 8;
+    const MAX_STEPS: usize = 8;
     let origin = |value: Value| {
         let is_derived = |at: Value| matches!(body[at].op, Op::PtrAdd | Op::SpaceCast | Op::PtrToInt | Op::FrameLocal);
         let steps = std::iter::successors(Some(value), |&at| is_derived(at).then(|| body[at].args[0]));
-        steps.take(MOST_STEPS).last().unwrap_or(value)
+        steps.take(MAX_STEPS).last().unwrap_or(value)
     };
     let is_atomic_write = |op| matches!(op, Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas);
     let synchronises = |op| matches!(op, Op::Barrier | Op::BarrierCount | Op::SubgroupBarrier | Op::Fence);

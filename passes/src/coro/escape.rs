@@ -89,12 +89,12 @@ pub(super) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     /// Rounds of following pointers along back edges. What an edge still adds after that counts as captured.
-    const MOST_ROUNDS: u32 = 4;
+    const MAX_ROUNDS: u32 = 4;
 
     pub fn new(body: &Body, cfg: &Cfg, seeds: impl Iterator<Item = (Value, u64)>, scratch: &'a Bump) -> Self {
         let mut from = Table::new(body.num_values(), 0, scratch);
         seeds.for_each(|(seed, bit)| from[seed] |= bit);
-        for round in 0..=Self::MOST_ROUNDS {
+        for round in 0..=Self::MAX_ROUNDS {
             let mut stale = false;
             for &block in cfg.order() {
                 for value in body.insts(block).filter(|&value| passes_pointer_on(body[value].op)) {
@@ -103,7 +103,7 @@ impl<'a> Trace<'a> {
                 for edge in body.out_edges(block) {
                     let is_back = cfg.position(body[edge].to) <= cfg.position(block);
                     for (&arg, &param) in body.edge_args(edge).iter().zip(body.params(body[edge].to)) {
-                        if from[arg] & !from[param] != 0 && !(is_back && round == Self::MOST_ROUNDS) {
+                        if from[arg] & !from[param] != 0 && !(is_back && round == Self::MAX_ROUNDS) {
                             from[param] |= from[arg];
                             stale |= is_back;
                         }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use warpline_ir::{Body, Layout, Slot, Type, Value};
 
 /// With more fields than this, the rest go one after another: the search for a gap takes time for each earlier one.
-const MOST_SHARING: usize = 256;
+const MAX_SHARING: usize = 256;
 
 /// What a field holds.
 pub(super) enum Content {
@@ -73,7 +73,7 @@ impl Frame {
         for content in contents {
             let Layout { size, align } = content.layout(body);
             taken.clear();
-            if frame.fields.len() < MOST_SHARING {
+            if frame.fields.len() < MAX_SHARING {
                 let rivals = frame.fields.iter().filter(|(other, _)| !content.can_overlap(other, pointers_share));
                 taken.extend(rivals.map(|(other, offset)| (*offset, offset + other.layout(body).size)));
                 taken.sort_unstable();

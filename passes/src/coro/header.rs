@@ -14,7 +14,7 @@ pub(super) const FIELD: Type = Type::I16;
 /// The bit of the state that says "done".
 pub(super) const DONE: u16 = 1;
 /// The origin field cannot say more.
-pub(super) const MOST_ALIGN: u32 = 1 << 15;
+pub(super) const MAX_ALIGN: u32 = 1 << 15;
 
 /// Where a promise with this alignment starts.
 pub(super) fn promise_offset(align: u32) -> u32 {

@@ -40,11 +40,11 @@ pub fn select_kernels(module: &mut Module, names: &[String]) -> Result<(), Diagn
 }
 
 fn list_kernels(module: &Module) -> String {
-    const MOST_LISTED: usize = 20;
-    let names: Vec<_> = module.kernels().take(MOST_LISTED).map(|func| format!("`{}`", module.name(func))).collect();
+    const MAX_LISTED: usize = 20;
+    let names: Vec<_> = module.kernels().take(MAX_LISTED).map(|func| format!("`{}`", module.name(func))).collect();
     match module.kernels().count() {
         0 => "the inputs define no kernel".into(),
-        1..=MOST_LISTED => format!("choose from {}", names.join(", ")),
-        count => format!("choose from {} and {} more", names.join(", "), count - MOST_LISTED),
+        1..=MAX_LISTED => format!("choose from {}", names.join(", ")),
+        count => format!("choose from {} and {} more", names.join(", "), count - MAX_LISTED),
     }
 }

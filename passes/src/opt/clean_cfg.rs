@@ -7,7 +7,7 @@ use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Op, Shape, Unroll, Value};
 
 /// The most that both arms of a branch and the selects after them may cost, to be executed unconditionally.
-const MOST_SPECULATED: usize = 8;
+const MAX_SPECULATED: usize = 8;
 
 /// Whether branches may become selects.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,7 +127,7 @@ impl Cleaner<'_> {
             let op = self.body[value].op;
             let is_slow = matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::FDiv | Op::Sqrt);
             cost += if op.shape() == Shape::Approximate { 4 } else { 1 };
-            if !op.is_pure() || is_slow || cost > MOST_SPECULATED {
+            if !op.is_pure() || is_slow || cost > MAX_SPECULATED {
                 return None;
             }
         }
@@ -148,7 +148,7 @@ impl Cleaner<'_> {
             return;
         };
         let differing = self.body.edge_args(yes).iter().zip(self.body.edge_args(no)).filter(|(a, b)| a != b).count();
-        if yes_cost + no_cost + differing > MOST_SPECULATED {
+        if yes_cost + no_cost + differing > MAX_SPECULATED {
             return;
         }
         let (join, condition) = (self.body[yes].to, self.body[branch].args[0]);

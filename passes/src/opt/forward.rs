@@ -7,7 +7,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Flags, Op, Traits, Type, Value};
 
 /// How many locations are remembered at once.
-const MOST_KNOWN: usize = 48;
+const MAX_KNOWN: usize = 48;
 /// How far up the dominator tree the writes on a path are collected, before all memory counts as changed.
 const LONGEST_PATH: usize = 32;
 
@@ -83,7 +83,7 @@ impl<'a> Writes<'a> {
 pub(super) fn forward_memory(body: &mut Body, flow: &Flow, loops: &Loops, aliases: &Aliases, scratch: &Bump) -> bool {
     let since = Writes::new(body, loops, aliases, scratch).since_dominator(body, flow, loops, scratch);
     let unchanged = aliases.unchanged_by_kernel(body);
-    let mut pass = Forwarder { aliases, unchanged, known: List::with_capacity_in(MOST_KNOWN, scratch), changed: false };
+    let mut pass = Forwarder { aliases, unchanged, known: List::with_capacity_in(MAX_KNOWN, scratch), changed: false };
     // What was known at the end of each dominator that still has children to come, all in one list.
     let mut saved = List::new_in(scratch);
     let mut frames = List::<(Block, usize)>::new_in(scratch);
@@ -190,8 +190,8 @@ impl Forwarder<'_> {
     }
 
     fn remember(&mut self, place: Known) {
-        if self.known.len() == MOST_KNOWN {
-            self.known.drain(..MOST_KNOWN / 4);
+        if self.known.len() == MAX_KNOWN {
+            self.known.drain(..MAX_KNOWN / 4);
         }
         self.known.push(place);
     }

@@ -5,7 +5,7 @@ use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Function, GlobalId, Imm, Module, Op, Slot, Space, Type, Value};
 
 /// After this many sweeps without agreement, nothing is claimed of pointers that went through a block parameter.
-const MOST_SWEEPS: u32 = 12;
+const MAX_SWEEPS: u32 = 12;
 
 /// What a pointer derives from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl<'a> Origins<'a> {
                 for (position, &param) in body.params(block).iter().enumerate() {
                     if body.ty(param).is_ptr() && block != body.entry() {
                         let args = cfg.incoming(block).iter().map(|&edge| body.edge_args(edge)[position]);
-                        let now = if sweep < MOST_SWEEPS { origins.meet(args) } else { Some(declared(body.ty(param))) };
+                        let now = if sweep < MAX_SWEEPS { origins.meet(args) } else { Some(declared(body.ty(param))) };
                         stale |= std::mem::replace(&mut origins.0[param], now) != now;
                     }
                 }

@@ -22,9 +22,9 @@ const MODULE_GROWTH: usize = 1_000_000;
 /// level of a deep call tree would spend its whole budget and keep the copies.
 const SMALL_ON_REQUEST: usize = FUNCTION_GROWTH / 2;
 /// How often calls that have become direct are looked at again.
-const MOST_REVISITS: u32 = 16;
+const MAX_REVISITS: u32 = 16;
 /// Each generator in a chain of adaptors takes about three rounds to dissolve.
-const MOST_FRAME_ROUNDS: u32 = 48;
+const MAX_FRAME_ROUNDS: u32 = 48;
 
 /// When a function is inlined.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -143,7 +143,7 @@ impl Recipes {
 
     /// Inlines and settles until no new call turns up.
     fn inline_and_settle(&self, work: &mut Work, stage: Inlining, budget: &mut usize) {
-        for _ in 0..MOST_REVISITS {
+        for _ in 0..MAX_REVISITS {
             self.inline(work, stage, budget);
             work.settle();
             if !work.has_new_calls {
@@ -183,7 +183,7 @@ impl Recipes {
         let Some(coroutines) = self.coroutines.as_ref().filter(|_| coro::handles_frames(work.body)) else { return };
         let mut frames = Frames { coroutines, module: work.module, func: work.func, findings };
         let mut any_settled = false;
-        for _ in 0..MOST_FRAME_ROUNDS {
+        for _ in 0..MAX_FRAME_ROUNDS {
             work.scratch.reset();
             if frames.call_directly(work.body, Haste::Patient, work.scratch) {
                 self.inline_and_settle(work, Inlining::Late, budget);

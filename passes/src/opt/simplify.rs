@@ -154,21 +154,21 @@ fn only_argument(
 /// Replaces parameters that only hand one value round among themselves, as nested loops do. It assumes the best of
 /// each and iterates until nothing contradicts that.
 fn replace_cyclic_params(body: &mut Body, flow: &Flow, scratch: &Bump) -> bool {
-    const MOST_ROUNDS: u32 = 8;
-    const MOST_SELECTS: u32 = 3;
+    const MAX_ROUNDS: u32 = 8;
+    const MAX_SELECTS: u32 = 3;
     let joins = || flow.cfg.order()[1..].iter().copied();
     if !joins().any(|block| !body.params(block).is_empty() && flow.cfg.starts_cycle(body, block)) {
         return false;
     }
     // `NONE` until a parameter has been seen.
     let mut same_as = Table::<Value, Value>::new(body.num_values(), Value::NONE, scratch);
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let mut changed = false;
         for block in joins() {
             for (position, &param) in body.params(block).iter().enumerate() {
                 let args = flow.cfg.incoming(block).iter().filter_map(|&edge| {
                     let arg = body.edge_args(edge)[position];
-                    if arg == param { Some(arg) } else { assumed_value(body, &same_as, arg, MOST_SELECTS) }
+                    if arg == param { Some(arg) } else { assumed_value(body, &same_as, arg, MAX_SELECTS) }
                 });
                 let now = only_argument(body, flow, block, param, args).unwrap_or(param);
                 changed |= std::mem::replace(&mut same_as[param], now) != now;

@@ -8,7 +8,7 @@ use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Edge, Flags, Op, Type, Value};
 
 /// Each new pointer takes two registers for the whole loop.
-const MOST_POINTERS: usize = 4;
+const MAX_POINTERS: usize = 4;
 
 /// The address `base + (counter * width + column) * scale`, where only the counter changes in the loop.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ pub(super) fn walk_with_pointers(body: &mut Body, flow: &Flow, loops: &Loops, sc
         let insts = loops.blocks(this).iter().flat_map(|&block| body.insts(block));
         walks.clear();
         walks.extend(insts.filter_map(|address| Walk::find(body, loops, this, repeat, address)));
-        if (1..=MOST_POINTERS).contains(&walks.len()) {
+        if (1..=MAX_POINTERS).contains(&walks.len()) {
             let before = preheader(body, flow, loops, this);
             let entry = body.edge(body.terminator(before), 0);
             walks.iter().for_each(|walk| walk.rewrite(body, entry, repeat));

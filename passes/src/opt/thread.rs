@@ -8,8 +8,8 @@ use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Edge, Module, Op, ssa};
 
 /// The most instructions that one copy may keep, and that its block may have.
-const MOST_COPIED: usize = 8;
-const MOST_EXAMINED: usize = 32;
+const MAX_COPIED: usize = 8;
+const MAX_EXAMINED: usize = 32;
 
 /// Whether a block that starts a cycle may be threaded, which can leave that cycle with several entries.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +88,7 @@ fn is_copyable_branch(body: &Body, block: Block) -> bool {
     let terminator = &body[body.terminator(block)];
     matches!(terminator.op, Op::Branch | Op::Switch)
         && body.block_of(terminator.args[0]) == Some(block)
-        && is_copyable(body, block, MOST_EXAMINED)
+        && is_copyable(body, block, MAX_EXAMINED)
 }
 
 /// The size of the copy that `edge` would get, if its branch would fold and it is small.
@@ -103,5 +103,5 @@ fn decided_cost(rehearser: &mut Rehearser, body: &Body, edge: Edge) -> Option<us
         rehearser.set(param, known);
     }
     let seen = rehearser.block(body, block);
-    (seen.taken.is_some() && seen.cost <= MOST_COPIED).then_some(seen.cost)
+    (seen.taken.is_some() && seen.cost <= MAX_COPIED).then_some(seen.cost)
 }

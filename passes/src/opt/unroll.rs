@@ -14,15 +14,15 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Module, Op, Unroll, ssa};
 
 /// The most instructions that a loop may unroll to: ordinarily, sparingly, to free an array from memory, on request.
-const MOST_ORDINARY: usize = 640;
-const MOST_SPARING: usize = 48;
-const MOST_FOR_ARRAY: usize = 6000;
-const MOST_REQUESTED: usize = 30_000;
+const MAX_ORDINARY: usize = 640;
+const MAX_SPARING: usize = 48;
+const MAX_FOR_ARRAY: usize = 6000;
+const MAX_REQUESTED: usize = 30_000;
 /// The most rounds of a loop that makes coroutine frames, whose resumes are yet to be inlined.
-const MOST_FRAMES: usize = 9;
+const MAX_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
 const STEPS_PER_INSTRUCTION: usize = 4;
-const ORDINARY_STEPS: usize = MOST_ORDINARY * STEPS_PER_INSTRUCTION;
+const ORDINARY_STEPS: usize = MAX_ORDINARY * STEPS_PER_INSTRUCTION;
 
 /// Unrolls the innermost loops that qualify, and takes their size from `budget`. Returns whether there were any.
 pub(crate) fn unroll_loops(
@@ -39,7 +39,7 @@ pub(crate) fn unroll_loops(
     let loops = flow.loops(body, scratch);
     let mut counter = TripCounter {
         spare_steps: 2 * STEPS_PER_INSTRUCTION * *budget,
-        most_plain: if copies == LoopCopies::Eager { MOST_ORDINARY } else { MOST_SPARING },
+        max_plain: if copies == LoopCopies::Eager { MAX_ORDINARY } else { MAX_SPARING },
         flow,
         loops: &loops,
         rehearser: Rehearser::new(body, scratch),
@@ -124,7 +124,7 @@ pub(super) fn preheader(body: &mut Body, flow: &Flow, loops: &Loops, this: Loop)
 
 struct TripCounter<'a> {
     /// The limit for a loop that neither asks to be unrolled nor indexes an array.
-    most_plain: usize,
+    max_plain: usize,
     /// What is left for rehearsals that are longer than an ordinary one. They cost time even if nothing comes of them.
     spare_steps: usize,
     flow: &'a Flow<'a>,
@@ -138,11 +138,11 @@ impl TripCounter<'_> {
     /// How often the header runs and the size of that many copies, if the loop is worth unrolling.
     fn count(&mut self, body: &Body, this: Loop, budget: usize) -> Option<(usize, usize)> {
         let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
-        let (mut most, most_trips) = match body.unroll(header) {
-            Unroll::Full => (MOST_REQUESTED, usize::MAX),
-            Unroll::Count(count) => (MOST_REQUESTED, usize::from(count) + 1),
-            Unroll::Auto if body.slots.is_empty() => (self.most_plain, usize::MAX),
-            Unroll::Auto => (MOST_ORDINARY, usize::MAX),
+        let (mut most, max_trips) = match body.unroll(header) {
+            Unroll::Full => (MAX_REQUESTED, usize::MAX),
+            Unroll::Count(count) => (MAX_REQUESTED, usize::from(count) + 1),
+            Unroll::Auto if body.slots.is_empty() => (self.max_plain, usize::MAX),
+            Unroll::Auto => (MAX_ORDINARY, usize::MAX),
             _ => return None,
         };
         // The bound on blocks keeps deep nests from being looked at once for each level.
@@ -159,8 +159,8 @@ impl TripCounter<'_> {
         self.waiting.push(header, entry);
         let (mut trips, mut cost, mut steps, mut decided_exit) = (0, 0, 0, false);
         let (mut ends, mut indexes_array) = (false, false);
-        let most_steps = ORDINARY_STEPS + self.spare_steps;
-        'rounds: while trips < most_trips && (trips == 0 || decided_exit) {
+        let max_steps = ORDINARY_STEPS + self.spare_steps;
+        'rounds: while trips < max_trips && (trips == 0 || decided_exit) {
             for &block in blocks {
                 self.waiting.take(block, &mut self.edges);
                 match self.edges[..] {
@@ -174,9 +174,9 @@ impl TripCounter<'_> {
                 let seen = self.rehearser.block(body, block);
                 (cost, steps) = (cost + seen.cost, steps + seen.steps);
                 if seen.fixes_slot_index {
-                    (most, indexes_array) = (most.max(MOST_FOR_ARRAY), true);
+                    (most, indexes_array) = (most.max(MAX_FOR_ARRAY), true);
                 }
-                if cost > most.min(budget) || steps > most_steps.min(most.min(budget) * STEPS_PER_INSTRUCTION) {
+                if cost > most.min(budget) || steps > max_steps.min(most.min(budget) * STEPS_PER_INSTRUCTION) {
                     break 'rounds;
                 }
                 decided_exit |= seen.taken.is_some() && body.successors(block).any(|to| !self.loops.contains(this, to));
@@ -193,11 +193,11 @@ impl TripCounter<'_> {
         }
         self.spare_steps = self.spare_steps.saturating_sub(steps.saturating_sub(ORDINARY_STEPS));
         self.waiting.take(header, &mut self.edges);
-        ends |= trips == most_trips && self.edges.is_empty();
+        ends |= trips == max_trips && self.edges.is_empty();
         blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));
         // Frames that are put in an array can only be elided once each has its own place in the code.
-        let may_copy_frames = indexes_array && trips <= MOST_FRAMES;
-        let pays = indexes_array || cost <= self.most_plain || body.unroll(header) != Unroll::Auto;
+        let may_copy_frames = indexes_array && trips <= MAX_FRAMES;
+        let pays = indexes_array || cost <= self.max_plain || body.unroll(header) != Unroll::Auto;
         (ends && pays && self.can_copy(body, this, may_copy_frames)).then_some((trips, cost))
     }
 

@@ -14,14 +14,14 @@ use warpline_ir::eval::sign_bit;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, IntCond, Module, Op, Traits, Unroll, Value, ssa};
 
-/// A loop is unrolled as often as fits in this many instructions, up to [`MOST_ROUNDS`] times.
-const MOST_WITH_LOADS: usize = 400;
+/// A loop is unrolled as often as fits in this many instructions, up to [`MAX_ROUNDS`] times.
+const MAX_WITH_LOADS: usize = 400;
 /// Without loads, all that is saved is the test.
-const MOST_WITHOUT_LOADS: usize = 200;
-const MOST_ROUNDS_WITHOUT_LOADS: usize = 8;
-const MOST_ROUNDS: usize = 4;
+const MAX_WITHOUT_LOADS: usize = 200;
+const MAX_ROUNDS_WITHOUT_LOADS: usize = 8;
+const MAX_ROUNDS: usize = 4;
 /// The same limit for a loop whose front end states how often.
-const MOST_REQUESTED: usize = 8000;
+const MAX_REQUESTED: usize = 8000;
 /// The instructions that may be added to one function.
 const GROWTH: usize = 10_000;
 
@@ -128,9 +128,9 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
     }
     let rounds = match body.unroll(loops.header(this)) {
         Unroll::Never => return None,
-        Unroll::Count(count) => usize::from(count).min(MOST_REQUESTED / size),
-        _ if has_load => 1 << (MOST_WITH_LOADS / size).clamp(1, MOST_ROUNDS).ilog2(),
-        _ => 1 << (MOST_WITHOUT_LOADS / size).clamp(1, MOST_ROUNDS_WITHOUT_LOADS).ilog2(),
+        Unroll::Count(count) => usize::from(count).min(MAX_REQUESTED / size),
+        _ if has_load => 1 << (MAX_WITH_LOADS / size).clamp(1, MAX_ROUNDS).ilog2(),
+        _ => 1 << (MAX_WITHOUT_LOADS / size).clamp(1, MAX_ROUNDS_WITHOUT_LOADS).ilog2(),
     };
     *budget = budget.checked_sub(rounds * size).filter(|_| rounds > 1)?;
     Some(rounds)

@@ -18,9 +18,9 @@ use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, FuncId, Module, Op};
 
 /// Each round takes linear time, so this bounds the whole. Real code settles in a few.
-const MOST_ROUNDS: u32 = 48;
+const MAX_ROUNDS: u32 = 48;
 /// Each round sees through one more pointer that was kept in memory.
-const MOST_FORWARDING_ROUNDS: u32 = 3;
+const MAX_FORWARDING_ROUNDS: u32 = 3;
 /// The instructions that unrolling and threading may add to one function beyond its own size, and to all that share.
 const GROWTH: usize = 40_000;
 const SHARED_GROWTH: usize = 1_000_000;
@@ -104,7 +104,7 @@ impl<'a, 'o> Work<'a, 'o> {
         let (mut has_slots, mut must_simplify) = (true, true);
         // A coroutine's clean-up paths must be told apart at every level, to see where a frame is destroyed.
         let threads = self.level == OptLevel::O2 || self.rules == Rules::UnsplitCoroutine;
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             self.scratch.reset();
             let scratch = &*self.scratch;
             let flow = Flow::new(self.body, scratch);
@@ -191,7 +191,7 @@ impl<'a, 'o> Work<'a, 'o> {
     /// and a call has become direct, it stops before that and returns false.
     pub fn optimize_memory(&mut self, may_return_to_inline: bool) -> bool {
         self.infer_spaces();
-        let (mut forwarding_rounds, mut may_guard) = (MOST_FORWARDING_ROUNDS, self.copies == LoopCopies::Eager);
+        let (mut forwarding_rounds, mut may_guard) = (MAX_FORWARDING_ROUNDS, self.copies == LoopCopies::Eager);
         loop {
             self.scratch.reset();
             let scratch = &*self.scratch;

@@ -3,12 +3,12 @@
 use warpline_ir::{Body, GlobalId, Imm, Init, Module, Op, Symbol, Value};
 
 /// The most casts and offsets that are followed from a pointer to its object.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 
 /// A pointer without its casts and constant offsets, and the sum of those.
 pub(super) fn base_and_offset(body: &Body, mut pointer: Value) -> (Value, i64) {
     let mut offset = 0i64;
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_STEPS {
         let inst = &body[pointer];
         match inst.op {
             Op::SpaceCast => {}

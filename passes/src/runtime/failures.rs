@@ -148,13 +148,13 @@ fn unmerge(body: &mut Body, calls: &[Value], scratch: &Bump) {
 }
 
 /// The most times that one call is split by [`unselect`].
-const MOST_SPLITS: usize = 16;
+const MAX_SPLITS: usize = 16;
 
 /// Turns a call whose text or place is a `select` into a branch between two calls.
 fn unselect(body: &mut Body, call: Value) {
     let mut pending = vec![call];
     let mut splits = 0;
-    while let Some(call) = pending.pop().filter(|_| splits < MOST_SPLITS) {
+    while let Some(call) = pending.pop().filter(|_| splits < MAX_SPLITS) {
         let chosen = body.operands(call).iter().find(|&&arg| body[arg].op == Op::Select && body.ty(arg).is_ptr());
         let Some(&chosen) = chosen.filter(|_| body.is_placed(call)) else { continue };
         let condition = body[chosen].args[0];

@@ -20,7 +20,7 @@ pub struct Forbid {
 }
 
 /// A call chain is cut after this many functions.
-const MOST_CALLERS: usize = 16;
+const MAX_CALLERS: usize = 16;
 
 /// Who first refers to a symbol, on a shortest way from a kernel: a global, or a function at an instruction.
 type Referrers = FxHashMap<Symbol, Option<(Symbol, Value)>>;
@@ -85,7 +85,7 @@ fn offence(module: &Module, inst: &Inst, forbid: Forbid) -> Option<Diagnostic> {
 
 fn with_callers(module: &Module, mut error: Diagnostic, func: FuncId, referrers: &Referrers) -> Diagnostic {
     let mut symbol = Symbol::Func(func);
-    for _ in 0..MOST_CALLERS {
+    for _ in 0..MAX_CALLERS {
         let Some((referrer, user)) = referrers[&symbol] else { return error };
         let name = module.name(symbol);
         match referrer {
@@ -98,7 +98,7 @@ fn with_callers(module: &Module, mut error: Diagnostic, func: FuncId, referrers:
                 let mut verb =
                     if body[user].func().map(Symbol::Func) == Some(symbol) { "called from" } else { "used by" };
                 let mut inner = name;
-                for (outer, place) in module.call_chain(caller, body, body.loc(user)).take(MOST_CALLERS) {
+                for (outer, place) in module.call_chain(caller, body, body.loc(user)).take(MAX_CALLERS) {
                     error = error.note(format!("`{inner}` is {verb} `{outer}`"), place);
                     (inner, verb) = (outer, "called from");
                 }

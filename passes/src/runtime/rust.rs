@@ -129,12 +129,12 @@ fn location(record: Constant) -> Option<Place> {
 }
 
 /// How far before a panic the stores that build its arguments are looked for.
-const MOST_STORES: usize = 256;
+const MAX_STORES: usize = 256;
 
 /// The last word that the call's block stores `offset` bytes after `pointer`.
 fn stored(body: &Body, call: Value, pointer: Value, offset: i64) -> Option<Value> {
     let (base, start) = base_and_offset(body, pointer);
-    let earlier = std::iter::successors(body.prev(call), |&value| body.prev(value)).take(MOST_STORES);
+    let earlier = std::iter::successors(body.prev(call), |&value| body.prev(value)).take(MAX_STORES);
     earlier.map(|value| &body[value]).filter(|inst| inst.op == Op::Store).find_map(|store| {
         let (other, at) = base_and_offset(body, store.args[0]);
         let same_object = other == base || body[base].op == Op::SlotAddr && body[other].imm == body[base].imm;
@@ -188,7 +188,7 @@ fn template(module: &Module, b: &mut Builder, call: Value, failure: &mut Failure
 }
 
 /// The most values that one message shows.
-const MOST_VALUES: usize = 4;
+const MAX_VALUES: usize = 4;
 
 /// Each value is its address and its formatter's. The formatter's name gives its type.
 fn number_argument(
@@ -201,7 +201,7 @@ fn number_argument(
     let (values, offset) = (b.operands(call)[1], 16 * position as i64);
     let address = stored(b, call, values, offset).filter(|&address| b.ty(address).is_ptr())?;
     let Imm::Func(formatter) = b[stored(b, call, values, offset + 8)?].imm else { return None };
-    let path = path_of(module.name(formatter)).filter(|_| failure.args.len() < MOST_VALUES)?;
+    let path = path_of(module.name(formatter)).filter(|_| failure.args.len() < MAX_VALUES)?;
     // `<f32 as core::fmt::Debug>::fmt`, or `core::fmt::float::<impl core::fmt::Debug for f32>::fmt`.
     let subject = path.split_once(" for ").map_or(path.trim_start_matches('<'), |(_, rest)| rest);
     let (ty, conversion) = match subject.split([' ', '>']).next()? {

@@ -142,7 +142,7 @@ impl Memory {
     }
 
     fn cost(space: Space, size: u64) -> u64 {
-        let for_each_byte = if space == Space::Shared { 1 + Shadow::MOST_BYTES_PER_BYTE } else { 1 };
+        let for_each_byte = if space == Space::Shared { 1 + Shadow::MAX_BYTES_PER_BYTE } else { 1 };
         size.saturating_mul(for_each_byte).saturating_add(2 * size_of::<Object>() as u64)
     }
 

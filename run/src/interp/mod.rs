@@ -26,7 +26,7 @@ use std::rc::Rc;
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Module, Op, SecondaryMap};
 
 const SUBGROUP_SIZE: usize = 32;
-const MOST_THREADS: u64 = 1024;
+const MAX_THREADS: u64 = 1024;
 
 /// Where the interpreter gives up with an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,7 +176,7 @@ fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
     };
     let kernel = module[func].kernel.unwrap_or_default();
     let threads = launch.block.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
-    let most = kernel.max_threads.map_or(MOST_THREADS, |most| MOST_THREADS.min(most.into()));
+    let most = kernel.max_threads.map_or(MAX_THREADS, |most| MAX_THREADS.min(most.into()));
     let problem = if let Some(size) = kernel.workgroup_size.filter(|&size| size != launch.block) {
         format!("`{name}` needs a workgroup of {size:?} threads, not {:?}", launch.block)
     } else if !(1..=most).contains(&threads) {

@@ -49,7 +49,7 @@ pub enum Effect {
 }
 
 impl Shadow {
-    pub const MOST_BYTES_PER_BYTE: u64 = size_of::<Cell>() as u64;
+    pub const MAX_BYTES_PER_BYTE: u64 = size_of::<Cell>() as u64;
 
     pub fn new(bytes: usize) -> Self {
         Self { cells: vec![Cell::default(); bytes.div_ceil(4)], cell_bytes: 4 }

@@ -11,7 +11,7 @@ use warpline_lower::messages::thread_note;
 pub type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
 
 /// A call stack with more calls than this is cut in the middle.
-const MOST_CALL_NOTES: usize = 16;
+const MAX_CALL_NOTES: usize = 16;
 
 pub fn fault<T>(message: impl Into<String>) -> Outcome<T> {
     Err(Diagnostic::error(message).into())
@@ -138,7 +138,7 @@ impl Machine<'_> {
         let others = std::mem::take(&mut error.notes);
         error =
             error.at(stack.iter().find_map(|(_, place)| place.clone())).note(thread_note(thread.id, group.id), None);
-        let hidden = MOST_CALL_NOTES / 2..stack.len().saturating_sub(1 + MOST_CALL_NOTES / 2);
+        let hidden = MAX_CALL_NOTES / 2..stack.len().saturating_sub(1 + MAX_CALL_NOTES / 2);
         for (depth, pair) in stack.windows(2).enumerate() {
             if !hidden.contains(&depth) {
                 error = error.note(format!("`{}` is called from `{}`", pair[0].0, pair[1].0), pair[1].1.clone());

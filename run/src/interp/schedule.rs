@@ -13,7 +13,7 @@ use warpline_ir::{Diagnostic, Op};
 /// Rounds of polling after which a workgroup is taken to be waiting for something.
 const PATIENCE: u32 = 256;
 /// The most threads that are started and not finished.
-const MOST_RESIDENT_THREADS: usize = 1 << 15;
+const MAX_RESIDENT_THREADS: usize = 1 << 15;
 
 /// A workgroup that has started.
 struct Resident {
@@ -29,10 +29,10 @@ impl Machine<'_> {
     pub(super) fn run_grid(&mut self) -> Outcome {
         let mut waiting = 0..self.grid.iter().map(|&size| u128::from(size)).product();
         let mut residents: Vec<Resident> = Vec::new();
-        let most_residents = MOST_RESIDENT_THREADS / self.block.iter().product::<u32>() as usize;
+        let max_residents = MAX_RESIDENT_THREADS / self.block.iter().product::<u32>() as usize;
         loop {
             if residents.iter().all(|resident| resident.polling_rounds >= PATIENCE) {
-                let room = if self.memory.is_tight() { 0 } else { most_residents.saturating_sub(residents.len()) };
+                let room = if self.memory.is_tight() { 0 } else { max_residents.saturating_sub(residents.len()) };
                 let wanted = if residents.is_empty() { 1 } else { residents.len().min(room) };
                 for index in waiting.by_ref().take(wanted) {
                     residents.push(self.start_group(index)?);

@@ -8,7 +8,7 @@ use std::io::{IsTerminal, Write};
 use warpline::{Diagnostic, Place, Severity};
 
 /// More errors than this are counted, not shown.
-const MOST_ERRORS: usize = 50;
+const MAX_ERRORS: usize = 50;
 /// How many characters of a long line are shown on each side of the caret.
 const CONTEXT: usize = 100;
 
@@ -40,12 +40,12 @@ fn print_text(diagnostics: &[Diagnostic], sources: &Sources) {
     let mut errors = 0;
     for diagnostic in diagnostics {
         errors += usize::from(diagnostic.severity == Severity::Error);
-        if errors <= MOST_ERRORS {
+        if errors <= MAX_ERRORS {
             printer.diagnostic(diagnostic);
         }
     }
-    if errors > MOST_ERRORS {
-        to_stderr(&format!("and {} more errors\n", errors - MOST_ERRORS));
+    if errors > MAX_ERRORS {
+        to_stderr(&format!("and {} more errors\n", errors - MAX_ERRORS));
     }
 }
 

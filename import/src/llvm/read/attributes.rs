@@ -20,7 +20,7 @@ pub struct ParamAttributes {
 #[derive(Clone, Copy, Default)]
 pub struct LaunchBounds {
     pub is_kernel: bool,
-    pub most_threads: [u32; 3],
+    pub max_threads: [u32; 3],
     pub exact_threads: [u32; 3],
     pub min_workgroups: u32,
     pub max_registers: u32,
@@ -39,7 +39,7 @@ impl LaunchBounds {
     pub fn merge(&mut self, other: LaunchBounds) {
         let either = |a: [u32; 3], b: [u32; 3]| std::array::from_fn(|axis| a[axis].max(b[axis]));
         self.is_kernel |= other.is_kernel;
-        self.most_threads = either(self.most_threads, other.most_threads);
+        self.max_threads = either(self.max_threads, other.max_threads);
         self.exact_threads = either(self.exact_threads, other.exact_threads);
         self.min_workgroups = self.min_workgroups.max(other.min_workgroups);
         self.max_registers = self.max_registers.max(other.max_registers);
@@ -49,7 +49,7 @@ impl LaunchBounds {
         let stated = |sizes: [u32; 3]| (sizes != [0; 3]).then(|| sizes.map(|size| size.max(1)));
         let mut kernel = Kernel::default();
         kernel.workgroup_size = stated(self.exact_threads);
-        kernel.max_threads = stated(self.most_threads).map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
+        kernel.max_threads = stated(self.max_threads).map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
         kernel.min_workgroups = Some(self.min_workgroups).filter(|&count| count != 0);
         kernel.max_registers = Some(self.max_registers).filter(|&count| count != 0);
         self.is_kernel.then_some(kernel)
@@ -210,7 +210,7 @@ fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) -> 
     };
     match key {
         "nvvm.kernel" => attributes.bounds.is_kernel = true,
-        "nvvm.maxntid" => attributes.bounds.most_threads = sizes()?,
+        "nvvm.maxntid" => attributes.bounds.max_threads = sizes()?,
         "nvvm.reqntid" => attributes.bounds.exact_threads = sizes()?,
         "nvvm.minctasm" => attributes.bounds.min_workgroups = value.parse().ok()?,
         "nvvm.maxnreg" => attributes.bounds.max_registers = value.parse().ok()?,

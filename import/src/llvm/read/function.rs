@@ -9,7 +9,7 @@ use crate::llvm::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{Body, Flags, FuncId, Inline, Linkage, Loc, Op, Param, Str, Type, Value};
 
-const MOST_SPARE_VALUES: usize = 1024;
+const MAX_SPARE_VALUES: usize = 1024;
 
 struct Header<'a> {
     linkage: Linkage,
@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
         let header = self.header()?;
         let values = lines as usize * 9 / 8 + header.params.len() + 2;
         // A kernel will grow by inlining. Room that it never touches costs less than moving its tables.
-        let spare = if header.is_kernel || bounds.is_kernel { (2 * values).min(MOST_SPARE_VALUES) } else { 0 };
+        let spare = if header.is_kernel || bounds.is_kernel { (2 * values).min(MAX_SPARE_VALUES) } else { 0 };
         self.code.start(Body::with_capacity(values + spare, lines as usize / 16 + 1));
         self.code.loc = Loc::at(self.module[func].line, 0);
         self.locals.reset(lines);

@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
                 b"minctasm" => bounds.min_workgroups = value,
                 b"maxnreg" => bounds.max_registers = value,
                 [name @ .., axis @ b'x'..=b'z'] if name == b"maxntid" => {
-                    bounds.most_threads[usize::from(axis - b'x')] = value;
+                    bounds.max_threads[usize::from(axis - b'x')] = value;
                 }
                 [name @ .., axis @ b'x'..=b'z'] if name == b"reqntid" => {
                     bounds.exact_threads[usize::from(axis - b'x')] = value;

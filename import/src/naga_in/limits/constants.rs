@@ -7,7 +7,7 @@ use naga::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most parts that constants have, summed over the places that name them, beyond [`PARTS_PER_BYTE`].
-const MOST_PARTS: u64 = 1 << 22;
+const MAX_PARTS: u64 = 1 << 22;
 const PARTS_PER_BYTE: u64 = 4;
 /// The parts of a `mat4x4`: itself, its columns and their scalars. Only an array or a struct has more.
 const MATRIX_PARTS: u64 = 21;
@@ -113,7 +113,7 @@ impl<'a> Constants<'a> {
         if self.sizes.is_empty() {
             return Ok(());
         }
-        let most = MOST_PARTS + PARTS_PER_BYTE * text.len() as u64;
+        let most = MAX_PARTS + PARTS_PER_BYTE * text.len() as u64;
         let mut parts = 0u64;
         for token in tokens(text.as_bytes()) {
             parts = parts.saturating_add(self.sizes.get(token).map_or(0, |size| size.0[0]));

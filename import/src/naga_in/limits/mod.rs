@@ -17,11 +17,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use warpline_ir::Module;
 
 /// The most statements and expressions inside one another.
-const MOST_LEVELS: usize = 8192;
+const MAX_LEVELS: usize = 8192;
 /// The most declarations of arrays and structs. naga takes time for each that is linear in its depth.
-const MOST_COMPOSITES: usize = 8192;
+const MAX_COMPOSITES: usize = 8192;
 /// The most links in what may be one chain.
-const MOST_LINKS: usize = 1 << 16;
+const MAX_LINKS: usize = 1 << 16;
 /// What may be taken of the caller's stack, which is assumed to have 1 MB.
 const CALLERS_BYTES: usize = 640 << 10;
 /// A module's own nesting up to here fits in the slack of any stack.
@@ -81,11 +81,11 @@ impl Nesting {
 }
 
 fn too_deep(places: &Places, span: Span) -> Box<warpline_ir::Diagnostic> {
-    let message = format!("this nests more than {MOST_LEVELS} deep");
+    let message = format!("this nests more than {MAX_LEVELS} deep");
     places.error(span, message, "split the longest expression, or chain of branches or of constants")
 }
 
 fn too_many_composites(places: &Places, span: Span) -> Box<warpline_ir::Diagnostic> {
-    let message = format!("arrays and structs are declared more than {MOST_COMPOSITES} times");
+    let message = format!("arrays and structs are declared more than {MAX_COMPOSITES} times");
     places.error(span, message, "name each type once, or split the shader into files")
 }

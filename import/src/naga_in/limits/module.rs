@@ -1,24 +1,24 @@
 //! Measuring naga's module, where names and ids let types and constants nest, and double, without showing it.
 
-use super::{MOST_LEVELS, too_deep};
+use super::{MAX_LEVELS, too_deep};
 use crate::naga_in::{Outcome, Places};
 use naga::{Expression, Handle, Module, Span, Statement, TypeInner};
 
-const MOST_TYPE_DEPTH: usize = 255;
+const MAX_TYPE_DEPTH: usize = 255;
 /// The most members of a struct, through all the structs in it. A copy may take an instruction for each.
-const MOST_MEMBERS: usize = 1 << 16;
+const MAX_MEMBERS: usize = 1 << 16;
 /// naga keeps a byte for each function and each variable.
-const MOST_USES: usize = 1 << 26;
+const MAX_USES: usize = 1 << 26;
 
 /// How deeply the translation recurses for the module's types and constants, and if asked for its statements.
 pub fn levels(module: &Module, places: &Places, with_statements: bool) -> Outcome<usize> {
     let (functions, variables) = (module.functions.len() + module.entry_points.len(), module.global_variables.len());
-    if functions.saturating_mul(variables) > MOST_USES {
+    if functions.saturating_mul(variables) > MAX_USES {
         let message = format!("{functions} functions and {variables} variables are too many for one shader");
         return Err(places.error(Span::UNDEFINED, message, "split it into files"));
     }
     let statements = if with_statements { statement_depth(module) } else { 0 };
-    if statements > MOST_LEVELS {
+    if statements > MAX_LEVELS {
         return Err(too_deep(places, Span::UNDEFINED));
     }
     Ok(statements + type_depth(module, places)? + constant_depth(module, places)?)
@@ -38,11 +38,11 @@ fn type_depth(module: &Module, places: &Places) -> Outcome<usize> {
             _ => (0, 1),
         };
         let refuse = |message| places.error(module.types.get_span(handle), message, "flatten it into arrays");
-        if inner >= MOST_TYPE_DEPTH {
-            return Err(refuse(format!("a type nests more than {MOST_TYPE_DEPTH} deep")));
+        if inner >= MAX_TYPE_DEPTH {
+            return Err(refuse(format!("a type nests more than {MAX_TYPE_DEPTH} deep")));
         }
-        if members > MOST_MEMBERS {
-            return Err(refuse(format!("a struct has more than {MOST_MEMBERS} members, with those of its members")));
+        if members > MAX_MEMBERS {
+            return Err(refuse(format!("a struct has more than {MAX_MEMBERS} members, with those of its members")));
         }
         known.push((inner + 1, members));
     }
@@ -68,7 +68,7 @@ fn constant_depth(module: &Module, places: &Places) -> Outcome<usize> {
             Math { arg, arg1, arg2, arg3, .. } => deepest(&[Some(arg), arg1, arg2, arg3].map(|it| it.unwrap_or(arg))),
             _ => None,
         };
-        if inner >= Some(MOST_LEVELS) {
+        if inner >= Some(MAX_LEVELS) {
             return Err(too_deep(places, module.global_expressions.get_span(handle)));
         }
         known.push(inner.unwrap_or(0) + 1);

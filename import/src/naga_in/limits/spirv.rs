@@ -1,13 +1,13 @@
 //! Measuring a SPIR-V binary by its opcodes.
 
-use super::{MOST_COMPOSITES, MOST_LINKS, Nesting, too_many_composites};
+use super::{MAX_COMPOSITES, MAX_LINKS, Nesting, too_many_composites};
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
 use rustc_hash::FxHashMap;
 use spirv::{Decoration, Op};
 
 /// naga takes time for them that is quadratic.
-const MOST_FUNCTIONS: usize = 1 << 14;
+const MAX_FUNCTIONS: usize = 1 << 14;
 
 /// How deeply naga may recurse while it parses these instructions.
 pub fn measure(instructions: &[(Op, &[u32])], places: &Places) -> Outcome<Nesting> {
@@ -21,15 +21,15 @@ pub fn measure(instructions: &[(Op, &[u32])], places: &Places) -> Outcome<Nestin
         }
         nesting.links = nesting.links.max(branches);
     }
-    if nesting.composites > MOST_COMPOSITES {
+    if nesting.composites > MAX_COMPOSITES {
         return Err(too_many_composites(places, Span::UNDEFINED));
     }
-    if instructions.iter().filter(|(op, _)| *op == Op::Function).count() > MOST_FUNCTIONS {
-        let message = format!("there are more than {MOST_FUNCTIONS} functions");
+    if instructions.iter().filter(|(op, _)| *op == Op::Function).count() > MAX_FUNCTIONS {
+        let message = format!("there are more than {MAX_FUNCTIONS} functions");
         return Err(places.error(Span::UNDEFINED, message, "inline them with `spirv-opt -O`"));
     }
-    if nesting.links > MOST_LINKS {
-        let message = format!("a function has more than {MOST_LINKS} branch and merge instructions");
+    if nesting.links > MAX_LINKS {
+        let message = format!("a function has more than {MAX_LINKS} branch and merge instructions");
         return Err(places.error(Span::UNDEFINED, message, "split it into several"));
     }
     Ok(nesting)

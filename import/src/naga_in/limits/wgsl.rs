@@ -1,13 +1,13 @@
 //! Measuring WGSL text in one pass over its bytes. A bound may be too high, but never too low.
 
 use super::constants::Constants;
-use super::{MOST_COMPOSITES, MOST_LEVELS, MOST_LINKS, Nesting, too_deep, too_many_composites};
+use super::{MAX_COMPOSITES, MAX_LEVELS, MAX_LINKS, Nesting, too_deep, too_many_composites};
 use crate::naga_in::wgsl::tokens::{skip_blanks, skip_string};
 use crate::naga_in::{Outcome, Places};
 use naga::Span;
 
 /// The most operators in one function, or outside all of them. naga takes time for them that is quadratic.
-const MOST_OPERATORS: usize = 50_000;
+const MAX_OPERATORS: usize = 50_000;
 
 /// The inside of a pair of brackets or braces, or the whole text. It is a list of items: arguments or statements.
 #[derive(Clone, Copy, Default)]
@@ -85,9 +85,9 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
             b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^' | b'!' | b'~' | b'=' | b'.' => {
                 group.operators += 1;
                 *if outer.is_empty() { &mut outside } else { &mut in_function } += 1;
-                if outside.max(in_function) > MOST_OPERATORS {
+                if outside.max(in_function) > MAX_OPERATORS {
                     let message =
-                        format!("there are more than {MOST_OPERATORS} operators in one function, or outside any");
+                        format!("there are more than {MAX_OPERATORS} operators in one function, or outside any");
                     return Err(places.error(Span::new(at, at + 1), message, "split it into functions or files"));
                 }
             }
@@ -106,12 +106,12 @@ pub fn measure(text: &str, places: &Places) -> Outcome<Nesting> {
 
 #[inline]
 fn check(nesting: Nesting, span: Span, places: &Places) -> Outcome {
-    if nesting.levels > MOST_LEVELS {
+    if nesting.levels > MAX_LEVELS {
         Err(too_deep(places, span))
-    } else if nesting.composites > MOST_COMPOSITES {
+    } else if nesting.composites > MAX_COMPOSITES {
         Err(too_many_composites(places, span))
-    } else if nesting.links > MOST_LINKS {
-        Err(places.error(span, format!("there are more than {MOST_LINKS} declarations"), "split the shader into files"))
+    } else if nesting.links > MAX_LINKS {
+        Err(places.error(span, format!("there are more than {MAX_LINKS} declarations"), "split the shader into files"))
     } else {
         Ok(())
     }

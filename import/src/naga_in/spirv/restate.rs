@@ -14,7 +14,7 @@ use spirv::{
 use std::ops::Range;
 
 /// The most copies of derived specialisation constants, each of which every function computes for itself.
-const MOST_DERIVED: usize = 1 << 20;
+const MAX_DERIVED: usize = 1 << 20;
 
 pub struct Restated {
     pub words: Vec<u32>,
@@ -52,7 +52,7 @@ pub fn restate<'a>(words: &[u32], all: &[Instruction<'a>], sizes: &'a Sizes, pla
         }
         if op == Op::Label && std::mem::take(&mut is_first_block) {
             copies += restater.derived.len();
-            if copies > MOST_DERIVED {
+            if copies > MAX_DERIVED {
                 let message = "too many specialisation constants are computed from others";
                 return Err(places.error(Span::UNDEFINED, message, "fix them with `spirv-opt --freeze-spec-const`"));
             }

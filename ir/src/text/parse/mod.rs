@@ -34,7 +34,7 @@ struct Reported;
 type Parsed<T = ()> = Result<T, Reported>;
 
 /// A file with more errors than this is probably no `.wir` at all.
-const MOST_ERRORS: usize = 100;
+const MAX_ERRORS: usize = 100;
 
 struct Parser<'a> {
     file: &'a str,
@@ -62,7 +62,7 @@ impl<'a> Parser<'a> {
     }
 
     fn report<T>(&mut self, at: Token, error: Diagnostic) -> Parsed<T> {
-        if self.errors.len() < MOST_ERRORS {
+        if self.errors.len() < MAX_ERRORS {
             self.errors.push(error.at(Place::new(self.file, at.line, at.column)));
         }
         Err(Reported)

@@ -6,7 +6,7 @@ use warpline_ir::scratch::List;
 use warpline_ir::{Block, Edge, Op, Type, Unroll, Value};
 
 /// This many cases are tested one by one.
-const MOST_IN_A_CHAIN: usize = 4;
+const MAX_IN_A_CHAIN: usize = 4;
 /// A jump table has at most this many entries for each case.
 const TABLE_ENTRIES_PER_CASE: u64 = 4;
 
@@ -97,7 +97,7 @@ impl Writer<'_> {
 
     /// Halves the cases until they are few or dense, so it recurses at most 32 deep.
     fn select_case(&mut self, selection: Selection, cases: &[(u64, Block)], next: Option<Block>) {
-        if cases.len() <= MOST_IN_A_CHAIN {
+        if cases.len() <= MAX_IN_A_CHAIN {
             for &(case, block) in cases {
                 self.jump_on(selection, ".eq", case, label(block));
             }

@@ -11,7 +11,7 @@ use warpline_ir::{Block, Body, Flags, Imm, Inst, IntCond, Op, Value};
 /// A step is huge unless this many more bits fit above it.
 const SPARE_BITS: u32 = 12;
 /// A header with more ways in is taken to be at risk, which bounds the time for each test.
-const MOST_EDGES: usize = 16;
+const MAX_EDGES: usize = 16;
 
 /// What could make `ptxas` miscount a loop.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +55,7 @@ fn risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>
     let ty = body.ty(counter);
     let header = body.block_of(counter).filter(|_| body[counter].op == Op::Param && ty.is_int())?;
     let incoming = cfg.incoming(header);
-    if incoming.len() > MOST_EDGES {
+    if incoming.len() > MAX_EDGES {
         return Some((header, Risk::Step));
     }
     let args = incoming.iter().map(|&edge| body.edge_args(edge)[body[counter].number() as usize]);

@@ -6,7 +6,7 @@ use crate::shader::halves::{join_halves, split_halves};
 use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Shape, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.
-const MOST_LANES: u32 = 128;
+const MAX_LANES: u32 = 128;
 
 /// Replaces one subgroup operation, if it needs it. `lanes` is the subgroup's size, if that is known.
 pub(super) fn expand(body: &mut Body, value: Value, lanes: Option<u32>, target: Target) {
@@ -146,7 +146,7 @@ impl Reduction {
     /// A loop in which every lane looks at each lane in turn, so that lanes with different masks stay together.
     fn lane_by_lane(self, b: &mut Builder, members: Option<Value>, lanes: Option<u32>) -> Value {
         let (ty, always) = (b.ty(self.operand), b.int(Type::I1, 1));
-        let words = lanes.unwrap_or(MOST_LANES).clamp(1, MOST_LANES).div_ceil(32);
+        let words = lanes.unwrap_or(MAX_LANES).clamp(1, MAX_LANES).div_ceil(32);
         let mut masks: smallvec::SmallVec<[Value; 4]> = (0..words).map(|word| ballot(b, always, word)).collect();
         if let Some(members) = members {
             let members = member_mask(b, members);

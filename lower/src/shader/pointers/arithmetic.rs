@@ -40,17 +40,17 @@ pub fn rounds(body: &Body, value: Value, users: &Groups<Value, Value>) -> bool {
 /// If the kernel `divides_words` of its parameters, any wide term may be an address that was hidden so.
 pub fn has_address_term(body: &Body, sum: Value, divides_words: bool) -> bool {
     /// Smaller constants are taken for offsets, and larger ones for addresses.
-    const MOST: i64 = 1 << 40;
+    const MAX: i64 = 1 << 40;
 
     fn within(body: &Body, value: Value, divides_words: bool, depth: u32) -> bool {
         let Inst { op, args, .. } = body[value];
         let any = |terms: &[Value]| terms.iter().any(|&term| within(body, term, divides_words, depth - 1));
         let reaches = |value, limit: i64| body.as_int(value).is_some_and(|number| !(-limit..limit).contains(&number));
         match op {
-            _ if body.is_floating(value) => reaches(value, MOST),
+            _ if body.is_floating(value) => reaches(value, MAX),
             _ if depth == 0 => divides_words,
             Op::ZExt | Op::SExt => false,
-            Op::And | Op::URem if matches!(body.as_int(args[1]), Some(0..MOST)) => false,
+            Op::And | Op::URem if matches!(body.as_int(args[1]), Some(0..MAX)) => false,
             Op::Add | Op::Sub | Op::And | Op::Or => any(&args[..2]),
             Op::Select => any(&args[1..]),
             // A factor of 2^32 joins the halves of an address.

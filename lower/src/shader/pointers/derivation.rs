@@ -6,7 +6,7 @@ use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Body, Op, Value};
 
 /// Every object starts at a multiple of this in its root, and no offset is counted in larger units.
-pub const MOST_UNIT: u32 = 16;
+pub const MAX_UNIT: u32 = 16;
 
 /// What holds for a pointer on every path.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,7 @@ impl Derivation {
 
     /// The largest unit in which its offset is always whole.
     pub fn unit(self) -> u32 {
-        power_dividing(self.stride | self.offset as u64, MOST_UNIT)
+        power_dividing(self.stride | self.offset as u64, MAX_UNIT)
     }
 
     /// The facts for `merge`, which had these and may also be `other`.

@@ -163,7 +163,7 @@ fn describe_access<'a>(body: &Body, site: &Site, pointer: Pointer, roots: &'a [R
     let (Site { value, is_copy, .. }, inst) = (*site, body[site.value]);
     let offset = pointer.offset.advanced(inst.mem().offset.into());
     let ty = if inst.op.shape() == Shape::Store { body.ty(inst.args[1]) } else { inst.ty };
-    let align = offset.align(derivation::MOST_UNIT).max(inst.mem().align());
+    let align = offset.align(derivation::MAX_UNIT).max(inst.mem().align());
     Access { value, inst, ty, pointer: Pointer { offset, ..pointer }, align, roots, is_copy, target }
 }
 

@@ -41,7 +41,7 @@ pub struct Objects<'a> {
 }
 
 /// Further variables whose addresses mix are pooled with others of their kind. That bounds every set of targets.
-const MOST_DISTINCT_VARIABLES: usize = 64;
+const MAX_DISTINCT_VARIABLES: usize = 64;
 
 impl<'a> Objects<'a> {
     pub fn collect(
@@ -92,7 +92,7 @@ impl<'a> Objects<'a> {
         for &(value, object) in &objects.addresses {
             objects.by_value[value] = Some(object);
         }
-        if objects.kinds.len() > MOST_DISTINCT_VARIABLES {
+        if objects.kinds.len() > MAX_DISTINCT_VARIABLES {
             for &(value, object) in &objects.addresses {
                 mixes[object] |= is_passed_on(body, users, value, scratch);
             }
@@ -119,7 +119,7 @@ impl<'a> Objects<'a> {
                 }
                 _ => None,
             });
-        for (object, kind) in variables.skip(MOST_DISTINCT_VARIABLES) {
+        for (object, kind) in variables.skip(MAX_DISTINCT_VARIABLES) {
             let leader = leaders.iter().find(|&&(_, known)| known == kind).map(|&(leader, _)| leader);
             leaders.extend(leader.is_none().then_some((object, kind)));
             self.pools[object] = leader.or(Some(object));

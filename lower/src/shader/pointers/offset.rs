@@ -92,7 +92,7 @@ pub struct Narrower<'a> {
 }
 
 /// Arithmetic further than this from an address stays wide, which bounds the recursion.
-const MOST_DEPTH: u32 = 24;
+const MAX_DEPTH: u32 = 24;
 
 impl<'a> Narrower<'a> {
     pub fn new(scratch: &'a Bump) -> Self {
@@ -101,7 +101,7 @@ impl<'a> Narrower<'a> {
 
     /// A signed `i32` or `i64`, as that many bytes.
     pub fn narrow(&mut self, body: &mut Body, value: Value) -> Offset {
-        self.narrow_within(body, value, MOST_DEPTH)
+        self.narrow_within(body, value, MAX_DEPTH)
     }
 
     fn narrow_within(&mut self, body: &mut Body, value: Value, depth: u32) -> Offset {

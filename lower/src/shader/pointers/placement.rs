@@ -3,7 +3,7 @@
 //! Objects of one kind of memory that a single access may reach are laid out in one root. A choice among them is then
 //! only a choice of offset, and an access needs at most one branch for each buffer and each kind of memory.
 
-use super::derivation::MOST_UNIT;
+use super::derivation::MAX_UNIT;
 use super::objects::{Object, ObjectKind, Objects};
 use super::points_to::Targets;
 use crate::TargetOptions;
@@ -14,7 +14,7 @@ use warpline_ir::{Body, EntityRef, Global, Module, PrimaryMap, Space};
 
 /// A larger table goes in the state binding: drivers are slow to compile long initialisers, and some copy them to
 /// every thread.
-const MOST_CONSTANT_BYTES: u64 = 16 << 10;
+const MAX_CONSTANT_BYTES: u64 = 16 << 10;
 
 /// The tag of the state binding. Buffers have lower ones, and other objects higher.
 pub const STATE_TAG: u32 = 1 << 16;
@@ -37,7 +37,7 @@ impl Region {
             Space::Shared if global.is_dynamic_shared() => Self::DynamicShared,
             Space::Shared => Self::Workgroup,
             Space::Private => Self::Private,
-            _ if global.has_fixed_contents() && global.size <= MOST_CONSTANT_BYTES => Self::Constant,
+            _ if global.has_fixed_contents() && global.size <= MAX_CONSTANT_BYTES => Self::Constant,
             _ => Self::State,
         }
     }
@@ -114,14 +114,14 @@ impl<'a> Placement<'a> {
             let size = objects.size(module, body, object).unwrap_or(0);
             let offset = match kind {
                 ObjectKind::Global(global) => {
-                    let align = module[global].align.max(MOST_UNIT).into();
+                    let align = module[global].align.max(MAX_UNIT).into();
                     if region == Region::State {
                         state.place(global, size, align)
                     } else {
                         plan.bytes.next_multiple_of(align)
                     }
                 }
-                ObjectKind::Slot(slot) => plan.bytes.next_multiple_of(body.slots[slot].align.max(MOST_UNIT).into()),
+                ObjectKind::Slot(slot) => plan.bytes.next_multiple_of(body.slots[slot].align.max(MAX_UNIT).into()),
                 _ => 0,
             };
             plan.bytes = plan.bytes.max(offset.saturating_add(size)).min(1 << 48);

@@ -11,7 +11,7 @@ use crate::shader::program::{Home, Length, RootData};
 use warpline_ir::{Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Type};
 
 /// Offsets are signed 32-bit numbers.
-const MOST_ROOT_BYTES: u64 = 1 << 31;
+const MAX_ROOT_BYTES: u64 = 1 << 31;
 
 /// What it takes to describe roots.
 pub struct Describer<'a> {
@@ -31,7 +31,7 @@ impl Describer<'_> {
         info: &mut KernelInfo,
     ) -> Result<RootData, Diagnostic> {
         let name = if plan.region == Region::State { "state".to_owned() } else { self.name(plan.members[0], info) };
-        if plan.bytes >= MOST_ROOT_BYTES {
+        if plan.bytes >= MAX_ROOT_BYTES {
             let message = format!("`{name}` takes {} bytes, and a shader's variables must be under 2 GiB", plan.bytes);
             return Err(Diagnostic::error(message).help("pass large arrays as buffers"));
         }

@@ -2,7 +2,7 @@
 //!
 //! A block with one predecessor goes into the branch that leads to it. Any other is queued, to go after its dominator.
 //! A jump to it just falls off the end of the branches around it; only if jumps to other blocks fall past too does
-//! it get a flag and a guard. Past [`MOST_NESTING`] every block is queued, which bounds both depth and recursion.
+//! it get a flag and a guard. Past [`MAX_NESTING`] every block is queued, which bounds both depth and recursion.
 
 use super::Case;
 use super::plan::Plan;
@@ -12,7 +12,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Op, Unroll};
 
 /// Chromium allows 62 levels. Loops, at most 18 deep, may each add a guard and themselves below this depth.
-const MOST_NESTING: u32 = 16;
+const MAX_NESTING: u32 = 16;
 
 /// A statement, before variables are made.
 #[derive(Clone, Copy)]
@@ -114,7 +114,7 @@ impl<'a> Nester<'a, '_> {
             } else {
                 self.has_guard[block] = true;
                 let mut guarded = List::new_in(self.scratch);
-                if context.depth < MOST_NESTING {
+                if context.depth < MAX_NESTING {
                     self.jumps[block] = 0;
                     self.sequence(block, &mut guarded, context.deeper());
                 } else {
@@ -216,7 +216,7 @@ impl<'a> Nester<'a, '_> {
     /// The statements for an edge, which stands for `count` equal ones.
     fn arm(&mut self, edge: Edge, count: usize, context: Context) -> &'a [Node<'a>] {
         let mut nodes = List::new_in(self.scratch);
-        if context.depth <= MOST_NESTING && self.is_only_way(edge, count) {
+        if context.depth <= MAX_NESTING && self.is_only_way(edge, count) {
             nodes.push(Node::Copy(edge));
             self.sequence(self.body[edge].to, &mut nodes, context);
         } else {

@@ -8,7 +8,7 @@ use warpline_ir::{Block, Body, Traits};
 
 /// The most instructions that run inside a loop on the way out of it, as in `if found { at = i; break; }`. More than
 /// that wait until all threads have left.
-const MOST_SIDE_EXIT: u32 = 32;
+const MAX_SIDE_EXIT: u32 = 32;
 
 /// What is known of one block.
 #[derive(Clone, Copy, Default)]
@@ -129,7 +129,7 @@ fn side_exits<'a>(
         let Some(of) = loops.innermost(block) else { continue };
         for to in body.successors(block).filter(|&to| !loops.contains(of, to) && !only_returns(body, to)) {
             let Placement { arrivals, weight, is_anchored, .. } = blocks[to];
-            let fits = arrivals == 1 && !is_anchored && weight <= MOST_SIDE_EXIT && dominators.dominates(block, to);
+            let fits = arrivals == 1 && !is_anchored && weight <= MAX_SIDE_EXIT && dominators.dominates(block, to);
             is_side_exit[to] = fits;
             let main = &mut main_exit[loops.header(of)];
             *main = (*main).max(Some((if fits { weight } else { u32::MAX }, to)));

@@ -7,7 +7,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Op, Traits, Type, Value};
 
 /// WGSL and SPIR-V both allow 16,383 cases.
-const MOST_CASES: usize = 16_000;
+const MAX_CASES: usize = 16_000;
 
 /// Lets every block reach a `return`: WGSL refuses a loop with no way out. The added branches are never taken.
 /// Edges that are promised never to be taken go, so that they do not count as threads that leave.
@@ -102,8 +102,8 @@ pub(super) fn fit_statements(body: &mut Body, cfg: &Cfg, loops: &Loops) -> bool 
         }
     }
     for &(mut block) in cfg.order() {
-        while body.out_edges(block).len() > MOST_CASES + 1 {
-            let first_kept = body.edge(body.terminator(block), body.out_edges(block).len() - MOST_CASES);
+        while body.out_edges(block).len() > MAX_CASES + 1 {
+            let first_kept = body.edge(body.terminator(block), body.out_edges(block).len() - MAX_CASES);
             block = split_switch(body, block, |_, edge| edge >= first_kept);
         }
     }

@@ -5,7 +5,7 @@ mod spill;
 
 use super::awaits::{is_await, make_call, sink_saves};
 use super::frame::{Content, Frame};
-use super::header::{DONE, MOST_ALIGN};
+use super::header::{DONE, MAX_ALIGN};
 use super::live_slots::{Unsplit, suspension_bit};
 use super::live_values::{Crossing, find_crossings};
 use super::points::{find_op, find_points};
@@ -81,7 +81,7 @@ fn split_body(
         (at, cause, "take the address after `coro_begin`")
     })?;
     let frame = Frame::new(body, slots, promise, spilled_values(body, &unsplit, &crossings, scratch))
-        .filter(|frame| frame.layout.align <= MOST_ALIGN)
+        .filter(|frame| frame.layout.align <= MAX_ALIGN)
         .ok_or((handle, "needs a frame of over 1 GiB, or one aligned to over 32 KiB", "keep such data in a buffer"))?;
 
     let last_state = coroutines.split.iter().rev().find_map(|earlier| earlier.states.last());

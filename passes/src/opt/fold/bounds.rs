@@ -4,8 +4,8 @@ use super::Folder;
 use warpline_ir::{Inst, Op, Type, Value};
 
 /// No target has more threads in a workgroup.
-const MOST_THREADS: u64 = 1024;
-const MOST_LANES: u64 = 128;
+const MAX_THREADS: u64 = 1024;
+const MAX_LANES: u64 = 128;
 
 /// The least number of the form `2^n - 1` that is at least `bound`.
 pub(super) fn fill_low_bits(bound: u64) -> u64 {
@@ -52,11 +52,11 @@ impl Folder<'_> {
             Op::URem => divisor().map(|divisor| self.bound(a).min(divisor - 1)),
             Op::ZExt | Op::Trunc => Some(self.bound(a)),
             Op::PopCount | Op::Clz | Op::Ctz => Some(inst.ty.bits().into()),
-            Op::LocalId => Some(MOST_THREADS - 1),
-            Op::GroupSize | Op::BarrierCount => Some(MOST_THREADS),
+            Op::LocalId => Some(MAX_THREADS - 1),
+            Op::GroupSize | Op::BarrierCount => Some(MAX_THREADS),
             Op::GroupId | Op::GroupCount => Some(Type::I32.mask() >> 1),
-            Op::LaneId => Some(MOST_LANES - 1),
-            Op::SubgroupSize => Some(MOST_LANES),
+            Op::LaneId => Some(MAX_LANES - 1),
+            Op::SubgroupSize => Some(MAX_LANES),
             _ => None,
         };
         bound.unwrap_or(u64::MAX)

@@ -43,7 +43,7 @@ enum Settled {
 }
 
 /// How deeply rules may build instructions that other rules then rewrite.
-const MOST_NESTING: u32 = 12;
+const MAX_NESTING: u32 = 12;
 
 /// Rewrites instructions at one position in a body.
 pub(crate) struct Folder<'a> {
@@ -109,7 +109,7 @@ impl<'a> Folder<'a> {
 
     fn emit(&mut self, mut inst: Inst) -> Value {
         self.nesting += 1;
-        let settled = if self.nesting < MOST_NESTING { self.settle(&mut inst) } else { Settled::Kept(None) };
+        let settled = if self.nesting < MAX_NESTING { self.settle(&mut inst) } else { Settled::Kept(None) };
         self.nesting -= 1;
         match settled {
             Settled::Same(same) => same,
@@ -128,7 +128,7 @@ impl<'a> Folder<'a> {
     /// Applies rules until none fits, then looks for an equal instruction.
     #[inline]
     fn settle(&mut self, inst: &mut Inst) -> Settled {
-        for _ in 0..MOST_NESTING {
+        for _ in 0..MAX_NESTING {
             match self.rewrite(inst) {
                 Some(As(better)) => *inst = better,
                 Some(To(same)) => return Settled::Same(same),

@@ -6,7 +6,7 @@ use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Edge, Flags, Imm, Inst, Op, Traits, Type, Value, Var};
 
 /// How many of a loop's stores are tried. Each takes a look at all its accesses.
-const MOST_TRIED: usize = 8;
+const MAX_TRIED: usize = 8;
 
 /// A store that has left its loop: the edge on which it is due, the store, and the variable that has its value.
 pub(super) type Exit = (Edge, Value, Var);
@@ -46,7 +46,7 @@ impl Hoister<'_> {
                 && in_every_round
                 && !self.is_defined_in(body, this, inst.args[0])
         };
-        let candidates = List::from_iter_in(accesses.iter().copied().filter(is_candidate).take(MOST_TRIED), scratch);
+        let candidates = List::from_iter_in(accesses.iter().copied().filter(is_candidate).take(MAX_TRIED), scratch);
         for store in candidates {
             let Some(home) = body.block_of(store).filter(|_| !self.facts[this].has_calls) else { continue };
             let placed = accesses.iter().filter(|&&other| body.is_placed(other));

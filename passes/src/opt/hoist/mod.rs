@@ -13,7 +13,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Unroll, Value, ssa};
 
 /// Through how many levels of a nest one instruction moves.
-const MOST_LEVELS: usize = 4;
+const MAX_LEVELS: usize = 4;
 /// The most instructions in a loop's test that is copied in front of the loop.
 const LONGEST_TEST: usize = 12;
 
@@ -99,9 +99,9 @@ fn survey<'a>(body: &Body, flow: &Flow, loops: &Loops, scratch: &'a Bump) -> Tab
         let has_calls = body.insts(block).any(|value| matches!(body[value].op, Op::Call | Op::CallIndirect | Op::Asm));
         // Levels further out are never hoisted from this block, and must not claim that it is always passed.
         for (level, this) in
-            std::iter::successors(loops.innermost(block), |&this| loops.parent(this)).take(MOST_LEVELS + 1).enumerate()
+            std::iter::successors(loops.innermost(block), |&this| loops.parent(this)).take(MAX_LEVELS + 1).enumerate()
         {
-            facts[this].has_calls |= has_calls || level == MOST_LEVELS;
+            facts[this].has_calls |= has_calls || level == MAX_LEVELS;
             for to in body.successors(block) {
                 if to == loops.header(this) {
                     meet(&mut facts[this].before_repeat, block);
@@ -127,8 +127,7 @@ impl Hoister<'_> {
         }
         // `at` is where the instruction stands so far: its block, then the header of each loop that it has left.
         let (mut at, mut outermost) = (block, None);
-        for this in
-            std::iter::successors(self.loops.innermost(block), |&this| self.loops.parent(this)).take(MOST_LEVELS)
+        for this in std::iter::successors(self.loops.innermost(block), |&this| self.loops.parent(this)).take(MAX_LEVELS)
         {
             let facts = self.facts[this];
             let is_invariant = body.operands(value).iter().all(|&operand| !self.is_defined_in(body, this, operand));

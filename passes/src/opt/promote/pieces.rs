@@ -8,7 +8,7 @@ use warpline_ir::{Body, Op, Slot, Type, Var};
 /// How often cuts and types are passed along copies between slots. Stopping early only costs some packing.
 const COPY_ROUNDS: u32 = 4;
 /// A slot that is copied or filled in more pieces than this stays in memory.
-const MOST_PIECES: usize = 512;
+const MAX_PIECES: usize = 512;
 
 /// A part of a slot that becomes one variable.
 #[derive(Clone, Copy)]
@@ -144,7 +144,7 @@ impl<'a> Pieces<'a> {
             // Only a struct with a pointer or a double in it is aligned to exactly eight bytes.
             cut(bytes, if layout.align == 8 { 8 } else { 4 }, &mut all);
             let waits_for_types = untyped == Untyped::Keep && layout.size > 4 && !bytes.iter().any(|byte| byte.typed);
-            if waits_for_types || all.len() - first > MOST_PIECES {
+            if waits_for_types || all.len() - first > MAX_PIECES {
                 all.truncate(first);
                 survey.pin(slot);
             }

@@ -5,7 +5,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Flags, Imm, Op, Slot, Value};
 
 /// A larger slot would not fit in registers.
-const MOST_BYTES: u32 = 4096;
+const MAX_BYTES: u32 = 4096;
 
 /// A position in a slot.
 #[derive(Clone, Copy)]
@@ -94,7 +94,7 @@ impl<'a> Survey<'a> {
         let Some(place) = self.place(pointer) else { return false };
         let size = body.slots[place.slot].size;
         let end = u64::try_from(place.offset + i64::from(offset)).ok().and_then(|start| start.checked_add(bytes?));
-        if size > MOST_BYTES || end.is_none_or(|end| end > size.into()) {
+        if size > MAX_BYTES || end.is_none_or(|end| end > size.into()) {
             self.pin(place.slot);
         }
         true

@@ -12,7 +12,7 @@ use warpline::Diagnostic;
 pub const FILE: &str = "candidate.wir";
 
 /// An edit can make a loop endless, so a run may take only this many times as long as the first, and a second more.
-const MOST_SLOWDOWN: u32 = 10;
+const MAX_SLOWDOWN: u32 = 10;
 
 pub struct Trial<'a> {
     words: &'a [OsString],
@@ -40,7 +40,7 @@ impl<'a> Trial<'a> {
         let mut trial = Self { words, folder, timeout, status: None, sign, runs: 0 };
         let start = Instant::now();
         let (status, printed) = trial.run(text)?;
-        trial.timeout = limit.unwrap_or(start.elapsed() * MOST_SLOWDOWN + Duration::from_secs(1));
+        trial.timeout = limit.unwrap_or(start.elapsed() * MAX_SLOWDOWN + Duration::from_secs(1));
         if status.is_some_and(|status| status.success()) {
             let error = Diagnostic::error("the command succeeds on this module, so there is no failure to keep");
             return Err(error.help("give one that exits with a status other than 0 for the module in `{}`"));

@@ -18,7 +18,7 @@ use warpline_ir::{Body, Module, Op, Shape, Symbol, Type, Value};
 pub type Targets<'a> = &'a [Object];
 
 /// A larger object is one cell.
-const MOST_CELLS: u64 = 512;
+const MAX_CELLS: u64 = 512;
 
 /// What the analysis reads.
 #[derive(Clone, Copy)]
@@ -273,7 +273,7 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
     fn cell_count(&self, object: Object) -> Option<usize> {
         let Input { module, body, objects, .. } = self.input;
         let cells = objects.size(module, body, object).filter(|_| !objects.is_pooled(object))?.div_ceil(8);
-        (1..=MOST_CELLS).contains(&cells).then_some(cells as usize)
+        (1..=MAX_CELLS).contains(&cells).then_some(cells as usize)
     }
 
     /// Whether an exact run leaves out this place, as one that may be any field.
