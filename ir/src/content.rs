@@ -22,9 +22,21 @@ fn hash_all(items: impl Iterator<Item: Hash>, state: &mut impl Hasher) {
 }
 
 fn hash_function(function: &Function, state: &mut impl Hasher) {
-    let Function { name, linkage, params, results, kernel, inline, await_escapes, deferred, file, line, body } =
-        function;
-    (name, linkage, results, inline, await_escapes, deferred, file, line).hash(state);
+    let Function {
+        name,
+        linkage,
+        params,
+        results,
+        kernel,
+        inline,
+        await_escapes,
+        dispatch,
+        deferred,
+        file,
+        line,
+        body,
+    } = function;
+    (name, linkage, results, inline, await_escapes, dispatch, deferred, file, line).hash(state);
     hash_all(
         params.iter().map(|Param { ty, name, noalias, by_value, role }| (ty, name, noalias, by_value, role)),
         state,
@@ -59,9 +71,21 @@ fn hash_body(body: &Body, state: &mut impl Hasher) {
 }
 
 fn hash_global(global: &Global, state: &mut impl Hasher) {
-    let Global { name, linkage, space, size, align, read_only, externally_initialized, init, relocs, file, line } =
-        global;
-    (name, linkage, space, size, align, read_only, externally_initialized, file, line).hash(state);
+    let Global {
+        name,
+        linkage,
+        space,
+        size,
+        align,
+        read_only,
+        externally_initialized,
+        host_clears_only,
+        init,
+        relocs,
+        file,
+        line,
+    } = global;
+    (name, linkage, space, size, align, read_only, externally_initialized, host_clears_only, file, line).hash(state);
     std::mem::discriminant(init).hash(state);
     if let Init::Bytes(data) = init {
         data.hash(state);

@@ -1,7 +1,7 @@
 //! A function: its name, signature, linkage and kernel metadata, around a body.
 
 use crate::inst::named_enum;
-use crate::{Body, Role, Str, Type};
+use crate::{Body, Loc, Role, ScopeData, Str, Type};
 
 named_enum! {
     /// How a symbol meets others of its name when modules are linked.
@@ -22,6 +22,16 @@ named_enum! {
         /** The optimiser decides. */ Auto "auto",
         /** Inline wherever possible. */ Always "always",
         /** Keep the call. */ Never "never",
+    }
+}
+
+named_enum! {
+    /// How a function picks, at run time, the code that goes with an object.
+    #[non_exhaustive]
+    Dispatch {
+        /** It switches over the functions that an indirect call may reach. */ Callees "callees",
+        /** It switches on the state in the frame of a coroutine that Warpline has split. */ States "states",
+        /** It calls through the frame of a coroutine that LLVM has split, or is called so. */ LlvmFrames "llvm_frames",
     }
 }
 
@@ -91,6 +101,8 @@ pub struct Function {
     pub inline: Inline,
     /// For an `await_suspend`, overrides the escape analysis: whether the handle may escape through it.
     pub await_escapes: Option<bool>,
+    /// Set by the step that made it, for the steps that follow. Inlining keeps it, in the function's scope.
+    pub dispatch: Option<Dispatch>,
     /// For a declaration, the key of the job by which the front end defines it on demand.
     pub deferred: Option<Str>,
     /// The file that it came from; [`Str::NONE`] if unknown.
@@ -112,6 +124,7 @@ impl Function {
             kernel: None,
             inline: Inline::Auto,
             await_escapes: None,
+            dispatch: None,
             deferred: None,
             file: Str::NONE,
             line: 0,
@@ -128,6 +141,11 @@ impl Function {
     #[doc(hidden)]
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
+    }
+
+    /// The scope of its code once that is inlined at `call`, or stands in its own body.
+    pub fn scope(&self, call: Option<Loc>) -> ScopeData {
+        ScopeData { dispatch: self.dispatch, ..ScopeData::new(self.name, self.file, call) }
     }
 
     /// The parameters' types.

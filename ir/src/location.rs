@@ -1,6 +1,6 @@
 //! Where an instruction came from, and through which calls it was inlined.
 
-use crate::{Scope, Str};
+use crate::{Dispatch, Scope, Str};
 
 /// A position in a source file. Lines and columns count from 1; 0 is unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,11 +30,13 @@ pub struct ScopeData {
     pub file: Str,
     /// The call that it was inlined at, if it was. That call's scope comes earlier in the table.
     pub inlined_at: Option<Loc>,
+    /// The function's [`dispatch`](crate::Function::dispatch).
+    pub dispatch: Option<Dispatch>,
 }
 
 impl ScopeData {
     /// A function of this name in this file.
     pub const fn new(function: Str, file: Str, inlined_at: Option<Loc>) -> Self {
-        Self { function, file, inlined_at }
+        Self { function, file, inlined_at, dispatch: None }
     }
 }

@@ -1,10 +1,10 @@
 //! Await classification, frame layout and elision.
 
 use crate::common::words;
-use crate::support::{Program, assert_has, launch};
+use crate::support::{Program, assert_has, launch, wir};
 use warpline::ir;
 use warpline::run::interpret;
-use warpline::{Compiler, Diagnostic, Observer, OptLevel, Target};
+use warpline::{Compiler, Diagnostic, Observer, OptLevel, Source, Target};
 
 /// A coroutine `@task(%memory, %out)` with its frame in `%memory`. It starts suspended, and `body` follows that.
 fn task(slots: &str, body: &str) -> String {
@@ -408,9 +408,29 @@ fn a_coroutine_that_resumes_itself_is_not_copied_again_and_again() {
     assert_eq!(ir::print(&program.optimized()).matches("atomic_rmw").count(), 1);
 }
 
+/// A coroutine that is not split, linked with `other`.
+fn beside_a_coroutine(other: Source) -> Program {
+    Program::of(vec![wir("task.wir", &[task("", ""), kernel(1, "")].join("\n")), other])
+}
+
 #[test]
 fn frames_of_two_layouts_never_meet() {
-    let split = "func @other.resume(%frame: ptr) {\nreturn\n}";
-    let unsplit = [task("", ""), kernel(1, "")].join("\n");
-    assert_has(&Program::new(&[&unsplit, split]).errors(), &["`other.resume`", "split earlier", "1.wir", "one form"]);
+    let makes = "define internal fastcc void @a(ptr %frame) {\n ret void\n}
+        define void @b(ptr %frame) {\n store ptr @a, ptr %frame\n ret void\n}";
+    let resumes =
+        "define void @a(ptr %frame) {\n %f = load ptr, ptr %frame\n call fastcc void %f(ptr %frame)\n ret void\n}";
+    let saved = "wir 1\nfunc @a(%frame: ptr, %memory: ptr) dispatch(states) {\nreturn\n}";
+    for (name, text) in [("makes.ll", makes), ("resumes.ll", resumes), ("saved.wir", saved)] {
+        assert_has(&beside_a_coroutine(Source::new(name, text)).errors(), &["`a`", "split earlier", name, "one form"]);
+    }
+}
+
+#[test]
+fn code_that_only_looks_like_a_split_coroutine_links_beside_one() {
+    let callback = "define void @fire(ptr %task) {\n %f = load ptr, ptr %task\n call void %f(ptr %task)\n ret void\n}";
+    beside_a_coroutine(Source::new("callback.ll", callback)).assert_gives(&launch(1, &[], 1), &[0]);
+    for name in ["a.resume", "a.destroy", "a.on_resume", "warpline.coro.resume"] {
+        let namesake = wir("namesake.wir", &format!("func @{name}(%frame: ptr) {{\nreturn\n}}"));
+        assert!(beside_a_coroutine(namesake).optimized().function_named(name).is_some());
+    }
 }

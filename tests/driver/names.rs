@@ -1,6 +1,6 @@
-//! A name or a string from the input never becomes code in the output.
+//! A name or a string from the input never becomes code in the output, and never changes how it is compiled.
 
-use crate::support::{Program, assert_has, launch};
+use crate::support::{Program, assert_has, launch, wir};
 use warpline::{Compiler, OptLevel, Options, Source, Target};
 
 /// Each would end a name, a comment, a string or a line in some target, or is looked for in naga's text.
@@ -120,4 +120,36 @@ fn such_a_program_runs_and_its_messages_are_whole() {
     program.assert_gives(&passing, &[7]);
     let reflection = program.build(Options::new(Target::SpirV), |build| build.compile()).unwrap().reflection;
     assert_has(&serde_json::to_string(&reflection).unwrap(), &[&serde_json::to_string(attack).unwrap()]);
+}
+
+/// Names like those that the compiler gives to what it makes.
+const COMPILER_NAMES: [&str; 8] = [
+    "indirect_call",
+    "f.on_resume",
+    "f.on_destroy",
+    "warpline.coro.resume",
+    "warpline.stack",
+    "warpline_heap",
+    "tail_call_loop",
+    "kernel_state",
+];
+
+#[test]
+fn a_name_like_one_of_the_compilers_means_nothing() {
+    // A shader cannot follow these pointers, but may where they are in an arm of a dispatcher or come from the heap.
+    let in_function = "internal func @NAME(%table: ptr) {\n%p: ptr = load %table\nstore %p, i32 1\nreturn\n}
+        kernel @main(%NAME: ptr) {\ncall @NAME(%NAME)\nreturn\n}";
+    let in_global = "global @NAME size(8) externally_initialized = zero
+        kernel @main() {\n%p: ptr = load @NAME\nstore %p, i32 1\nreturn\n}";
+    for (text, target) in [in_function, in_global].into_iter().flat_map(|t| [(t, Target::Ptx), (t, Target::Wgsl)]) {
+        let outcome = |name: &str| {
+            let artifact = Compiler::new(Options::new(target)).compile(&[wir("main.wir", &text.replace("NAME", name))]);
+            artifact
+                .map(|artifact| artifact.text().unwrap().lines().count())
+                .map_err(|e| e.to_string().replace(name, "NAME"))
+        };
+        for name in COMPILER_NAMES {
+            assert_eq!(outcome(name), outcome(&"z".repeat(name.len())), "{name}");
+        }
+    }
 }

@@ -128,6 +128,12 @@ impl Body {
         self.scopes.push(scope)
     }
 
+    /// `loc`, then each call that it was inlined at, innermost first.
+    pub(crate) fn inlined_through(&self, loc: Loc) -> impl Iterator<Item = Loc> {
+        let caller = |loc: &Loc| self.scopes.get(loc.scope)?.inlined_at.filter(|at| at.scope.some() < loc.scope.some());
+        std::iter::successors(Some(loc), caller)
+    }
+
     /// The size of a table indexed by [`Value`].
     #[doc(hidden)]
     #[inline]

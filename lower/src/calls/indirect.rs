@@ -5,7 +5,9 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{Builder, EntityRef, FuncId, Function, Imm, Init, IntCond, Linkage, Module, Op, Symbol, Type, Value};
+use warpline_ir::{
+    Builder, Dispatch, EntityRef, FuncId, Function, Imm, Init, IntCond, Linkage, Module, Op, Symbol, Type, Value,
+};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Signature {
@@ -64,14 +66,6 @@ pub fn expose_indirect_tail_calls(module: &mut Module) {
     }
 }
 
-const DISPATCHER_NAME: &str = "indirect_call";
-
-/// Whether this names a switch over callees, coroutines or one coroutine's states. The arms that no thread takes read
-/// an object as one of another kind.
-pub fn has_untaken_arms(name: &str) -> bool {
-    name.starts_with(DISPATCHER_NAME) || warpline_passes::coro::switches_on_frame(name)
-}
-
 /// Sends the calls with these opcodes to dispatchers that have no body yet. Returns each, and its possible callees.
 fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
     let mut calls: Vec<(FuncId, Value)> = Vec::new();
@@ -95,9 +89,10 @@ fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(Fun
         let results =
             if is_tail { module[caller].results.to_vec() } else { body.results(call).map(|r| body.ty(r)).collect() };
         let dispatcher = *by_signature.entry(Signature { params, results }).or_insert_with_key(|signature| {
-            let name = module.unused_name(DISPATCHER_NAME);
+            let name = module.unused_name("indirect_call");
             let params = [&[Type::PTR], &signature.params[..]].concat();
             let func = module.add_function(Function::new(name, Linkage::Internal, &params, &signature.results));
+            module[func].dispatch = Some(Dispatch::Callees);
             dispatchers.push((func, callees.remove(signature).unwrap_or_default()));
             func
         });

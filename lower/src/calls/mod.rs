@@ -12,7 +12,7 @@ mod tail;
 mod tests;
 
 pub use flatten::{MAX_GROWTH_IN_ALL, flatten};
-pub use indirect::{devirtualize, expose_indirect_tail_calls, has_untaken_arms};
+pub use indirect::{devirtualize, expose_indirect_tail_calls};
 pub use tail::{loop_tail_calls, untail};
 
 use warpline_ir::{Block, Body, Type, Value};

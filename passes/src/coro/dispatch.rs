@@ -2,10 +2,7 @@
 
 use super::Coroutines;
 use super::header::{FIELD, STATE, load_allocation};
-use warpline_ir::{Body, Builder, FuncId, Function, Imm, Linkage, Module, Op, Type};
-
-/// How the names of the dispatchers start.
-pub(super) const PREFIX: &str = "warpline.coro.";
+use warpline_ir::{Body, Builder, Dispatch, FuncId, Function, Imm, Linkage, Module, Op, Type};
 
 /// The two functions `(handle)` that stand for `coro_resume` and `coro_destroy`.
 #[derive(Clone, Copy)]
@@ -18,7 +15,7 @@ impl Dispatchers {
     /// They are defined last, when it is known which coroutines can reach them.
     pub fn declare(module: &mut Module) -> Self {
         let [resume, destroy] = ["resume", "destroy"].map(|verb| {
-            let name = module.unused_name(&format!("{PREFIX}{verb}"));
+            let name = module.unused_name(&format!("warpline.coro.{verb}"));
             module.add_function(Function::new(name, Linkage::Declaration, &[Type::PTR], &[]))
         });
         Self { resume, destroy }
@@ -52,7 +49,7 @@ impl Coroutines {
     /// Defines the dispatchers for the coroutines at these positions.
     pub fn define_dispatchers(&self, module: &mut Module, dispatched: &[u32]) {
         for (dispatcher, targets) in self.dispatch_targets(dispatched) {
-            module[dispatcher].linkage = Linkage::Internal;
+            (module[dispatcher].linkage, module[dispatcher].dispatch) = (Linkage::Internal, Some(Dispatch::States));
             let mut b = Builder::define(&mut module[dispatcher]);
             let handle = b.arg(0);
             let state = b.load_with(FIELD, handle, STATE);

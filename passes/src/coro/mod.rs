@@ -26,11 +26,6 @@ use escape::Summary;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Layout, Module, Op, SecondaryMap, Traits};
 
-/// Whether this names a function that was made to switch on the state in a frame. States share a frame's fields.
-pub fn switches_on_frame(name: &str) -> bool {
-    name.starts_with(dispatch::PREFIX) || name.ends_with(split::RESUME_SUFFIX) || name.ends_with(split::DESTROY_SUFFIX)
-}
-
 /// A coroutine as it was split.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Builder, EntityRef, FuncId, Imm, Loc, Module, Op, Scope, ScopeData, Slot, Type, Value};
+use warpline_ir::{Block, Body, Builder, EntityRef, FuncId, Imm, Loc, Module, Op, Scope, Slot, Type, Value};
 
 /// Replaces a `call` or `tail_call` with a copy of `callee`'s body. It may leave aliases. To inline many calls of
 /// one block in linear time, start with the last.
@@ -85,12 +85,12 @@ impl<'a> Copier<'a> {
             values[param] = arg;
         }
         let site = Some(body.loc(call));
-        let own_scope = body.scopes.push(ScopeData::new(function.name(), function.file, site));
+        let own_scope = body.scopes.push(function.scope(site));
         let mut copier =
             Self { from, values, first_slot: body.slots.len(), own_scope, unmarked: List::new_in(scratch) };
-        for scope in from.scopes.values() {
-            let inlined_at = scope.inlined_at.map(|at| copier.loc(at)).or(site);
-            body.scopes.push(ScopeData::new(scope.function, scope.file, inlined_at));
+        for mut scope in from.scopes.values().copied() {
+            scope.inlined_at = scope.inlined_at.map(|at| copier.loc(at)).or(site);
+            body.scopes.push(scope);
         }
         if !from.slots.is_empty() {
             let mut marked = Table::new(from.slots.len(), false, scratch);

@@ -7,9 +7,7 @@ use super::{declarations, rust};
 use crate::opt::{self, OptLevel};
 use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{
-    Block, Body, Builder, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, ScopeData, SecondaryMap, Type, Value,
-};
+use warpline_ir::{Block, Body, Builder, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, SecondaryMap, Type, Value};
 
 /// A function that reports a failure and never returns.
 #[derive(Clone)]
@@ -217,8 +215,7 @@ fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
 fn raise_instead(module: &mut Module, func: FuncId, body: &mut Body, call: Value, failure: Failure) {
     let mut loc = body.loc(call);
     if let Some(place) = failure.place {
-        let own = ScopeData::new(module[func].name(), module[func].file, None);
-        let mut scope = body.scopes.get(loc.scope).copied().unwrap_or(own);
+        let mut scope = body.scopes.get(loc.scope).copied().unwrap_or(module[func].scope(None));
         scope.file = module.intern(&place.file);
         loc = Loc { scope: body.scopes.push(scope), line: place.line, column: place.column };
     }

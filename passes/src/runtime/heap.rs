@@ -44,7 +44,7 @@ fn add_global(module: &mut Module, name: &str, size: u32, align: u32) -> Result<
         return Err(error.at(module.symbol_place(symbol)).help(format!("rename it, or define `{ALLOC}` too")).into());
     }
     let mut global = Global::new(module.intern(name), Linkage::LinkOnce, Space::Global, size.into(), align);
-    (global.init, global.externally_initialized) = (Init::Zero, true);
+    (global.init, global.externally_initialized, global.host_clears_only) = (Init::Zero, true, true);
     Ok(module.add_global(global))
 }
 

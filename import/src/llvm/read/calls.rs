@@ -35,8 +35,11 @@ struct Arguments {
 
 impl<'a> Reader<'a> {
     pub(super) fn call(&mut self, must_be_tail: bool) -> Result<Val> {
-        let mut flags = Flags::empty();
-        self.words_before_type(|word| flags |= flag(word).unwrap_or_default())?;
+        let (mut flags, mut is_fastcc) = (Flags::empty(), false);
+        self.words_before_type(|word| {
+            flags |= flag(word).unwrap_or_default();
+            is_fastcc |= word == "fastcc";
+        })?;
         let result = self.type_before_parameters()?;
         self.check_value_type(result)?;
         let fixed_count = if self.lex.peek() == b'(' { self.variadic_start()? } else { None };
@@ -56,6 +59,9 @@ impl<'a> Reader<'a> {
                 Ok(self.symbol(index)?)
             }
         };
+        if is_fastcc && target.is_err() {
+            self.split_coroutines.note_indirect_call(result, args.values.iter().map(|arg| arg.ty));
+        }
         let mut operands = SmallVec::<[Value; 8]>::from_iter(target.err());
         let fixed = &args.values[..fixed_count.unwrap_or(usize::MAX).min(args.values.len())];
         fixed.iter().for_each(|arg| operands.extend_from_slice(self.code.leaves(arg)));

@@ -14,6 +14,7 @@ const MAX_SPARE_VALUES: usize = 1024;
 struct Header<'a> {
     linkage: Linkage,
     is_kernel: bool,
+    is_fastcc: bool,
     result: Ty,
     params: SmallVec<[Parameter<'a>; 8]>,
     is_variadic: bool,
@@ -28,14 +29,15 @@ struct Parameter<'a> {
 impl<'a> Reader<'a> {
     /// From just after `define` or `declare`, to just after the parameters.
     fn header(&mut self) -> Result<Header<'a>> {
-        let (mut stated_linkage, mut is_kernel) = (None, false);
+        let (mut stated_linkage, mut is_kernel, mut is_fastcc) = (None, false, false);
         self.words_before_type(|word| {
             stated_linkage = stated_linkage.or(linkage(word));
             is_kernel |= word == "ptx_kernel";
+            is_fastcc |= word == "fastcc";
         })?;
         let linkage = stated_linkage.filter(|&linkage| linkage != Linkage::Declaration).unwrap_or(Linkage::External);
-        let mut header =
-            Header { linkage, is_kernel, result: self.value_type()?, params: SmallVec::new(), is_variadic: false };
+        let result = self.value_type()?;
+        let mut header = Header { linkage, is_kernel, is_fastcc, result, params: SmallVec::new(), is_variadic: false };
         self.lex.name(b'@')?;
         self.lex.expect(b'(')?;
         while self.lex.next_item(b')', header.params.is_empty())? {
@@ -102,6 +104,7 @@ impl<'a> Reader<'a> {
         }
         self.flow.variadic_args = header.is_variadic.then(|| self.add_param(func, Param::new(Type::PTR)));
 
+        self.split_coroutines.enter(func, header.is_fastcc, header.result, header.params.iter().map(|param| param.ty));
         self.blocks()?;
         self.finish_flow()?;
         self.module[func].body = self.code.take_body();

@@ -13,6 +13,7 @@ mod locals;
 mod memory;
 mod metadata;
 mod outline;
+mod split_coroutines;
 mod symbols;
 mod target;
 mod types;
@@ -33,6 +34,7 @@ struct Reader<'a> {
     locals: locals::Locals<'a>,
     flow: control::Flow,
     debug: debug_info::DebugInfo,
+    split_coroutines: split_coroutines::SplitCoroutines,
     /// Constants that hold addresses, and whose address space is ours to choose.
     address_tables: Vec<GlobalId>,
     /// The initial bytes of the globals so far.
@@ -55,6 +57,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
         locals: Default::default(),
         flow: Default::default(),
         debug: Default::default(),
+        split_coroutines: Default::default(),
         address_tables: Vec::new(),
         contents_bytes: 0,
         depth: 0,
@@ -65,6 +68,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
     reader.read_kernel_annotations()?;
     reader.read_definitions()?;
     reader.privatize_tables_of_shared_addresses();
+    reader.split_coroutines.mark(&mut reader.module);
     Ok(reader.module)
 }
 

@@ -104,6 +104,7 @@ impl<'a> Reader<'a> {
             Symbol::Global(global) => Val::new(ty, self.code.body.global_addr(pointer, global)),
             Symbol::Func(func) => {
                 self.code.expect_type(Ty::PTR, ty)?;
+                self.split_coroutines.note_address(func);
                 Val::new(ty, self.code.body.func_addr(func))
             }
         })

@@ -137,12 +137,13 @@ impl<'a> Parser<'a> {
         let function = self.optional_string()?;
         self.choice(&["in"], |word| word)?;
         let file = self.optional_string()?;
+        let dispatch = self.dispatch()?;
         let mut inlined_at = None;
         if self.eat_word("inlined") {
             self.choice(&["at"], |word| word)?;
             inlined_at = Some(self.loc(draft)?);
         }
-        let scope = draft.body.scopes.push(ScopeData { function, file, inlined_at });
+        let scope = draft.body.scopes.push(ScopeData { function, file, inlined_at, dispatch });
         draft.scopes.define(self, name, scope)
     }
 

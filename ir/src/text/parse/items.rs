@@ -5,8 +5,8 @@ use super::lexer::{Kind, Token};
 use super::{Parsed, Parser};
 use crate::text::literal::is_numbered;
 use crate::{
-    Binding, BindingKind, Diagnostic, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage, Override,
-    OverrideKind, Param, Reloc, Role, Space, Str, Type,
+    Binding, BindingKind, Diagnostic, Dispatch, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage,
+    Override, OverrideKind, Param, Reloc, Role, Space, Str, Type,
 };
 
 /// A relocation whose target may not be defined yet.
@@ -120,6 +120,8 @@ impl<'a> Parser<'a> {
                 global.read_only = true;
             } else if self.eat_word("externally_initialized") {
                 global.externally_initialized = true;
+            } else if self.eat_word("host_clears_only") {
+                global.host_clears_only = true;
             } else if self.eat_word("reloc") {
                 relocs.push(self.in_parentheses(Self::reloc)?);
             } else {
@@ -275,12 +277,20 @@ impl<'a> Parser<'a> {
         } else if self.eat_word("await_escapes") {
             let escapes = self.in_parentheses(|parser| parser.expect_named(|word| word.parse().ok(), "true or false"));
             function.await_escapes = Some(escapes?);
+        } else if let Some(dispatch) = self.dispatch()? {
+            function.dispatch = Some(dispatch);
         } else if self.eat_word("deferred") {
             function.deferred = Some(self.in_parentheses(Self::string)?);
         } else {
             return function.kernel.as_mut().map_or(Ok(false), |kernel| self.kernel_attribute(kernel));
         }
         Ok(true)
+    }
+
+    /// `dispatch(KIND)`, if that comes next.
+    pub(super) fn dispatch(&mut self) -> Parsed<Option<Dispatch>> {
+        let is_stated = self.eat_word("dispatch");
+        is_stated.then(|| self.in_parentheses(|parser| parser.choice(Dispatch::ALL, Dispatch::name))).transpose()
     }
 
     fn kernel_attribute(&mut self, kernel: &mut Kernel) -> Parsed<bool> {

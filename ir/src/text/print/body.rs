@@ -119,6 +119,7 @@ impl BodyPrinter<'_, '_> {
             self.printer.string(data.function)?;
             self.write_str(" in ")?;
             self.printer.string(data.file)?;
+            self.printer.dispatch(data.dispatch)?;
             if let Some(call) = data.inlined_at {
                 self.write_str(" inlined")?;
                 self.loc(call)?;

@@ -5,8 +5,8 @@ mod body;
 use super::VERSION;
 use super::literal::{Constant, Quoted, is_numbered, is_plain_name};
 use crate::{
-    Binding, Body, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override, Role, Space, Str,
-    Symbol, Type,
+    Binding, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override, Role,
+    Space, Str, Symbol, Type,
 };
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -122,6 +122,7 @@ impl<'a> Printer<'a> {
         write!(self.out, " size({}) align({})", global.size, global.align)?;
         self.word_if(global.read_only, "read_only");
         self.word_if(global.externally_initialized, "externally_initialized");
+        self.word_if(global.host_clears_only, "host_clears_only");
         for reloc in &global.relocs {
             write!(self.out, " reloc({}, {} ", reloc.offset, Type::ptr(reloc.space))?;
             self.symbol(reloc.target)?;
@@ -219,12 +220,17 @@ impl<'a> Printer<'a> {
         if let Some(escapes) = function.await_escapes {
             write!(self.out, " await_escapes({escapes})")?;
         }
+        self.dispatch(function.dispatch)?;
         if let Some(key) = function.deferred {
             self.out.push_str(" deferred(");
             self.string(key)?;
             self.out.push(')');
         }
         Ok(())
+    }
+
+    fn dispatch(&mut self, dispatch: Option<Dispatch>) -> fmt::Result {
+        dispatch.map_or(Ok(()), |dispatch| write!(self.out, " dispatch({})", dispatch.name()))
     }
 
     /// A slot's or a scope's name.

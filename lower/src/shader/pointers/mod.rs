@@ -23,7 +23,6 @@ pub use guard::{guard_host_pointers, guard_strays};
 
 use super::abi::{StateLayout, Word};
 use super::program::{Length, Root, RootData, Shader};
-use crate::calls::has_untaken_arms;
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::{Access, is_access};
@@ -34,7 +33,7 @@ use points_to::Targets;
 use rewrite::{Pointer, Rewriter};
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks, users};
 use warpline_ir::scratch::{Bump, List};
-use warpline_ir::{Body, Builder, Diagnostic, EntityRef, Imm, Inst, Module, Op, Shape, Space, Type, Value};
+use warpline_ir::{Body, Builder, Diagnostic, Dispatch, EntityRef, Imm, Inst, Module, Op, Shape, Space, Type, Value};
 
 /// What resolving one kernel takes, beside the kernel.
 pub struct Resolver<'a> {
@@ -47,6 +46,11 @@ pub struct Resolver<'a> {
     /// Whether the strays of an earlier run are guarded.
     pub is_guarded: bool,
     pub scratch: &'a Bump,
+}
+
+/// Whether this is a switch whose arms each read an object as their own kind, though only one of them is taken.
+fn has_untaken_arms(dispatch: Dispatch) -> bool {
+    matches!(dispatch, Dispatch::Callees | Dispatch::States)
 }
 
 /// An access, before its pointer is rewritten.
@@ -88,7 +92,7 @@ impl Resolver<'_> {
             if reached.contains(&Object::FOREIGN) {
                 if !is_guarded {
                     strays.push(Stray { access: value, may_be_own: reached.len() > 1 });
-                } else if module.call_chain(func, body, body.loc(value)).any(|(name, _)| has_untaken_arms(name)) {
+                } else if module.dispatches_around(func, body, body.loc(value)).any(has_untaken_arms) {
                     // Its guard traps if the arm is ever taken. The foreign object sorts first.
                     reached = &reached[1..];
                 } else {

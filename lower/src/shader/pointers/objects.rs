@@ -181,8 +181,7 @@ impl<'a> Objects<'a> {
     pub fn is_filled_by_host(&self, module: &Module, object: Object) -> bool {
         match self.kinds[object] {
             ObjectKind::Foreign | ObjectKind::Buffer { .. } => true,
-            // Only kernels write the heap. One arm of a switch over coroutines reads a frame as another kind's.
-            ObjectKind::Global(global) if module.name(global) == warpline_passes::runtime::HEAP => false,
+            ObjectKind::Global(global) if module[global].host_clears_only => false,
             ObjectKind::Global(global) => {
                 matches!(module[global].space, Space::Global | Space::Constant) && !module[global].has_fixed_contents()
             }

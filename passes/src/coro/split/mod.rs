@@ -13,10 +13,10 @@ use super::{Coroutine, Coroutines, Field, Findings};
 use pieces::Entry;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Groups, Table};
-use warpline_ir::{Body, Builder, Diagnostic, Flags, FuncId, Function, Imm, Linkage, Module, Op, Type, Value};
+use warpline_ir::{
+    Body, Builder, Diagnostic, Dispatch, Flags, FuncId, Function, Imm, Linkage, Module, Op, Type, Value,
+};
 
-pub(super) const RESUME_SUFFIX: &str = ".on_resume";
-pub(super) const DESTROY_SUFFIX: &str = ".on_destroy";
 /// What an allocator promises if `coro_id` does not say.
 const DEFAULT_ALLOCATOR_ALIGN: u32 = 16;
 
@@ -108,12 +108,13 @@ fn split_body(
         number: coroutines.split.len() as u32,
     };
     let vars = plan.apply(body, scratch)?;
-    let [resume, destroy] = [(RESUME_SUFFIX, 0), (DESTROY_SUFFIX, 1)].map(|(suffix, edge)| {
+    let [resume, destroy] = [(".on_resume", 0), (".on_destroy", 1)].map(|(suffix, edge)| {
         let entries: Vec<Entry> =
             points.iter().zip(&states).map(|(point, &state)| (state, point.landings(body)[edge])).collect();
         let name = module.unused_name(&format!("{}{suffix}", module.name(func)));
         let mut piece = Function::new(name, Linkage::Internal, &[Type::PTR; 2], &[]);
         (piece.file, piece.line) = (module[func].file, module[func].line);
+        piece.dispatch = Some(Dispatch::States);
         piece.body = pieces::continuation(body.clone(), &entries, &vars, coroutines.dispatchers.resume, scratch);
         module.add_function(piece)
     });
