@@ -41,7 +41,6 @@ impl Pipeline<'_> {
     }
 
     /// If the job's function has another name already, returns the declaration and that function.
-    #[inline(never)]
     fn run_job(
         &mut self,
         module: &mut Module,

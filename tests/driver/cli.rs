@@ -5,7 +5,6 @@ use crate::common::tools::entries;
 use crate::folder::{Folder, finish};
 use crate::support::assert_has;
 use serde_json::{Value, json};
-use std::path::Path;
 
 #[test]
 fn the_extension_chooses_the_target() {
@@ -49,48 +48,6 @@ fn an_error_shows_its_line_with_a_caret() {
     let text = folder.run("check bad.wir", 1);
     assert_has(&text, &["bad.wir:3:7: error:", "\n    3 |     jump nowhere\n      |          ^\n"]);
     assert!(!text.contains('\x1b'), "a pipe gets no colour");
-}
-
-#[test]
-fn a_failed_run_leaves_every_file_as_it_was() {
-    let folder = Folder::new();
-    folder.write("out.ptx", "old");
-    folder.run("compile main.ll main.wir -o out.ptx", 1);
-    assert_has(
-        &folder.run("compile main.ll -o out.ptx --reflect absent/out.json", 1),
-        &["cannot write `absent/out.json`"],
-    );
-    assert_eq!((folder.read("out.ptx").as_str(), entries(folder.path()).len()), ("old", 3));
-    folder.run("compile main.ll -o out.ptx", 0);
-    assert_has(&folder.read("out.ptx"), &[".entry"]);
-    assert_eq!(entries(folder.path()).len(), 3);
-}
-
-#[cfg(unix)]
-#[test]
-fn devices_and_links_take_output() {
-    let folder = Folder::new();
-    assert_eq!(folder.run("compile main.ll -t ptx -o /dev/null", 0), "");
-    assert!(!Path::new("/dev/null").is_file());
-    folder.write("real.ptx", "old");
-    std::os::unix::fs::symlink("real.ptx", folder.path().join("link.ptx")).unwrap();
-    folder.run("compile main.ll -o link.ptx", 0);
-    assert_has(&folder.read("real.ptx"), &[".entry"]);
-}
-
-#[cfg(unix)]
-#[test]
-fn a_replaced_file_keeps_its_permissions() {
-    use std::os::unix::fs::PermissionsExt;
-    let folder = Folder::new();
-    let path = folder.path().join("out.ptx");
-    // The usual umask cuts the last of these.
-    for mode in [0o600, 0o644, 0o777] {
-        folder.write("out.ptx", "old");
-        std::fs::set_permissions(&path, PermissionsExt::from_mode(mode)).unwrap();
-        folder.run("compile main.ll -o out.ptx", 0);
-        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, mode);
-    }
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod linking;
 mod manual;
 mod names;
 mod options;
+mod outputs;
 mod panics;
 mod reduce;
 mod run_command;

@@ -129,14 +129,22 @@ fn a_big_endian_fortran_array_is_seen_in_c_order_and_keeps_its_dtype() {
 #[test]
 fn records_keep_their_dtype_and_each_field_has_its_own_byte_order() {
     let folder = Kernels::new();
-    let descr = r#"[('it\'s', '>f4', (2,)), (('title', "b]"), [('c', '<f4'), ('', '|V0')]), ('d', '>f4')]"#;
+    let descr = r#"[('it\'s', '>f4', (2,)), ('b]', [('c', '<f4'), ('', '|V0'), ]), ('d', '>f4'), ]"#;
     let record = |[a, b, c, d]: [f32; 4]| [a.to_be_bytes(), b.to_be_bytes(), c.to_le_bytes(), d.to_be_bytes()].concat();
-    let header = format!("{{'shape': (1L,), 'fortran_order': False, 'descr': {descr}}}");
+    let header = format!("{{'shape': (1,), 'fortran_order': False, 'descr': {descr}}}");
     folder.save("x.npy", &header, &record([1.0, 2.0, 3.0, 4.0]));
     folder.shows("scale", 4, "10 x.npy --out-dir=out", "");
     let written = fs::read(folder.0.path().join("out/arg1.npy")).unwrap();
     assert!(written[10..].starts_with(format!("{{'descr': {descr}, ").as_bytes()));
     assert!(written.ends_with(&record([10.0, 20.0, 30.0, 40.0])));
+}
+
+#[test]
+fn a_record_can_have_as_long_a_header_as_numpy_reads() {
+    let folder = Kernels::new();
+    let fields = String::from_iter((0..600).map(|field| format!("('f{field}', '<f4'), ")));
+    folder.save("x.npy", &format!("{{'descr': [{fields}], 'fortran_order': False, 'shape': ()}}"), &[0; 2400]);
+    folder.shows("scale", 1, "1 x.npy --out-dir=out", "");
 }
 
 #[test]
@@ -147,11 +155,12 @@ fn damaged_files_and_wrong_dtypes_are_refused() {
         (header("'<f4'", "(3,)"), "promises 12 bytes of data, but 8 follow"),
         (header("'|O'", "(1,)"), "Python objects"),
         (header("'<f4'", "(99999999999, 99999999999)"), "absurdly large"),
-        (header(&"[".repeat(9000), "()"), "absurdly large"),
-        (header("[('a', '<f4', (4294967296, 4294967295))]", "()"), "absurdly large"),
-        (header("'<é4'", "(2,)"), "header is not understood"),
-        (header("'<f4'", "(2 1)"), "header is not understood"),
-        ("{".into(), "header is not understood"),
+        (header(&"[".repeat(60_000), "()"), "not a .npy file"),
+        (header(&("[".repeat(50) + &"]".repeat(50)), "()"), "not a .npy file"),
+        (header("[('a', '<f4', (4294967296, 4294967295))]", "()"), "dtype is larger"),
+        (header("'<é4'", "(2,)"), "not a .npy file"),
+        (header("'<f4'", "(2 1)"), "not a .npy file"),
+        ("{".into(), "not a .npy file"),
         (header("'<f8'", "(1,)"), "the kernel uses f32 elements, but the dtype of `x.npy` is f64"),
         (header("'<i4'", "(2,)"), "is i32"),
     ] {

@@ -77,7 +77,6 @@ fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
     if calls.is_empty() { Vec::new() } else { add_dispatchers(module, calls) }
 }
 
-#[inline(never)]
 fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(FuncId, Vec<FuncId>)> {
     let mut callees = address_taken(module);
     let mut dispatchers = Vec::new();

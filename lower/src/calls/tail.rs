@@ -59,7 +59,6 @@ fn shared_params(module: &Module, members: &[FuncId]) -> (Vec<Type>, Vec<Vec<usi
     (types, positions)
 }
 
-#[inline(never)]
 fn merge(module: &mut Module, members: &[FuncId], scratch: &Bump) {
     let (types, positions) = shared_params(module, members);
     let name = module.unused_name("tail_call_loop");

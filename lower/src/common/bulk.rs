@@ -21,7 +21,6 @@ struct Transfer {
     flags: Flags,
 }
 
-#[inline(never)]
 fn expand(body: &mut Body, value: Value, widest: u32) {
     let inst = body[value];
     let [to, from, size] = inst.args.map(|arg| body.resolve(arg));

@@ -25,7 +25,6 @@ pub fn is_needed(loops: &Loops, scratch: &Bump) -> bool {
 
 /// Cycles are merged apart for the blocks that are `in_region` and those that are not. The body is left with variables,
 /// and where cycles were merged, with values that no longer dominate their uses.
-#[inline(never)]
 pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, in_region: &Table<Block, bool>, scratch: &Bump) {
     let mut component_of = Table::new(body.num_blocks(), 0, scratch);
     let mut is_header = Table::new(body.num_blocks(), false, scratch);

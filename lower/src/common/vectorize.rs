@@ -185,7 +185,6 @@ impl Merger<'_> {
     }
 
     /// `group` is in the order of its lanes.
-    #[inline(never)]
     fn merge(&mut self, body: &mut Body, group: &[usize]) {
         let (place, first) = (self.meeting_place(group), self.accesses[group[0]]);
         let members: SmallVec<[Value; 4]> = group.iter().map(|&at| self.accesses[at].value).collect();

@@ -37,7 +37,6 @@ pub fn zero_shared_memory(module: &mut Module) {
 }
 
 /// The threads take turns at the words of each global, and then meet.
-#[inline(never)]
 fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId]) {
     let start = body.first(body.entry()).unwrap_or_default();
     let (mut b, rest) = open_before(body, start);

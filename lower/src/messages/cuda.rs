@@ -42,7 +42,6 @@ pub fn lower_for_cuda(module: &mut Module) -> Result<Vec<MessageInfo>, Diagnosti
 }
 
 /// The report's address and the lock.
-#[inline(never)]
 fn add_trap_globals(module: &mut Module) -> Result<[GlobalId; 2], Diagnostics> {
     check_name_is_free(module, REPORT_SYMBOL)?;
     let report = add_zeroed(module, REPORT_SYMBOL, Linkage::Weak, 8, 8);
@@ -51,7 +50,6 @@ fn add_trap_globals(module: &mut Module) -> Result<[GlobalId; 2], Diagnostics> {
 }
 
 /// The first `trap` instruction stops the whole grid, so other threads wait until the first one's report is out.
-#[inline(never)]
 fn report_and_trap(b: &mut Builder, record: &Record, globals: [GlobalId; 2], no_message: Str) {
     let (wait, stop) = (b.add_block(), b.add_block());
     let [report, lock] = globals.map(|global| b.global_addr(POINTER, global));
@@ -78,7 +76,6 @@ fn report_and_trap(b: &mut Builder, record: &Record, globals: [GlobalId; 2], no_
     b.trap(no_message, &[]);
 }
 
-#[inline(never)]
 fn lower_print(
     module: &mut Module,
     func: FuncId,

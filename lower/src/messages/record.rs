@@ -121,7 +121,6 @@ impl Catalog {
 
     /// Turns each `trap` into a jump to a block that takes its record; traps with like fields share one. Returns those
     /// blocks, which are empty, and their records.
-    #[inline(never)]
     pub fn gather_traps(
         &mut self,
         module: &Module,

@@ -24,7 +24,6 @@ pub fn convert_kernel_state(module: &mut Module) -> Result<(), Diagnostics> {
 }
 
 /// `users` has each function that reads the state, and one place where it does.
-#[inline(never)]
 fn pass_kernel_state(module: &mut Module, users: &[(FuncId, Value)]) -> Result<(), Diagnostics> {
     let (func, value) = users[0];
     let Some(layout) = module.kernel_state else {

@@ -21,7 +21,6 @@ pub fn convert_private_globals(module: &mut Module, level: OptLevel) -> Result<(
     if privates.is_empty() { Ok(()) } else { move_to_slots(module, privates, level) }
 }
 
-#[inline(never)]
 fn move_to_slots(module: &mut Module, privates: Vec<GlobalId>, level: OptLevel) -> Result<(), Diagnostics> {
     let (offsets, layout) = lay_out(module, &privates)?;
     let is_private = |symbol| matches!(symbol, Symbol::Global(global) if offsets[global].is_some());

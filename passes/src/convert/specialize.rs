@@ -92,7 +92,6 @@ pub fn specialize(module: &mut Module, specializations: &[Specialization]) -> Re
     errors.into_result()
 }
 
-#[inline(never)]
 fn find_params(module: &Module, name: &str) -> Vec<(FuncId, usize)> {
     let (kernel, param) = name.rsplit_once(':').map_or((None, name), |(kernel, param)| (Some(kernel), param));
     let position_in = |func: FuncId| {
@@ -104,7 +103,6 @@ fn find_params(module: &Module, name: &str) -> Vec<(FuncId, usize)> {
     kernels.filter_map(|func| Some((func, position_in(func)?))).collect()
 }
 
-#[inline(never)]
 fn fix_param(module: &mut Module, kernel: FuncId, position: usize, value: &Constant) -> Option<Diagnostic> {
     let param = module[kernel].params[position];
     let own = module[kernel].body.params(module[kernel].body.entry())[position];
@@ -152,7 +150,6 @@ fn accesses(module: &Module, global: GlobalId) -> impl Iterator<Item = (FuncId, 
     })
 }
 
-#[inline(never)]
 fn fix_global(module: &mut Module, id: GlobalId, value: &Constant) -> Option<Diagnostic> {
     let (name, size) = (module.name(id), module[id].size);
     let refuse = |problem: &str| Diagnostic::error(format!("`{name}` cannot be specialised: {problem}"));

@@ -39,7 +39,6 @@ fn param_bit(position: usize) -> u64 {
     1 << position.min(63)
 }
 
-#[inline(never)]
 pub(super) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, scratch: &Bump) -> Summary {
     let body = &module[func].body;
     match module[func].await_escapes {

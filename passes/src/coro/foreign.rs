@@ -5,7 +5,6 @@ use super::mentions_coroutines;
 use warpline_ir::{Diagnostic, Diagnostics, Dispatch, FuncId, Module};
 
 /// Fails if a module that uses coroutine operations also has code for frames that are already split.
-#[inline(never)]
 pub(super) fn refuse_other_layouts(module: &Module) -> Result<(), Diagnostics> {
     let is_split = |&func: &FuncId| {
         let function = &module[func];

@@ -38,7 +38,6 @@ pub(super) fn load_allocation(b: &mut Builder, handle: Value) -> Value {
 }
 
 /// Lowers `coro_done`, `coro_promise`, `coro_from_promise` and `coro_noop` everywhere.
-#[inline(never)]
 pub(super) fn lower_handle_queries(module: &mut Module) {
     let name = module.unused_name("warpline.coro.noop");
     let mut noop = Global::new(name, Linkage::Internal, Space::Global, HEADER.size.into(), 4);

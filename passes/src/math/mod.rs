@@ -104,7 +104,6 @@ fn retype(value: Expr, from: Type, to: Type) -> Expr {
 }
 
 /// Adds the rare, slow part of `sin`, `cos` and `tan`, which stays out of line where the target has calls.
-#[inline(never)]
 fn add_reducer(module: &mut Module, ty: Type, arithmetic: Arithmetic) -> FuncId {
     let bytes = trigonometric::reduction_table(ty);
     let name = module.unused_name("warpline.two_over_pi");
@@ -122,7 +121,6 @@ fn add_reducer(module: &mut Module, ty: Type, arithmetic: Arithmetic) -> FuncId 
     module.add_function(function)
 }
 
-#[inline(never)]
 fn mismatch(module: &Module, func: FuncId, (params, result): Signature) -> Option<Diagnostic> {
     let name = Some(module.name(func)).filter(|name| name.starts_with(catalogue::LIBDEVICE_PREFIX))?;
     let mut is_used = false;

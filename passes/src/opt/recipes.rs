@@ -111,7 +111,6 @@ impl Recipes {
     }
 
     /// Prepares a coroutine for being split.
-    #[inline(never)]
     pub fn optimize_coroutine(&self, coroutines: &Coroutines, work: &mut Work, findings: &mut Findings) {
         let budget = &mut self.growth_of(work);
         work.rules = Rules::UnsplitCoroutine;

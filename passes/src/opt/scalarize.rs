@@ -27,7 +27,6 @@ fn lane_types(ty: Type) -> impl Iterator<Item = Type> {
     std::iter::repeat_n(ty.lane(), ty.lanes() as usize)
 }
 
-#[inline(never)]
 fn flatten_signature(function: &mut Function) {
     let lanes_of = |param: &Param| {
         let param = *param;
@@ -37,7 +36,6 @@ fn flatten_signature(function: &mut Function) {
     function.results = function.results.iter().copied().flat_map(lane_types).collect();
 }
 
-#[inline(never)]
 fn scalarize_body(body: &mut Body, is_kernel: bool, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     remove_unreachable_blocks(body, &cfg);

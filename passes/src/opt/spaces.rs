@@ -74,7 +74,6 @@ fn adds_64_bits(body: &Body, value: Value) -> bool {
 }
 
 /// The generic pointers whose bits can be seen: they reach a use that is no address of an access.
-#[inline(never)]
 fn seen_whole<'a>(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Table<'a, Value, bool> {
     let (mut seen, mut work) = (Table::new(body.num_values(), false, scratch), List::new_in(scratch));
     for user in cfg.order().iter().flat_map(|&block| body.insts(block)) {

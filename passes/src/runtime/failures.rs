@@ -84,7 +84,6 @@ pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
     find_handlers(module).map(|handlers| decode_calls(module, &handlers, level)).is_some()
 }
 
-#[inline(never)]
 fn decode_calls(module: &mut Module, handlers: &Handlers, level: Option<OptLevel>) {
     let mut scratch = Bump::new();
     for func in module.functions().keys() {

@@ -30,7 +30,6 @@ pub fn check_forbidden(module: &Module, forbid: Forbid) -> Result<(), Diagnostic
     if forbid == Forbid::default() { Ok(()) } else { find_offences(module, forbid) }
 }
 
-#[inline(never)]
 fn find_offences(module: &Module, forbid: Forbid) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
     let mut found: Vec<Symbol> = module.kernels().map(Symbol::Func).collect();

@@ -83,7 +83,6 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    #[inline(never)]
     fn site(
         &mut self,
         module: &mut Module,

@@ -29,7 +29,6 @@ fn path_of(symbol: &str) -> Option<String> {
 
 impl Panic {
     /// What the declared `symbol`, which has no results, is.
-    #[inline(never)]
     pub fn recognize(symbol: &str, params: &[Type]) -> Option<Self> {
         let path = path_of(symbol)?;
         if !["core::", "alloc::", "std::"].iter().any(|library| path.trim_start_matches('<').starts_with(library)) {

@@ -3,29 +3,29 @@
 use crate::Failure;
 use crate::flags::{BuildFlags, LinkFlags};
 use crate::inputs::Sources;
-use crate::output;
+use crate::output::Outputs;
 use crate::report::Style;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use std::path::{Path, PathBuf};
 use warpline::{Cache, Diagnostic, Target};
 
-#[derive(Args, Debug, Default, PartialEq)]
+#[derive(Args)]
 pub struct CompileArgs {
     /// Where the code goes; `-` is standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
-    pub output: PathBuf,
+    output: PathBuf,
     /// The format; by default the one that the output's extension names
     #[arg(long, short, value_parser = target_parser(), ignore_case = true)]
-    pub target: Option<Target>,
+    target: Option<Target>,
     /// Also write, as JSON, all that a host needs to launch the code
     #[arg(long, value_name = "FILE")]
-    pub reflect: Option<PathBuf>,
+    reflect: Option<PathBuf>,
     /// Keep compiled code in this folder, and use it again
     #[arg(long, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
     #[command(flatten)]
-    pub build: BuildFlags,
+    build: BuildFlags,
 }
 
 #[derive(Args)]
@@ -49,7 +49,7 @@ pub struct LinkArgs {
 const TARGETS: [Target; 5] = [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl, Target::Wir];
 
 /// The target that `--target` names, in either case.
-pub fn target_by_name(name: &str) -> Option<Target> {
+fn target_by_name(name: &str) -> Option<Target> {
     TARGETS.into_iter().find(|target| target.name().eq_ignore_ascii_case(name))
 }
 
@@ -73,18 +73,9 @@ fn target_of(output: &Path) -> Result<Target, Failure> {
     })
 }
 
-/// Refuses to write over a source, or to write two things to one file.
-fn check_outputs(output: &Path, reflection: Option<&Path>, flags: &LinkFlags) -> Result<(), Failure> {
-    if reflection.is_some_and(|reflection| reflection == output && output != Path::new("/dev/null")) {
-        return Err(Failure::Usage("--output and --reflect name the same place".into()));
-    }
-    let inputs = flags.inputs.iter().chain(&flags.libraries);
-    [output].into_iter().chain(reflection).try_for_each(|output| output::check_is_no_input(output, inputs.clone()))
-}
-
 pub fn compile(args: &CompileArgs, sources: &mut Sources, style: Style) -> Result<(), Failure> {
     let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
-    check_outputs(&args.output, args.reflect.as_deref(), &args.build.link)?;
+    let outputs = Outputs::new([&args.output].into_iter().chain(&args.reflect), args.build.link.files())?;
     let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
     let mut compiler = sources.compiler(args.build.options(target))?;
@@ -92,14 +83,12 @@ pub fn compile(args: &CompileArgs, sources: &mut Sources, style: Style) -> Resul
         compiler = compiler.with_cache(Cache::in_memory(0).with_folder(folder)?);
     }
     let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
-    let mut files = vec![(args.output.as_path(), artifact.code.as_slice())];
-    let json;
-    if let Some(path) = &args.reflect {
+    let mut contents = vec![artifact.code];
+    if args.reflect.is_some() {
         let failed = |error| Diagnostic::error(format!("cannot write the reflection: {error}"));
-        json = serde_json::to_string_pretty(&artifact.reflection).map_err(failed)? + "\n";
-        files.push((path, json.as_bytes()));
+        contents.push((serde_json::to_string_pretty(&artifact.reflection).map_err(failed)? + "\n").into());
     }
-    output::write_all(&files)?;
+    outputs.write(&contents)?;
     watcher.finish("write");
     Ok(())
 }
@@ -117,8 +106,8 @@ pub fn check(args: &CheckArgs, sources: &mut Sources, style: Style) -> Result<()
 }
 
 pub fn link(args: &LinkArgs, sources: &mut Sources) -> Result<(), Failure> {
-    check_outputs(&args.output, None, &args.link)?;
+    let outputs = Outputs::new([&args.output], args.link.files())?;
     sources.read(&args.link)?;
     let module = sources.compiler(args.link.options(Target::Wir))?.build(&sources.inputs).link()?;
-    Ok(output::write_all(&[(&args.output, warpline::ir::print(&module).as_bytes())])?)
+    Ok(outputs.write(&[warpline::ir::print(&module)])?)
 }

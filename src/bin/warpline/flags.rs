@@ -25,6 +25,11 @@ pub struct LinkFlags {
 }
 
 impl LinkFlags {
+    /// The inputs and the libraries.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.inputs.iter().chain(&self.libraries)
+    }
+
     /// The default options for `target`, with these flags.
     pub fn options(&self, target: Target) -> Options {
         let mut options = Options::new(target);

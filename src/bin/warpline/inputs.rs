@@ -16,7 +16,7 @@ pub struct Sources {
 impl Sources {
     /// Reads the inputs and libraries.
     pub fn read(&mut self, flags: &LinkFlags) -> Result<(), Failure> {
-        if flags.inputs.iter().chain(&flags.libraries).filter(|path| path.as_os_str() == "-").count() > 1 {
+        if flags.files().filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Failure::Usage("standard input (`-`) can be read only once".into()));
         }
         self.inputs = read_all(&flags.inputs)?;

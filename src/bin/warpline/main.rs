@@ -5,12 +5,8 @@ mod compile;
 mod devices;
 mod examples;
 mod flags;
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-mod heap;
 mod inputs;
 mod output;
-mod plain;
 mod reduce;
 mod report;
 #[cfg(feature = "interp")]
@@ -23,8 +19,6 @@ use inputs::Sources;
 use std::process::ExitCode;
 use warpline::{Diagnostic, Diagnostics};
 
-const VERSION: &str = concat!("warpline ", env!("CARGO_PKG_VERSION"), "\n");
-
 /// A GPU kernel compiler: LLVM IR, WGSL, SPIR-V or Warpline IR in; PTX, SPIR-V, MSL or WGSL out.
 #[derive(Parser)]
 #[command(name = "warpline", version, after_help = examples::OVERVIEW)]
@@ -36,9 +30,7 @@ struct Cli {
     diagnostics: report::Style,
 }
 
-// Deferred, so that a compile does not pay for describing the other subcommands.
 #[derive(Subcommand)]
-#[command(defer = true)]
 enum Command {
     /// Link the inputs and compile them for one target
     #[command(after_help = examples::COMPILE)]
@@ -107,10 +99,9 @@ fn refuse(error: &clap::Error) -> ! {
     std::process::exit(2)
 }
 
-/// Kept apart from `main`, so that a plain compile maps none of its code.
-#[inline(never)]
-fn parse_and_run(sources: &mut Sources) -> (Result<(), Failure>, report::Style) {
+fn main() -> ExitCode {
     let Cli { command, diagnostics: style } = Cli::try_parse().unwrap_or_else(|error| refuse(&error));
+    let sources = &mut Sources::default();
     let result = match command {
         Command::Compile(args) => compile::compile(&args, sources, style),
         #[cfg(feature = "interp")]
@@ -122,26 +113,14 @@ fn parse_and_run(sources: &mut Sources) -> (Result<(), Failure>, report::Style) 
         Command::Devices => devices::list(),
         Command::Completions { shell } => print_completions(shell),
     };
-    (result, style)
-}
-
-fn main() -> ExitCode {
-    let (words, mut sources) = (Vec::from_iter(std::env::args_os().skip(1)), Sources::default());
-    let text = report::Style::Text;
-    let (result, style) = match plain::compile_args(&words) {
-        Some(args) => (compile::compile(&args, &mut sources, text), text),
-        // Build systems ask for it as often as they compile, and timings take it for the cost of starting.
-        None if words == ["--version"] => (output::print(VERSION).map_err(Failure::from), text),
-        None => parse_and_run(&mut sources),
-    };
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure::Diagnosed(diagnostics)) => {
-            style.print(&diagnostics, &sources);
+            style.print(&diagnostics, sources);
             ExitCode::FAILURE
         }
         Err(Failure::Usage(message)) => {
-            style.print(&[Diagnostic::error(message)], &sources);
+            style.print(&[Diagnostic::error(message)], sources);
             ExitCode::from(2)
         }
     }

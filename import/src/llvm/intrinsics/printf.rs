@@ -33,7 +33,6 @@ fn constant_text(context: &Context, pointer: Val) -> Option<String> {
 }
 
 /// Turns the call into a `print`. As in CUDA, the result is the number of arguments.
-#[inline(never)]
 pub fn print(context: &mut Context, has_buffer: bool, call: Call) -> Expansion {
     let [format, rest @ ..] = call.args else { return Ok(None) };
     let Some(format) = constant_text(context, *format) else { return Ok(None) };

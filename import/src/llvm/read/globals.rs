@@ -148,7 +148,6 @@ impl Reader<'_> {
     }
 
     /// Writes the code that would store the constant, and reads the bytes and addresses off its stores.
-    #[inline(never)]
     fn computed_initializer(&mut self, ty: Ty, start: u64, contents: &mut Contents) -> Result<()> {
         self.check_value_type(ty)?;
         self.code.block = self.code.body.add_block();

@@ -172,7 +172,6 @@ impl<'a> Reader<'a> {
     }
 
     /// Lets other modules call a function by its alias.
-    #[inline(never)]
     fn export_alias(&mut self, alias: &Entity, linkage: Linkage, target: FuncId) {
         let name = self.symbol_name(alias.name);
         let (params, results) =

@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 use warpline_ir::{Diagnostic, Imm, Value};
 
 impl Writer<'_> {
-    #[inline(never)]
     pub(super) fn asm(&mut self, value: Value) -> Result<(), Diagnostic> {
         let (body, module) = (self.body, self.context.module);
         let Imm::Asm { template, constraints } = body[value].imm else { return Ok(()) };

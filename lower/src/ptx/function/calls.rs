@@ -144,7 +144,6 @@ impl Writer<'_> {
         self.text.inst(&["ret"], &[]);
     }
 
-    #[inline(never)]
     pub(super) fn call(&mut self, value: Value) {
         let (body, context) = (self.body, self.context);
         let is_indirect = body[value].op == Op::CallIndirect;

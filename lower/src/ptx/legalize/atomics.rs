@@ -104,7 +104,6 @@ fn atomic(b: &mut Builder, inst: Inst, sm: u32) -> Value {
     compare_exchange_loop(b, inst)
 }
 
-#[inline(never)]
 fn compare_exchange_loop(b: &mut Builder, inst: Inst) -> Value {
     let (ty, mem) = (inst.ty, inst.mem());
     let word_type = if ty.bits() == 64 { Type::I64 } else { Type::I32 };

@@ -20,7 +20,6 @@ pub fn make_reducible(body: &mut Body, cfg: &Cfg, scratch: &Bump) {
 }
 
 /// Passes a value through a variable to each use that it does not dominate.
-#[inline(never)]
 fn mend_dominance(body: &mut Body, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let dominators = Dominators::new(body, &cfg, scratch);

@@ -24,7 +24,6 @@ const DEFAULT_ALLOCATOR_ALIGN: u32 = 16;
 type Refusal = (Value, &'static str, &'static str);
 
 /// Splits `func`, whose inner frames are all decided. Returns the functions that it added.
-#[inline(never)]
 pub(crate) fn split(
     coroutines: &mut Coroutines,
     module: &mut Module,

@@ -4,7 +4,8 @@ mod edits;
 mod trial;
 
 use crate::inputs::Sources;
-use crate::{Failure, output, report};
+use crate::output::Outputs;
+use crate::{Failure, report};
 use clap::Args;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -32,7 +33,7 @@ pub struct ReduceArgs {
 }
 
 pub fn reduce(args: &ReduceArgs, sources: &mut Sources) -> Result<(), Failure> {
-    output::check_is_no_input(&args.output, [&args.input])?;
+    let output = Outputs::new([&args.output], [&args.input])?;
     if args.output == Path::new("-") {
         return Err(Failure::Usage("`reduce` rewrites its output as it goes: name a file with -o".into()));
     }
@@ -43,7 +44,7 @@ pub fn reduce(args: &ReduceArgs, sources: &mut Sources) -> Result<(), Failure> {
     report::to_stderr(&format!("keeping {trial}\n"));
 
     let lines = text.lines().count();
-    let mut reducer = Reducer { trial, module, text, print: ir::print, output: &args.output };
+    let mut reducer = Reducer { trial, module, text, print: ir::print, output };
     reducer.save()?;
     reducer.drop_places()?;
     while reducer.sweep()? {}
@@ -58,12 +59,12 @@ struct Reducer<'a> {
     module: Module,
     text: String,
     print: fn(&Module) -> String,
-    output: &'a Path,
+    output: Outputs,
 }
 
 impl Reducer<'_> {
     fn save(&self) -> Result<(), Diagnostics> {
-        output::write_all(&[(self.output, self.text.as_bytes())])
+        self.output.write(&[&self.text])
     }
 
     /// Source places stay only if the failure needs them.

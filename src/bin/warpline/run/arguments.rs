@@ -1,6 +1,6 @@
 //! Reads `--arg` and `--global` against what the kernel takes.
 
-use super::array::Array;
+use super::array::{Array, Loader};
 use super::scalar::{Element, parse_parameter};
 use warpline::ir::{Body, FuncId, Layout, Module, Param, Type};
 use warpline::run::{Arg, Launch, usage};
@@ -21,6 +21,7 @@ pub fn bind(
     module: &Module,
     kernel: FuncId,
     texts: &[String],
+    loader: &mut Loader,
     launch: &mut Launch,
 ) -> Result<Vec<Buffer>, Diagnostics> {
     let (params, name, place) =
@@ -35,7 +36,7 @@ pub fn bind(
         let list: Vec<_> = params.iter().map(describe).collect();
         return Err(error.at(place).help(format!("give one --arg for each of ({})", list.join(", "))).into());
     }
-    let mut binder = Binder { kernel: &module[kernel].body, buffers: Vec::new(), position: 0 };
+    let mut binder = Binder { kernel: &module[kernel].body, loader, buffers: Vec::new(), position: 0 };
     let mut errors = Diagnostics::default();
     for (position, (param, text)) in params.iter().zip(texts).enumerate() {
         binder.position = position;
@@ -52,10 +53,10 @@ pub fn bind(
 }
 
 /// The bytes for `--global name=text`.
-pub fn global(module: &Module, name: &str, text: &str) -> Result<Vec<u8>, Diagnostics> {
+pub fn global(module: &Module, name: &str, text: &str, loader: &mut Loader) -> Result<Vec<u8>, Diagnostics> {
     let refuse = |cause: String| Diagnostic::error(format!("--global {name}: {cause}"));
     let global = module.global_named(name).ok_or_else(|| refuse("the inputs have no such global".into()))?;
-    let (bytes, size) = (Array::load(text).map_err(refuse)?.bytes, module[global].size);
+    let (bytes, size) = (loader.load(text).map_err(refuse)?.bytes, module[global].size);
     if bytes.len() as u64 > size {
         let error = refuse(format!("the global has {size} bytes, but the array has {}", bytes.len()));
         return Err(error.at(module.symbol_place(global)).help("check the array's dtype and shape").into());
@@ -65,6 +66,7 @@ pub fn global(module: &Module, name: &str, text: &str) -> Result<Vec<u8>, Diagno
 
 struct Binder<'a> {
     kernel: &'a Body,
+    loader: &'a mut Loader,
     buffers: Vec<Buffer>,
     /// The argument that is being read.
     position: usize,
@@ -114,7 +116,7 @@ impl Binder<'_> {
 
     /// The position of a new buffer, or for `@N` of an earlier one.
     fn buffer(&mut self, text: &str) -> Result<usize, String> {
-        let Some(earlier) = text.strip_prefix('@') else { return Ok(self.add(Array::load(text)?)) };
+        let Some(earlier) = text.strip_prefix('@') else { return self.loader.load(text).map(|array| self.add(array)) };
         let found = self.buffers.iter().position(|buffer| buffer.name.strip_prefix("arg") == Some(earlier));
         found.ok_or_else(|| format!("`{text}` names no earlier argument that is a buffer"))
     }

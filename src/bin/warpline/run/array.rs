@@ -1,7 +1,9 @@
 //! Arrays for buffers: read from a file or generated, and shown in short.
 
-use super::npy::{self, DType};
+use super::npy;
 use super::scalar::Element;
+use npyz::DType;
+use std::path::PathBuf;
 
 /// How many elements a preview shows from the start, and from the end.
 const PREVIEWED: (usize, usize) = (8, 2);
@@ -17,6 +19,24 @@ pub struct Array {
     pub bytes: Vec<u8>,
 }
 
+/// Makes the arrays that the command line names.
+#[derive(Default)]
+pub struct Loader {
+    /// The files that it has read.
+    pub files: Vec<PathBuf>,
+}
+
+impl Loader {
+    /// The array that a generator or a file's name stands for.
+    pub fn load(&mut self, text: &str) -> Result<Array, String> {
+        if let Some((name, rest)) = generator(text) {
+            return Array::generate(name, rest);
+        }
+        self.files.push(text.into());
+        std::fs::read(text).and_then(npy::decode).map_err(|error| format!("cannot read `{text}`: {error}"))
+    }
+}
+
 impl Array {
     /// Whether `text` is meant as an array rather than a number.
     pub fn is_named_by(text: &str) -> bool {
@@ -25,24 +45,13 @@ impl Array {
             || text.parse::<f64>().is_err() && std::path::Path::new(text).exists()
     }
 
-    /// The array that a generator or a file's name stands for.
-    pub fn load(text: &str) -> Result<Self, String> {
-        match generator(text) {
-            Some((name, rest)) => Self::generate(name, rest),
-            None => {
-                let file = std::fs::read(text).map_err(|error| format!("cannot read `{text}`: {error}"))?;
-                npy::decode(file).map_err(|cause| format!("cannot read `{text}`: {cause}"))
-            }
-        }
-    }
-
     fn generate(name: &str, rest: &str) -> Result<Self, String> {
         let usage = "write zeros:TYPE:SHAPE, iota:TYPE:SHAPE, fill:TYPE:SHAPE:VALUE, random:TYPE:SHAPE[:SEED] or \
                      list:TYPE:A,B,...";
         let parts: Vec<&str> = rest.split(':').collect();
         let [ty, shape, ref extra @ ..] = parts[..] else { return Err(usage.into()) };
         let element = Element::from_name(ty)?;
-        let dtype = DType::from(element);
+        let dtype = npy::dtype(element);
         if let ("list", []) = (name, extra) {
             let items = shape.split(',').map(|item| element.parse(item)).collect::<Result<Vec<_>, _>>()?;
             let bytes = items.iter().flat_map(|&bits| element.bytes(bits)).collect();
@@ -75,7 +84,7 @@ impl Array {
 
     /// The type of its elements, if they are plain numbers.
     pub fn element(&self) -> Option<Element> {
-        self.dtype.element
+        npy::element(&self.dtype)
     }
 
     pub fn len(&self) -> u64 {

@@ -8,9 +8,11 @@ mod scalar;
 
 use crate::flags::{BuildFlags, parse_dimensions};
 use crate::inputs::Sources;
+use crate::output::{self, Outputs};
 use crate::watch::Watcher;
-use crate::{Failure, output, report};
+use crate::{Failure, report};
 use arguments::Buffer;
+use array::Loader;
 use clap::ValueHint::FilePath;
 use clap::{Args, ValueEnum};
 use picture::Picture;
@@ -110,18 +112,22 @@ pub fn run(args: &RunArgs, sources: &mut Sources, style: report::Style) -> Resul
     }
     let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
-    let (launch, buffers) = match args.on {
+    let job = match args.on {
         Device::Interp => args.interpret(sources, &mut watcher),
         Device::Vulkan => args.launch(GpuKind::Vulkan, sources, &mut watcher),
         Device::Webgpu => args.launch(GpuKind::WebGpu, sources, &mut watcher),
         Device::Cuda => args.launch(GpuKind::Cuda, sources, &mut watcher),
     }?;
     watcher.finish("run");
-    Ok(args.deliver(launch, buffers)?)
+    Ok(args.deliver(job)?)
 }
 
-/// A launch, and what each of its buffers holds.
-type Job = (Launch, Vec<Buffer>);
+/// A launch, what each of its buffers holds, and where they go: the pictures, then the arrays.
+struct Job {
+    launch: Launch,
+    buffers: Vec<Buffer>,
+    outputs: Outputs,
+}
 
 impl RunArgs {
     fn compiler(&self, sources: &Sources, target: TargetOptions) -> Result<warpline::Compiler, Diagnostics> {
@@ -132,41 +138,48 @@ impl RunArgs {
         sources.compiler(options)
     }
 
-    fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Diagnostics> {
+    fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Failure> {
         let compiler = self.compiler(sources, TargetOptions::new(Target::Wir))?;
         let as_written = self.build.level == OptLevel::O0;
         let module = watcher
             .watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
-        let (mut launch, buffers) = self.prepare(&module)?;
+        let mut job = self.prepare(&module)?;
         let mut limits = Limits::default();
         (limits.steps, limits.memory_bytes) = (self.max_steps, self.max_memory);
-        let outcome = interpret_with(&module, &mut launch, limits);
-        self.announce(&launch, "the interpreter", outcome).map(|()| (launch, buffers))
+        let outcome = interpret_with(&module, &mut job.launch, limits);
+        self.announce(&job.launch, "the interpreter", outcome)?;
+        Ok(job)
     }
 
-    fn launch(&self, kind: GpuKind, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Diagnostics> {
+    fn launch(&self, kind: GpuKind, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Failure> {
         // The code depends on which arguments share a buffer, so they are read against a build of their own.
         let module = self.compiler(sources, TargetOptions::new(Target::Wir))?.build(&sources.inputs).optimized()?;
-        let (mut launch, buffers) = self.prepare(&module)?;
+        let mut job = self.prepare(&module)?;
         let mut gpu = Gpu::open(kind)?;
-        let compiler = self.compiler(sources, gpu.options_for(&launch))?;
+        let compiler = self.compiler(sources, gpu.options_for(&job.launch))?;
         let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
-        let outcome = gpu.launch(&artifact, &mut launch);
-        self.announce(&launch, gpu.name(), outcome).map(|()| (launch, buffers))
+        let outcome = gpu.launch(&artifact, &mut job.launch);
+        self.announce(&job.launch, gpu.name(), outcome)?;
+        Ok(job)
     }
 
-    fn prepare(&self, module: &Module) -> Result<Job, Diagnostics> {
+    fn prepare(&self, module: &Module) -> Result<Job, Failure> {
         let kernel = self.kernel(module)?;
         let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
         launch.shared_bytes = self.build.shared_bytes.unwrap_or(0);
         launch.warm_up = self.warm_up;
         launch.overrides.clone_from(&self.overrides);
-        let buffers = arguments::bind(module, kernel, &self.args, &mut launch)?;
+        let mut loader = Loader::default();
+        let buffers = arguments::bind(module, kernel, &self.args, &mut loader, &mut launch)?;
         self.pictures.iter().try_for_each(|(name, _)| picture(&buffers, name).map(drop))?;
         for (name, array) in &self.globals {
-            launch.globals.push((name.clone(), arguments::global(module, name, array)?));
+            launch.globals.push((name.clone(), arguments::global(module, name, array, &mut loader)?));
         }
-        Ok((launch, buffers))
+        let pictures = self.pictures.iter().map(|(_, path)| path.clone());
+        let arrays =
+            self.out_dir.iter().flat_map(|folder| buffers.iter().map(|it| folder.join(format!("{}.npy", it.name))));
+        let outputs = Outputs::new(pictures.chain(arrays), self.build.link.files().chain(&loader.files))?;
+        Ok(Job { launch, buffers, outputs })
     }
 
     fn kernel(&self, module: &Module) -> Result<FuncId, Diagnostics> {
@@ -196,24 +209,26 @@ impl RunArgs {
         outcome.and(shown)
     }
 
-    fn deliver(&self, launch: Launch, mut buffers: Vec<Buffer>) -> Result<(), Diagnostics> {
+    fn deliver(&self, Job { launch, mut buffers, outputs }: Job) -> Result<(), Diagnostics> {
         buffers.iter_mut().zip(launch.buffers).for_each(|(buffer, bytes)| buffer.array.bytes = bytes);
         let mut files = Vec::new();
         for (name, path) in &self.pictures {
             let (buffer, picture) = picture(&buffers, name)?;
             let failed = |error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display()));
-            files.push((path.clone(), picture.encode(&buffer.array.bytes).map_err(failed)?));
+            files.push(picture.encode(&buffer.array.bytes).map_err(failed)?);
         }
         if let Some(folder) = &self.out_dir {
             let failed = |error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display()));
             std::fs::create_dir_all(folder).map_err(failed)?;
-            let encode = |buffer: Buffer| (folder.join(buffer.name + ".npy"), npy::encode(buffer.array));
-            files.extend(buffers.into_iter().map(encode));
+            for Buffer { name, array } in buffers {
+                let failed = |error| Diagnostic::error(format!("cannot write `{name}` as an array: {error}"));
+                files.push(npy::encode(array).map_err(failed)?);
+            }
         } else if files.is_empty() {
             buffers
                 .iter()
                 .try_for_each(|buffer| output::print(format!("{}: {}\n", buffer.name, buffer.array.preview())))?;
         }
-        output::write_all(&files.iter().map(|(path, bytes)| (path.as_path(), &bytes[..])).collect::<Vec<_>>())
+        outputs.write(&files)
     }
 }
