@@ -208,3 +208,25 @@ fn a_linked_module_can_be_linked_again() {
     Program::of(vec![Source::new("half.wir", half), Source::new("rest.wir", rest)])
         .assert_gives(&launch(1, &[], 1), &[4]);
 }
+
+#[test]
+fn a_cuda_module_and_another_each_keep_the_meaning_of_their_atomics() {
+    let cuda = r#"
+        declare void @publish(ptr)
+        define ptx_kernel void @main(ptr %p) {
+          %old = atomicrmw add ptr %p, i32 1 seq_cst
+          call void @publish(ptr %p)
+          ret void
+        }
+        !llvm.module.flags = !{!0}
+        !llvm.ident = !{!1}
+        !0 = !{i32 4, !"nvvm-reflect-ftz", i32 0}
+        !1 = !{!"clang version 22.1.8"}"#;
+    let other = "define void @publish(ptr %p) {\n%old = atomicrmw or ptr %p, i32 2 seq_cst\nret void\n}";
+    let sources = [Source::new("cuda.ll", cuda), Source::new("other.ll", other)];
+    let artifact = warpline::Compiler::new(Options::new(Target::Ptx)).compile(&sources).unwrap();
+    assert_has(
+        artifact.text().unwrap(),
+        &["atom.relaxed.gpu.global.add", "fence.sc.sys", "atom.acq_rel.sys.global.or"],
+    );
+}

@@ -31,6 +31,8 @@ INTRINSIC float fminf(float x, float y) { return __builtin_fminf(x, y); }
 INTRINSIC float fmaxf(float x, float y) { return __builtin_fmaxf(x, y); }
 INTRINSIC void __trap() { __builtin_trap(); }
 
+// NVIDIA's atomics are relaxed, but reach the IR through builtins that clang up to 22 writes as seq_cst.
+#define ATOMIC_ORDER (__clang_major__ <= 22 ? __ATOMIC_SEQ_CST : __ATOMIC_RELAXED)
 
 INTRINSIC int __syncthreads_count(int vote) { return __nvvm_bar0_popc(vote); }
 INTRINSIC int __syncthreads_or(int vote) { return __nvvm_bar0_or(vote); }

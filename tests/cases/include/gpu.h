@@ -22,9 +22,9 @@ typedef long long i64;
 struct alignas(8) float2 { float x, y; };
 struct alignas(16) float4 { float x, y, z, w; };
 
-#define DEVICE_SCOPE __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE
+// ATOMIC_ORDER is what the compiler's own CUDA headers would give. Unlike those, these take any width.
 #define ATOMIC(name, operation) \
-  template <class T> INTRINSIC T name(T *p, T v) { return __scoped_atomic_##operation(p, v, DEVICE_SCOPE); }
+  template <class T> INTRINSIC T name(T *p, T v) { return __atomic_##operation(p, v, ATOMIC_ORDER); }
 ATOMIC(atomicAdd, fetch_add)
 ATOMIC(atomicSub, fetch_sub)
 ATOMIC(atomicMin, fetch_min)
@@ -34,7 +34,7 @@ ATOMIC(atomicOr, fetch_or)
 ATOMIC(atomicXor, fetch_xor)
 ATOMIC(atomicExch, exchange_n)
 template <class T> INTRINSIC T atomicCAS(T *p, T expected, T v) {
-  __scoped_atomic_compare_exchange_n(p, &expected, v, false, __ATOMIC_RELAXED, DEVICE_SCOPE);
+  __atomic_compare_exchange_n(p, &expected, v, false, ATOMIC_ORDER, ATOMIC_ORDER);
   return expected;
 }
 #endif

@@ -10,6 +10,7 @@
 #define __noinline__
 #define __launch_bounds__(n)
 #define INTRINSIC inline
+#define ATOMIC_ORDER __ATOMIC_RELAXED
 #define DYNAMIC_SHARED(type, name) alignas(16) static type name[49152 / sizeof(type)]
 #define threadIdx grid::position
 #define blockIdx grid::block

@@ -60,18 +60,19 @@ impl Reader<'_> {
         if self.lex.eat_word("volatile") { Flags::VOLATILE } else { Flags::empty() }
     }
 
-    /// Reads what follows the operands of an access of type `ty`: this many memory orders, and the alignment.
+    /// Reads what follows the operands of an access of type `ty`: the orders of an atomic one, and the alignment.
     #[inline]
-    fn access(&mut self, pointer: Val, ty: Ty, flags: Flags, orders: u32) -> Result<Access> {
+    fn access(&mut self, pointer: Val, ty: Ty, flags: Flags, atomic: Option<Op>) -> Result<Access> {
         let mut mem = Mem::aligned(self.code.types[ty].align);
-        if orders > 0 {
+        if let Some(op) = atomic {
             let (scope, mut order) = (self.sync_scope()?.unwrap_or(MemScope::Subgroup), self.order()?);
-            if orders > 1 {
+            if op == Op::AtomicCas {
                 order = match (order, self.order()?) {
                     (Order::Release, Order::Acquire) => Order::AcqRel,
                     (success, failure) => success.max(failure),
                 };
             }
+            self.orders.record(op, order, scope);
             mem = mem.with_order(order, scope);
         }
         if self.lex.eat_text(", align ") {
@@ -114,14 +115,14 @@ impl Reader<'_> {
     pub(super) fn load(&mut self) -> Result<Val> {
         let (is_atomic, flags) = (self.lex.eat_word("atomic"), self.volatile());
         let (ty, pointer) = (self.value_type()?, self.next_operand()?);
-        let from = self.access(pointer, ty, flags, is_atomic.into())?;
+        let from = self.access(pointer, ty, flags, is_atomic.then_some(Op::AtomicLoad))?;
         if is_atomic { self.code.atomic(Op::AtomicLoad, ty, &[], from) } else { self.code.load(ty, from) }
     }
 
     pub(super) fn store(&mut self) -> Result<Val> {
         let (is_atomic, flags) = (self.lex.eat_word("atomic"), self.volatile());
         let (val, pointer) = (self.typed_operand()?, self.next_operand()?);
-        let to = self.access(pointer, val.ty, flags, is_atomic.into())?;
+        let to = self.access(pointer, val.ty, flags, is_atomic.then_some(Op::AtomicStore))?;
         if is_atomic {
             return self.code.atomic(Op::AtomicStore, val.ty, &[val], to);
         }
@@ -144,7 +145,7 @@ impl Reader<'_> {
             })?,
         };
         let (pointer, mut val) = (self.typed_operand()?, self.next_operand()?);
-        let mut at = self.access(pointer, val.ty, flags, 1)?;
+        let mut at = self.access(pointer, val.ty, flags, Some(Op::AtomicRmw))?;
         at.mem = at.mem.with_op(op);
         if word == "fsub" {
             val = self.code.float(Op::FNeg, [val], Flags::empty())?;
@@ -161,7 +162,7 @@ impl Reader<'_> {
         self.lex.eat_word("weak");
         let flags = self.volatile();
         let (pointer, expected, new) = (self.typed_operand()?, self.next_operand()?, self.next_operand()?);
-        let at = self.access(pointer, expected.ty, flags, 2)?;
+        let at = self.access(pointer, expected.ty, flags, Some(Op::AtomicCas))?;
         let old = self.code.atomic(Op::AtomicCas, expected.ty, &[expected, new], at)?;
         let exchanged = self.code.icmp(IntCond::Eq, old, expected)?;
         self.code.pair(old, exchanged)
@@ -169,7 +170,10 @@ impl Reader<'_> {
 
     pub(super) fn fence(&mut self) -> Result<Val> {
         Ok(match (self.sync_scope()?, self.order()?) {
-            (Some(scope), order) => self.code.fence(order, scope),
+            (Some(scope), order) => {
+                self.orders.record(Op::Fence, order, scope);
+                self.code.fence(order, scope)
+            }
             (None, _) => self.code.compiler_fence(),
         })
     }

@@ -1,4 +1,4 @@
-//! Reads the metadata that matters: kernel annotations and loop hints.
+//! Reads the metadata that matters: kernel annotations, loop hints, and what made the module.
 
 use super::Reader;
 use super::attributes::LaunchBounds;
@@ -53,6 +53,20 @@ impl<'a> Reader<'a> {
         }
         let close = if self.lex.word().is_empty() { b'}' } else { b')' };
         self.lex.skip_group(close).map(|()| (kind, None))
+    }
+
+    /// The strings in the nodes of the lists that start at these positions.
+    pub(super) fn strings_of_nodes(&self, lists: &[usize]) -> Result<Vec<&'a str>> {
+        let mut strings = Vec::new();
+        for &list in lists {
+            for_each_item(self.lex.at(list), |node| {
+                for_each_item(reference(node).map_or(Ok(node), |number| self.node(number))?, |item| {
+                    strings.extend(text(item));
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(strings)
     }
 
     pub(super) fn read_kernel_annotations(&mut self) -> Result<()> {

@@ -4,6 +4,7 @@ mod attributes;
 mod calls;
 mod constants;
 mod control;
+mod cuda_atomics;
 mod debug_info;
 mod function;
 mod globals;
@@ -35,6 +36,7 @@ struct Reader<'a> {
     flow: control::Flow,
     debug: debug_info::DebugInfo,
     split_coroutines: split_coroutines::SplitCoroutines,
+    orders: cuda_atomics::StatedOrders,
     /// Constants that hold addresses, and whose address space is ours to choose.
     address_tables: Vec<GlobalId>,
     /// The initial bytes of the globals so far.
@@ -58,6 +60,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
         flow: Default::default(),
         debug: Default::default(),
         split_coroutines: Default::default(),
+        orders: Default::default(),
         address_tables: Vec::new(),
         contents_bytes: 0,
         depth: 0,
@@ -67,6 +70,7 @@ pub(super) fn module(file: &str, source: &str) -> Result<Module> {
     reader.code.start(Body::default());
     reader.read_kernel_annotations()?;
     reader.read_definitions()?;
+    reader.relax_cuda_atomics()?;
     reader.privatize_tables_of_shared_addresses();
     reader.split_coroutines.mark(&mut reader.module);
     Ok(reader.module)

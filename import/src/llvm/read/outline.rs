@@ -28,6 +28,10 @@ pub struct Outline<'a> {
     sparse_nodes: FxHashMap<u32, u32>,
     /// Where each `!nvvm.annotations` list starts.
     pub annotations: Vec<usize>,
+    /// The same for `!llvm.module.flags`.
+    pub module_flags: Vec<usize>,
+    /// The same for `!llvm.ident`.
+    pub producers: Vec<usize>,
 }
 
 impl Outline<'_> {
@@ -95,6 +99,8 @@ impl Reader<'_> {
             }
             Name::Number(number) => drop(outline.sparse_nodes.insert(number, pos as u32)),
             Name::Text("nvvm.annotations") => outline.annotations.push(pos),
+            Name::Text("llvm.module.flags") => outline.module_flags.push(pos),
+            Name::Text("llvm.ident") => outline.producers.push(pos),
             Name::Text(_) => {}
         }
         Ok(())
