@@ -2,10 +2,11 @@
 
 use crate::cache::Digest;
 use crate::pipeline::{Goal, Pipeline};
-use crate::{Cache, Hooks, Input, Observer, Options};
+use crate::{Cache, Hooks, Input, Observer, Options, Pass};
 use std::sync::{Arc, OnceLock};
 use warpline_ir::{Diagnostics, Module};
 use warpline_lower::Artifact;
+use warpline_passes::runner::Runner;
 
 /// Options, libraries and a cache. It holds no state of any one build, so many threads can use it at once.
 #[derive(Clone, Debug)]
@@ -53,7 +54,8 @@ impl Compiler {
 
     /// Starts a build that can have hooks or an observer, or stop early.
     pub fn build<'a>(&'a self, inputs: impl IntoIterator<Item: Into<Input<'a>>>) -> Build<'a> {
-        Build { pipeline: Pipeline::new(self), inputs: inputs.into_iter().map(Into::into).collect() }
+        let inputs = inputs.into_iter().map(Into::into).collect();
+        Build { pipeline: Pipeline::new(self), runner: Runner::default(), inputs }
     }
 }
 
@@ -61,6 +63,7 @@ impl Compiler {
 #[must_use]
 pub struct Build<'a> {
     pipeline: Pipeline<'a>,
+    runner: Runner<'a>,
     inputs: Vec<Input<'a>>,
 }
 
@@ -73,18 +76,33 @@ impl<'a> Build<'a> {
 
     /// Shows the build's progress to `observer`.
     pub fn observer(mut self, observer: &'a mut dyn Observer) -> Self {
-        self.pipeline.observer = Some(observer);
+        self.runner.observe(observer);
+        self
+    }
+
+    /// Verifies the IR after each pass, so that a fault in the compiler is an error that names the pass. It makes the
+    /// build several times slower.
+    pub fn verify_each_pass(mut self) -> Self {
+        self.runner.verify_each();
+        self
+    }
+
+    /// Skips every pass but these, to test them alone: an [`Observer`] sees what each leaves. It is up to the caller
+    /// that each gets what it [requires](Pass::description). The result is not cached, and has no code unless the
+    /// target's writer is among them.
+    pub fn only_passes(mut self, passes: &'a [Pass]) -> Self {
+        self.runner.run_only(passes);
         self
     }
 
     /// Makes the target's code.
-    pub fn compile(self) -> Result<Artifact, Diagnostics> {
-        self.pipeline.compile(self.inputs)
+    pub fn compile(mut self) -> Result<Artifact, Diagnostics> {
+        self.pipeline.compile(self.inputs, &mut self.runner)
     }
 
     /// Only links. The module may still declare symbols, and can be an input or a library of a later build.
     pub fn link(mut self) -> Result<Module, Diagnostics> {
-        self.pipeline.run(self.inputs, Goal::Linked)
+        self.pipeline.run(self.inputs, Goal::Linked, &mut self.runner)
     }
 
     /// The whole program as it was written, for the interpreter: math and the runtime are linked and kernels are
@@ -93,11 +111,11 @@ impl<'a> Build<'a> {
     ///
     /// It is optimised after all if the options forbid anything, or if it has both coroutines and a kernel state.
     pub fn unoptimized(mut self) -> Result<Module, Diagnostics> {
-        self.pipeline.run(self.inputs, Goal::Unoptimized)
+        self.pipeline.run(self.inputs, Goal::Unoptimized, &mut self.runner)
     }
 
     /// The module that a back end would get.
     pub fn optimized(mut self) -> Result<Module, Diagnostics> {
-        self.pipeline.run(self.inputs, Goal::Optimized)
+        self.pipeline.run(self.inputs, Goal::Optimized, &mut self.runner)
     }
 }

@@ -41,4 +41,4 @@ pub use module::{Module, Symbol};
 pub use opcode::{Op, Shape, Traits};
 pub use role::{Binding, BindingKind, Override, OverrideKind, Role};
 pub use types::{Space, Type};
-pub use verify::{verify, verify_body};
+pub use verify::{Allow, verify, verify_body, verify_body_with, verify_with};

@@ -25,6 +25,7 @@ pub use ptx::legalize_for_ptx;
 pub use reflection::Reflection;
 
 use warpline_ir::{Diagnostics, Module};
+use warpline_passes::runner::{Code, Pass, Runner};
 
 /// Code for one target, and all that a host needs to launch it.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,24 +51,32 @@ impl Artifact {
 }
 
 /// Compiles a linked and optimised module, with no unsplit coroutine, `raise`, `alloc` or `kernel_state` left.
-pub fn lower(mut module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
     if !matches!(options.target, Target::Wgsl | Target::Wir) {
-        common::zero_shared_memory(&mut module);
+        runner.run(Pass::ZeroShared, &mut module, common::zero_shared_memory)?;
     }
     match options.target {
         #[cfg(feature = "ptx")]
-        Target::Ptx => ptx::emit(module, options),
+        Target::Ptx => ptx::emit(module, options, runner),
         #[cfg(feature = "spirv")]
-        Target::SpirV => shader::emit::compile(module, options, spirv::SpirvEmitter::new(options)),
+        Target::SpirV => {
+            shader::emit::compile(module, options, spirv::SpirvEmitter::new(options), Pass::WriteSpirv, runner)
+        }
         #[cfg(feature = "msl")]
-        Target::Msl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
+        Target::Msl => {
+            shader::emit::compile(module, options, naga_out::NagaEmitter::new(options), Pass::WriteMsl, runner)
+        }
         #[cfg(feature = "wgsl")]
-        Target::Wgsl => shader::emit::compile(module, options, naga_out::NagaEmitter::new(options)),
+        Target::Wgsl => {
+            shader::emit::compile(module, options, naga_out::NagaEmitter::new(options), Pass::WriteWgsl, runner)
+        }
         Target::Wir => {
             let mut reflection = Reflection::new(Target::Wir);
             reflection.kernels.extend(module.kernels().map(|func| describe::kernel(&module, func)));
             reflection.globals = describe::globals(&module, |global| Some(module.name(global).into()));
-            Ok(Artifact::new(warpline_ir::text::print(&module).into(), reflection))
+            let mut code = Code::default();
+            runner.run(Pass::WriteWir, &mut code, |code| code.0 = warpline_ir::text::print(&module).into())?;
+            Ok(Artifact::new(code.0, reflection))
         }
         #[cfg(not(all(feature = "ptx", feature = "spirv", feature = "msl", feature = "wgsl")))]
         other => {

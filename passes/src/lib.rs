@@ -1,4 +1,4 @@
-//! Warpline's linker, optimiser, coroutine lowering and runtime library.
+//! Warpline's pass runner, linker, optimiser, coroutine lowering and runtime library.
 
 pub mod convert;
 pub mod coro;
@@ -6,4 +6,5 @@ pub mod link;
 pub mod math;
 pub mod opt;
 pub mod parallel;
+pub mod runner;
 pub mod runtime;

@@ -3,47 +3,55 @@
 use super::{Goal, Pipeline};
 use crate::input::Contents;
 use crate::source::Purpose;
-use crate::{Input, Policy, Stage};
+use crate::{Input, Pass, Policy, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
+use warpline_passes::runner::Runner;
 use warpline_passes::{link, runtime};
 
 impl Pipeline<'_> {
     /// Parses, verifies and links the inputs.
-    pub(super) fn load(&mut self, inputs: Vec<Input>) -> Result<Module, Diagnostics> {
+    pub(super) fn load(&mut self, inputs: Vec<Input>, runner: &mut Runner) -> Result<Module, Diagnostics> {
         let mut linked = None;
         for input in inputs {
             let mut module = match input.0 {
                 Contents::Source(source) => source.parse_for(Purpose::Build(self.options))?,
                 Contents::Module(module) => *module,
             };
-            self.show(Stage::Parse, &module);
+            runner.end_stage(Stage::Parse, &module);
             crate::ir::verify(&module)?;
             self.hook(&mut module, "finish_module", |hooks, module| hooks.finish_module(module))?;
-            self.show(Stage::Verify, &module);
+            runner.end_stage(Stage::Verify, &module);
             match &mut linked {
                 None => linked = Some(module),
-                Some(linked) => link::merge(linked, module)?,
+                Some(linked) => runner.try_run(Pass::Merge, linked, |linked| link::merge(linked, module))?,
             }
         }
         Ok(linked.unwrap_or_default())
     }
 
     /// Brings in what the module declares, to a fixed point: deferred jobs first, then libraries in their order.
-    pub(super) fn resolve(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
-        'changed: loop {
-            self.run_jobs(module)?;
-            if let Some(reserve) = &self.reserve
-                && link::take_needed(module, reserve, "")?
-            {
-                continue;
+    pub(super) fn resolve(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
+        loop {
+            runner.try_run(Pass::DeferredJobs, module, |module| self.run_jobs(module))?;
+            if !runner.try_run(Pass::Libraries, module, |module| self.take_from_a_library(module))? {
+                return Ok(());
             }
-            for (position, library) in self.compiler.libraries.iter().enumerate() {
-                if link::take_needed(module, library, &format!(".lib{position}"))? {
-                    continue 'changed;
-                }
-            }
-            return Ok(());
         }
+    }
+
+    /// Returns whether the reserve or any library had something that the module declares.
+    fn take_from_a_library(&self, module: &mut Module) -> Result<bool, Diagnostics> {
+        if let Some(reserve) = &self.reserve
+            && link::take_needed(module, reserve, "")?
+        {
+            return Ok(true);
+        }
+        for (position, library) in self.compiler.libraries.iter().enumerate() {
+            if link::take_needed(module, library, &format!(".lib{position}"))? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Copies the module, if a hook or a library's runtime could later ask for a part of it.
@@ -67,35 +75,50 @@ impl Pipeline<'_> {
     }
 
     /// Gives `linkage` to the symbols that are not to be seen. Only PTX and the text form can export a function.
-    pub(super) fn apply_policy(&self, module: &mut Module, linkage: Linkage) {
+    pub(super) fn apply_policy(
+        &self,
+        module: &mut Module,
+        linkage: Linkage,
+        runner: &mut Runner,
+    ) -> Result<(), Diagnostics> {
         let hides_all = self.options.policy == Policy::Internalize;
         let exports_functions = self.goal == Goal::Linked || !self.targets_shader();
-        link::hide(module, linkage, |module, symbol| {
+        let is_hidden = |module: &Module, symbol| {
             (hides_all || matches!(symbol, Symbol::Func(_)) && !exports_functions) && !self.is_kept(module, symbol)
-        });
+        };
+        runner.run(Pass::ApplyPolicy, module, |module| link::hide(module, linkage, is_hidden))
     }
 
     /// Drops the unreachable, except the runtime's functions: lowering may yet call them.
-    pub(super) fn drop_unreachable(&self, module: &mut Module) {
+    pub(super) fn drop_unreachable(&self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let runtime = runtime::FUNCTIONS.map(|name| module.symbol(name).filter(|_| defines(module, name)));
-        link::drop_unreachable(module, |module, symbol| {
-            link::is_root(module, symbol) || self.is_kept(module, symbol) || runtime.contains(&Some(symbol))
-        });
+        self.keep_reachable(module, runner, |_, symbol| runtime.contains(&Some(symbol)))
+    }
+
+    /// Keeps only what is reached from a root, from a kept symbol, or from one that `is_wanted`.
+    fn keep_reachable(
+        &self,
+        module: &mut Module,
+        runner: &mut Runner,
+        is_wanted: impl Fn(&Module, Symbol) -> bool,
+    ) -> Result<(), Diagnostics> {
+        let is_root = |module: &Module, symbol| {
+            link::is_root(module, symbol) || self.is_kept(module, symbol) || is_wanted(module, symbol)
+        };
+        runner.run(Pass::DropUnreachable, module, |module| link::drop_unreachable(module, is_root))
     }
 
     /// Applies the policy for good, now that no more code can come.
-    pub(super) fn finish_symbols(&self, module: &mut Module) -> Result<(), Diagnostics> {
+    pub(super) fn finish_symbols(&self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let unknown = self.options.keep.iter().filter(|name| module.symbol(name).is_none());
         let errors = unknown.map(|name| Diagnostic::error(format!("there is no symbol `{name}` to keep")));
         Diagnostics::from_iter(errors).into_result()?;
-        self.apply_policy(module, Linkage::Internal);
+        self.apply_policy(module, Linkage::Internal, runner)?;
         // A module that is only linked may become a library, whose users will want its link-once symbols.
         let keeps_all_visible = self.goal == Goal::Linked && self.options.kernels.is_empty();
-        link::drop_unreachable(module, |module, symbol| {
-            let is_offered = keeps_all_visible && link::linkage(module, symbol) == Linkage::LinkOnce;
-            link::is_root(module, symbol) || self.is_kept(module, symbol) || is_offered
-        });
-        Ok(())
+        self.keep_reachable(module, runner, |module, symbol| {
+            keeps_all_visible && link::linkage(module, symbol) == Linkage::LinkOnce
+        })
     }
 }
 

@@ -3,15 +3,19 @@
 mod caching;
 mod jobs;
 mod linking;
-mod settling;
+mod lowering;
 
 use crate::cache::Key;
-use crate::{Compiler, Forbid, Hooks, Input, Observer, Options, Stage};
+use crate::{Compiler, Forbid, Hooks, Input, Options, Pass, Stage};
 use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
 use warpline_lower::reflection::CoroutineInfo;
 use warpline_lower::{Artifact, Target};
+use warpline_passes::runner::Runner;
 use warpline_passes::{convert, link, runtime};
+
+/// A raise may allocate, and that allocation raise again, but not for ever.
+const MAX_ROUNDS: usize = 8;
 
 /// How far a build goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,7 +32,6 @@ pub(crate) struct Pipeline<'a> {
     /// The names in `options.keep`.
     kept: FxHashSet<&'a str>,
     pub hooks: Option<&'a mut dyn Hooks>,
-    pub observer: Option<&'a mut dyn Observer>,
     goal: Goal,
     jobs: jobs::Jobs,
     /// A copy of what was linked, from which code that is added late can take back what has since been dropped.
@@ -43,7 +46,6 @@ impl<'a> Pipeline<'a> {
             options: &compiler.options,
             kept: compiler.options.keep.iter().map(String::as_str).collect(),
             hooks: None,
-            observer: None,
             goal: Goal::Optimized,
             jobs: jobs::Jobs::default(),
             reserve: None,
@@ -51,28 +53,32 @@ impl<'a> Pipeline<'a> {
         }
     }
 
-    pub fn compile(mut self, inputs: Vec<Input>) -> Result<Artifact, Diagnostics> {
-        let artifact = self.cached(inputs, |pipeline, inputs| {
-            let module = pipeline.run(inputs, Goal::Optimized)?;
-            pipeline.emit(module)
-        })?;
+    pub fn compile(mut self, inputs: Vec<Input>, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
+        let may_cache = !runner.skips_passes();
+        let mut compile = |pipeline: &mut Self, inputs: Vec<Input>| {
+            let module = pipeline.run(inputs, Goal::Optimized, runner)?;
+            pipeline.emit(module, runner)
+        };
+        let artifact = if may_cache { self.cached(inputs, compile) } else { compile(&mut self, inputs) }?;
         self.hooks.map_or(Ok(()), |hooks| hooks.activate(&artifact))?;
         Ok(artifact)
     }
 
-    pub fn run(&mut self, inputs: Vec<Input>, goal: Goal) -> Result<Module, Diagnostics> {
+    pub fn run(&mut self, inputs: Vec<Input>, goal: Goal, runner: &mut Runner) -> Result<Module, Diagnostics> {
         self.goal = goal;
         let options = self.options;
         options.check()?;
 
-        let mut module = self.load(inputs)?;
-        self.resolve(&mut module)?;
+        // Link.
+        let mut module = self.load(inputs, runner)?;
+        self.resolve(&mut module, runner)?;
         self.hook(&mut module, "process_linked_module", |hooks, module| hooks.process_linked_module(module))?;
-        self.resolve(&mut module)?;
-        link::select_kernels(&mut module, &options.kernels)?;
-        convert::specialize(&mut module, &options.specializations)?;
+        self.resolve(&mut module, runner)?;
+        runner.try_run(Pass::SelectKernels, &mut module, |module| link::select_kernels(module, &options.kernels))?;
+        runner
+            .try_run(Pass::Specialize, &mut module, |module| convert::specialize(module, &options.specializations))?;
         if goal == Goal::Linked {
-            self.finish_symbols(&mut module)?;
+            self.finish_symbols(&mut module, runner)?;
             return Ok(module);
         }
         // Dead code is no offence. And an await has no room for a hidden argument, so coroutines must be split first.
@@ -82,35 +88,65 @@ impl<'a> Pipeline<'a> {
         }
         self.keep_reserve(&module);
         // What the policy hides can go once it is unused, but code that is added late can still link to it.
-        self.apply_policy(&mut module, Linkage::LinkOnce);
+        self.apply_policy(&mut module, Linkage::LinkOnce, runner)?;
 
-        self.settle(&mut module)?;
-        let settled = self.hooks.is_some().then(|| Key::of(&module));
-        self.hook(&mut module, "finish_ir", |hooks, module| hooks.finish_ir(module))?;
-        if settled.is_some_and(|settled| settled != Key::of(&module)) {
-            self.resolve(&mut module)?;
-            self.settle(&mut module)?;
+        // Optimise and lower to a fixed point: lowering and `finish_ir` add code, which needs the same in turn.
+        // Most programs take one round.
+        let (mut rounds, mut has_finished_ir) = (0, false);
+        'fixed_point: loop {
+            self.drop_unreachable(&mut module, runner)?;
+            self.supply_builtins(&mut module, runner)?;
+            runner.end_stage(Stage::Link, &module);
+            if self.goal == Goal::Optimized {
+                self.optimize(&mut module, runner)?;
+                runner.end_stage(Stage::Optimize, &module);
+            }
+            let has_new_code = self.lower_runtime(&mut module, runner)?;
+            runner.end_stage(Stage::Runtime, &module);
+
+            if has_new_code {
+                rounds += 1;
+            } else if !has_finished_ir && self.finish_ir(&mut module)? {
+                (rounds, has_finished_ir) = (0, true);
+            } else {
+                break 'fixed_point;
+            }
+            if rounds == MAX_ROUNDS {
+                return Err(endless_lowering());
+            }
+            self.resolve(&mut module, runner)?;
         }
-        self.finish_symbols(&mut module)?;
-        runtime::stub_formatters(&mut module);
-        link::check_defined(&module, options.target.target == Target::Ptx)?;
 
-        convert::convert_kernel_state(&mut module)?;
+        // Convert, now that all code is in.
+        self.finish_symbols(&mut module, runner)?;
+        runner.run(Pass::StubFormatters, &mut module, runtime::stub_formatters)?;
+        let is_cuda = options.target.target == Target::Ptx;
+        runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
+        runner.try_run(Pass::KernelState, &mut module, convert::convert_kernel_state)?;
         if self.goal == Goal::Optimized {
-            convert::convert_private_globals(&mut module, options.level)?;
+            runner.try_run(Pass::PrivateGlobals, &mut module, |module| {
+                convert::convert_private_globals(module, options.level)
+            })?;
         }
-        self.show(Stage::Convert, &module);
+        runner.end_stage(Stage::Convert, &module);
         Ok(module)
     }
 
-    fn emit(&mut self, module: Module) -> Result<Artifact, Diagnostics> {
+    fn emit(&mut self, module: Module, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
         if module.functions().is_empty() && module.globals().is_empty() {
             let error = Diagnostic::error("the inputs define nothing to compile");
             return Err(error.help("mark a function as a kernel; with clang, pass `--cuda-device-only`").into());
         }
-        let mut artifact = warpline_lower::lower(module, &self.options.for_back_end())?;
+        let mut artifact = warpline_lower::lower(module, &self.options.for_back_end(), runner)?;
         artifact.reflection.coroutines = std::mem::take(&mut self.coroutines);
         Ok(artifact)
+    }
+
+    /// Calls the hook of that name, and returns whether it changed the module.
+    fn finish_ir(&mut self, module: &mut Module) -> Result<bool, Diagnostics> {
+        let before = self.hooks.is_some().then(|| Key::of(module));
+        self.hook(module, "finish_ir", |hooks, module| hooks.finish_ir(module))?;
+        Ok(before.is_some_and(|before| before != Key::of(module)))
     }
 
     /// Calls a hook that gets a module, and verifies what it leaves.
@@ -128,12 +164,11 @@ impl<'a> Pipeline<'a> {
     fn targets_shader(&self) -> bool {
         !matches!(self.options.target.target, Target::Ptx | Target::Wir)
     }
+}
 
-    fn show(&mut self, stage: Stage, module: &Module) {
-        if let Some(observer) = &mut self.observer {
-            observer.after_stage(stage, module);
-        }
-    }
+fn endless_lowering() -> Diagnostics {
+    let error = Diagnostic::error(format!("`raise` and `alloc` are still there after {MAX_ROUNDS} rounds of lowering"));
+    error.help("the code that a hook writes for one of them must not lead back to it").into()
 }
 
 fn verify_after_hook(module: &Module, hook: &str) -> Result<(), Diagnostics> {

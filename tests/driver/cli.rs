@@ -80,7 +80,26 @@ fn link_dumps_and_the_other_flags_reach_the_compiler() {
         &folder.run("check main.ll --dump-after parse,convert --timings", 0),
         &["; after parse", "; after convert", "total"],
     );
-    assert_has(&folder.run("check main.ll --dump-after nothing", 0), &["no stage or pass called `nothing`"]);
+}
+
+#[test]
+fn dumps_and_timings_reach_both_back_ends() {
+    let folder = Folder::new();
+    assert_has(
+        &folder.run("check main.ll -t ptx --dump-after legalize-ptx,write-ptx --timings --verify-each", 0),
+        &["; after legalize-ptx\nkernel @main", "; after write-ptx\n.version", "\nexpand-atomics ", "\nwrite-ptx "],
+    );
+    assert_has(
+        &folder.run("check main.ll -t wgsl --dump-after structure,write-ptx --timings --verify-each", 0),
+        &[
+            "; after structure\nroot(0)",
+            "elem_store",
+            "\nresolve-pointers ",
+            "\nwrite-wgsl ",
+            "`write-ptx` did not run",
+        ],
+    );
+    assert_has(&folder.run("check main.ll --dump-after nothing", 2), &["'nothing'", "optimize", "resolve-pointers"]);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn what_is_written_as_ptx_gives_the_same_result() {
         target.profile.sm = [70, 80, 90][seed as usize % 3];
         let (compiler, source) = (compiler(Target::Ptx, OptLevel::O2), program.source());
         let mut module = compiler.build([&source]).optimized().during("optimising")?;
-        warpline_lower::legalize_for_ptx(&mut module, &target);
+        warpline_lower::legalize_for_ptx(&mut module, &target).during("legalising")?;
         ir::verify(&module).during("verifying the result")?;
         agree(&interpreted(&module, program.launch()).during("running")?, &reference(program)?, "the legal form")
     });

@@ -21,7 +21,7 @@ fn each_find_gives_its_word_everywhere() {
             let ptx = TargetOptions::new(Target::Ptx);
             let mut module = Compiler::new(options(ptx.clone(), level)).build([&source]).optimized().unwrap();
             check(interpreted(&module, launch.clone()).unwrap(), "the interpreter");
-            warpline_lower::legalize_for_ptx(&mut module, &ptx);
+            warpline_lower::legalize_for_ptx(&mut module, &ptx).unwrap();
             ir::verify(&module).unwrap();
             check(interpreted(&module, launch.clone()).unwrap(), "the interpreter, as PTX");
             for gpu in &mut gpus {

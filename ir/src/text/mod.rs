@@ -18,7 +18,7 @@ mod parse;
 mod print;
 
 pub use parse::{Placeholder, append_instruction, parse};
-pub use print::{print, print_function, print_without_locations};
+pub use print::{Line, print, print_function, print_outline, print_without_locations};
 
 /// The version that a file's first line states.
 pub const VERSION: u32 = 1;

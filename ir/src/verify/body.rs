@@ -1,6 +1,6 @@
 //! The rules for a body's structure: blocks, edges, handles and dominance.
 
-use super::{Checked, Stage, coroutine, counted, require, types};
+use super::{Allow, Checked, coroutine, counted, require, types};
 use crate::analysis::{Cfg, Dominators};
 use crate::scratch::{Bump, List, Table};
 use crate::{
@@ -16,13 +16,13 @@ pub struct Verifier<'a> {
     /// Each instruction's place in its block, from 1; 0 for a parameter.
     pub position: Table<'a, Value, u32>,
     func: FuncId,
-    stage: Stage,
+    allow: Allow,
     errors: &'a mut Diagnostics,
 }
 
-pub fn check(module: &Module, func: FuncId, body: &Body, stage: Stage, scratch: &Bump, errors: &mut Diagnostics) {
+pub fn check(module: &Module, func: FuncId, body: &Body, allow: Allow, scratch: &Bump, errors: &mut Diagnostics) {
     let position = Table::new(body.num_values(), 0, scratch);
-    let mut verifier = Verifier { module, function: &module[func], body, scratch, position, func, stage, errors };
+    let mut verifier = Verifier { module, function: &module[func], body, scratch, position, func, allow, errors };
     let name = || module.get_str(module[func].name()).unwrap_or("?");
     if let Some((problem, loc)) = body.misuse {
         return verifier.report_at(loc, format!("`{}` {problem}", name()));
@@ -42,6 +42,9 @@ pub fn check(module: &Module, func: FuncId, body: &Body, stage: Stage, scratch: 
     let mut symbols = body.values().map(|row| body[row].imm).filter(|imm| matches!(imm, Imm::Func(_) | Imm::Global(_)));
     if let Err(problem) = symbols.try_for_each(|imm| verifier.immediate(imm)) {
         return verifier.report_at(Loc::default(), format!("`{}` {problem}", name()));
+    }
+    if allow.contains(Allow::UNDOMINATED_USES) {
+        return;
     }
     // Most small functions are one block, and need no analysis.
     if body.num_blocks() == 1 && !is_coroutine {
@@ -81,9 +84,11 @@ impl Verifier<'_> {
     fn tables(&self) -> Checked {
         let body = self.body;
         require!(!body.is_empty() && body.first(body.entry()).is_some(), "has no code; declare it instead");
-        require!(body.vars.is_empty(), "still has variables; call `Builder::finish`");
+        let is_shader = self.allow.contains(Allow::SHADER);
+        require!(body.vars.is_empty() || is_shader, "still has variables; call `Builder::finish`");
         let entry = body.params(body.entry()).iter().map(|&param| body.ty(param));
-        require!(entry.eq(self.function.param_types()), "has other parameters than its first block");
+        let are_lowered = is_shader && entry.len() == 0;
+        require!(are_lowered || entry.eq(self.function.param_types()), "has other parameters than its first block");
         for slot in body.slots.values() {
             require!(slot.align.is_power_of_two(), "has a slot whose alignment, {}, is no power of two", slot.align);
         }
@@ -115,7 +120,7 @@ impl Verifier<'_> {
                 sound = false;
                 continue;
             }
-            self.report(value, types::check(self.module, self.function, body, value, self.scratch));
+            self.report(value, types::check(self.module, self.function, body, value, self.allow, self.scratch));
             for edge in body.edges_of(value) {
                 self.report(value, self.arguments(edge));
             }
@@ -133,9 +138,11 @@ impl Verifier<'_> {
     fn handles(&self, value: Value) -> Checked {
         let (body, inst) = (self.body, &self.body[value]);
         let shape = inst.op.shape();
-        let is_lowered = self.stage == Stage::Lowering && !matches!(inst.imm, Imm::Var(_));
         require!(shape != Shape::Leaf, "is no instruction, and cannot be in a block");
-        require!(!inst.op.has(Traits::INTERNAL) || is_lowered, "exists only inside the compiler");
+        if inst.op.has(Traits::INTERNAL) {
+            let needed = if matches!(inst.imm, Imm::Var(_)) { Allow::SHADER } else { Allow::INTERNAL_OPCODES };
+            require!(self.allow.contains(needed), "exists only inside the compiler");
+        }
         require!(has_immediate_of_shape(inst), "has the wrong kind of immediate, or the wrong number of edges");
         self.immediate(inst.imm)?;
         let scope = body.loc(value).scope;
@@ -156,6 +163,7 @@ impl Verifier<'_> {
         let (module, body) = (self.module, self.body);
         let exists = match imm {
             Imm::Slot(slot) => body.slots.is_valid(slot),
+            Imm::Var(var) => body.vars.is_valid(var),
             Imm::Global(global) => module.globals().is_valid(global),
             Imm::Func(func) => module.functions().is_valid(func),
             Imm::Text(text) => module.get_str(text).is_some(),

@@ -8,13 +8,32 @@ mod types;
 use crate::scratch::Bump;
 use crate::{Body, Diagnostics, FuncId, Module};
 
+bitflags::bitflags! {
+    /// What the compiler's own forms of the IR may have, and a front end's may not.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Allow: u8 {
+        /// The opcodes that passes hand to each other.
+        const INTERNAL_OPCODES = 1 << 0;
+        /// What a shader has: variables, no parameters though its kernel has some, and `bitcast` between an `f16`
+        /// and the low half of an `i32`.
+        const SHADER = 1 << 1;
+        /// Uses that their definitions do not dominate, which the structuriser mends.
+        const UNDOMINATED_USES = 1 << 2;
+    }
+}
+
 /// Checks everything that passes and back ends take for granted.
 pub fn verify(module: &Module) -> Result<(), Diagnostics> {
+    verify_with(module, Allow::empty())
+}
+
+/// As [`verify`], for a module between two passes.
+pub fn verify_with(module: &Module, allow: Allow) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
     let mut scratch = Bump::new();
     symbols::check(module, &mut errors);
     for (func, function) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
-        body::check(module, func, &function.body, Stage::Input, &scratch, &mut errors);
+        body::check(module, func, &function.body, allow, &scratch, &mut errors);
         scratch.reset();
     }
     errors.into_result()
@@ -22,15 +41,14 @@ pub fn verify(module: &Module) -> Result<(), Diagnostics> {
 
 /// Checks `body` as if it were `func`'s, and allows the opcodes that passes hand to each other.
 pub fn verify_body(module: &Module, func: FuncId, body: &Body) -> Result<(), Diagnostics> {
-    let mut errors = Diagnostics::default();
-    body::check(module, func, body, Stage::Lowering, &Bump::new(), &mut errors);
-    errors.into_result()
+    verify_body_with(module, func, body, Allow::INTERNAL_OPCODES)
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
-    Input,
-    Lowering,
+/// As [`verify_body`], for any of the compiler's forms.
+pub fn verify_body_with(module: &Module, func: FuncId, body: &Body, allow: Allow) -> Result<(), Diagnostics> {
+    let mut errors = Diagnostics::default();
+    body::check(module, func, body, allow, &Bump::new(), &mut errors);
+    errors.into_result()
 }
 
 /// What is wrong with one thing.

@@ -1,19 +1,24 @@
 //! The types of one instruction's operands and results, by its opcode's [`Shape`].
 
-use super::{Checked, counted, require};
+use super::{Allow, Checked, counted, require};
 use crate::format::{self, Kind, Piece};
 use crate::scratch::Bump;
 use crate::{AtomicOp, Body, Function, Imm, Inst, Module, Op, Order, Shape, Space, Type, Value};
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
-pub fn check(module: &Module, function: &Function, body: &Body, value: Value, scratch: &Bump) -> Checked {
+pub fn check(module: &Module, function: &Function, body: &Body, value: Value, allow: Allow, scratch: &Bump) -> Checked {
     let operands = &*scratch.alloc_slice_fill_iter(body.operands(value).iter().map(|&operand| body.ty(operand)));
     let results = &*scratch.alloc_slice_fill_iter(body.results(value).map(|result| body.ty(result)));
     let inst = &body[value];
     if let Some(arity) = inst.op.shape().arity() {
         require!(operands.len() == arity, "takes {}, not {}", counted(arity, "operand"), operands.len());
     }
-    Typing { module, function, inst, operands, results }.check()
+    let typing = Typing { module, function, inst, operands, results, allow };
+    match (inst.op, inst.imm) {
+        (Op::VarGet, Imm::Var(var)) => typing.yields(body.vars[var]),
+        (Op::VarSet, Imm::Var(var)) => typing.exactly(0, body.vars[var]),
+        _ => typing.check(),
+    }
 }
 
 struct Typing<'a> {
@@ -22,6 +27,7 @@ struct Typing<'a> {
     inst: &'a Inst,
     operands: &'a [Type],
     results: &'a [Type],
+    allow: Allow,
 }
 
 fn listed(types: &[Type]) -> String {
@@ -126,6 +132,9 @@ impl Typing<'_> {
             Op::ZExt | Op::SExt => (integers && to.bits() > from.bits(), "an integer to a wider one"),
             Op::FConvert => (from.is_float() && to.is_float() && from != to, "a float to one of another type"),
             Op::SIntToFloat | Op::UIntToFloat => (from.is_int() && to.is_float(), "an integer to a float"),
+            Op::Bitcast if matches!((from, to), (Type::F16, Type::I32) | (Type::I32, Type::F16)) => {
+                (self.allow.contains(Allow::SHADER), "between an integer and a float of one width")
+            }
             Op::Bitcast => (
                 from.bits() == to.bits() && (from.is_int() && to.is_float() || from.is_float() && to.is_int()),
                 "between an integer and a float of one width",

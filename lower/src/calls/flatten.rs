@@ -36,20 +36,21 @@ struct Pending {
     routine: Option<Routine>,
 }
 
-/// Takes a kernel's body out of the module, and returns it with no calls. The module has no indirect call and no cycle
+/// Leaves no call in `flat`, a kernel's body that is out of its module. The module has no indirect call and no cycle
 /// of tail calls. Recursion uses a private global of `options.stack_bytes`, and traps when that overflows.
 /// `room` is what is left of [`MAX_GROWTH_IN_ALL`].
 pub fn flatten(
     module: &mut Module,
-    kernel: FuncId,
+    (kernel, flat): (FuncId, &mut Body),
     options: &TargetOptions,
     room: &mut u64,
     scratch: &Bump,
-) -> Result<Body, Diagnostics> {
-    let source = &module[kernel].body;
-    if !source.values().any(|value| is_call(source, value)) {
-        return Ok(std::mem::take(&mut module[kernel].body));
+) -> Result<(), Diagnostics> {
+    if !flat.values().any(|value| is_call(flat, value)) {
+        return Ok(());
     }
+    // The plan starts from the kernel's calls.
+    module[kernel].body = std::mem::take(flat);
     let plan = Plan::new(module, kernel, scratch);
     let own_room = (MAX_GROWTH * plan.source_size).min((MAX_GROWTH_IF_LARGE * plan.source_size).max(LARGE));
     let max_values = *room + own_room;
@@ -73,7 +74,8 @@ pub fn flatten(
     body.resolve_aliases();
     routines.finish(module, &mut body, options.stack_bytes, scratch);
     module[kernel].body = Body::default();
-    Ok(body)
+    *flat = body;
+    Ok(())
 }
 
 fn is_call(body: &Body, value: Value) -> bool {

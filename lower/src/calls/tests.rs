@@ -31,7 +31,8 @@ fn flattened(mut module: Module, stack_bytes: u32) -> Result<Module, Diagnostics
     devirtualize(&mut module);
     loop_tail_calls(&mut module, &scratch);
     let options = TargetOptions { stack_bytes, ..TargetOptions::new(Target::Wgsl) };
-    let body = flatten(&mut module, kernel, &options, &mut { MAX_GROWTH_IN_ALL }, &scratch)?;
+    let mut body = std::mem::take(&mut module[kernel].body);
+    flatten(&mut module, (kernel, &mut body), &options, &mut { MAX_GROWTH_IN_ALL }, &scratch)?;
     assert!(body.placed().all(|value| !matches!(body[value].op.shape(), Shape::Call | Shape::CallIndirect)));
     module[kernel].body = body;
     verify(&module).unwrap();

@@ -15,6 +15,7 @@ use text::Text;
 use warpline_ir::analysis::CallGraph;
 use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_passes::runner::{Code, Pass, Runner};
 
 /// The oldest architecture with PTX's memory model and independent threads.
 const OLDEST_SM: u32 = 70;
@@ -29,37 +30,43 @@ struct Context<'a> {
 }
 
 /// Compiles a module to PTX text.
-pub fn emit(mut module: Module, options: &TargetOptions) -> Result<Artifact, Diagnostics> {
+pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
     let sm = options.profile.sm;
     if sm < OLDEST_SM {
         let error = Diagnostic::error(format!("sm_{sm} is too old an architecture"));
         return Err(error.help(format!("choose sm_{OLDEST_SM} or a later one")).into());
     }
     let mut scratch = scratch::for_passes();
-    remove_tail_cycles(&mut module, &scratch);
-    let messages = messages::lower_for_cuda(&mut module)?;
-    legalize::module(&mut module, options, &mut scratch);
+    remove_tail_cycles(&mut module, runner, &scratch)?;
+    let messages = runner.try_run(Pass::CudaMessages, &mut module, messages::lower_for_cuda)?;
+    legalize::module(&mut module, options, runner, &mut scratch)?;
 
     let context = Context { module: &module, names: Names::new(&module), sm };
     let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
-    let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
-    let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
-    text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
-    function::write_prototypes(&context, &mut text);
-    let mut errors = globals::write(&context, &mut text, &scratch);
-    pin_recursive_functions(&context, &mut text, &scratch);
-    for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
-        scratch.reset();
-        errors.extend(function::write(&context, func, &mut text, &scratch).err());
-    }
-    errors.into_result()?;
-    Ok(Artifact::new(text.into_bytes(), reflection))
+    let mut code = Code::default();
+    runner.try_run(Pass::WritePtx, &mut code, |code| write(&context, &mut scratch).map(|text| code.0 = text))?;
+    Ok(Artifact::new(code.0, reflection))
 }
 
 /// PTX has no tail calls, so a cycle of them would overflow the stack.
-fn remove_tail_cycles(module: &mut Module, scratch: &Bump) {
-    calls::expose_indirect_tail_calls(module);
-    calls::loop_tail_calls(module, scratch);
+fn remove_tail_cycles(module: &mut Module, runner: &mut Runner, scratch: &Bump) -> Result<(), Diagnostics> {
+    runner.run(Pass::ExposeTailCalls, module, calls::expose_indirect_tail_calls)?;
+    runner.run(Pass::LoopTailCalls, module, |module| calls::loop_tail_calls(module, scratch))
+}
+
+fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> {
+    let Context { module, sm, .. } = *context;
+    let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
+    let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
+    text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
+    function::write_prototypes(context, &mut text);
+    let mut errors = globals::write(context, &mut text, scratch);
+    pin_recursive_functions(context, &mut text, scratch);
+    for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
+        scratch.reset();
+        errors.extend(function::write(context, func, &mut text, scratch).err());
+    }
+    errors.into_result().map(|()| text.into_bytes())
 }
 
 /// ptxas 12 and 13, and the driver with them, crash when they find that the only call into a cycle of internal
@@ -76,9 +83,9 @@ fn pin_recursive_functions(context: &Context, text: &mut Text, scratch: &Bump) {
 }
 
 /// Does all that comes before text is written, so that tests can interpret the result with no GPU.
-pub fn legalize_for_ptx(module: &mut Module, options: &TargetOptions) {
-    remove_tail_cycles(module, &Bump::new());
-    legalize::for_interpreter(module, options);
+pub fn legalize_for_ptx(module: &mut Module, options: &TargetOptions) -> Result<(), Diagnostics> {
+    remove_tail_cycles(module, &mut Runner::default(), &Bump::new())?;
+    legalize::for_interpreter(module, options)
 }
 
 /// The oldest version of PTX that knows the architecture and all that is written here, so that old drivers load it.

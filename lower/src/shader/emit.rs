@@ -1,5 +1,6 @@
 //! The last steps for shaders: uniformity, structure, and the target's emitter.
 
+use super::kernel::Kernel;
 use super::limits;
 use super::program::Shader;
 use super::structure::{self, Regions, Stmt};
@@ -9,6 +10,7 @@ use crate::reflection::{KernelInfo, Setting};
 use crate::{Artifact, Reflection, Target, TargetOptions};
 use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_passes::runner::{Code, Pass, Runner};
 
 /// What the words that threads exchange values through count for: WebGPU rounds each variable up to this.
 const EXCHANGE_BYTES: u32 = 16;
@@ -29,53 +31,66 @@ pub trait Emitter {
     fn finish(self, reflection: &mut Reflection) -> Result<Vec<u8>, Diagnostic>;
 }
 
-/// Takes a linked and optimised module all the way to `emitter`'s target.
+/// Takes a linked and optimised module all the way to `emitter`'s target. `writer` is the pass that finishes the code.
 pub fn compile(
     mut module: Module,
     options: &TargetOptions,
     mut emitter: impl Emitter,
+    writer: Pass,
+    runner: &mut Runner,
 ) -> Result<Artifact, Diagnostics> {
     let mut reflection = Reflection::new(options.target);
-    let shaders = super::prepare(&mut module, options, &mut reflection)?;
+    let shaders = super::prepare(&mut module, options, &mut reflection, runner)?;
     agree_on_defaults(&mut reflection.kernels);
     let mut errors = Diagnostics::default();
     let mut scratch = scratch::for_passes();
     for (mut shader, info) in shaders.into_iter().zip(&mut reflection.kernels) {
         scratch.reset();
-        match structure_shader(&module, &mut shader, info, options, &scratch) {
-            Ok(kernel) => emitter.add_kernel(&kernel, info, &scratch),
-            Err(error) => errors.push(error),
-        }
+        let k = &mut Kernel::new(&mut module, &mut shader, info);
+        let translated = structure_kernel(k, options, runner, &scratch).and_then(|usage| {
+            runner.run(Pass::Translate, k, |k| {
+                emitter.add_kernel(&Structured { shader: k.shader, stmts: k.stmts, usage }, k.info, &scratch);
+            })
+        });
+        errors.extend(translated.err().into_iter().flatten());
     }
     errors.into_result()?;
-    Ok(Artifact::new(emitter.finish(&mut reflection)?, reflection))
+    let mut code = Code::default();
+    runner.try_run(writer, &mut code, |code| emitter.finish(&mut reflection).map(|bytes| code.0 = bytes))?;
+    Ok(Artifact::new(code.0, reflection))
 }
 
-fn structure_shader<'a>(
-    module: &Module,
-    shader: &'a mut Shader,
-    info: &mut KernelInfo,
+/// Gives a kernel its statements, and returns how they use memory.
+fn structure_kernel<'a>(
+    k: &mut Kernel<'a>,
     options: &TargetOptions,
+    runner: &mut Runner,
     scratch: &'a Bump,
-) -> Result<Structured<'a>, Diagnostic> {
-    let (must_prove, roots_before) = (options.target == Target::Wgsl, shader.roots.len());
-    let widened = if must_prove { widen_subgroup_barriers(&mut shader.body) } else { None };
-    let usage = Usage::new(shader, scratch);
-    structure::give_loops_exits(&mut shader.body, scratch);
+) -> Result<Usage<'a>, Diagnostics> {
+    let (must_prove, roots_before) = (options.target == Target::Wgsl, k.shader.roots.len());
+    let (mut widened, mut regions) = (None, Regions::none(scratch));
+    if must_prove {
+        widened = runner.run(Pass::WidenBarriers, k, |k| widen_subgroup_barriers(&mut k.shader.body))?;
+    }
+    let usage = Usage::new(k.shader, scratch);
+    runner.run(Pass::LoopExits, k, |k| structure::give_loops_exits(&mut k.shader.body, scratch))?;
     if usage.has_convergent {
-        structure::separate_latches(&mut shader.body, scratch);
+        runner.run(Pass::SeparateLatches, k, |k| structure::separate_latches(&mut k.shader.body, scratch))?;
     }
-    let regions = match usage.has_barrier {
-        true => make_barriers_uniform(module, shader, must_prove, widened, scratch)?,
-        false => Regions::none(scratch),
-    };
-    if shader.roots.len() > roots_before {
-        info.shared_bytes = info.shared_bytes.saturating_add(EXCHANGE_BYTES);
+    if usage.has_barrier {
+        runner.try_run(Pass::UniformBarriers, k, |k| {
+            make_barriers_uniform(k.module, k.shader, must_prove, widened, scratch).map(|found| regions = found)
+        })?;
+    }
+    if k.shader.roots.len() > roots_before {
+        k.info.shared_bytes = k.info.shared_bytes.saturating_add(EXCHANGE_BYTES);
         let reason = || format!("{EXCHANGE_BYTES} of these bytes keep its threads together at barriers");
-        limits::check(module, shader, info, options).map_err(|error| error.note(reason(), None))?;
+        runner.try_run(Pass::CheckLimits, k, |k| {
+            limits::check(k.module, k.shader, k.info, options).map_err(|error| error.note(reason(), None))
+        })?;
     }
-    let stmts = structure::structure(&mut shader.body, &regions, scratch);
-    Ok(Structured { shader, stmts, usage })
+    runner.run(Pass::Structure, k, |k| k.stmts = structure::structure(&mut k.shader.body, &regions, scratch))?;
+    Ok(usage)
 }
 
 /// A module has one constant for each open setting, so its default must suit every kernel: the smallest workgroup,

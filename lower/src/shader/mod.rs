@@ -4,6 +4,7 @@ mod abi;
 pub mod emit;
 mod expand;
 mod halves;
+mod kernel;
 mod limits;
 mod numbers;
 mod pointers;
@@ -14,107 +15,125 @@ mod uniformity;
 pub mod usage;
 
 use crate::messages::ShaderMessages;
-use crate::reflection::KernelInfo;
 use crate::{Reflection, Target, TargetOptions, calls, common};
+use kernel::Kernel;
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Body, Diagnostics, FuncId, Module};
+use warpline_ir::{Diagnostics, Module};
 use warpline_passes::opt::{self, OptLevel};
+use warpline_passes::runner::{FunctionUnit, Pass, Runner};
+
+/// What the kernels of a module share while they are prepared.
+struct Shared {
+    state: abi::StateLayout,
+    messages: ShaderMessages,
+    /// What is left of [`calls::MAX_GROWTH_IN_ALL`].
+    room: u64,
+}
 
 /// Turns each kernel into a shader, and adds its description to the reflection in the same order.
 pub fn prepare(
     module: &mut Module,
     options: &TargetOptions,
     reflection: &mut Reflection,
+    runner: &mut Runner,
 ) -> Result<Vec<Shader>, Diagnostics> {
     let mut scratch = scratch::for_passes();
     // No global has a symbol: a host reaches them through a state binding.
     reflection.globals = crate::describe::globals(module, |_| None);
-    calls::devirtualize(module);
-    calls::loop_tail_calls(module, &scratch);
+    runner.run(Pass::Devirtualize, module, calls::devirtualize)?;
+    runner.run(Pass::LoopTailCalls, module, |module| calls::loop_tail_calls(module, &scratch))?;
 
-    let mut state = abi::StateLayout::default();
-    let mut messages = ShaderMessages::new(module, options)?;
+    let messages = ShaderMessages::new(module, options)?;
+    let mut shared = Shared { state: Default::default(), messages, room: calls::MAX_GROWTH_IN_ALL };
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
-    let mut room = calls::MAX_GROWTH_IN_ALL;
-    for kernel in Vec::from_iter(module.kernels()) {
+    for func in Vec::from_iter(module.kernels()) {
         scratch.reset();
-        let (options, values_before) = (&*abi::options_for(&module[kernel], options), module[kernel].body.num_values());
-        let info = abi::describe_kernel(module, kernel, options);
-        let mut body = match calls::flatten(module, kernel, options, &mut room, &scratch) {
-            Ok(body) => body,
-            Err(more) if room == 0 => return Err(errors.into_iter().chain(more).collect()),
-            Err(more) => {
-                errors.extend(more);
-                continue;
-            }
-        };
-        if body.num_values() != values_before {
-            opt::optimize_body(module, kernel, &mut body, if options.optimize { OptLevel::O2 } else { OptLevel::O0 });
-        }
-        match prepare_kernel(module, (kernel, body), info, options, &mut state, &mut messages, &scratch) {
-            Ok((shader, info)) => {
+        let options = &*abi::options_for(&module[func], options);
+        let mut info = abi::describe_kernel(module, func, options);
+        let mut shader = Shader { func, body: std::mem::take(&mut module[func].body), roots: Default::default() };
+        match prepare_kernel(&mut Kernel::new(module, &mut shader, &mut info), options, &mut shared, runner, &scratch) {
+            Ok(()) => {
                 shaders.push(shader);
                 reflection.kernels.push(info);
             }
+            Err(more) if shared.room == 0 => return Err(errors.into_iter().chain(more).collect()),
             Err(more) => errors.extend(more),
         }
     }
     errors.extend(abi::check_overrides(&reflection.kernels).err());
-    reflection.messages = messages.finish();
+    reflection.messages = shared.messages.finish();
     reflection.requires = limits::requirements(&shaders);
     errors.into_result().map(|()| shaders)
 }
 
 fn prepare_kernel(
-    module: &mut Module,
-    (func, mut body): (FuncId, Body),
-    mut info: KernelInfo,
+    k: &mut Kernel,
     options: &TargetOptions,
-    state: &mut abi::StateLayout,
-    messages: &mut ShaderMessages,
+    Shared { state, messages, room }: &mut Shared,
+    runner: &mut Runner,
     scratch: &Bump,
-) -> Result<(Shader, KernelInfo), Diagnostics> {
-    let cfg = Cfg::new(&body, scratch);
-    remove_unreachable_blocks(&mut body, &cfg);
-    expand::check(module, (func, &body), options, &mut info)?;
-    pointers::guard_host_pointers(module, func, &mut body, options.profile.bounds_checks, scratch);
-    let can_trap = traps::lower_messages(module, func, &mut body, messages, scratch)?;
+) -> Result<(), Diagnostics> {
+    let (func, profile, values_before) = (k.shader.func, &options.profile, k.shader.body.num_values());
+    let mut lower_messages =
+        |k: &mut Kernel| traps::lower_messages(k.module, func, &mut k.shader.body, messages, scratch);
+    let tidy = |k: &mut Kernel| opt::tidy(k.module, &mut k.shader.body, scratch);
 
-    expand::initialize_private_globals(module, &mut body);
-    common::expand_bulk_memory(&mut body, 16);
-    expand::run(&mut body, options, &info, scratch);
+    // One body, with only the operations that shaders have.
+    runner
+        .try_run(Pass::Flatten, k, |k| calls::flatten(k.module, (func, &mut k.shader.body), options, room, scratch))?;
+    if k.shader.body.num_values() != values_before {
+        let level = if options.optimize { OptLevel::O2 } else { OptLevel::O0 };
+        opt::optimize_body(FunctionUnit { module: k.module, func, body: &mut k.shader.body }, level, runner)?;
+    }
+    let cfg = Cfg::new(&k.shader.body, scratch);
+    remove_unreachable_blocks(&mut k.shader.body, &cfg);
+    runner.try_run(Pass::CheckOperations, k, |k| expand::check(k.module, (func, &k.shader.body), options, k.info))?;
+    runner.run(Pass::GuardHostPointers, k, |k| {
+        pointers::guard_host_pointers(k.module, func, &mut k.shader.body, profile.bounds_checks, scratch);
+    })?;
+    let can_trap = runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
+    runner.run(Pass::InitializePrivate, k, |k| expand::initialize_private_globals(k.module, &mut k.shader.body))?;
+    runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;
+    runner.run(Pass::ExpandOperations, k, |k| expand::run(&mut k.shader.body, options, k.info, scratch))?;
     if options.optimize {
         let starts_binding = |param| !options.shared_bindings.iter().any(|group| group.contains(&param));
-        common::vectorize(module, &module[func], &mut body, 1, &starts_binding, scratch);
-        expand::pack_narrow_vectors(&mut body, &options.profile);
+        runner.run(Pass::Vectorize, k, |k| {
+            common::vectorize(k.module, &k.module[func], &mut k.shader.body, 1, &starts_binding, scratch);
+        })?;
+        runner.run(Pass::PackVectors, k, |k| expand::pack_narrow_vectors(&mut k.shader.body, profile))?;
     }
-    let parameters = abi::Parameters::lower(&module[func], &mut body, scratch);
 
-    let mut shader = Shader { func, body, roots: Default::default() };
-    let mut resolve = |module: &Module, shader: &mut Shader, is_guarded: bool| {
-        let clamp = (options.profile.bounds_checks || can_trap || is_guarded) && options.target != Target::Wgsl;
-        let resolver = pointers::Resolver { module, options, words: &parameters.words, clamp, is_guarded, scratch };
-        resolver.run(shader, &mut info, state)
+    // No parameters and no pointers.
+    let parameters = runner
+        .run(Pass::LowerParameters, k, |k| abi::Parameters::lower(&k.module[func], &mut k.shader.body, scratch))?;
+    let mut resolve = |k: &mut Kernel, is_guarded: bool| {
+        let clamp = (profile.bounds_checks || can_trap || is_guarded) && options.target != Target::Wgsl;
+        let (module, words) = (&*k.module, &parameters.words);
+        pointers::Resolver { module, options, words, clamp, is_guarded, scratch }.run(k.shader, k.info, state)
     };
-    let strays = resolve(module, &mut shader, false)?;
-    if !strays.is_empty() {
-        pointers::guard_strays(module, func, &mut shader.body, &strays);
-        traps::lower_messages(module, func, &mut shader.body, messages, scratch)?;
-        resolve(module, &mut shader, true)?;
+    let foreign = runner.try_run(Pass::ResolvePointers, k, |k| resolve(k, false))?;
+    if !foreign.is_empty() {
+        runner.run(Pass::GuardForeignPointers, k, |k| {
+            pointers::guard_strays(k.module, func, &mut k.shader.body, &foreign);
+        })?;
+        runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
+        runner.try_run(Pass::ResolvePointers, k, |k| resolve(k, true))?;
     }
-    abi::keep_declared(&module[func], &parameters, &mut shader, &mut info, options.target);
-    opt::tidy(module, &mut shader.body, scratch);
-    if numbers::legalize(module, &mut shader, options, scratch)? {
-        opt::tidy(module, &mut shader.body, scratch);
-    }
+    runner.run(Pass::KeepDeclared, k, |k| {
+        abi::keep_declared(&k.module[func], &parameters, k.shader, k.info, options.target);
+    })?;
+    runner.run(Pass::Tidy, k, tidy)?;
 
-    if options.target == Target::Wgsl {
-        expand::drop_idle_fences(module, &mut shader, scratch)?;
+    // Only what this device has.
+    if runner.try_run(Pass::LegalizeNumbers, k, |k| numbers::legalize(k.module, k.shader, options, scratch))? {
+        runner.run(Pass::Tidy, k, tidy)?;
     }
-    pointers::clamp_constant_indexes(&mut shader);
-    abi::lay_out_uniforms(&parameters, &mut shader, &mut info, scratch);
-    limits::check(module, &shader, &info, options)?;
-    Ok((shader, info))
+    if options.target == Target::Wgsl {
+        runner.try_run(Pass::DropFences, k, |k| expand::drop_idle_fences(k.module, k.shader, scratch))?;
+    }
+    runner.run(Pass::ClampIndexes, k, |k| pointers::clamp_constant_indexes(k.shader))?;
+    runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&parameters, k.shader, k.info, scratch))?;
+    runner.try_run(Pass::CheckLimits, k, |k| limits::check(k.module, k.shader, k.info, options))
 }

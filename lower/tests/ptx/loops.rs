@@ -59,7 +59,8 @@ impl Counted {
             let (mut options, mut launch) = (gpu.target_options(), Launch::new("k", [1; 3], [rows.len() as u32, 1, 1]));
             options.optimize = optimize;
             launch.push_buffer(bytes(0).collect());
-            gpu.launch(&lower(samples::parse(&self.source()), &options).unwrap(), &mut launch).unwrap();
+            gpu.launch(&lower(samples::parse(&self.source()), &options, &mut Default::default()).unwrap(), &mut launch)
+                .unwrap();
             assert!(bytes(1).eq(launch.buffers[0].iter().copied()), "optimised: {optimize}\n{}", self.source());
         }
     }
@@ -101,7 +102,7 @@ fn the_assembler_may_unroll_only_loops_that_it_counts_rightly() {
         );
         let mut options = TargetOptions::new(Target::Ptx);
         options.optimize = false;
-        let artifact = lower(samples::parse(&source), &options).unwrap();
+        let artifact = lower(samples::parse(&source), &options, &mut Default::default()).unwrap();
         assert_eq!(artifact.text().unwrap().contains("nounroll"), is_at_risk, "{source}");
     }
     let by_switch = "kernel @k(%out: ptr, %a: i32) {\n  jump round(%a)\nround(%i: i32):\n  store volatile %out, %i\n  \

@@ -13,7 +13,7 @@ use warpline_run::{Gpu, GpuKind, interpret};
 fn compile(module: &Module, sm: u32) -> Result<Artifact, Diagnostics> {
     let mut options = TargetOptions::new(Target::Ptx);
     options.profile.sm = sm;
-    lower(module.clone(), &options)
+    lower(module.clone(), &options, &mut Default::default())
 }
 
 fn compile_text(source: &str) -> Result<Artifact, Diagnostics> {

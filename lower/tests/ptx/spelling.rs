@@ -13,7 +13,7 @@ const MAX_INSTRUCTIONS: usize = 8;
 fn text_of(module: &Module) -> String {
     let mut options = TargetOptions::new(Target::Ptx);
     (options.profile.sm, options.optimize) = (90, false);
-    lower(module.clone(), &options).unwrap().text().unwrap().into()
+    lower(module.clone(), &options, &mut Default::default()).unwrap().text().unwrap().into()
 }
 
 fn assert_unchanged(file: &str, text: &str) {

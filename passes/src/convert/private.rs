@@ -3,6 +3,7 @@
 use super::threading;
 use crate::link;
 use crate::opt::{self, OptLevel};
+use crate::runner::{FunctionUnit, Runner};
 use warpline_ir::analysis::for_each_reference;
 use warpline_ir::{
     Body, Builder, Diagnostic, Diagnostics, Function, Global, GlobalId, Imm, Init, Layout, Linkage, Mem, Module, Op,
@@ -42,8 +43,8 @@ fn move_to_slots(module: &mut Module, privates: Vec<GlobalId>, level: OptLevel) 
                 privates.iter().zip(&images).for_each(|(&global, &image)| initialize(module, &mut b, global, image));
             }
             replace_addresses(body, &offsets, base);
-            opt::optimize_body(module, func, body, level);
-        });
+            opt::optimize_body(FunctionUnit { module, func, body }, level, &mut Runner::default())
+        })?;
     }
     let is_image = |global: GlobalId| images.iter().flatten().next().is_some_and(|&first| global >= first);
     link::drop_unreachable(module, |_, symbol| {

@@ -101,7 +101,7 @@ impl Frames<'_> {
 
     /// Elides the frames whose address goes nowhere, and replaces the markers of those that are decided. At the last
     /// chance, the rest are allocated. Returns whether any changed.
-    pub fn settle(&mut self, body: &mut Body, haste: Haste, scratch: &Bump) -> bool {
+    pub fn decide(&mut self, body: &mut Body, haste: Haste, scratch: &Bump) -> bool {
         let is_last_chance = haste == Haste::LastChance;
         let mut any = false;
         let begins = begins(body, scratch);

@@ -8,13 +8,14 @@ mod fold;
 mod forward;
 mod hoist;
 mod inline;
+mod inliner;
 mod origins;
 mod promote;
-mod recipes;
 mod rehearse;
 mod replicate;
 mod scalarize;
 mod schedule;
+mod sequences;
 mod simplify;
 mod spaces;
 mod strides;
@@ -29,9 +30,10 @@ pub use replicate::variable_for;
 pub(crate) use spaces::is_address;
 
 use crate::coro::Coroutine;
+use crate::runner::{FunctionUnit, Pass, Runner};
 use flow::Flow;
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Body, Diagnostic, Diagnostics, Flags, FuncId, Module, Shape};
+use warpline_ir::{Body, Diagnostics, Flags, Module, Shape};
 
 /// How hard the optimiser works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -54,9 +56,6 @@ pub enum LoopCopies {
     Sparing,
 }
 
-/// Is shown a function after each pass, with the pass's name. The module lacks that function's body meanwhile.
-pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Module, FuncId, &Body);
-
 /// What the optimiser may do.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -66,28 +65,19 @@ pub struct Settings {
     pub copies: LoopCopies,
     /// Whether every float operation gets every fast-math flag.
     pub fast_math: bool,
-    /// Whether to explain its decisions.
-    pub remarks: bool,
 }
 
-/// What the optimiser has to tell.
-#[derive(Debug, Default)]
-pub struct Report {
-    /// Its decisions, if the settings ask for them.
-    pub remarks: Vec<Diagnostic>,
-    /// The coroutines, as they were split.
-    pub coroutines: Vec<Coroutine>,
-}
-
-/// Optimises a linked module, callees first, and splits its coroutines. No vector is left in it but in the
-/// signatures of kernels. Functions that nothing uses any more stay, for the linker to drop.
-pub fn optimize(module: &mut Module, settings: &Settings, observer: Option<Observer>) -> Result<Report, Diagnostics> {
+/// Optimises a linked module, callees first, and returns its coroutines as they were split. No vector is left in it but
+/// in the signatures of kernels. Functions that nothing uses any more stay, for the linker to drop.
+pub fn optimize(module: &mut Module, settings: &Settings, runner: &mut Runner) -> Result<Vec<Coroutine>, Diagnostics> {
     let mut scratch = scratch::for_passes();
-    scalarize::scalarize(module, &mut scratch);
+    runner.run(Pass::Scalarize, module, |module| scalarize::scalarize(module, &mut scratch))?;
     if settings.fast_math {
-        module.functions_mut().for_each(|(_, function)| allow_fast_math(&mut function.body));
+        runner.run(Pass::FastMath, module, |module| {
+            module.functions_mut().for_each(|(_, function)| allow_fast_math(&mut function.body));
+        })?;
     }
-    schedule::optimize_module(module, settings, observer, &mut scratch)
+    schedule::optimize_module(module, settings, runner, &mut scratch)
 }
 
 fn allow_fast_math(body: &mut Body) {
@@ -98,44 +88,48 @@ fn allow_fast_math(body: &mut Body) {
     }
 }
 
-/// Optimises one body again, after a back end has inlined into it: promotes slots, folds and cleans up.
-pub fn optimize_body(module: &Module, func: FuncId, body: &mut Body, level: OptLevel) {
+/// Optimises one body again, after a later step has changed much of it: promotes slots, folds and cleans up.
+pub fn optimize_body(function: FunctionUnit, level: OptLevel, runner: &mut Runner) -> Result<(), Diagnostics> {
     let mut scratch = scratch::for_passes();
-    body.resolve_aliases();
-    let effort = work::Effort { level, copies: LoopCopies::Sparing, sharers: module.functions().len() };
-    let mut work = work::Work::new((module, func, body), effort, None, &mut scratch);
-    work.settle();
-    work.compact();
+    function.body.resolve_aliases();
+    let effort = work::Effort { level, copies: LoopCopies::Sparing, sharers: function.module.functions().len() };
+    let mut work = work::Work::new(function, effort, runner, &mut scratch);
+    work.simplify_to_fixed_point()?;
+    work.compact()
 }
 
 /// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
 /// compiler does not do it, and makes the code harder to read. It resets `scratch`.
-pub fn unroll_partially(module: &Module, body: &mut Body, scratch: &mut Bump) {
+pub fn unroll_partially(f: &mut FunctionUnit, runner: &mut Runner, scratch: &mut Bump) -> Result<(), Diagnostics> {
     scratch.reset();
-    let mut flow = Flow::new(body, scratch);
-    let mut loops = flow.loops(body, scratch);
-    let has_new_pointers = strides::walk_with_pointers(body, &flow, &loops, scratch);
+    let mut flow = Flow::new(f.body, scratch);
+    let mut loops = flow.loops(f.body, scratch);
+    let has_new_pointers =
+        runner.run(Pass::WalkPointers, f, |f| strides::walk_with_pointers(f.body, &flow, &loops, scratch))?;
     if has_new_pointers {
-        flow = Flow::new(body, scratch);
-        loops = flow.loops(body, scratch);
+        flow = Flow::new(f.body, scratch);
+        loops = flow.loops(f.body, scratch);
     }
-    if unroll_partially::unroll_counted_loops(module, body, &flow, &loops, scratch) || has_new_pointers {
+    let has_unrolled = runner.run(Pass::UnrollPartially, f, |f| {
+        unroll_partially::unroll_counted_loops(f.module, f.body, &flow, &loops, scratch)
+    })?;
+    if has_unrolled || has_new_pointers {
         scratch.reset();
-        let flow = Flow::new(body, scratch);
-        let done = simplify::simplify(module, body, &flow, fold::Rules::All, scratch);
-        let flow = if done.branches { Flow::new(body, scratch) } else { flow };
-        dead_code::remove_dead_code(body, &flow.cfg, scratch);
+        let mut flow = Flow::new(f.body, scratch);
+        runner
+            .run(Pass::Simplify, f, |f| simplify::simplify(f.module, f.body, &mut flow, fold::Rules::All, scratch))?;
+        runner.run(Pass::DeadCode, f, |f| dead_code::remove_dead_code(f.body, &flow.cfg, scratch))?;
     }
     scratch.reset();
+    Ok(())
 }
 
 /// Folds, numbers values and removes dead code. It never copies a block, and brings in no new type, nor any opcode
 /// beyond plain integer arithmetic, so a legal body stays legal.
 pub fn tidy(module: &Module, body: &mut Body, scratch: &Bump) {
     body.resolve_aliases();
-    let flow = Flow::new(body, scratch);
-    let done = simplify::simplify(module, body, &flow, fold::Rules::KeepLegal, scratch);
-    let flow = if done.branches { Flow::new(body, scratch) } else { flow };
+    let mut flow = Flow::new(body, scratch);
+    simplify::simplify(module, body, &mut flow, fold::Rules::KeepLegal, scratch);
     dead_code::remove_dead_code(body, &flow.cfg, scratch);
     clean_cfg::clean_cfg(body, &flow.cfg, clean_cfg::Selects::Avoid, scratch);
 }

@@ -15,8 +15,15 @@ pub(crate) struct Simplified {
     pub calls: bool,
 }
 
-/// Simplifies a body that has no aliases.
-pub(crate) fn simplify(module: &Module, body: &mut Body, flow: &Flow, rules: Rules, scratch: &Bump) -> Simplified {
+/// Simplifies a body that has no aliases. If it folds a branch, it removes the blocks that are left unreachable and
+/// brings `flow` up to date.
+pub(crate) fn simplify<'a>(
+    module: &Module,
+    body: &mut Body,
+    flow: &mut Flow<'a>,
+    rules: Rules,
+    scratch: &'a Bump,
+) -> Simplified {
     let mut done = Simplified { values: replace_cyclic_params(body, flow, scratch), ..Simplified::default() };
     let mut walk = Walk {
         flow,
@@ -46,6 +53,9 @@ pub(crate) fn simplify(module: &Module, body: &mut Body, flow: &Flow, rules: Rul
     }
     // Each use was visited after its definition.
     body.assume_aliases_resolved();
+    if done.branches {
+        *flow = Flow::new(body, scratch);
+    }
     done
 }
 

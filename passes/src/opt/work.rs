@@ -12,12 +12,13 @@ use super::simplify::simplify;
 use super::spaces::infer_spaces;
 use super::thread::{Headers, thread_jumps};
 use super::unroll::unroll_loops;
-use super::{LoopCopies, Observer, OptLevel};
+use super::{LoopCopies, OptLevel};
+use crate::runner::{FunctionUnit, Pass, Runner};
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, FuncId, Module, Op};
+use warpline_ir::{Diagnostics, Op};
 
-/// Each round takes linear time, so this bounds the whole. Real code settles in a few.
+/// Each round takes linear time, so this bounds the whole. Real code reaches its fixed point in a few.
 const MAX_ROUNDS: u32 = 48;
 /// Each round sees through one more pointer that was kept in memory.
 const MAX_FORWARDING_ROUNDS: u32 = 3;
@@ -37,16 +38,14 @@ pub(crate) struct Effort {
 }
 
 /// The optimisation of one function.
-pub(crate) struct Work<'a, 'o> {
-    pub module: &'a Module,
-    pub func: FuncId,
-    pub body: &'a mut Body,
+pub(crate) struct Work<'a, 'r> {
+    pub function: FunctionUnit<'a>,
+    pub runner: &'a mut Runner<'r>,
     pub scratch: &'a mut Bump,
     pub level: OptLevel,
     copies: LoopCopies,
     pub rules: Rules,
     pub untyped: Untyped,
-    observer: Option<&'a mut Observer<'o>>,
     budget: usize,
     /// Whether an indirect call has become direct since the inliner last looked.
     pub has_new_calls: bool,
@@ -54,176 +53,169 @@ pub(crate) struct Work<'a, 'o> {
     pub had_new_calls: bool,
 }
 
-/// Shows the body to the observer, if there is one. A macro, so that it borrows only the fields it needs.
-macro_rules! show {
-    ($work:ident, $pass:literal) => {
-        if let Some(observer) = &mut $work.observer {
-            observer($pass, $work.module, $work.func, $work.body);
-        }
-    };
-}
-
-impl<'a, 'o> Work<'a, 'o> {
-    pub fn new(
-        (module, func, body): (&'a Module, FuncId, &'a mut Body),
-        Effort { level, copies, sharers }: Effort,
-        observer: Option<&'a mut Observer<'o>>,
-        scratch: &'a mut Bump,
-    ) -> Self {
-        let size = body.num_values();
-        let budget = GROWTH.min(SHARED_GROWTH / sharers.max(1) + OWN_GROWTH * size) + size;
-        let (rules, untyped) = (Rules::All, Untyped::Cut);
+impl<'a, 'r> Work<'a, 'r> {
+    pub fn new(function: FunctionUnit<'a>, effort: Effort, runner: &'a mut Runner<'r>, scratch: &'a mut Bump) -> Self {
+        let size = function.body.num_values();
         Self {
-            module,
-            func,
-            body,
+            function,
+            runner,
             scratch,
-            level,
-            copies,
-            rules,
-            untyped,
-            observer,
-            budget,
+            level: effort.level,
+            copies: effort.copies,
+            rules: Rules::All,
+            untyped: Untyped::Cut,
+            budget: GROWTH.min(SHARED_GROWTH / effort.sharers.max(1) + OWN_GROWTH * size) + size,
             has_new_calls: false,
             had_new_calls: false,
         }
     }
 
-    pub fn show(&mut self, pass: &'static str) {
-        if let Some(observer) = &mut self.observer {
-            observer(pass, self.module, self.func, self.body);
-        }
+    /// Runs a pass that shares no analysis with another, with all of the scratch memory.
+    pub fn run<R: Default>(
+        &mut self,
+        pass: Pass,
+        run: impl FnOnce(&mut FunctionUnit, &mut Bump) -> R,
+    ) -> Result<R, Diagnostics> {
+        self.scratch.reset();
+        self.runner.run(pass, &mut self.function, |f| run(f, self.scratch))
     }
 
     /// Promotes, folds, threads and unrolls until none of them finds more to do.
-    pub fn settle(&mut self) {
-        self.settle_with(Headers::Keep);
+    pub fn simplify_to_fixed_point(&mut self) -> Result<(), Diagnostics> {
+        self.fixed_point(Headers::Keep)
     }
 
-    fn settle_with(&mut self, headers: Headers) {
+    fn fixed_point(&mut self, headers: Headers) -> Result<(), Diagnostics> {
+        let Self { function: ref mut f, ref mut runner, ref mut budget, level, copies, rules, untyped, .. } = *self;
         let (mut has_slots, mut must_simplify) = (true, true);
-        // A coroutine's clean-up paths must be told apart at every level, to see where a frame is destroyed.
-        let threads = self.level == OptLevel::O2 || self.rules == Rules::UnsplitCoroutine;
         for _ in 0..MAX_ROUNDS {
             self.scratch.reset();
             let scratch = &*self.scratch;
-            let flow = Flow::new(self.body, scratch);
+            let mut flow = Flow::new(f.body, scratch);
             if has_slots {
-                let promoted = promote(self.body, &flow, self.untyped, scratch);
+                let promoted = runner.run(Pass::Promote, f, |f| {
+                    let promoted = promote(f.body, &flow, untyped, scratch);
+                    if !promoted.slots_remain {
+                        f.body.slots.clear();
+                    }
+                    promoted
+                })?;
                 has_slots = promoted.slots_remain;
-                if !has_slots {
-                    self.body.slots.clear();
-                }
-                if promoted.any {
-                    must_simplify = true;
-                    show!(self, "promote");
-                }
+                must_simplify |= promoted.any;
             }
             if must_simplify {
-                let done = simplify(self.module, self.body, &flow, self.rules, scratch);
+                let done = runner.run(Pass::Simplify, f, |f| simplify(f.module, f.body, &mut flow, rules, scratch))?;
                 self.has_new_calls |= done.calls;
-                let flow = if done.branches { Flow::new(self.body, scratch) } else { flow };
-                show!(self, "simplify");
-                remove_dead_code(self.body, &flow.cfg, scratch);
-                show!(self, "dead-code");
-                must_simplify = clean_cfg(self.body, &flow.cfg, Selects::Make, scratch) || done.branches;
-                show!(self, "clean-cfg");
-                if !has_slots && self.body.num_blocks() == 1 {
-                    return;
+                runner.run(Pass::DeadCode, f, |f| remove_dead_code(f.body, &flow.cfg, scratch))?;
+                let cleaned =
+                    runner.run(Pass::CleanCfg, f, |f| clean_cfg(f.body, &flow.cfg, Selects::Make, scratch))?;
+                must_simplify = cleaned || done.branches;
+                if !has_slots && f.body.num_blocks() == 1 {
+                    break;
                 }
-            } else if threads
-                && thread_jumps(self.module, self.body, &flow, (self.rules, headers), &mut self.budget, scratch)
-            {
-                must_simplify = true;
-                show!(self, "thread");
-            } else if self.level == OptLevel::O2
-                && unroll_loops(self.module, self.body, &flow, (self.rules, self.copies), &mut self.budget, scratch)
-            {
-                must_simplify = true;
-                show!(self, "unroll");
-            } else {
-                return;
+                continue;
+            }
+            // Blocks are copied only when all else is done. A coroutine's clean-up paths must be told apart at every
+            // level, to see where a frame is destroyed.
+            if level == OptLevel::O2 || rules == Rules::UnsplitCoroutine {
+                must_simplify = runner.run(Pass::Thread, f, |f| {
+                    thread_jumps(f.module, f.body, &flow, (rules, headers), budget, scratch)
+                })?;
+            }
+            if level == OptLevel::O2 && !must_simplify {
+                must_simplify = runner.run(Pass::Unroll, f, |f| {
+                    unroll_loops(f.module, f.body, &flow, (rules, copies), budget, scratch)
+                })?;
+            }
+            if !must_simplify {
+                break;
             }
         }
+        Ok(())
     }
 
-    /// Threads the dispatch at the head of a loop, as a resumed coroutine has, unless that tangles the control flow.
-    pub fn thread_state_machines(&mut self) {
+    /// Threads the dispatch at the head of a loop, as a resumed coroutine has, unless that makes a cycle irreducible.
+    pub fn thread_state_machines(&mut self) -> Result<(), Diagnostics> {
         if self.level == OptLevel::O0 {
-            return;
+            return Ok(());
         }
-        let untangled = (!self.is_irreducible()).then(|| self.body.clone());
-        self.settle_with(Headers::Thread);
-        if let Some(before) = untangled.filter(|_| self.is_irreducible()) {
-            *self.body = before;
+        let reducible = (!self.is_irreducible()).then(|| self.function.body.clone());
+        self.fixed_point(Headers::Thread)?;
+        if let Some(before) = reducible.filter(|_| self.is_irreducible()) {
+            *self.function.body = before;
         }
+        Ok(())
     }
 
     fn is_irreducible(&mut self) -> bool {
         self.scratch.reset();
-        Flow::new(self.body, self.scratch).loops(self.body, self.scratch).has_irreducible_cycle()
+        let body = &mut *self.function.body;
+        Flow::new(body, self.scratch).loops(body, self.scratch).has_irreducible_cycle()
     }
 
     /// Gives each pointer the type of its address space, where that is known.
-    fn infer_spaces(&mut self) {
-        self.scratch.reset();
-        let cfg = Cfg::new(self.body, self.scratch);
-        let had_casts = self.body.placed().any(|value| self.body[value].op == Op::SpaceCast);
-        if !infer_spaces(self.module, &self.module[self.func], self.body, &cfg, self.scratch) {
-            return;
+    fn infer_spaces(&mut self) -> Result<(), Diagnostics> {
+        let had_casts = self.function.body.placed().any(|value| self.function.body[value].op == Op::SpaceCast);
+        let has_new_casts = self.run(Pass::InferSpaces, |f, scratch| {
+            let cfg = Cfg::new(f.body, scratch);
+            infer_spaces(f.module, &f.module[f.func], f.body, &cfg, scratch)
+        })?;
+        if !(had_casts && has_new_casts) {
+            return Ok(());
         }
-        show!(self, "infer-spaces");
         // The new casts cancel the old ones.
-        if had_casts {
-            let flow = Flow::new(self.body, self.scratch);
-            let done = simplify(self.module, self.body, &flow, self.rules, self.scratch);
-            if done.branches || done.calls {
-                self.has_new_calls |= done.calls;
-                self.settle();
-            } else {
-                remove_dead_code(self.body, &flow.cfg, self.scratch);
-            }
+        let (f, runner, rules, scratch) = (&mut self.function, &mut *self.runner, self.rules, &*self.scratch);
+        let mut flow = Flow::new(f.body, scratch);
+        let done = runner.run(Pass::Simplify, f, |f| simplify(f.module, f.body, &mut flow, rules, scratch))?;
+        if done.branches || done.calls {
+            self.has_new_calls |= done.calls;
+            self.simplify_to_fixed_point()
+        } else {
+            runner.run(Pass::DeadCode, f, |f| remove_dead_code(f.body, &flow.cfg, scratch))
         }
     }
 
     /// Removes needless memory accesses from a function that will be emitted, then moves invariant work out of its
     /// loops. That comes last, as the preheaders that it leaves are in no pass's way then. So if `may_return_to_inline`
     /// and a call has become direct, it stops before that and returns false.
-    pub fn optimize_memory(&mut self, may_return_to_inline: bool) -> bool {
-        self.infer_spaces();
+    pub fn optimize_memory(&mut self, may_return_to_inline: bool) -> Result<bool, Diagnostics> {
+        self.infer_spaces()?;
         let (mut forwarding_rounds, mut may_guard) = (MAX_FORWARDING_ROUNDS, self.copies == LoopCopies::Eager);
         loop {
             self.scratch.reset();
-            let scratch = &*self.scratch;
-            let flow = Flow::new(self.body, scratch);
-            let loops = flow.loops(self.body, scratch);
-            let aliases = Aliases::new(self.module, &self.module[self.func], self.body, &flow.cfg, scratch);
-            if forwarding_rounds > 0 && forward_memory(self.body, &flow, &loops, &aliases, scratch) {
+            let (f, runner, scratch) = (&mut self.function, &mut *self.runner, &*self.scratch);
+            let flow = Flow::new(f.body, scratch);
+            let loops = flow.loops(f.body, scratch);
+            let aliases = Aliases::new(f.module, &f.module[f.func], f.body, &flow.cfg, scratch);
+            if forwarding_rounds > 0
+                && runner.run(Pass::Forward, f, |f| forward_memory(f.body, &flow, &loops, &aliases, scratch))?
+            {
                 forwarding_rounds -= 1;
-                show!(self, "forward");
             } else if may_return_to_inline && self.has_new_calls {
-                return false;
+                return Ok(false);
             } else if !flow.cfg.has_cycle() {
-                return true;
+                return Ok(true);
             } else {
-                let to_guard = hoist(self.module, self.body, (&flow, &loops, &aliases), may_guard, scratch);
-                show!(self, "hoist");
+                let to_guard = runner.run(Pass::Hoist, f, |f| {
+                    hoist(f.module, f.body, (&flow, &loops, &aliases), may_guard, scratch).into_bump_slice()
+                })?;
                 if to_guard.is_empty() {
-                    clean_cfg(self.body, &Cfg::new(self.body, scratch), Selects::Avoid, scratch);
-                    return true;
+                    let cfg = Cfg::new(f.body, scratch);
+                    runner.run(Pass::CleanCfg, f, |f| clean_cfg(f.body, &cfg, Selects::Avoid, scratch))?;
+                    return Ok(true);
                 }
-                guard_loops(self.module, self.body, to_guard.into_bump_slice(), scratch);
+                runner.run(Pass::GuardLoops, f, |f| guard_loops(f.module, f.body, to_guard, scratch))?;
                 (forwarding_rounds, may_guard) = (0, false);
-                show!(self, "guard-loops");
             }
-            self.settle();
+            self.simplify_to_fixed_point()?;
         }
     }
 
     /// Drops what was removed, so that the body is dense and quick to copy.
-    pub fn compact(&mut self) {
-        self.scratch.reset();
-        let order = Cfg::new(self.body, self.scratch).order();
-        self.body.compact(order, self.scratch);
+    pub fn compact(&mut self) -> Result<(), Diagnostics> {
+        self.run(Pass::Compact, |f, scratch| {
+            let order = Cfg::new(f.body, scratch).order();
+            f.body.compact(order, scratch);
+        })
     }
 }

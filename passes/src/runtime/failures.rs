@@ -5,9 +5,12 @@
 use super::constants::Constant;
 use super::{declarations, rust};
 use crate::opt::{self, OptLevel};
+use crate::runner::{FunctionUnit, Runner};
 use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Block, Body, Builder, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, SecondaryMap, Type, Value};
+use warpline_ir::{
+    Block, Body, Builder, Diagnostics, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, SecondaryMap, Type, Value,
+};
 
 /// A function that reports a failure and never returns.
 #[derive(Clone)]
@@ -80,11 +83,11 @@ pub fn inline_failure_wrappers(module: &mut Module) {
 
 /// Replaces every call of a failure handler. With a `level`, what only fed those calls is then optimised away.
 /// Returns whether there were any handlers.
-pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> bool {
-    find_handlers(module).map(|handlers| decode_calls(module, &handlers, level)).is_some()
+pub fn decode_failures(module: &mut Module, level: Option<OptLevel>) -> Result<bool, Diagnostics> {
+    find_handlers(module).map_or(Ok(false), |handlers| decode_calls(module, &handlers, level).map(|()| true))
 }
 
-fn decode_calls(module: &mut Module, handlers: &Handlers, level: Option<OptLevel>) {
+fn decode_calls(module: &mut Module, handlers: &Handlers, level: Option<OptLevel>) -> Result<(), Diagnostics> {
     let mut scratch = Bump::new();
     for func in module.functions().keys() {
         let mut body = std::mem::take(&mut module[func].body);
@@ -109,10 +112,13 @@ fn decode_calls(module: &mut Module, handlers: &Handlers, level: Option<OptLevel
             }
             let cfg = Cfg::new(&body, &scratch);
             remove_unreachable_blocks(&mut body, &cfg);
-            level.inspect(|&level| opt::optimize_body(module, func, &mut body, level));
+            if let Some(level) = level {
+                opt::optimize_body(FunctionUnit { module, func, body: &mut body }, level, &mut Runner::default())?;
+            }
         }
         module[func].body = body;
     }
+    Ok(())
 }
 
 /// The call is about to go, so its pointers need not be generic.

@@ -13,9 +13,10 @@ pub trait Emitter {
 }
 
 /// What [`lower`] did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lowered {
     /// Nothing.
+    #[default]
     Nothing,
     /// It only turned `raise` into `trap`.
     Traps,

@@ -1,6 +1,6 @@
 //! Printing slots, scopes, blocks and instructions.
 
-use super::Printer;
+use super::{Line, Printer};
 use crate::text::implied;
 use crate::text::literal::Constant;
 use crate::{Block, Body, Edge, Flags, Function, Imm, Inst, Layout, Loc, Mem, Op, Scope, Shape, Type, Unroll, Value};
@@ -64,10 +64,14 @@ impl<'a> Names<'a> {
         let shown = |&block: &Block| block == body.entry() || is_target[block] || body.first(block).is_some();
         for (number, block) in body.block_ids().filter(shown).enumerate() {
             self.blocks[block] = Some(number as u32);
-            let results = insts(body, block).flat_map(|value| body.results(value));
-            for value in own_params(body, block).iter().copied().chain(results) {
-                self.values[value] = self.next_number();
-            }
+            self.add_values(body, block);
+        }
+    }
+
+    fn add_values(&mut self, body: &Body, block: Block) {
+        let results = insts(body, block).flat_map(|value| body.results(value));
+        for value in own_params(body, block).iter().copied().chain(results) {
+            self.values[value] = self.next_number();
         }
     }
 }
@@ -93,6 +97,32 @@ pub fn print(printer: &mut Printer, function: &Function, body: &Body, mut names:
     body.block_ids().try_for_each(|block| printer.block(block))
 }
 
+pub fn print_outline(
+    printer: &mut Printer,
+    function: &Function,
+    body: &Body,
+    names: Names,
+    lines: &[(usize, Line)],
+) -> fmt::Result {
+    let mut printer = BodyPrinter { printer, function, body, names };
+    printer.tables()?;
+    for (depth, line) in lines {
+        let indent = "  ".repeat(*depth);
+        match line {
+            &Line::Code(block) => {
+                printer.names.add_values(body, block);
+                insts(body, block).try_for_each(|value| printer.write_str(&indent).and(printer.inst(value)))?;
+            }
+            Line::Words(words, operand) => {
+                write!(printer, "  {indent}{words}")?;
+                operand.iter().try_for_each(|&operand| printer.write_char(' ').and(printer.value(operand, None)))?;
+                printer.write_char('\n')?;
+            }
+        }
+    }
+    Ok(())
+}
+
 struct BodyPrinter<'a, 'm> {
     printer: &'a mut Printer<'m>,
     function: &'a Function,
@@ -110,6 +140,9 @@ impl BodyPrinter<'_, '_> {
     fn tables(&mut self) -> fmt::Result {
         for (slot, Layout { size, align }) in &self.body.slots {
             writeln!(self, "  slot ${} size({size}) align({align})", slot.index())?;
+        }
+        for (var, ty) in &self.body.vars {
+            writeln!(self, "  var({}): {ty}", var.index())?;
         }
         if !self.printer.locations {
             return Ok(());

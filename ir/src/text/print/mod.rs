@@ -5,8 +5,8 @@ mod body;
 use super::VERSION;
 use super::literal::{Constant, Quoted, is_numbered, is_plain_name};
 use crate::{
-    Binding, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override, Role,
-    Space, Str, Symbol, Type,
+    Binding, Block, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override,
+    Role, Space, Str, Symbol, Type, Value,
 };
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -24,7 +24,20 @@ pub fn print_without_locations(module: &Module) -> String {
 
 /// One function with `body` in place of its own, without source places.
 pub fn print_function(module: &Module, func: FuncId, body: &Body) -> String {
-    Printer::run(module, false, |printer| printer.function(&module[func], body))
+    Printer::run(module, false, |printer| printer.function(&module[func], body, None))
+}
+
+/// A line of a function whose blocks are nested in statements.
+pub enum Line {
+    /// A block's instructions.
+    Code(Block),
+    /// A statement's words, and its operand if it has one.
+    Words(String, Option<Value>),
+}
+
+/// As [`print_function`], but it prints these lines in place of the blocks, each indented by its depth.
+pub fn print_outline(module: &Module, func: FuncId, body: &Body, lines: &[(usize, Line)]) -> String {
+    Printer::run(module, false, |printer| printer.function(&module[func], body, Some(lines)))
 }
 
 struct Printer<'a> {
@@ -55,7 +68,7 @@ impl<'a> Printer<'a> {
         module.globals().values().try_for_each(|global| self.global(global))?;
         module.functions().values().try_for_each(|function| {
             self.out.push('\n');
-            self.function(function, &function.body)
+            self.function(function, &function.body, None)
         })
     }
 
@@ -153,7 +166,7 @@ impl<'a> Printer<'a> {
         self.out.write_char(']')
     }
 
-    fn function(&mut self, function: &Function, body: &Body) -> fmt::Result {
+    fn function(&mut self, function: &Function, body: &Body, outline: Option<&[(usize, Line)]>) -> fmt::Result {
         self.item_start(function.linkage, if function.kernel.is_some() { "kernel" } else { "func" }, function.name())?;
         let mut names = body::Names::new(body);
         let mut taken = FxHashSet::default();
@@ -179,7 +192,10 @@ impl<'a> Printer<'a> {
         self.origin(function.file, function.line)?;
         if !function.is_declaration() || !body.is_empty() {
             self.out.push_str(" {\n");
-            body::print(self, function, body, names)?;
+            match outline {
+                None => body::print(self, function, body, names),
+                Some(lines) => body::print_outline(self, function, body, names, lines),
+            }?;
             self.out.push('}');
         }
         self.out.write_char('\n')

@@ -15,64 +15,89 @@ mod subgroups;
 mod tests;
 
 use crate::{TargetOptions, calls, common};
+use counters::Risk;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Shape, Type, Unroll, Value};
+use warpline_ir::{Block, Body, Builder, Diagnostics, Function, Imm, Inst, Module, Op, Shape, Type, Unroll, Value};
 use warpline_passes::opt;
+use warpline_passes::runner::{FunctionUnit, Pass, Runner};
 
 /// The widest load or store, in bytes.
 const WIDEST_ACCESS: u32 = 16;
 
 /// Legalises every function.
-pub fn module(module: &mut Module, options: &TargetOptions, scratch: &mut Bump) {
+pub fn module(
+    module: &mut Module,
+    options: &TargetOptions,
+    runner: &mut Runner,
+    scratch: &mut Bump,
+) -> Result<(), Diagnostics> {
     let locality = atomics::Locality::new(module);
-    functions(module, options, locality, scratch);
+    functions(module, |f| function(f, options, locality, runner, scratch))
 }
 
 /// As [`module`], but it adds no inline PTX, so the interpreter can run the result.
-pub fn for_interpreter(module: &mut Module, options: &TargetOptions) {
-    functions(module, options, atomics::Locality::NEVER, &mut Bump::new());
+pub fn for_interpreter(module: &mut Module, options: &TargetOptions) -> Result<(), Diagnostics> {
+    let (runner, scratch) = (&mut Runner::default(), &mut Bump::new());
+    functions(module, |f| function(f, options, atomics::Locality::NEVER, runner, scratch))
 }
 
-fn functions(module: &mut Module, options: &TargetOptions, locality: atomics::Locality, scratch: &mut Bump) {
-    let sm = options.profile.sm;
+fn functions(
+    module: &mut Module,
+    mut legalize: impl FnMut(&mut FunctionUnit) -> Result<(), Diagnostics>,
+) -> Result<(), Diagnostics> {
     for func in module.functions().keys() {
-        if module[func].is_declaration() {
-            continue;
+        if !module[func].is_declaration() {
+            module.with_body(func, |module, body| legalize(&mut FunctionUnit { module, func, body }))?;
         }
-        scratch.reset();
-        module.with_body(func, |module, body| {
-            let function = &module[func];
-            let cfg = Cfg::new(body, scratch);
-            let mut at_risk = SmallVec::new();
-            if cfg.has_cycle() {
-                at_risk = counters::headers_at_risk(body, &cfg);
-                cycles::make_reducible(body, &cfg, scratch);
-            }
-            for &(header, _) in at_risk.iter().filter(|(_, risk)| *risk == counters::Risk::Step) {
-                body.set_unroll(header, Unroll::Never);
-            }
-            // Loops that copy memory come after, or a deep tangle's dispatcher would carry the counters of them all.
-            let blocks = body.num_blocks();
-            common::expand_bulk_memory(body, WIDEST_ACCESS);
-            if options.optimize && (cfg.has_cycle() || body.num_blocks() > blocks) {
-                opt::unroll_partially(module, body, scratch);
-            }
-            at_risk.into_iter().for_each(|(header, _)| body.set_unroll(header, Unroll::Never));
-            // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
-            if common::copy_by_value_params(function, body, scratch) {
-                common::expand_bulk_memory(body, WIDEST_ACCESS);
-            }
-            if options.optimize {
-                common::vectorize(module, function, body, 1, &|_| false, scratch);
-                division::bypass_long_divisions(body);
-            }
-            common::split_underaligned(body, alignment_needed);
-            atomics::expand(body, sm, locality);
-            rewrite_instructions(function, body, sm);
-        });
     }
+    Ok(())
+}
+
+fn function(
+    f: &mut FunctionUnit,
+    options: &TargetOptions,
+    locality: atomics::Locality,
+    runner: &mut Runner,
+    scratch: &mut Bump,
+) -> Result<(), Diagnostics> {
+    let (function, sm) = (&f.module[f.func], options.profile.sm);
+    let expand_bulk_memory = |f: &mut FunctionUnit| common::expand_bulk_memory(f.body, WIDEST_ACCESS);
+    scratch.reset();
+    let cfg = Cfg::new(f.body, scratch);
+    let mut at_risk = SmallVec::new();
+    if cfg.has_cycle() {
+        runner.run(Pass::LimitUnrolling, f, |f| {
+            at_risk = counters::headers_at_risk(f.body, &cfg);
+            forbid_unrolling(f.body, &at_risk, Risk::Step);
+        })?;
+        runner.run(Pass::MakeReducible, f, |f| cycles::make_reducible(f.body, &cfg, scratch))?;
+    }
+    // Loops that copy memory come after, or the header of a large irreducible cycle would carry all their counters.
+    let blocks = f.body.num_blocks();
+    runner.run(Pass::ExpandBulkMemory, f, expand_bulk_memory)?;
+    if options.optimize && (cfg.has_cycle() || f.body.num_blocks() > blocks) {
+        opt::unroll_partially(f, runner, scratch)?;
+    }
+    if !at_risk.is_empty() {
+        runner.run(Pass::LimitUnrolling, f, |f| forbid_unrolling(f.body, &at_risk, Risk::Ends))?;
+    }
+    // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
+    if runner.run(Pass::CopyByValue, f, |f| common::copy_by_value_params(function, f.body, scratch))? {
+        runner.run(Pass::ExpandBulkMemory, f, expand_bulk_memory)?;
+    }
+    if options.optimize {
+        runner.run(Pass::Vectorize, f, |f| common::vectorize(f.module, function, f.body, 1, &|_| false, scratch))?;
+        runner.run(Pass::BypassDivision, f, |f| division::bypass_long_divisions(f.body))?;
+    }
+    runner.run(Pass::SplitUnderaligned, f, |f| common::split_underaligned(f.body, alignment_needed))?;
+    runner.run(Pass::ExpandAtomics, f, |f| atomics::expand(f.body, sm, locality))?;
+    runner.run(Pass::LegalizePtx, f, |f| rewrite_instructions(function, f.body, sm))
+}
+
+fn forbid_unrolling(body: &mut Body, at_risk: &[(Block, Risk)], risk: Risk) {
+    at_risk.iter().filter(|at| at.1 == risk).for_each(|&(header, _)| body.set_unroll(header, Unroll::Never));
 }
 
 /// A vector that PTX cannot move whole needs more than any alignment, and so is split.

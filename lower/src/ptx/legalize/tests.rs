@@ -10,13 +10,14 @@ use crate::{Target, TargetOptions};
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::Bump;
 use warpline_passes::opt;
+use warpline_passes::runner::Runner;
 use warpline_run::{Launch, interpret};
 
 #[test]
 fn legalising_keeps_every_result() {
     for sample in samples::all().1 {
         let mut legal = sample.module.clone();
-        super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx));
+        super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
         warpline_ir::verify(&legal).unwrap();
         let [expected, actual] = [&sample.module, &legal].map(|module| {
             let mut launch = sample.launch.clone();
@@ -32,7 +33,7 @@ fn legalising_keeps_every_result() {
 fn a_bf16_fma_without_the_instruction_rounds_once() {
     let mut sample = samples::all().1.into_iter().find(|sample| sample.code.contains("bf16 = fma")).unwrap();
     let mut legal = sample.module.clone();
-    super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx));
+    super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..100 {
         random.fill(&mut sample.launch.buffers[0]);
@@ -56,9 +57,9 @@ fn every_cycle_gets_one_entry() {
     for (shape, steps) in shapes::SHAPES.iter().flat_map(|shape| [(shape, 3), (shape, 40)]) {
         let mut module = warpline_ir::text::parse(shape.name, &shape.program(steps)).unwrap();
         // This removes parameters, so that values are used beyond their blocks.
-        opt::optimize(&mut module, &opt::Settings::default(), None).unwrap();
+        opt::optimize(&mut module, &opt::Settings::default(), &mut Runner::default()).unwrap();
         let mut legal = module.clone();
-        super::module(&mut legal, &TargetOptions::new(Target::Ptx), &mut Bump::new());
+        super::module(&mut legal, &TargetOptions::new(Target::Ptx), &mut Runner::default(), &mut Bump::new()).unwrap();
         warpline_ir::verify(&legal).unwrap();
         tangles += usize::from(is_tangled(&module));
         assert!(!is_tangled(&legal), "{}", shape.name);

@@ -1,0 +1,134 @@
+//! The table of passes. The runner, the command, the manual and the file tests all read it.
+
+macro_rules! passes {
+    ($($pass:ident $name:literal $doc:literal;)*) => {
+        /// A step between reading a program and having its code. Passes and their names may change in any release.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Pass {$(#[doc = $doc] $pass,)*}
+
+        impl Pass {
+            /// Every pass, roughly in the order in which they first run.
+            pub const ALL: &[Pass] = &[$(Pass::$pass),*];
+
+            /// The name on the command line.
+            pub const fn name(self) -> &'static str {
+                match self { $(Pass::$pass => $name,)* }
+            }
+
+            /// What it does and what it requires, in a sentence.
+            pub const fn description(self) -> &'static str {
+                match self { $(Pass::$pass => $doc,)* }
+            }
+        }
+    };
+}
+
+impl Pass {
+    /// The pass with this name.
+    pub fn from_name(name: &str) -> Option<Pass> {
+        Self::ALL.iter().copied().find(|pass| pass.name() == name)
+    }
+}
+
+passes! {
+    // Linking.
+    Merge "merge" "Links one verified input into those before it.";
+    DeferredJobs "deferred-jobs" "Has the front end define each deferred function, once for each key; it requires hooks.";
+    Libraries "libraries" "Copies in the definitions that the program declares, from the first library that has any.";
+    SelectKernels "select-kernels" "Makes internal functions of the kernels that the options do not name.";
+    Specialize "specialize" "Fixes the kernel arguments and globals that the options give values for.";
+    ApplyPolicy "apply-policy" "Hides the symbols that the policy or the target does not export.";
+    DropUnreachable "drop-unreachable" "Removes the symbols that no kernel or visible symbol reaches.";
+    DefineHeap "define-heap" "Defines one of the heap's functions that is still only declared once libraries are linked.";
+    DefineExternals "define-externals" "Defines the declared C, C++ and CUDA functions that the runtime knows.";
+    FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
+    LinkMath "link-math" "Defines the declared functions of the math library.";
+
+    // The optimiser.
+    MarkFailureWrappers "mark-failure-wrappers" "Asks for the inlining of each function that passes a failure's text on from its caller.";
+    Scalarize "scalarize" "Cuts vectors into their lanes, which every other pass of the optimiser requires.";
+    FastMath "fast-math" "Gives every float operation every fast-math flag, if the options ask for that.";
+    Inline "inline" "Copies callees into their calls, within a budget; they must have been optimised first.";
+    Promote "promote" "Cuts each slot that is only accessed at constant offsets into SSA values.";
+    Simplify "simplify" "Folds instructions and branches, numbers values and removes needless block parameters.";
+    DeadCode "dead-code" "Removes the instructions and block parameters that no effect depends on.";
+    CleanCfg "clean-cfg" "Merges and skips blocks, and makes selects of small diamonds.";
+    Thread "thread" "Copies a small block for an edge that decides its branch, and leaves the copy for `simplify` to fold.";
+    Unroll "unroll" "Peels every round off a loop with a constant trip count, and leaves the copies for `simplify` to fold.";
+    InferSpaces "infer-spaces" "Gives generic pointers the address space that they are known to have.";
+    Forward "forward" "Reuses loaded and stored values, removes dead stores and marks invariant loads.";
+    Hoist "hoist" "Moves invariant work out of loops, and keeps accumulators in registers.";
+    GuardLoops "guard-loops" "Copies a loop's test in front of it, where `hoist` found a load that could then leave the loop.";
+    Compact "compact" "Drops removed instructions and unused slots, and puts the blocks in reverse post-order.";
+
+    // Coroutines.
+    LowerHandles "lower-handles" "Gives each query of a handle the frame header's meaning, which the other coroutine passes require.";
+    Awaits "awaits" "Makes plain calls of the awaits whose handle cannot escape, and sinks each `coro_save`.";
+    Split "split" "Cuts a coroutine whose inner frames are decided into a ramp and the functions that resume and destroy it.";
+    ResumeDirectly "resume-directly" "Calls the pieces of a coroutine whose ramp was inlined, and elides its frame if every path destroys it.";
+    Elide "elide" "Moves the frame of an inlined ramp to the stack if its address goes nowhere, and else allocates it.";
+    CallDispatchers "call-dispatchers" "Makes each resume and destroy that is left a call of a dispatcher.";
+    FinishCoroutines "finish-coroutines" "Defines the dispatchers and lowers what is left of every frame, once all functions are optimised.";
+
+    // The runtime, and conversion.
+    DecodeFailures "decode-failures" "Replaces each call of a C or Rust failure handler with a `raise` of its message.";
+    CheckForbidden "check-forbidden" "Reports what the options forbid and a kernel can reach; dead code must be gone.";
+    LowerRuntime "lower-runtime" "Lowers `raise`, `alloc` and `free`, by the front end's hooks or to the runtime.";
+    StubFormatters "stub-formatters" "Makes a trap of each declared function of Rust's `core::fmt` that no kernel calls directly.";
+    CheckDefined "check-defined" "Reports each symbol that is used and not defined; dead code must be gone.";
+    KernelState "kernel-state" "Gives kernels a hidden parameter for the kernel state and hands it down; coroutines must be split.";
+    PrivateGlobals "private-globals" "Moves private globals into a slot of each kernel and hands it down; coroutines must be split.";
+
+    // Both back ends.
+    ZeroShared "zero-shared" "Makes each kernel clear the zero-initialised shared memory that it reaches.";
+    LoopTailCalls "loop-tail-calls" "Makes a loop of each cycle of direct tail calls.";
+    ExpandBulkMemory "expand-bulk-memory" "Expands `memcpy`, `memmove` and `memset` into loads and stores.";
+    Vectorize "vectorize" "Merges a block's aligned accesses to neighbouring scalars into accesses to vectors.";
+
+    // PTX.
+    ExposeTailCalls "expose-tail-calls" "Makes direct each indirect tail call that could be part of a cycle.";
+    CudaMessages "cuda-messages" "Makes each `print` a call of `vprintf`, and has each trap record its message.";
+    MakeReducible "make-reducible" "Gives each cycle one entry.";
+    LimitUnrolling "limit-unrolling" "Marks the loops that `ptxas` would unroll wrongly as never to be unrolled.";
+    WalkPointers "walk-pointers" "Steps a pointer through an innermost loop in place of computing it from the counter.";
+    UnrollPartially "unroll-partially" "Makes small counted loops run several rounds at a time.";
+    CopyByValue "copy-by-value" "Copies each by-value parameter that is written or escapes to a slot.";
+    BypassDivision "bypass-division" "Divides in 32 bits wherever a test finds that both operands of a 64-bit division fit.";
+    SplitUnderaligned "split-underaligned" "Splits each access that is less aligned than PTX requires into narrower ones.";
+    ExpandAtomics "expand-atomics" "Makes compare-exchange loops of the atomics that PTX lacks, and plain accesses of those on private memory.";
+    LegalizePtx "legalize-ptx" "Rewrites each instruction that the architecture lacks in terms of those that it has.";
+    WritePtx "write-ptx" "Checks that the module is in PTX's form, and writes it.";
+
+    // SPIR-V, MSL and WGSL.
+    Devirtualize "devirtualize" "Makes each indirect call a switch over the functions of its signature whose address is taken.";
+    Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
+    CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
+    GuardHostPointers "guard-host-pointers" "Tests a pointer before each access where it may be one that the host stored.";
+    ShaderMessages "shader-messages" "Makes each `trap` and `print` of a flat kernel write a record, and each trap then return.";
+    InitializePrivate "initialize-private" "Stores the initial contents of the private globals that a flat kernel names.";
+    ExpandOperations "expand-operations" "Leaves only relaxed atomics beside fences and plain subgroup operations, and folds known sizes.";
+    PackVectors "pack-vectors" "Moves each vector of bytes or halves as one integer.";
+    LowerParameters "lower-parameters" "Turns a flat kernel's parameters into reads of the uniform block.";
+    ResolvePointers "resolve-pointers" "Turns each access into one to an element of a root; it requires no parameters, messages or bulk operations.";
+    GuardForeignPointers "guard-foreign-pointers" "Makes each access that `resolve-pointers` could not trace trap unless its pointer is the kernel's own.";
+    KeepDeclared "keep-declared" "Puts the bindings that a shader language declared where the source has them; pointers must be resolved.";
+    Tidy "tidy" "Folds, numbers values and removes dead code, and keeps a legal body legal.";
+    LegalizeNumbers "legalize-numbers" "Rewrites the types and opcodes that the device lacks; pointers must be resolved, and the body tidy.";
+    DropFences "drop-fences" "Removes the fences that order nothing and refuses the rest, since WGSL has none; pointers must be resolved.";
+    ClampIndexes "clamp-indexes" "Brings constant indexes within their roots, as validators demand even of code that never runs.";
+    LayOutUniforms "lay-out-uniforms" "Gives each parameter that the finished code reads its place in the uniform block.";
+    CheckLimits "check-limits" "Reports a kernel that needs more buffers or shared memory than the device has; pointers must be resolved.";
+    WidenBarriers "widen-barriers" "Makes each subgroup barrier one for the workgroup, since WGSL has no other.";
+    LoopExits "loop-exits" "Lets every block reach a `return`, and removes the edges that are promised never to be taken.";
+    SeparateLatches "separate-latches" "Gives each loop with a convergent operation one back edge.";
+    UniformBarriers "uniform-barriers" "Makes all threads meet each barrier together, provably for WGSL; every block must reach a `return`.";
+    Structure "structure" "Nests the blocks as `if`, `switch` and `loop` statements; every block must reach a `return`.";
+    Translate "translate" "Checks that a structured kernel is in its target's form, and adds it to the SPIR-V or naga module.";
+    WriteSpirv "write-spirv" "Assembles the translated kernels as SPIR-V.";
+    WriteMsl "write-msl" "Has naga validate the translated kernels and write them as MSL.";
+    WriteWgsl "write-wgsl" "Has naga validate the translated kernels and write them as WGSL.";
+
+    // The text form.
+    WriteWir "write-wir" "Prints the module in the text form.";
+}
