@@ -167,7 +167,7 @@ def special() -> None:
 
 if __name__ == "__main__":
     print("//! Constants and polynomials, lowest power first. `scripts/math_coefficients.py` writes this file.")
-    print("\n#![allow(clippy::approx_constant)]\n\nuse super::expression::Numbers;")
+    print("\n#![allow(clippy::approx_constant)]\n\nuse warpline_ir::formula::Numbers;")
     constants()
     elementary()
     special()

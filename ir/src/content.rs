@@ -53,7 +53,7 @@ fn hash_body(body: &Body, state: &mut impl Hasher) {
     (body.num_values(), body.num_blocks(), body.misuse).hash(state);
     for value in body.values() {
         let inst = &body[value];
-        (inst.op as u8, inst.ty, inst.flags, inst.imm, body.loc(value)).hash(state);
+        (inst.op, inst.ty, inst.flags, inst.imm, body.loc(value)).hash(state);
         // Aliases and results have no operands, but keep a value in the first one's place.
         inst.args[0].hash(state);
         hash_all(body.operands(value).iter(), state);

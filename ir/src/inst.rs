@@ -1,7 +1,6 @@
 //! One instruction: opcode, type, promises, operands and immediate.
 
 use crate::{Edge, FuncId, GlobalId, Op, Slot, Str, Traits, Type, Value, Var};
-use cranelift_entity::EntityList;
 
 /// One row of a function body. It is 32 bytes, owns nothing, and serves as its own value-numbering key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +15,6 @@ pub struct Inst {
     /// [`Body::operands`](crate::Body::operands) serves every opcode.
     #[doc(hidden)]
     pub args: [Value; 3],
-    pub(crate) list: EntityList<Value>,
     /// What is fixed at compile time.
     pub imm: Imm,
 }
@@ -29,7 +27,7 @@ impl Inst {
     #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
         let arg = |i| operands.get(i).copied().unwrap_or(Value::NONE);
-        Self { op, ty, flags: Flags::empty(), args: [arg(0), arg(1), arg(2)], list: EntityList::new(), imm: Imm::None }
+        Self { op, ty, flags: Flags::empty(), args: [arg(0), arg(1), arg(2)], imm: Imm::None }
     }
 
     /// The same with an immediate.
@@ -75,7 +73,7 @@ impl Inst {
 bitflags::bitflags! {
     /// Promises and modes of one instruction. Where a promise is broken, the result is unspecified.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         /// `add`, `sub`, `mul`, `shl`, `trunc`: no signed wrap.
         const NSW = 1 << 0;
         /// `add`, `sub`, `mul`, `shl`, `trunc`: no unsigned wrap.

@@ -14,6 +14,7 @@ mod diagnostic;
 mod entities;
 pub mod eval;
 pub mod format;
+pub mod formula;
 mod function;
 mod global;
 mod inst;

@@ -147,7 +147,7 @@ macro_rules! opcodes {
         /// What an instruction does. Its name is stable, and its number is not.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
-        #[repr(u8)]
+        #[repr(u16)]
         pub enum Op {$(#[doc = $doc] $(#[$hidden])? $op,)*}
 
         const COUNT: usize = [$($name),*].len();

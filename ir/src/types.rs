@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Space {
-    /// Any of the others.
+    /// Any of the others but [`Tensor`](Self::Tensor).
     Generic,
     /// Device memory, seen by all threads and the host.
     Global,
@@ -16,83 +16,109 @@ pub enum Space {
     Constant,
     /// One thread's own memory.
     Private,
+    /// The tensor cores' memory, which only intrinsics access.
+    Tensor,
+    /// The shared memory of any workgroup in this one's cluster.
+    Cluster,
 }
 
 impl Space {
     /// Every address space.
-    #[doc(hidden)]
-    pub const ALL: [Space; 5] = [Space::Generic, Space::Global, Space::Shared, Space::Constant, Space::Private];
+    pub const ALL: &[Space] =
+        &[Self::Generic, Self::Global, Self::Shared, Self::Constant, Self::Private, Self::Tensor, Self::Cluster];
 
     /// The name in the text form.
     pub const fn name(self) -> &'static str {
-        ["generic", "global", "shared", "constant", "private"][self as usize]
+        ["generic", "global", "shared", "constant", "private", "tensor", "cluster"][self as usize]
+    }
+
+    /// The space with this name in the text form.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|space| space.name() == name)
     }
 }
 
 /// A scalar, a pointer, or a vector of two to four scalars. Integers have no sign; operations do.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Type(u8);
+// From the lowest bit: five for the lane's `Kind`, two for the number of lanes less one, and nine for a parameter of
+// the kind. A pointer's parameter is its space. Nine bits also hold a matrix fragment's element type and shape, or a
+// texture's dimensions and format, so each of those is one more kind, as a packed, 8-bit or 128-bit number is.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Type(u16);
 
-// References, since an array that is indexed by value is first copied to the stack.
-const LANE_BITS: &[u8; 16] = &[0, 1, 8, 16, 32, 64, 16, 16, 32, 64, 64, 64, 64, 64, 64, 0];
-const LANE_BYTES: &[u8; 16] = &[0, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 8, 8, 8, 8, 0];
-const LANE_MASKS: &[u64; 16] = &{
-    let (mut masks, mut lane) = ([0; 16], 0);
-    while lane < masks.len() {
-        masks[lane] = ((1u128 << LANE_BITS[lane]) - 1) as u64;
-        lane += 1;
+const KINDS: usize = 32;
+const KIND_MASK: u16 = KINDS as u16 - 1;
+const LANES_SHIFT: u32 = 5;
+const LANES_MASK: u16 = 3 << LANES_SHIFT;
+const PARAMETER_SHIFT: u32 = 7;
+
+/// What one lane can be.
+#[derive(Clone, Copy)]
+struct Kind {
+    name: &'static str,
+    bits: u8,
+    /// The integer of the same width.
+    as_int: Type,
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $constant:ident = $number:literal, $name:literal, $bits:literal, $as_int:ident;)*) => {
+        impl Type {$($(#[$doc])* pub const $constant: Type = Type($number);)*}
+
+        const KIND_TABLE: &[Kind; KINDS] = &{
+            let mut table = [Kind { name: "", bits: 0, as_int: Type::VOID }; KINDS];
+            $(table[$number] = Kind { name: $name, bits: $bits, as_int: Type::$as_int };)*
+            table
+        };
+    };
+}
+
+kinds! {
+    /// The type of an instruction that yields no value, or several.
+    VOID = 0, "void", 0, VOID;
+    /// A boolean. In memory it is one byte, 0 or 1.
+    I1 = 1, "i1", 1, I1;
+    /// An 8-bit integer.
+    I8 = 2, "i8", 8, I8;
+    /// A 16-bit integer.
+    I16 = 3, "i16", 16, I16;
+    /// A 32-bit integer.
+    I32 = 4, "i32", 32, I32;
+    /// A 64-bit integer.
+    I64 = 5, "i64", 64, I64;
+    /// IEEE 754 binary16.
+    F16 = 6, "f16", 16, I16;
+    /// The top half of a binary32.
+    BF16 = 7, "bf16", 16, I16;
+    /// IEEE 754 binary32.
+    F32 = 8, "f32", 32, I32;
+    /// IEEE 754 binary64.
+    F64 = 9, "f64", 64, I64;
+    /// A generic pointer. Pointers of every space take eight bytes in memory.
+    PTR = 10, "ptr", 64, I64;
+}
+
+/// Folding asks for a mask at nearly every instruction, so it is looked up.
+const LANE_MASKS: &[u64; KINDS] = &{
+    let (mut masks, mut kind) = ([0; KINDS], 0);
+    while kind < KINDS {
+        masks[kind] = ((1u128 << KIND_TABLE[kind].bits) - 1) as u64;
+        kind += 1;
     }
     masks
 };
 
 impl Type {
-    /// The type of an instruction that yields no value, or several.
-    pub const VOID: Type = Type(0);
-    /// A boolean. In memory it is one byte, 0 or 1.
-    pub const I1: Type = Type(1);
-    /// An 8-bit integer.
-    pub const I8: Type = Type(2);
-    /// A 16-bit integer.
-    pub const I16: Type = Type(3);
-    /// A 32-bit integer.
-    pub const I32: Type = Type(4);
-    /// A 64-bit integer.
-    pub const I64: Type = Type(5);
-    /// IEEE 754 binary16.
-    pub const F16: Type = Type(6);
-    /// The top half of a binary32.
-    pub const BF16: Type = Type(7);
-    /// IEEE 754 binary32.
-    pub const F32: Type = Type(8);
-    /// IEEE 754 binary64.
-    pub const F64: Type = Type(9);
-    /// A generic pointer. Pointers of every space take eight bytes in memory.
-    pub const PTR: Type = Type(10);
-
     /// The most lanes a vector has.
     pub const MAX_LANES: u32 = 4;
 
-    const NAMES: [&str; 15] = [
-        "void",
-        "i1",
-        "i8",
-        "i16",
-        "i32",
-        "i64",
-        "f16",
-        "bf16",
-        "f32",
-        "f64",
-        "ptr",
-        "ptr.global",
-        "ptr.shared",
-        "ptr.constant",
-        "ptr.private",
-    ];
+    #[inline]
+    const fn kind(self) -> usize {
+        (self.0 & KIND_MASK) as usize
+    }
 
     /// A pointer into `space`.
     pub const fn ptr(space: Space) -> Type {
-        Type(Self::PTR.0 + space as u8)
+        Type(Self::PTR.0 | (space as u16) << PARAMETER_SHIFT)
     }
 
     /// The integer type of this width, if there is one.
@@ -110,7 +136,7 @@ impl Type {
     /// This type's lane, `lanes` times; one lane is the scalar. There are no vectors of pointers.
     pub const fn with_lanes(self, lanes: u32) -> Option<Type> {
         if lanes == 1 || (lanes > 1 && lanes <= Self::MAX_LANES && (self.is_int() || self.is_float())) {
-            Some(Type(self.lane().0 | ((lanes as u8 - 1) << 4)))
+            Some(Type(self.lane().0 | (lanes as u16 - 1) << LANES_SHIFT))
         } else {
             None
         }
@@ -119,79 +145,79 @@ impl Type {
     /// The type of one lane; a scalar is its own.
     #[inline]
     pub const fn lane(self) -> Type {
-        Type(self.0 & 15)
+        Type(self.0 & !LANES_MASK)
     }
 
     /// How many lanes; 1 for a scalar.
     #[inline]
     pub const fn lanes(self) -> u32 {
-        (self.0 >> 4) as u32 + 1
+        ((self.0 & LANES_MASK) >> LANES_SHIFT) as u32 + 1
     }
 
     /// Whether there is more than one lane.
     #[inline]
     pub const fn is_vector(self) -> bool {
-        self.0 > 15
+        self.0 & LANES_MASK != 0
     }
 
     /// Whether the lanes are integers, `i1` included.
     #[inline]
     pub const fn is_int(self) -> bool {
-        matches!(self.lane().0, 1..=5)
+        Self::I1.kind() <= self.kind() && self.kind() <= Self::I64.kind()
     }
 
     /// Whether the lanes are floats.
     #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self.lane().0, 6..=9)
+        Self::F16.kind() <= self.kind() && self.kind() <= Self::F64.kind()
     }
 
     /// Whether this is a pointer of any space.
     #[inline]
     pub const fn is_ptr(self) -> bool {
-        matches!(self.0, 10..=14)
+        self.kind() == Self::PTR.kind()
     }
 
     /// A pointer's address space.
     #[inline]
     pub const fn space(self) -> Option<Space> {
-        if self.is_ptr() { Some(Space::ALL[(self.0 - Self::PTR.0) as usize]) } else { None }
+        if self.is_ptr() { Some(Space::ALL[(self.0 >> PARAMETER_SHIFT) as usize]) } else { None }
     }
 
     /// Whether this is a pointer that a target may hold as an offset into its space, and so cannot carry other bits.
     #[doc(hidden)]
     #[inline]
     pub const fn is_short_ptr(self) -> bool {
-        matches!(self.space(), Some(Space::Shared | Space::Constant | Space::Private))
+        self.is_ptr() && self.0 > Self::ptr(Space::Global).0
     }
 
     /// The width of one lane in bits.
     #[inline]
     pub const fn bits(self) -> u32 {
-        LANE_BITS[self.lane().0 as usize] as u32
+        KIND_TABLE[self.kind()].bits as u32
     }
 
     /// How many bytes a load or store of this type touches.
     #[inline]
     pub const fn bytes(self) -> u32 {
-        LANE_BYTES[self.lane().0 as usize] as u32 * self.lanes()
+        self.bits().div_ceil(8) * self.lanes()
     }
 
     /// The integer type with this type's width and lanes.
     pub const fn as_int(self) -> Type {
-        Type([0, 1, 2, 3, 4, 5, 3, 3, 4, 5, 5, 5, 5, 5, 5, 0][self.lane().0 as usize] | (self.0 & !15))
+        Type(KIND_TABLE[self.kind()].as_int.0 | self.0 & LANES_MASK)
     }
 
     /// The type of a comparison between values of this type.
     pub const fn as_bool(self) -> Type {
-        Type(Self::I1.0 | (self.0 & !15))
+        Type(Self::I1.0 | self.0 & LANES_MASK)
     }
 
     /// All the bits of one lane.
     #[doc(hidden)]
     #[inline]
     pub const fn mask(self) -> u64 {
-        LANE_MASKS[self.lane().0 as usize]
+        LANE_MASKS[self.kind()]
     }
 
     /// Reads one lane's bits as a signed number.
@@ -204,24 +230,26 @@ impl Type {
 
     /// The type that the text form spells this way: `i32`, `f32x4`, `ptr.shared`.
     pub fn from_name(name: &str) -> Option<Type> {
+        if let Some(space) = name.strip_prefix("ptr.") {
+            return Space::from_name(space).filter(|&space| space != Space::Generic).map(Type::ptr);
+        }
         let (lane, lanes) = match name.as_bytes() {
             [.., b'x', lanes @ b'2'..=b'4'] => (&name[..name.len() - 2], u32::from(lanes - b'0')),
             _ => (name, 1),
         };
-        Type(Self::NAMES.iter().position(|&known| known == lane)? as u8).with_lanes(lanes)
-    }
-}
-
-impl Default for Type {
-    fn default() -> Self {
-        Self::VOID
+        let kind = KIND_TABLE.iter().take_while(|kind| !kind.name.is_empty()).position(|kind| kind.name == lane)?;
+        Type(kind as u16).with_lanes(lanes)
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAMES[self.lane().0 as usize])?;
-        if self.is_vector() { write!(f, "x{}", self.lanes()) } else { Ok(()) }
+        f.write_str(KIND_TABLE[self.kind()].name)?;
+        match self.space() {
+            Some(space) if space != Space::Generic => write!(f, ".{}", space.name()),
+            _ if self.is_vector() => write!(f, "x{}", self.lanes()),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ pub const MAX_LEAVES: u32 = 1 << 16;
 pub struct Ty(u32);
 
 /// The types that the IR has too, in the order of their numbers.
-const SCALARS: [Type; 15] = [
+const SCALARS: [Type; 17] = [
     Type::VOID,
     Type::I1,
     Type::I8,
@@ -33,6 +33,8 @@ const SCALARS: [Type; 15] = [
     Type::ptr(Space::Shared),
     Type::ptr(Space::Constant),
     Type::ptr(Space::Private),
+    Type::ptr(Space::Tensor),
+    Type::ptr(Space::Cluster),
 ];
 
 impl Ty {
@@ -47,11 +49,11 @@ impl Ty {
     pub const F32: Ty = Ty(8);
     pub const F64: Ty = Ty(9);
     pub const PTR: Ty = Ty(10);
-    pub const LABEL: Ty = Ty(15);
-    pub const TOKEN: Ty = Ty(16);
-    pub const METADATA: Ty = Ty(17);
+    pub const LABEL: Ty = Ty(17);
+    pub const TOKEN: Ty = Ty(18);
+    pub const METADATA: Ty = Ty(19);
     /// A type with no layout, which can only be pointed to.
-    pub const OPAQUE: Ty = Ty(18);
+    pub const OPAQUE: Ty = Ty(20);
 
     pub fn ptr(space: Space) -> Ty {
         Ty(Ty::PTR.0 + space as u32)

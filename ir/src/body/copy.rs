@@ -13,7 +13,8 @@ impl Body {
     #[inline]
     pub fn copy_from(&mut self, from: &Body, value: Value, loc: Loc) -> Value {
         let inst = from[value];
-        if inst.list.is_empty() && !inst.op.is_terminator() && from.nodes[value].extra_results == 0 {
+        let node = &from.nodes[value];
+        if node.operands.is_empty() && node.extra_results == 0 && !inst.op.is_terminator() {
             return self.create(inst, loc);
         }
         let results: SmallVec<[Type; 8]> = from.results(value).map(|result| from.ty(result)).collect();
@@ -29,8 +30,8 @@ impl Body {
     #[inline]
     pub fn duplicate(&mut self, value: Value) -> Value {
         let (inst, node) = (self[value], self.nodes[value]);
-        let list = inst.list.deep_clone(&mut self.pool);
-        let copy = self.create(Inst { list, ..without_edges(inst) }, node.loc);
+        let copy = self.create(without_edges(inst), node.loc);
+        self.nodes[copy].operands = node.operands.deep_clone(&mut self.pool);
         if node.extra_results != 0 {
             self.nodes[copy].extra_results = node.extra_results;
             for result in self.results(value) {

@@ -49,6 +49,8 @@ struct Node {
     prev: Value,
     next: Value,
     block: Block,
+    /// The operands of an opcode that has no room for them in its [`Inst`].
+    operands: EntityList<Value>,
     /// How many `Op::Result` rows follow this one.
     extra_results: u32,
     loc: Loc,

@@ -17,7 +17,8 @@ impl Body {
     pub fn extra_size_of(&self, value: Value) -> usize {
         let edges = self.edges_of(value);
         let args: usize = edges.clone().map(|edge| self.edge_args(edge).len()).sum();
-        (edges.len() + args / ARGS_PER_CASE + self[value].list.len(&self.pool) / 2).saturating_sub(ORDINARY_WIDTH)
+        (edges.len() + args / ARGS_PER_CASE + self.nodes[value].operands.len(&self.pool) / 2)
+            .saturating_sub(ORDINARY_WIDTH)
     }
 
     /// How many values a copy of the whole body counts as, beyond those that it has. It walks the body.

@@ -138,7 +138,7 @@ impl Body {
         let inst = &self.insts[value];
         match inst.op.inline_operands() {
             Some(count) => &inst.args[..count],
-            None => inst.list.as_slice(&self.pool),
+            None => self.nodes[value].operands.as_slice(&self.pool),
         }
     }
 
@@ -148,7 +148,7 @@ impl Body {
         let inst = &mut self.insts[value];
         match inst.op.inline_operands() {
             Some(count) => &mut inst.args[..count],
-            None => inst.list.as_mut_slice(&mut self.pool),
+            None => self.nodes[value].operands.as_mut_slice(&mut self.pool),
         }
     }
 
@@ -157,7 +157,7 @@ impl Body {
         let inst = &mut self.insts[value];
         let pooled = inst.op.inline_operands().is_none();
         inst.args = Inst::new(inst.op, inst.ty, if pooled { &[] } else { operands }).args;
-        inst.list = EntityList::from_slice(if pooled { operands } else { &[] }, &mut self.pool);
+        self.nodes[value].operands = EntityList::from_slice(if pooled { operands } else { &[] }, &mut self.pool);
     }
 
     /// The values that an instruction yields: itself if it has one result.

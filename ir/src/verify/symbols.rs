@@ -56,7 +56,10 @@ fn name(module: &Module, symbol: Symbol, name: Str) -> Checked {
 }
 
 fn placement(global: &Global) -> Checked {
-    require!(global.space != Space::Generic, "must be in the global, shared, constant or private space");
+    require!(
+        matches!(global.space, Space::Global | Space::Shared | Space::Constant | Space::Private),
+        "must be in the global, shared, constant or private space"
+    );
     require!(global.size <= MAX_GLOBAL_BYTES, "takes {} bytes, and a global can have 1 TiB", global.size);
     require!(global.align.is_power_of_two(), "has the alignment {}, which is no power of two", global.align);
     require!(

@@ -30,6 +30,8 @@ struct Typing<'a> {
     allow: Allow,
 }
 
+const TENSOR: Type = Type::ptr(Space::Tensor);
+
 fn listed(types: &[Type]) -> String {
     if types.is_empty() { "nothing".into() } else { types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ") }
 }
@@ -55,6 +57,13 @@ impl Typing<'_> {
 
     fn pointer(&self, position: usize) -> Checked {
         self.operand(position, Type::is_ptr, "a pointer")
+    }
+
+    /// A pointer that loads and stores can follow.
+    fn address(&self, position: usize) -> Checked {
+        self.pointer(position)?;
+        require!(self.operands[position] != TENSOR, "accesses tensor memory, as only intrinsics can");
+        Ok(())
     }
 
     /// The operands from `first` on all have the type of that one.
@@ -141,6 +150,7 @@ impl Typing<'_> {
             ),
             Op::PtrToInt => (from.is_ptr() && to == Type::I64, "a pointer to i64"),
             Op::IntToPtr => (from == Type::I64 && to.is_ptr(), "i64 to a pointer"),
+            Op::SpaceCast if from == TENSOR || to == TENSOR => (false, "a pointer that has a generic address"),
             Op::SpaceCast => {
                 (from.is_ptr() && to.is_ptr() && (from == Type::PTR) != (to == Type::PTR), "a pointer to or from ptr")
             }
@@ -173,7 +183,7 @@ impl Typing<'_> {
     }
 
     fn writable(&self) -> Checked {
-        self.pointer(0)?;
+        self.address(0)?;
         require!(self.operands[0].space() != Some(Space::Constant), "writes to constant memory");
         Ok(())
     }
@@ -182,7 +192,7 @@ impl Typing<'_> {
     fn access(&self) -> Result<Type, String> {
         let (op, mem) = (self.inst.op, self.inst.mem());
         let ty = self.operands.get(1).copied().unwrap_or(self.inst.ty);
-        if op.shape() == Shape::Load { self.pointer(0) } else { self.writable().and(self.alike(1)) }?;
+        if op.shape() == Shape::Load { self.address(0) } else { self.writable().and(self.alike(1)) }?;
         require!(ty != Type::VOID, "must yield one value");
         if matches!(op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas) {
             require!(ty.lane() != Type::I1, "cannot access {ty}; use i8");
@@ -207,7 +217,7 @@ impl Typing<'_> {
 
     fn bulk_access(&self) -> Checked {
         self.writable()?;
-        if self.inst.op.shape() == Shape::Copy { self.pointer(1) } else { self.exactly(1, Type::I8) }?;
+        if self.inst.op.shape() == Shape::Copy { self.address(1) } else { self.exactly(1, Type::I8) }?;
         require!(self.inst.mem().offset == 0, "takes no offset; use `ptr_add`");
         require!(self.inst.mem().order == Order::Relaxed, "has no order; use `fence`");
         self.operand(2, is_size, "i32 or i64")

@@ -119,7 +119,8 @@ pub fn space_suffix(space: Space) -> &'static str {
         Space::Shared => ".shared",
         Space::Constant => ".const",
         Space::Private => ".local",
-        _ => unreachable!("every space has a suffix"),
+        Space::Cluster => ".shared::cluster",
+        _ => unreachable!("the verifier lets no access, cast or global be in tensor memory"),
     }
 }
 

@@ -1,9 +1,9 @@
 //! What each name means.
 
-use super::expression::Expr;
 use super::{error_function, exact, exponential, gamma, logarithm, power, trigonometric};
 use smallvec::{SmallVec, smallvec};
 use std::f64::consts;
+use warpline_ir::formula::Expr;
 use warpline_ir::{Op, Type};
 
 /// How to write a function. Operands are of one type unless the variant says otherwise.

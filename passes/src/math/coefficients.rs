@@ -2,7 +2,7 @@
 
 #![allow(clippy::approx_constant)]
 
-use super::expression::Numbers;
+use warpline_ir::formula::Numbers;
 
 /// π, in two parts.
 pub const PI: Numbers = Numbers {

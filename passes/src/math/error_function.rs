@@ -2,11 +2,10 @@
 
 use super::coefficients::{ERF, ERF_TAIL, ERFCX, ERFINV, ERFINV_FAR_TAIL, ERFINV_TAIL};
 use super::exponential::{Growth, exp};
-use super::expression::{Expr, choose};
-use super::float::{INFINITY, NAN, two_to};
 use super::logarithm::log;
 use super::pair::Pair;
 use std::f64::consts;
+use warpline_ir::formula::{Expr, INFINITY, NAN, choose, two_to};
 
 pub fn erf(x: Expr) -> Expr {
     let size = x.abs().min(6.0);

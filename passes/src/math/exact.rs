@@ -1,7 +1,6 @@
 //! Functions whose result is exact or correctly rounded: remainders, exponents and rounding.
 
-use super::expression::{Expr, repeat};
-use super::float::{INFINITY, NAN};
+use warpline_ir::formula::{Expr, INFINITY, NAN, repeat};
 use warpline_ir::{Op, Type};
 
 /// Rounds halves away from zero.

@@ -1,11 +1,10 @@
 //! Exponentials and hyperbolic functions.
 
 use super::coefficients::{EXP, LN_2_SHORT, LOG2_E, LOG10_2_SHORT, SINH, TANH};
-use super::expression::Expr;
-use super::float::two_to;
 use super::pair::Pair;
 use std::f64::consts;
 use warpline_ir::Op;
+use warpline_ir::formula::{Expr, two_to};
 
 /// `(1 + excess) * 2^exponent`, which may be out of range until a factor has gone in.
 pub struct Growth<'a> {

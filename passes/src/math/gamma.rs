@@ -2,12 +2,11 @@
 
 use super::coefficients::{GAMMA, HALF_LN_2PI, LGAMMA_1, LGAMMA_2, STIRLING};
 use super::exponential::Growth;
-use super::expression::{Expr, choose, repeat};
-use super::float::{INFINITY, NAN, two_to};
 use super::logarithm::{log, log_pair};
 use super::pair::Pair;
 use super::trigonometric::sincospi;
 use std::f64::consts::PI;
+use warpline_ir::formula::{Expr, INFINITY, NAN, choose, repeat, two_to};
 
 /// From here on, Stirling's series is precise enough.
 const LARGE: f64 = 8.0;

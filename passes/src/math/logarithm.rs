@@ -1,10 +1,9 @@
 //! Logarithms and inverse hyperbolic functions.
 
 use super::coefficients::{ATANH, LN_2, LN_2_SHORT, LOG, LOG2_E, LOG10_2_SHORT, LOG10_E, TWO_THIRDS};
-use super::expression::{Expr, Numbers};
-use super::float::{INFINITY, NAN, two_to};
 use super::pair::Pair;
 use std::f64::consts;
+use warpline_ir::formula::{Expr, INFINITY, NAN, Numbers, two_to};
 use warpline_ir::{Op, Type};
 
 /// The logarithm of a positive, finite number, as `exponent * log(2) + lead + factor * rest`.

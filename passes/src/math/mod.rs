@@ -7,8 +7,6 @@ mod coefficients;
 mod error_function;
 mod exact;
 mod exponential;
-mod expression;
-mod float;
 mod gamma;
 mod logarithm;
 mod pair;
@@ -16,24 +14,13 @@ mod power;
 mod trigonometric;
 
 use catalogue::Entry;
-use expression::{Code, Expr};
 use smallvec::SmallVec;
 use warpline_ir::analysis::for_each_reference;
+pub use warpline_ir::formula::Arithmetic;
+use warpline_ir::formula::{Code, Expr};
 use warpline_ir::{
     Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Op, Space, Symbol, Type,
 };
-
-/// What a target promises about its float arithmetic.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Arithmetic {
-    /// PTX and the interpreter: operations happen as written, `fma` rounds once, and the `approx_*` opcodes are good to
-    /// about one unit in the last place.
-    #[default]
-    Strict,
-    /// Shader languages: the driver may regroup operations, split an `fma`, flush subnormals and approximate coarsely.
-    Loose,
-}
 
 /// Which variants of the functions to write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -91,7 +78,7 @@ impl Library<'_> {
         if !function.param_types().eq(params.iter().copied()) || function.results[..] != *result.as_slice() {
             return Err((params, result));
         }
-        if code.calls_reducer.get() && reducer.is_none() {
+        if code.calls_slow_path() && reducer.is_none() {
             *reducer = Some(add_reducer(module, working_type, self.options.arithmetic));
         }
         (module[func].body, module[func].linkage) = (code.into_body(), Linkage::Internal);

@@ -1,6 +1,6 @@
 //! Numbers of twice the precision, as the unevaluated sum of two floats.
 
-use super::expression::{Expr, Numbers, Term};
+use warpline_ir::formula::{Expr, Numbers, Term};
 
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {

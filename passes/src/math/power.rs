@@ -2,9 +2,8 @@
 
 use super::coefficients::CBRT;
 use super::exponential::Growth;
-use super::expression::{Expr, repeat};
-use super::float::{INFINITY, NAN, two_to};
 use super::logarithm::log_pair;
+use warpline_ir::formula::{Expr, INFINITY, NAN, repeat, two_to};
 use warpline_ir::{Op, Type};
 
 pub fn pow<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {

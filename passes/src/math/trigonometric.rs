@@ -1,9 +1,8 @@
 //! Circular functions and their inverses.
 
 use super::coefficients::{ASIN, ATAN, COS, HALF_PI, HALF_PI_SHORT, PI, QUARTER_PI, SIN, TAN, TWO_OVER_PI};
-use super::expression::{Expr, branch};
-use super::float::{NAN, two_to};
 use std::f64::consts;
+use warpline_ir::formula::{Expr, NAN, branch, two_to};
 use warpline_ir::{Mem, Op, Type};
 
 /// An angle of `quadrant` right angles plus `rest`, which is within about ±π/4.
@@ -18,7 +17,8 @@ impl<'a> Angle<'a> {
         let (parts, bits) = if x.is_strict() { (&HALF_PI, x.pick(16, 30)) } else { (&HALF_PI_SHORT, x.pick(10, 20)) };
         let (count, quadrant) = x.nearest_multiple_cyclic(consts::FRAC_2_PI);
         let rest = x.minus_multiple(count, parts);
-        let [rest, quadrant] = branch(x.is_within(two_to(bits)), || [rest, quadrant], || x.call_reducer());
+        let [rest, quadrant] =
+            branch(x.is_within(two_to(bits)), || [rest, quadrant], || x.call_slow_path([x.ty, Type::I32]));
         Self { rest, quadrant }
     }
 

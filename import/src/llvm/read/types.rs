@@ -151,9 +151,13 @@ impl Reader<'_> {
             3 => Space::Shared,
             4 => Space::Constant,
             5 => Space::Private,
+            6 => Space::Tensor,
+            7 => Space::Cluster,
             _ => {
                 let error = start.error(format!("address space {number} is not supported"));
-                return Err(error.help("use 0 (generic), 1 (global), 3 (shared), 4 (constant) or 5 (local)"));
+                return Err(error.help(
+                    "use 0 (generic), 1 (global), 3 (shared), 4 (constant), 5 (local), 6 (tensor) or 7 (cluster)",
+                ));
             }
         }))
     }

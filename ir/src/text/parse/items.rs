@@ -108,7 +108,7 @@ impl<'a> Parser<'a> {
 
     fn global(&mut self, linkage: Linkage, relocs: &mut Vec<PendingReloc<'a>>) -> Parsed {
         let (token, name) = self.new_symbol()?;
-        let space = self.eat_named(|word| Space::ALL.into_iter().find(|space| space.name() == word));
+        let space = self.eat_named(Space::from_name);
         let mut global = Global::new(name, linkage, space.unwrap_or(Space::Global), 0, DEFAULT_ALIGN);
         let mut size = None;
         loop {

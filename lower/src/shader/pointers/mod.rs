@@ -150,6 +150,8 @@ impl Resolver<'_> {
     fn reached<'t>(&'t self, body: &Body, access: Value, targets: Targets<'t>, objects: &Objects) -> Targets<'t> {
         let inst = body[access];
         let space = if inst.op == Op::UniformLoad { Some(Space::Shared) } else { body.ty(inst.args[0]).space() };
+        // A shader's cluster is its one workgroup.
+        let space = if space == Some(Space::Cluster) { Some(Space::Shared) } else { space };
         let (space, writes) = (space.unwrap_or(Space::Generic), inst.op.shape() != Shape::Load);
         let admitted = |object: &Object| objects.admits(self.module, *object, space, writes);
         if targets.iter().all(admitted) {

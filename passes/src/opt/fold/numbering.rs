@@ -24,7 +24,7 @@ pub(super) struct Entry {
 #[inline]
 fn hash(inst: &Inst) -> u32 {
     let [a, b, c] = inst.args.map(|arg| u64::from(arg.as_bits()));
-    let operation = (a << 32 | b, c << 8 | inst.op as u64);
+    let operation = (a << 32 | b, c << 16 | inst.op as u64);
     match inst.imm {
         Imm::None => FxBuildHasher.hash_one(operation) as u32,
         imm => FxBuildHasher.hash_one((operation, imm)) as u32,

@@ -1,13 +1,32 @@
 //! Formulas that write IR: arithmetic on an [`Expr`] appends instructions to its [`Code`].
+//!
+//! The math library and the portable definitions of [intrinsics](crate::intrinsic) are written this way.
 
-use super::Arithmetic;
+mod float;
+
+pub use float::{INFINITY, NAN, two_to};
+
+use crate::{Block, Body, Builder, Flags, FloatCond, FuncId, IntCond, Loc, Op, Type, Value};
 use std::cell::{Cell, RefCell};
 use std::ops;
-use warpline_ir::{Block, Body, Builder, Flags, FloatCond, FuncId, IntCond, Op, Type, Value};
+
+/// What a target promises about its float arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Arithmetic {
+    /// PTX and the interpreter: operations happen as written, `fma` rounds once, and the `approx_*` opcodes are good to
+    /// about one unit in the last place.
+    #[default]
+    Strict,
+    /// Shader languages: the driver may regroup operations, split an `fma`, flush subnormals and approximate coarsely.
+    Loose,
+}
 
 /// A list of constants, once for `f32` and once for `f64`.
 pub struct Numbers {
+    /// For `f32`.
     pub single: &'static [f64],
+    /// For `f64`.
     pub double: &'static [f64],
 }
 
@@ -16,27 +35,61 @@ pub struct Code {
     body: RefCell<Body>,
     block: Cell<Block>,
     arithmetic: Arithmetic,
-    /// The function that reduces large angles. It is only defined once some code has asked for it.
-    reducer: FuncId,
-    pub calls_reducer: Cell<bool>,
+    loc: Loc,
+    /// The function that holds a formula's rare and large part. It need only be defined once some code has called it.
+    slow_path: FuncId,
+    calls_slow_path: Cell<bool>,
 }
 
 impl Code {
-    pub fn new(arithmetic: Arithmetic, reducer: FuncId) -> Self {
+    /// Starts a new function's body.
+    pub fn new(arithmetic: Arithmetic, slow_path: FuncId) -> Self {
         let mut body = Body::with_capacity(64, 1);
-        let block = Cell::new(body.add_block());
-        Self { body: RefCell::new(body), block, arithmetic, reducer, calls_reducer: Cell::new(false) }
+        let entry = body.add_block();
+        Self { slow_path, ..Self::at_end(body, entry, Loc::default(), arithmetic) }
     }
 
-    fn with_builder<R>(&self, action: impl FnOnce(&mut Builder) -> R) -> R {
-        action(&mut Builder::at_end(&mut self.body.borrow_mut(), self.block.get()))
+    fn at_end(body: Body, block: Block, loc: Loc, arithmetic: Arithmetic) -> Self {
+        let (body, block) = (RefCell::new(body), Cell::new(block));
+        Self { body, block, arithmetic, loc, slow_path: FuncId::NONE, calls_slow_path: Cell::new(false) }
     }
 
+    /// Writes a formula at the end of a builder's block, and leaves the builder where the formula ends.
+    pub fn append<R>(b: &mut Builder, arithmetic: Arithmetic, formula: impl FnOnce(&Code) -> R) -> R {
+        let block = b.current_block();
+        let code = Self::at_end(std::mem::take(&mut **b), block, b.loc, arithmetic);
+        let (result, end) = (formula(&code), code.block.get());
+        **b = code.into_body();
+        b.switch_to(end);
+        result
+    }
+
+    /// Lends out a builder at the end of the code.
+    pub fn with_builder<R>(&self, action: impl FnOnce(&mut Builder) -> R) -> R {
+        let body = &mut self.body.borrow_mut();
+        let mut builder = Builder::at_end(body, self.block.get());
+        builder.loc = self.loc;
+        action(&mut builder)
+    }
+
+    /// The value that `action` makes, as an expression.
     pub fn emit(&self, action: impl FnOnce(&mut Builder) -> Value) -> Expr<'_> {
-        self.with_builder(|builder| {
-            let value = action(builder);
-            Expr { code: self, value, ty: builder.ty(value) }
-        })
+        self.expr(self.with_builder(action))
+    }
+
+    /// A value of the body, as an expression.
+    pub fn expr(&self, value: Value) -> Expr<'_> {
+        Expr { code: self, value, ty: self.body.borrow().ty(value) }
+    }
+
+    /// An integer constant.
+    pub fn int(&self, ty: Type, number: i64) -> Expr<'_> {
+        self.emit(|builder| builder.int(ty, number))
+    }
+
+    /// Whether any code so far calls the slow path.
+    pub fn calls_slow_path(&self) -> bool {
+        self.calls_slow_path.get()
     }
 
     /// Adds a parameter to the current block.
@@ -44,10 +97,12 @@ impl Code {
         self.emit(|builder| builder.add_param(self.block.get(), ty))
     }
 
+    /// Returns from the function.
     pub fn ret(&self, results: &[Value]) {
         self.emit(|builder| builder.ret(results));
     }
 
+    /// The finished body.
     pub fn into_body(self) -> Body {
         self.body.into_inner()
     }
@@ -60,13 +115,17 @@ impl Code {
 /// A value of the function that is being written.
 #[derive(Clone, Copy)]
 pub struct Expr<'a> {
+    /// Where it is written.
     pub code: &'a Code,
+    /// The IR value.
     pub value: Value,
+    /// Its type.
     pub ty: Type,
 }
 
 /// An expression, or a number that takes the type of the expression beside it.
 pub trait Term<'a>: Copy {
+    /// This as an expression of the type of `other`.
     fn beside(self, other: Expr<'a>) -> Expr<'a>;
 }
 
@@ -154,6 +213,7 @@ impl<'a> Expr<'a> {
         self.code.emit(|builder| builder.icmp(IntCond::Ult, self.value, other))
     }
 
+    /// Whether the target has [`Arithmetic::Strict`].
     pub fn is_strict(self) -> bool {
         self.code.arithmetic == Arithmetic::Strict
     }
@@ -163,26 +223,51 @@ impl<'a> Expr<'a> {
         number.beside(self)
     }
 
+    /// An integer constant of any type.
     pub fn int(self, ty: Type, number: i64) -> Self {
-        self.code.emit(|builder| builder.int(ty, number))
+        self.code.int(ty, number)
     }
 
+    /// An opcode with this one operand.
     pub fn unary(self, op: Op) -> Self {
         self.code.emit(|builder| builder.unary(op, self.value))
     }
 
+    /// An opcode with this and another operand.
     pub fn binary(self, op: Op, other: impl Term<'a>) -> Self {
         let other = other.beside(self).value;
         self.code.emit(|builder| builder.binary(op, self.value, other))
     }
 
+    /// An opcode with this and two more operands.
     pub fn ternary(self, op: Op, second: impl Term<'a>, third: impl Term<'a>) -> Self {
         let (second, third) = (second.beside(self).value, third.beside(self).value);
         self.code.emit(|builder| builder.ternary(op, self.value, second, third))
     }
 
+    /// A conversion.
     pub fn convert(self, op: Op, to: Type) -> Self {
         self.code.emit(|builder| builder.convert(op, to, self.value))
+    }
+
+    /// The bits, if this is a constant.
+    pub fn as_const(self) -> Option<u64> {
+        self.code.body.borrow().as_const(self.value)
+    }
+
+    /// The same bits as a scalar of another type.
+    pub fn reinterpret(self, to: Type) -> Self {
+        self.code.emit(|builder| builder.reinterpret(to, self.value))
+    }
+
+    /// The same instruction with more flags.
+    pub fn with_flags(self, flags: Flags) -> Self {
+        self.code.emit(|builder| builder.flag(self.value, flags))
+    }
+
+    /// An integer at another width, taken as signed or not.
+    pub fn extend(self, to: Type, is_signed: bool) -> Self {
+        if is_signed { self.code.emit(|builder| builder.resize_signed(to, self.value)) } else { self.resize(to) }
     }
 
     /// An integer at another width, taken as unsigned.
@@ -190,26 +275,32 @@ impl<'a> Expr<'a> {
         self.code.emit(|builder| builder.resize_unsigned(to, self.value))
     }
 
+    /// The right shift that brings in zeros; `>>` copies the sign.
     pub fn lshr(self, amount: impl Term<'a>) -> Self {
         self.binary(Op::LShr, amount)
     }
 
     /// The result is unspecified for NaN, which spares shaders a test.
     pub fn min(self, other: impl Term<'a>) -> Self {
-        if self.ty.is_float() { self.binary(Op::FMin, other).never_nan() } else { self.binary(Op::SMin, other) }
+        if self.ty.is_float() {
+            self.binary(Op::FMin, other).with_flags(Flags::NNAN)
+        } else {
+            self.binary(Op::SMin, other)
+        }
     }
 
     /// As [`min`](Self::min).
     pub fn max(self, other: impl Term<'a>) -> Self {
-        if self.ty.is_float() { self.binary(Op::FMax, other).never_nan() } else { self.binary(Op::SMax, other) }
+        if self.ty.is_float() {
+            self.binary(Op::FMax, other).with_flags(Flags::NNAN)
+        } else {
+            self.binary(Op::SMax, other)
+        }
     }
 
+    /// As [`min`](Self::min) and [`max`](Self::max).
     pub fn clamp(self, low: impl Term<'a>, high: impl Term<'a>) -> Self {
         self.max(low).min(high)
-    }
-
-    fn never_nan(self) -> Self {
-        self.code.emit(|builder| builder.flag(self.value, Flags::NNAN))
     }
 
     /// This, or `other` where the condition holds.
@@ -218,16 +309,16 @@ impl<'a> Expr<'a> {
         self.code.emit(|builder| builder.select(condition.value, other, self.value))
     }
 
+    /// Writes this to memory.
     pub fn store_to(self, pointer: Self) {
         self.code.emit(|builder| builder.store(pointer.value, self.value));
     }
 
-    /// Calls the function that reduces a large angle, for the remainder and the quadrant.
-    pub fn call_reducer(self) -> [Self; 2] {
-        self.code.calls_reducer.set(true);
-        let types = [self.ty, Type::I32];
+    /// Calls the code's slow path with this argument, for results of these types.
+    pub fn call_slow_path<const N: usize>(self, types: [Type; N]) -> [Self; N] {
+        self.code.calls_slow_path.set(true);
         let mut results = self.code.with_builder(|builder| {
-            let call = builder.call(self.code.reducer, &[self.value], &types);
+            let call = builder.call(self.code.slow_path, &[self.value], &types);
             builder.results(call)
         });
         types.map(|ty| Expr { code: self.code, value: results.next().unwrap_or_default(), ty })

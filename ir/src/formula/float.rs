@@ -1,9 +1,11 @@
 //! The anatomy of `f32` and `f64`, so that each algorithm is written once for both.
 
-use super::expression::{Expr, Numbers, Term};
-use warpline_ir::{FloatCond, Op, Type, eval};
+use super::{Expr, Numbers, Term};
+use crate::{FloatCond, Op, Type, eval};
 
+/// Positive infinity.
 pub const INFINITY: f64 = f64::INFINITY;
+/// A NaN whose bits do not depend on the host.
 pub const NAN: f64 = f64::from_bits(0x7ff8 << 48);
 
 /// `2^exponent`, for the exponent of a normal `f64`.
@@ -17,6 +19,7 @@ impl<'a> Expr<'a> {
         if self.ty == Type::F32 { single } else { double }
     }
 
+    /// The list for this float's type.
     pub fn numbers(self, numbers: &Numbers) -> &'static [f64] {
         self.pick(numbers.single, numbers.double)
     }
@@ -36,6 +39,7 @@ impl<'a> Expr<'a> {
         self.is_strict() && self.ty == Type::F32
     }
 
+    /// The same bits as an integer.
     pub fn bits(self) -> Self {
         self.convert(Op::Bitcast, self.ty.as_int())
     }
@@ -60,28 +64,34 @@ impl<'a> Expr<'a> {
         self.convert(Op::SIntToFloat, model.ty)
     }
 
+    /// A float without its sign.
     pub fn abs(self) -> Self {
         self.unary(Op::FAbs)
     }
 
+    /// The square root.
     pub fn sqrt(self) -> Self {
         self.unary(Op::Sqrt)
     }
 
+    /// The nearest whole number, ties to even.
     pub fn round_even(self) -> Self {
         self.unary(Op::RoundEven)
     }
 
+    /// This magnitude with the sign of `other`.
     pub fn with_sign_of(self, other: Self) -> Self {
         self.binary(Op::CopySign, other)
     }
 
+    /// `self * factor + addend`.
     pub fn fma(self, factor: impl Term<'a>, addend: impl Term<'a>) -> Self {
         self.ternary(Op::Fma, factor, addend)
     }
 
     // A driver may assume that no float is NaN, infinite or subnormal, so on loose arithmetic these look at the bits.
 
+    /// Whether it is NaN.
     pub fn is_nan(self) -> Self {
         match self.is_strict() {
             true => self.code.emit(|builder| builder.fcmp(FloatCond::Uno, self.value, self.value)),
@@ -89,6 +99,7 @@ impl<'a> Expr<'a> {
         }
     }
 
+    /// Whether it is either infinity.
     pub fn is_infinite(self) -> Self {
         if self.is_strict() {
             self.abs().equals(INFINITY)
@@ -102,10 +113,12 @@ impl<'a> Expr<'a> {
         if self.is_strict() { self.abs().less(limit) } else { self.magnitude_bits().less(self.bits_of(limit)) }
     }
 
+    /// Whether it is neither infinite nor NaN.
     pub fn is_finite(self) -> Self {
         self.is_within(INFINITY)
     }
 
+    /// Whether it is either zero.
     pub fn is_zero(self) -> Self {
         if self.is_strict() { self.equals(0.0) } else { self.magnitude_bits().equals(0) }
     }
@@ -115,6 +128,7 @@ impl<'a> Expr<'a> {
         (self.magnitude_bits() - 1).below(self.bits_of(INFINITY) - 1)
     }
 
+    /// Whether the sign bit is set.
     pub fn has_sign_bit(self) -> Self {
         self.bits().less(0)
     }
@@ -130,6 +144,7 @@ impl<'a> Expr<'a> {
         if self.is_strict() { self } else { self.max(-two_to(self.bias() - 1)) }
     }
 
+    /// The polynomial with these coefficients, lowest first.
     pub fn polynomial(self, coefficients: &Numbers) -> Self {
         let mut highest_first = self.numbers(coefficients).iter().rev();
         let highest = self.like(highest_first.next().copied().unwrap_or_default());
