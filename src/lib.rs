@@ -35,7 +35,8 @@
 //! # Stability
 //!
 //! What these pages show is stable, but for the numbers behind handles, opcodes and [`ir::Flags`], and the traits of
-//! `bitflags` and `cranelift-entity` that those implement. The `warpline-*` crates under this one promise nothing.
+//! `bitflags` and `cranelift-entity` that those implement. The enums of [`settings`] may gain variants.
+//! The `warpline-*` crates under this one promise nothing.
 
 mod cache;
 mod compiler;
@@ -48,6 +49,7 @@ mod options;
 mod pipeline;
 #[cfg(feature = "interp")]
 pub mod run;
+pub mod settings;
 mod source;
 
 pub use cache::{Cache, CacheStats};

@@ -60,12 +60,11 @@ impl Options {
         }
     }
 
-    /// Refuses what no device can be. Every build starts with this; a binding may ask sooner.
-    #[doc(hidden)]
+    /// Refuses what no device can be. Every build starts with this; a front end may ask sooner.
     pub fn check(&self) -> Result<(), Diagnostics> {
         let profile = &self.target.profile;
         let cause = if !(70..1000).contains(&profile.sm) {
-            format!("`sm` is {}, and must be 70 or later, as in 90", profile.sm)
+            format!("`sm` is {}, and must be from 70 (sm_70) to 999", profile.sm)
         } else if !((1, 1)..=(1, 4)).contains(&profile.vulkan) {
             "`vulkan` must be from 1.1 to 1.4".into()
         } else if profile.subgroup_size.is_some_and(|lanes| !lanes.is_power_of_two() || lanes > 128) {

@@ -23,7 +23,7 @@ pub unsafe extern "C" fn warpline_compiler_new(
     options: *const c_char,
     out: *mut *mut WarplineCompiler,
 ) -> Option<Box<WarplineError>> {
-    unsafe { produce(out, || Ok(WarplineCompiler(Driver::new(Settings::read(string(options, "options")?)?)))) }
+    unsafe { produce(out, || Ok(WarplineCompiler(Driver::new(&Settings::read(string(options, "options")?)?)?))) }
 }
 
 /// Adds a library, from which each build takes only what it declares. Earlier libraries come first.

@@ -49,13 +49,13 @@ impl Observer for Remarks {
 
 impl Driver {
     /// For the baseline profile of the settings' target.
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: &Settings) -> Outcome<Self> {
         Self::for_device(TargetOptions::new(settings.target()), settings)
     }
 
     /// For a device that is already described, whatever the settings' target.
-    pub fn for_device(device: TargetOptions, settings: Settings) -> Self {
-        Self { wants_remarks: settings.wants_remarks(), compiler: Compiler::new(settings.options_over(device)) }
+    pub fn for_device(device: TargetOptions, settings: &Settings) -> Outcome<Self> {
+        Ok(Self { wants_remarks: settings.wants_remarks(), compiler: Compiler::new(settings.options_over(device)?) })
     }
 
     /// Adds a library. After an error the driver is as it was.

@@ -8,6 +8,7 @@ mod job;
 pub mod json;
 mod module;
 mod settings;
+pub mod spelling;
 mod state;
 
 pub use builder::{Handle, SharedBuilder};

@@ -1,3 +1,7 @@
+import type { Settings } from "./settings.js";
+
+export type { Profile } from "./settings.js";
+
 declare global {
   /** Completed by WebGPU's own types, where the program has them. */
   interface GPUDevice {}
@@ -52,59 +56,10 @@ export type Target = "wgsl" | "spirv" | "msl" | "ptx" | "wir";
 /** X, Y and Z; those left out are 1. */
 export type Dimensions = number | number[];
 
-export interface Options {
+export interface Options extends Settings {
   target: Target;
   /** Files from which only what the inputs declare is taken. */
   libraries?: Input[];
-  /** The kernels to compile; by default, all. */
-  kernels?: string[];
-  /** True by default. */
-  optimize?: boolean;
-  /** Allows every fast-math liberty on every float operation. */
-  fastMath?: boolean;
-  /** Does f64 arithmetic in f32 on a device without f64. */
-  demoteF64?: boolean;
-  /** Fills the artifact's `remarks`. */
-  remarks?: boolean;
-  /** Fixes the workgroup size of kernels that state none. */
-  workgroupSize?: Dimensions;
-  /** Fixes the size of dynamic shared memory. */
-  sharedBytes?: number;
-  /** Groups of parameters, by position, that are passed in one binding, so that they may be the same array. */
-  sharedBindings?: number[][];
-  /** Fixes globals, overrides and kernel parameters, by name, to finite numbers, booleans or lists of bytes. */
-  specialize?: Record<string, number | boolean | number[]>;
-  /** Hides every symbol but the kernels and those in `keep`. */
-  internalize?: boolean;
-  /** Symbols that stay, and stay visible. */
-  keep?: string[];
-  /** What no kernel may reach once it is optimised. */
-  forbid?: ("exceptions" | "allocation" | "runtime-calls")[];
-  /** Each thread's stack for recursion, on a target that has none. */
-  stackBytes?: number;
-  /** The size of the heap of a program that allocates. */
-  heapBytes?: number;
-  /** The room for one launch's printed output, on a target without `printf`. */
-  printBytes?: number;
-  /** How the device differs from the target's baseline. */
-  profile?: Profile;
-}
-
-export interface Profile {
-  /** PTX's compute capability, such as 90. */
-  sm?: number;
-  /** SPIR-V's Vulkan version, such as [1, 3]. */
-  vulkan?: [number, number];
-  f16?: boolean;
-  f64?: boolean;
-  i64?: boolean;
-  i64Atomics?: boolean;
-  subgroups?: boolean;
-  subgroupSize?: number;
-  maxStorageBuffers?: number;
-  maxSharedBytes?: number;
-  /** Clamps every index into a buffer or an array. */
-  boundsChecks?: boolean;
 }
 
 /** Plain data: it can be stored, or sent to a worker. */

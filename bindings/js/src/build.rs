@@ -1,9 +1,8 @@
 //! Compiling and linking.
 
 use crate::diagnostics::{Thrown, thrown};
-use crate::spelling;
 use warpline::Source;
-use warpline_bindings::{Driver, Outcome, Unit, json};
+use warpline_bindings::{Driver, Outcome, Unit, json, spelling};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// The files of one build.
@@ -60,7 +59,7 @@ impl Build {
 
     fn open(self, options: &str) -> Outcome<(Driver, Vec<Unit>)> {
         let unit = |(name, contents): File| Source::from_bytes(name, contents).map(Unit::from);
-        let mut driver = Driver::new(spelling::read_settings(options)?);
+        let mut driver = Driver::new(&spelling::read_settings(options)?)?;
         self.libraries.into_iter().try_for_each(|file| driver.add_library(unit(file)?))?;
         Ok((driver, self.inputs.into_iter().map(unit).collect::<Outcome<_>>()?))
     }

@@ -5,7 +5,6 @@
 mod build;
 mod diagnostics;
 mod dispatch;
-mod spelling;
 
 use diagnostics::{Thrown, thrown};
 use rspirv::binary::Disassemble;

@@ -54,7 +54,7 @@ impl Compiler {
     #[new]
     fn new(py: Python<'_>, options: &str, libraries: Vec<Py<Input>>, cache: Option<&Cache>) -> PyResult<Self> {
         detached(py, || {
-            let mut driver = Driver::new(Settings::read(options)?);
+            let mut driver = Driver::new(&Settings::read(options)?)?;
             units(&libraries).into_iter().try_for_each(|library| driver.add_library(library))?;
             if let Some(cache) = cache {
                 driver.set_cache(cache.0.clone());

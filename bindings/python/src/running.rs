@@ -85,7 +85,7 @@ impl Request {
     }
 
     fn driver(&self, device: TargetOptions, launch: &mut Launch) -> Outcome<Driver> {
-        let mut driver = Driver::for_device(device, Settings::read(&self.options)?);
+        let mut driver = Driver::for_device(device, &Settings::read(&self.options)?)?;
         units(&self.libraries).into_iter().try_for_each(|library| driver.add_library(library))?;
         launch.shared_bytes = driver.options().target.dynamic_shared_bytes.unwrap_or(0);
         Ok(driver)

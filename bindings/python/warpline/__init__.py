@@ -5,8 +5,9 @@ from ._building import Block, Builder, Input, Inputs, Module, Source, Value
 from ._compiling import Cache, Compiler, compile, link
 from ._diagnostics import Diagnostic, Error, Note, Place
 from ._hooks import Hooks, Job
+from ._keywords import Options, Profile
 from ._native import VERSION as __version__
-from ._options import Options, Profile, Target
+from ._options import Target
 from ._running import Result, devices, run
 
 __all__ = [

@@ -9,7 +9,8 @@ from ._artifact import Artifact
 from ._building import Inputs, Module, native_inputs, wrap
 from ._diagnostics import diagnostics_from_json
 from ._hooks import Hooks, callbacks
-from ._options import Options, Target, encode
+from ._keywords import Options
+from ._options import Target, encode
 
 
 class Cache:

@@ -11,7 +11,8 @@ from . import _native
 from ._building import Inputs, native_inputs
 from ._diagnostics import Error
 from ._hooks import Hooks, callbacks
-from ._options import Options, encode
+from ._keywords import Options
+from ._options import encode
 
 
 @dataclass(frozen=True)

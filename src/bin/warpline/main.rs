@@ -11,6 +11,7 @@ mod reduce;
 mod report;
 #[cfg(feature = "interp")]
 mod run;
+mod values;
 mod watch;
 
 use clap::{CommandFactory, Parser, Subcommand};

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use warpline::ir::{self, Module};
 use warpline::{Build, Compiler, Diagnostic, Observer, Pass, Snapshot, Stage};
 
-#[derive(Args, Debug, Default, PartialEq)]
+#[derive(Args)]
 #[command(next_help_heading = "Looking inside")]
 pub struct WatchFlags {
     /// Print the IR after this stage or pass (--timings lists those that run), or after `all`

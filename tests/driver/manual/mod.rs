@@ -116,7 +116,8 @@ fn flags_in(text: &str) -> BTreeSet<&str> {
 
 #[test]
 fn the_command_s_pages_have_exactly_its_flags() {
-    let own_pages = pages().into_iter().filter(|page| ["docs/cli.md", "docs/running.md"].contains(&&*page.name));
+    let own_pages =
+        pages().into_iter().filter(|page| ["docs/cli.md", "docs/options.md", "docs/running.md"].contains(&&*page.name));
     let (manual, help) = (String::from_iter(own_pages.map(|page| page.text)), help_texts().concat());
     let differing = Vec::from_iter(flags_in(&manual).symmetric_difference(&flags_in(&help)).copied());
     assert!(differing.is_empty(), "only one of the manual and --help has {differing:?}");

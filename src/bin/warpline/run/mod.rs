@@ -6,9 +6,10 @@ mod npy;
 mod picture;
 mod scalar;
 
-use crate::flags::{BuildFlags, parse_dimensions};
+use crate::flags::BuildFlags;
 use crate::inputs::Sources;
 use crate::output::{self, Outputs};
+use crate::values::parse_dimensions;
 use crate::watch::Watcher;
 use crate::{Failure, report};
 use arguments::Buffer;
@@ -107,7 +108,7 @@ fn picture<'a>(buffers: &'a [Buffer], name: &str) -> Result<(&'a Buffer, Picture
 }
 
 pub fn run(args: &RunArgs, sources: &mut Sources, style: report::Style) -> Result<(), Failure> {
-    if args.build.link.kernels.len() > 1 {
+    if args.build.link.options(Target::Wir).kernels.len() > 1 {
         return Err(Failure::Usage("`run` takes one --kernel".into()));
     }
     let mut watcher = args.build.watch.start(style);
@@ -140,7 +141,7 @@ impl RunArgs {
 
     fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Failure> {
         let compiler = self.compiler(sources, TargetOptions::new(Target::Wir))?;
-        let as_written = self.build.level == OptLevel::O0;
+        let as_written = compiler.options().level == OptLevel::O0;
         let module = watcher
             .watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
         let mut job = self.prepare(&module)?;
@@ -166,7 +167,7 @@ impl RunArgs {
     fn prepare(&self, module: &Module) -> Result<Job, Failure> {
         let kernel = self.kernel(module)?;
         let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
-        launch.shared_bytes = self.build.shared_bytes.unwrap_or(0);
+        launch.shared_bytes = self.build.options(Target::Wir).target.dynamic_shared_bytes.unwrap_or(0);
         launch.warm_up = self.warm_up;
         launch.overrides.clone_from(&self.overrides);
         let mut loader = Loader::default();
@@ -183,7 +184,8 @@ impl RunArgs {
     }
 
     fn kernel(&self, module: &Module) -> Result<FuncId, Diagnostics> {
-        let named = |&kernel: &FuncId| self.build.link.kernels.iter().any(|name| name == module.name(kernel));
+        let chosen = self.build.link.options(Target::Wir).kernels;
+        let named = |&kernel: &FuncId| chosen.iter().any(|name| name == module.name(kernel));
         let kernels: Vec<FuncId> = module.kernels().collect();
         match (kernels.iter().copied().find(named), &kernels[..]) {
             (Some(kernel), _) | (None, &[kernel]) => Ok(kernel),

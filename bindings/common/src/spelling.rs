@@ -1,9 +1,10 @@
 //! Options in JavaScript's spelling: `workgroupSize` for `workgroup_size`.
 
+use crate::{Outcome, Settings, json};
 use serde_json::Value;
 use warpline::Diagnostic;
-use warpline_bindings::{Outcome, Settings, json};
 
+/// As [`Settings::read`], with the errors in this spelling too.
 pub fn read_settings(options: &str) -> Outcome<Settings> {
     let mut options: Value = json::read("options", options)?;
     respell_keys(&mut options);
@@ -24,17 +25,16 @@ fn respell_keys(record: &mut Value) {
     }
 }
 
-/// The names in an error are between backquotes. Those under `specialize` are the program's own.
+/// The names in an error are between backquotes.
 fn respell_error(mut error: Diagnostic) -> Diagnostic {
     let pieces = error.message.split('`').enumerate();
-    let is_option = |position, piece: &str| position % 2 == 1 && !piece.starts_with("specialize.");
-    let pieces =
-        pieces.map(|(position, piece)| if is_option(position, piece) { camel_case(piece) } else { piece.into() });
+    let pieces = pieces.map(|(position, piece)| if position % 2 == 1 { camel_case(piece) } else { piece.into() });
     error.message = Vec::from_iter(pieces).join("`");
     error
 }
 
-fn camel_case(name: &str) -> String {
+/// An option's name in JavaScript.
+pub fn camel_case(name: &str) -> String {
     let mut words = name.split('_').map(String::from);
     let first = words.next().unwrap_or_default();
     words.fold(first, |name, mut word| {

@@ -1,0 +1,64 @@
+// Generated from src/settings.rs by bindings/common/tests/declarations.rs.
+
+/** What decides what a program compiles to. */
+export interface Settings {
+  /** Take only the kernels that are named, instead of all. */
+  kernels?: string[];
+  /** Hide every symbol but the kernels and those that are kept. The default is false. */
+  internalize?: boolean;
+  /** Keep these symbols, and keep them visible. */
+  keep?: string[];
+  /** Optimise, instead of doing only what the target needs. The default is true. */
+  optimize?: boolean;
+  /** Allow every fast-math liberty on every float operation. The default is false. */
+  fastMath?: boolean;
+  /** Do f64 arithmetic in f32 on a device without f64. The default is false. */
+  demoteF64?: boolean;
+  /** Fix the workgroup size of kernels that state none. */
+  workgroupSize?: number | number[];
+  /** Fix the size of dynamic shared memory. */
+  sharedBytes?: number;
+  /** Pass the parameters at these positions in one binding, each with its own offset. */
+  sharedBindings?: number[][];
+  /** The size of each thread's stack for recursion, on a target that has none. The default is 1024. */
+  stackBytes?: number;
+  /** The size of the heap of a program that allocates. The default is 8388608. */
+  heapBytes?: number;
+  /** The room for one launch's printed text, on a target that has no printf. The default is 1048576. */
+  printBytes?: number;
+  /** Fix a global, an override, a kernel parameter or KERNEL:PARAMETER to a constant. */
+  specialize?: Record<string, number | boolean | number[]>;
+  /** Refuse a program that still has any of these after optimisation. */
+  forbid?: ("exceptions" | "allocation" | "runtime-calls")[];
+  /** The most deferred jobs in one build. The default is 100000. */
+  maxDeferredJobs?: number;
+  /** List the optimiser's decisions in the artifact; a cache hit has none. */
+  remarks?: boolean;
+  /** How the device differs from the target's baseline. */
+  profile?: Profile;
+}
+
+export interface Profile {
+  /** PTX: the compute capability, as in 90 or sm_90. The default is sm_70. */
+  sm?: number | string;
+  /** SPIR-V: the Vulkan version. The default is 1.2. */
+  vulkan?: [number, number];
+  /** The device has arithmetic and storage of f16. */
+  f16?: boolean;
+  /** The device has arithmetic and storage of f64. */
+  f64?: boolean;
+  /** The device has arithmetic and storage of i64. */
+  i64?: boolean;
+  /** The device has atomics on i64. */
+  i64Atomics?: boolean;
+  /** The device has subgroup operations. */
+  subgroups?: boolean;
+  /** The size of the device's subgroups. */
+  subgroupSize?: number;
+  /** The most storage buffers that a kernel can bind. */
+  maxStorageBuffers?: number;
+  /** The most shared memory that a workgroup can have. */
+  maxSharedBytes?: number;
+  /** Clamp every index into a buffer or an array. The default is false. */
+  boundsChecks?: boolean;
+}

@@ -1,0 +1,70 @@
+"""Generated from src/settings.rs by bindings/common/tests/declarations.rs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, TypedDict
+
+
+class Profile(TypedDict, total=False):
+    """How the device differs from the target's baseline."""
+
+    sm: int | str
+    """PTX: the compute capability, as in 90 or sm_90. The default is sm_70."""
+    vulkan: tuple[int, int]
+    """SPIR-V: the Vulkan version. The default is 1.2."""
+    f16: bool
+    """The device has arithmetic and storage of f16."""
+    f64: bool
+    """The device has arithmetic and storage of f64."""
+    i64: bool
+    """The device has arithmetic and storage of i64."""
+    i64_atomics: bool
+    """The device has atomics on i64."""
+    subgroups: bool
+    """The device has subgroup operations."""
+    subgroup_size: int
+    """The size of the device's subgroups."""
+    max_storage_buffers: int
+    """The most storage buffers that a kernel can bind."""
+    max_shared_bytes: int
+    """The most shared memory that a workgroup can have."""
+    bounds_checks: bool
+    """Clamp every index into a buffer or an array. The default is false."""
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments that decide what a program compiles to."""
+
+    kernels: Sequence[str]
+    """Take only the kernels that are named, instead of all."""
+    internalize: bool
+    """Hide every symbol but the kernels and those that are kept. The default is false."""
+    keep: Sequence[str]
+    """Keep these symbols, and keep them visible."""
+    optimize: bool
+    """Optimise, instead of doing only what the target needs. The default is true."""
+    fast_math: bool
+    """Allow every fast-math liberty on every float operation. The default is false."""
+    demote_f64: bool
+    """Do f64 arithmetic in f32 on a device without f64. The default is false."""
+    workgroup_size: int | Sequence[int]
+    """Fix the workgroup size of kernels that state none."""
+    shared_bytes: int
+    """Fix the size of dynamic shared memory."""
+    shared_bindings: Sequence[Sequence[int]]
+    """Pass the parameters at these positions in one binding, each with its own offset."""
+    stack_bytes: int
+    """The size of each thread's stack for recursion, on a target that has none. The default is 1024."""
+    heap_bytes: int
+    """The size of the heap of a program that allocates. The default is 8388608."""
+    print_bytes: int
+    """The room for one launch's printed text, on a target that has no printf. The default is 1048576."""
+    specialize: Mapping[str, float | bytes]
+    """Fix a global, an override, a kernel parameter or KERNEL:PARAMETER to a constant."""
+    forbid: Sequence[Literal["exceptions", "allocation", "runtime-calls"]]
+    """Refuse a program that still has any of these after optimisation."""
+    max_deferred_jobs: int
+    """The most deferred jobs in one build. The default is 100000."""
+    remarks: bool
+    """List the optimiser's decisions in the artifact; a cache hit has none."""
+    profile: Profile
+    """How the device differs from the target's baseline."""

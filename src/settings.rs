@@ -1,0 +1,267 @@
+//! The [`Options`] by name, as the command's flags and the C, Python and JavaScript APIs have them.
+//!
+//! Those interfaces are all derived from these tables, so a new option is one more row. A front end can offer its own
+//! users the same options from them. A later version may add variants to [`Kind`] and [`Flag`].
+
+use crate::{OptLevel, Options, Policy, Specialization};
+
+/// One option.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Setting {
+    /// Its name in C and Python. JavaScript has it in camel case.
+    pub name: &'static str,
+    /// How the command line gives it.
+    pub flag: Flag,
+    /// What value it takes, and what that value does.
+    pub kind: Kind,
+    /// The value that changes nothing, if there is one and it is the same for every target.
+    pub default: Option<&'static str>,
+    /// What it means, in one sentence without a full stop.
+    pub doc: &'static str,
+}
+
+/// How the command line gives a setting. Long names are without their dashes.
+#[derive(Clone, Copy, Debug)]
+pub enum Flag {
+    /// It cannot.
+    None,
+    /// `--NAME`, which turns a switch on.
+    Bare(&'static str),
+    /// `--NAME VALUE`, with what the help calls the value. For a list, it is repeated to give each item.
+    Value(&'static str, &'static str),
+    /// `--NAME ITEM,ITEM`, which can be repeated too.
+    Commas(&'static str, &'static str),
+    /// `--enable NAME` or `--disable NAME`.
+    Feature(&'static str),
+    /// `-O2` for on, and `-O0` for off.
+    Level,
+}
+
+/// The type of a setting, with the function that applies a value of it. A list's function adds one item.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// On or off.
+    Switch(fn(&mut Options, bool)),
+    /// A count or a size.
+    Integer(fn(&mut Options, u32)),
+    /// A major and a minor version.
+    Version(fn(&mut Options, (u32, u32))),
+    /// One to three sizes, of which those left out are 1.
+    Dimensions(fn(&mut Options, [u32; 3])),
+    /// A word or a number, which the function reads. An error says what it expected.
+    Word(fn(&mut Options, &str) -> Result<(), &'static str>),
+    /// A list of names.
+    Names(fn(&mut Options, String)),
+    /// A list of any of these words.
+    Choices(&'static [Choice]),
+    /// A list of groups of positions.
+    Groups(fn(&mut Options, Vec<u32>)),
+    /// Names, each with a constant.
+    Constants(fn(&mut Options, Specialization)),
+}
+
+/// A word, and the function that applies it.
+pub type Choice = (&'static str, fn(&mut Options));
+
+/// What is linked. Only these apply to a build that stops after linking.
+pub static LINKING: &[Setting] = &[
+    Setting {
+        name: "kernels",
+        flag: Flag::Value("kernel", "NAME"),
+        kind: Kind::Names(|options, name| options.kernels.push(name)),
+        default: None,
+        doc: "Take only the kernels that are named, instead of all",
+    },
+    Setting {
+        name: "internalize",
+        flag: Flag::Bare("internalize"),
+        kind: Kind::Switch(|options, on| options.policy = if on { Policy::Internalize } else { Policy::External }),
+        default: Some("false"),
+        doc: "Hide every symbol but the kernels and those that are kept",
+    },
+    Setting {
+        name: "keep",
+        flag: Flag::Commas("keep", "NAME"),
+        kind: Kind::Names(|options, name| options.keep.push(name)),
+        default: None,
+        doc: "Keep these symbols, and keep them visible",
+    },
+];
+
+/// How it is compiled.
+pub static COMPILING: &[Setting] = &[
+    Setting {
+        name: "optimize",
+        flag: Flag::Level,
+        kind: Kind::Switch(|options, on| options.level = if on { OptLevel::O2 } else { OptLevel::O0 }),
+        default: Some("true"),
+        doc: "Optimise, instead of doing only what the target needs",
+    },
+    Setting {
+        name: "fast_math",
+        flag: Flag::Bare("fast-math"),
+        kind: Kind::Switch(|options, on| options.fast_math = on),
+        default: Some("false"),
+        doc: "Allow every fast-math liberty on every float operation",
+    },
+    Setting {
+        name: "demote_f64",
+        flag: Flag::Bare("demote-f64"),
+        kind: Kind::Switch(|options, on| options.target.demote_f64 = on),
+        default: Some("false"),
+        doc: "Do f64 arithmetic in f32 on a device without f64",
+    },
+    Setting {
+        name: "workgroup_size",
+        flag: Flag::Value("workgroup-size", "X[,Y,Z]"),
+        kind: Kind::Dimensions(|options, size| options.target.workgroup_size = Some(size)),
+        default: None,
+        doc: "Fix the workgroup size of kernels that state none",
+    },
+    Setting {
+        name: "shared_bytes",
+        flag: Flag::Value("shared-bytes", "BYTES"),
+        kind: Kind::Integer(|options, bytes| options.target.dynamic_shared_bytes = Some(bytes)),
+        default: None,
+        doc: "Fix the size of dynamic shared memory",
+    },
+    Setting {
+        name: "shared_bindings",
+        flag: Flag::Value("share-binding", "N,N..."),
+        kind: Kind::Groups(|options, group| options.target.shared_bindings.push(group)),
+        default: None,
+        doc: "Pass the parameters at these positions in one binding, each with its own offset",
+    },
+    Setting {
+        name: "stack_bytes",
+        flag: Flag::Value("stack-bytes", "BYTES"),
+        kind: Kind::Integer(|options, bytes| options.target.stack_bytes = bytes),
+        default: Some("1024"),
+        doc: "The size of each thread's stack for recursion, on a target that has none",
+    },
+    Setting {
+        name: "heap_bytes",
+        flag: Flag::Value("heap-bytes", "BYTES"),
+        kind: Kind::Integer(|options, bytes| options.heap_bytes = bytes),
+        default: Some("8388608"),
+        doc: "The size of the heap of a program that allocates",
+    },
+    Setting {
+        name: "print_bytes",
+        flag: Flag::Value("print-bytes", "BYTES"),
+        kind: Kind::Integer(|options, bytes| options.target.print_bytes = bytes),
+        default: Some("1048576"),
+        doc: "The room for one launch's printed text, on a target that has no printf",
+    },
+    Setting {
+        name: "specialize",
+        flag: Flag::Value("specialize", "NAME=VALUE"),
+        kind: Kind::Constants(|options, constant| options.specializations.push(constant)),
+        default: None,
+        doc: "Fix a global, an override, a kernel parameter or KERNEL:PARAMETER to a constant",
+    },
+    Setting {
+        name: "forbid",
+        flag: Flag::Commas("forbid", "WHAT"),
+        kind: Kind::Choices(&[
+            ("exceptions", |options| options.forbid.exceptions = true),
+            ("allocation", |options| options.forbid.allocation = true),
+            ("runtime-calls", |options| options.forbid.runtime_calls = true),
+        ]),
+        default: None,
+        doc: "Refuse a program that still has any of these after optimisation",
+    },
+    Setting {
+        name: "max_deferred_jobs",
+        flag: Flag::None,
+        kind: Kind::Integer(|options, count| options.max_deferred_jobs = count),
+        default: Some("100000"),
+        doc: "The most deferred jobs in one build",
+    },
+];
+
+/// How the device differs from the target's baseline. The bindings have these within an option called `profile`.
+pub static PROFILE: &[Setting] = &[
+    Setting {
+        name: "sm",
+        flag: Flag::Value("arch", "sm_NN"),
+        kind: Kind::Word(|options, word| {
+            let number = word.strip_prefix("sm_").unwrap_or(word);
+            options.target.profile.sm = number.parse().map_err(|_| "expected an architecture, as in sm_90")?;
+            Ok(())
+        }),
+        default: Some("sm_70"),
+        doc: "PTX: the compute capability, as in 90 or sm_90",
+    },
+    Setting {
+        name: "vulkan",
+        flag: Flag::Value("vulkan", "1.N"),
+        kind: Kind::Version(|options, version| options.target.profile.vulkan = version),
+        default: Some("1.2"),
+        doc: "SPIR-V: the Vulkan version",
+    },
+    Setting {
+        name: "f16",
+        flag: Flag::Feature("f16"),
+        kind: Kind::Switch(|options, on| options.target.profile.f16 = on),
+        default: None,
+        doc: "The device has arithmetic and storage of f16",
+    },
+    Setting {
+        name: "f64",
+        flag: Flag::Feature("f64"),
+        kind: Kind::Switch(|options, on| options.target.profile.f64 = on),
+        default: None,
+        doc: "The device has arithmetic and storage of f64",
+    },
+    Setting {
+        name: "i64",
+        flag: Flag::Feature("i64"),
+        kind: Kind::Switch(|options, on| options.target.profile.i64 = on),
+        default: None,
+        doc: "The device has arithmetic and storage of i64",
+    },
+    Setting {
+        name: "i64_atomics",
+        flag: Flag::Feature("i64-atomics"),
+        kind: Kind::Switch(|options, on| options.target.profile.i64_atomics = on),
+        default: None,
+        doc: "The device has atomics on i64",
+    },
+    Setting {
+        name: "subgroups",
+        flag: Flag::Feature("subgroups"),
+        kind: Kind::Switch(|options, on| options.target.profile.subgroups = on),
+        default: None,
+        doc: "The device has subgroup operations",
+    },
+    Setting {
+        name: "subgroup_size",
+        flag: Flag::Value("subgroup-size", "LANES"),
+        kind: Kind::Integer(|options, lanes| options.target.profile.subgroup_size = Some(lanes)),
+        default: None,
+        doc: "The size of the device's subgroups",
+    },
+    Setting {
+        name: "max_storage_buffers",
+        flag: Flag::Value("max-storage-buffers", "COUNT"),
+        kind: Kind::Integer(|options, count| options.target.profile.max_storage_buffers = count),
+        default: None,
+        doc: "The most storage buffers that a kernel can bind",
+    },
+    Setting {
+        name: "max_shared_bytes",
+        flag: Flag::Value("max-shared-bytes", "BYTES"),
+        kind: Kind::Integer(|options, bytes| options.target.profile.max_shared_bytes = bytes),
+        default: None,
+        doc: "The most shared memory that a workgroup can have",
+    },
+    Setting {
+        name: "bounds_checks",
+        flag: Flag::Bare("bounds-checks"),
+        kind: Kind::Switch(|options, on| options.target.profile.bounds_checks = on),
+        default: Some("false"),
+        doc: "Clamp every index into a buffer or an array",
+    },
+];
