@@ -10,12 +10,6 @@ pub use warpline_ir::{
 };
 pub use warpline_passes::runtime::declare;
 
-// For the command line and the bindings, which are released with this crate.
-#[doc(hidden)]
-pub use warpline_ir::text::{Placeholder, append_instruction};
-#[doc(hidden)]
-pub use warpline_ir::{Binding, BindingKind, Override, OverrideKind, Role, eval, verify_body};
-
 use crate::Diagnostics;
 
 /// Verifies `other`, and links all of it into `module`. A hook can thus supply code as text. The handles of `module`

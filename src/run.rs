@@ -19,6 +19,4 @@
 //! # Ok::<(), warpline::Diagnostics>(())
 //! ```
 
-#[doc(hidden)]
-pub use warpline_run::usage;
 pub use warpline_run::{Arg, Bindings, Gpu, GpuKind, Launch, Limits, interpret, interpret_with};

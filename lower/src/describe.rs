@@ -1,10 +1,10 @@
 //! The part of the reflection that is the same on every target.
 
-use crate::reflection::{GlobalInfo, KernelInfo, OverrideInfo, ParamInfo, ParamRole, Setting};
+use crate::reflection::{CoroutineInfo, GlobalInfo, KernelInfo, OverrideInfo, ParamInfo, ParamRole, Setting};
 use warpline_ir::{Binding, FuncId, GlobalId, Layout, Linkage, Module, Override, Param, Role, Space};
 
 /// The size and alignment of the bytes that a host passes for a kernel's parameter.
-pub fn param_layout(param: &Param) -> Layout {
+pub(crate) fn param_layout(param: &Param) -> Layout {
     param.by_value.unwrap_or(Layout { size: param.ty.bytes(), align: param.ty.bytes().next_power_of_two() })
 }
 
@@ -37,7 +37,7 @@ fn role(role: Role, params: &[Param]) -> Option<ParamRole> {
 }
 
 /// What the source says of a kernel. Its entry point has the source's name until an emitter gives it another.
-pub fn kernel(module: &Module, func: FuncId) -> KernelInfo {
+pub(crate) fn kernel(module: &Module, func: FuncId) -> KernelInfo {
     let metadata = module[func].kernel.unwrap_or_default();
     KernelInfo {
         name: module.name(func).into(),
@@ -51,7 +51,7 @@ pub fn kernel(module: &Module, func: FuncId) -> KernelInfo {
 }
 
 /// The globals that a host can see. `symbol` gives each one's name in the code, if it has one there.
-pub fn globals(module: &Module, symbol: impl Fn(GlobalId) -> Option<String>) -> Vec<GlobalInfo> {
+pub(crate) fn globals(module: &Module, symbol: impl Fn(GlobalId) -> Option<String>) -> Vec<GlobalInfo> {
     let visible = module.globals().iter().filter(|(_, global)| {
         matches!(global.space, Space::Global | Space::Constant)
             && (global.linkage != Linkage::Internal || global.externally_initialized)
@@ -63,4 +63,9 @@ pub fn globals(module: &Module, symbol: impl Fn(GlobalId) -> Option<String>) -> 
         size: global.size,
         externally_initialized: global.externally_initialized,
     }))
+}
+
+/// A coroutine with a frame of this size.
+pub fn coroutine(name: String, frame_bytes: u32) -> CoroutineInfo {
+    CoroutineInfo { name, frame_bytes }
 }

@@ -5,7 +5,7 @@
 mod calls;
 #[cfg_attr(not(all(feature = "ptx", any(feature = "spirv", feature = "msl", feature = "wgsl"))), allow(unused))]
 mod common;
-mod describe;
+pub mod describe;
 pub mod messages;
 #[cfg(any(feature = "msl", feature = "wgsl"))]
 mod naga_out;
@@ -18,9 +18,10 @@ mod shader;
 #[cfg(feature = "spirv")]
 mod spirv;
 
+pub use messages::decode::{thread_note, trap_error};
+pub use messages::printf::{Argument, format};
 pub use options::{Profile, Target, TargetOptions};
 #[cfg(feature = "ptx")]
-#[doc(hidden)]
 pub use ptx::legalize_for_ptx;
 pub use reflection::Reflection;
 
@@ -38,8 +39,7 @@ pub struct Artifact {
 }
 
 impl Artifact {
-    /// Puts the two together, as a cache does when it reads them back.
-    #[doc(hidden)]
+    /// Puts the two together, as a host does that has stored them and reads them back.
     pub fn new(code: Vec<u8>, reflection: Reflection) -> Self {
         Self { code, reflection }
     }

@@ -94,8 +94,7 @@ pub struct TargetOptions {
     pub target: Target,
     /// The device.
     pub profile: Profile,
-    /// Whether to do work that only makes the code faster.
-    #[doc(hidden)]
+    /// Whether the back end does work that only makes the code faster. It never does at `OptLevel::O0`.
     pub optimize: bool,
     /// Whether f64 arithmetic may be done in f32 on a device without it.
     pub demote_f64: bool,

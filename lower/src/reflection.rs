@@ -2,10 +2,6 @@
 
 use crate::Target;
 use serde::{Deserialize, Serialize};
-use warpline_ir::OverrideKind;
-
-#[doc(hidden)]
-pub use crate::describe::parameters;
 
 /// Declares a struct of the reflection: public, serialisable and free to grow.
 macro_rules! records {
@@ -223,14 +219,6 @@ pub enum ParamRole {
     Override(OverrideInfo),
 }
 
-impl OverrideInfo {
-    /// Its type.
-    #[doc(hidden)]
-    pub fn kind(&self) -> OverrideKind {
-        OverrideKind::from_name(&self.ty).unwrap_or(OverrideKind::U32)
-    }
-}
-
 impl BindingRole {
     /// Whether the host binds a uniform buffer rather than a storage buffer.
     pub fn is_uniform(self) -> bool {
@@ -257,8 +245,7 @@ pub enum BindingRole {
 
 impl Reflection {
     /// The description of no code.
-    #[doc(hidden)]
-    pub fn new(target: Target) -> Self {
+    pub(crate) fn new(target: Target) -> Self {
         Self {
             target,
             kernels: Vec::new(),
@@ -285,13 +272,5 @@ impl AddressInfo {
     /// `number` tells such buffers apart.
     pub fn unbound_address(number: u32) -> u64 {
         1 << 62 | u64::from(number) << 32
-    }
-}
-
-impl CoroutineInfo {
-    /// A coroutine with a frame of this size.
-    #[doc(hidden)]
-    pub fn new(name: String, frame_bytes: u32) -> Self {
-        Self { name, frame_bytes }
     }
 }

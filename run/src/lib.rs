@@ -4,7 +4,6 @@ mod gpu;
 mod interp;
 mod launch;
 mod supplied;
-#[doc(hidden)]
 pub mod usage;
 
 pub use gpu::{Bindings, Gpu, GpuKind};

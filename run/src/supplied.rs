@@ -1,12 +1,17 @@
 //! The arguments that follow from the rest of a launch: the sizes of bound buffers, and overrides.
 
 use crate::{Arg, Launch};
-use warpline_ir::Diagnostic;
-use warpline_lower::reflection::{ParamInfo, ParamRole};
+use warpline_ir::{Diagnostic, OverrideKind};
+use warpline_lower::reflection::{OverrideInfo, ParamInfo, ParamRole};
 
 /// The parameters that a launch has arguments for.
 pub fn explicit(params: &[ParamInfo]) -> &[ParamInfo] {
     &params[..params.partition_point(|param| matches!(param.role, None | Some(ParamRole::Binding { .. })))]
+}
+
+/// The type of an override.
+pub fn override_kind(constant: &OverrideInfo) -> OverrideKind {
+    OverrideKind::from_name(&constant.ty).unwrap_or(OverrideKind::U32)
 }
 
 /// The launch's arguments, and one for each of the other parameters. It must have as many as are [`explicit`].
@@ -36,7 +41,7 @@ pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diag
             &Some(ParamRole::SizeOf { param, .. }) => u32::try_from(size_of(param as usize)).unwrap_or(u32::MAX),
             Some(ParamRole::Override(constant)) => {
                 let given = launch.overrides.iter().rfind(|(key, _)| is_set_by(param, key)).map(|&(_, number)| number);
-                given.or(constant.default).and_then(|number| constant.kind().bits(number)).ok_or_else(|| {
+                given.or(constant.default).and_then(|number| override_kind(constant).bits(number)).ok_or_else(|| {
                     let error =
                         Diagnostic::error(format!("the override `{name}` needs a value of type {}", constant.ty));
                     error.help(format!("give it one, as with `--override {name}=1`"))

@@ -3,7 +3,6 @@
 use super::{Goal, Pipeline, verify_after_hook};
 use crate::{Hooks, Pass};
 use warpline_ir::{Builder, Diagnostics, Module, Str, Value};
-use warpline_lower::reflection::CoroutineInfo;
 use warpline_passes::math::{self, Arithmetic};
 use warpline_passes::opt;
 use warpline_passes::runner::Runner;
@@ -37,7 +36,9 @@ impl Pipeline<'_> {
         let settings = opt::Settings { level: self.options.level, copies, fast_math: self.options.fast_math };
         runner.run(Pass::MarkFailureWrappers, module, runtime::inline_failure_wrappers)?;
         let coroutines = opt::optimize(module, &settings, runner)?;
-        self.coroutines.extend(coroutines.into_iter().map(|split| CoroutineInfo::new(split.name, split.frame.size)));
+        self.coroutines.extend(
+            coroutines.into_iter().map(|split| warpline_lower::describe::coroutine(split.name, split.frame.size)),
+        );
         self.drop_unreachable(module, runner)
     }
 

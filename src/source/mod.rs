@@ -52,7 +52,11 @@ impl<'a> Purpose<'a> {
             Self::Library => shader.as_library = true,
             Self::Build(options) => {
                 shader.entry_points = &options.kernels;
-                shader.overrides.extend(options.specializations.iter().filter_map(|given| given.as_number()));
+                shader.overrides.extend(options.specializations.iter().filter_map(|given| match *given.value() {
+                    crate::Constant::Int(number) => Some((given.name(), number as f64)),
+                    crate::Constant::Float(bits) => Some((given.name(), f64::from_bits(bits))),
+                    _ => None,
+                }));
             }
         }
         shader

@@ -5,7 +5,7 @@
 use crate::campaign::check;
 use crate::devices::vary;
 use crate::{Explain, agree, compile, compiler, interpreted, reference};
-use warpline::reflection::{self, ParamRole};
+use warpline::reflection::ParamRole;
 use warpline::run::{Bindings, Launch};
 use warpline::{OptLevel, Source, Target, TargetOptions};
 
@@ -20,7 +20,8 @@ fn imports_again(target: Target, count: u64) {
         let module = compiler(Target::Wir, OptLevel::O0).build([&source]).optimized().during("importing")?;
 
         let mut bindings = Bindings::new(&artifact.reflection, &launch).during("binding")?;
-        let params = reflection::parameters(&module, module.kernels().next().ok_or("the kernel is gone")?);
+        let params =
+            warpline_lower::describe::parameters(&module, module.kernels().next().ok_or("the kernel is gone")?);
         let used = Vec::from_iter(params.iter().filter_map(|param| match &param.role {
             Some(ParamRole::Binding { binding, .. }) => {
                 bindings.kernel.bindings.iter().position(|info| info.binding == *binding)

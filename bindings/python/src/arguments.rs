@@ -4,9 +4,10 @@ use crate::building::Number;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use warpline::ir::{FuncId, Module, Param, Type};
-use warpline::run::{Arg, usage};
+use warpline::run::Arg;
 use warpline::{Constant, Diagnostic, Diagnostics};
 use warpline_bindings::Outcome;
+use warpline_run::usage;
 
 /// One argument. Only its parameter can say what bytes a number is.
 #[derive(FromPyObject)]

@@ -1,6 +1,7 @@
 //! Reads back what a kernel recorded. The kernel may have overwritten any of it, so nothing is trusted.
 
-use super::{Argument, PRINT_GLOBAL, STRING, TRAP_GLOBAL, format, thread_note, trap_error};
+use super::printf::{Argument, format};
+use super::{PRINT_GLOBAL, STRING, TRAP_GLOBAL};
 use crate::reflection::{KernelInfo, MessageInfo};
 use crate::{Reflection, Target};
 use warpline_ir::{Diagnostic, Place, Type};
@@ -95,4 +96,17 @@ fn place(text: &Option<String>) -> Option<Place> {
         }
     }
     Some(place)
+}
+
+/// The error for a trap with this formatted message, in the same words on every device.
+pub fn trap_error(message: &str) -> Diagnostic {
+    match message.trim_end() {
+        "" | "trap" => Diagnostic::error("the kernel trapped"),
+        message => Diagnostic::error(format!("the kernel trapped: {message}")),
+    }
+}
+
+/// The note that says which thread an error is about.
+pub fn thread_note([x, y, z]: [u32; 3], workgroup: [u32; 3]) -> String {
+    format!("in thread ({x}, {y}, {z}) of workgroup ({}, {}, {})", workgroup[0], workgroup[1], workgroup[2])
 }

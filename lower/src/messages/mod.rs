@@ -11,8 +11,8 @@
 
 #[cfg(feature = "ptx")]
 mod cuda;
-mod decode;
-mod printf;
+pub(crate) mod decode;
+pub(crate) mod printf;
 #[cfg(any(feature = "ptx", feature = "spirv", feature = "msl", feature = "wgsl"))]
 mod record;
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
@@ -21,12 +21,8 @@ mod shader;
 #[cfg(feature = "ptx")]
 pub(crate) use cuda::lower_for_cuda;
 pub use decode::{Report, decode};
-#[doc(hidden)]
-pub use printf::{Argument, format};
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
 pub(crate) use shader::{ShaderMessages, Traps};
-
-use warpline_ir::Diagnostic;
 
 /// The global in a state binding that describes a trap.
 pub const TRAP_GLOBAL: &str = "__warpline_trap";
@@ -40,18 +36,3 @@ pub const REPORT_BYTES: usize = 4096;
 
 /// In [`MessageInfo::args`](crate::reflection::MessageInfo::args), a string.
 const STRING: &str = "string";
-
-/// The error for a trap with this formatted message, in the same words on every device.
-#[doc(hidden)]
-pub fn trap_error(message: &str) -> Diagnostic {
-    match message.trim_end() {
-        "" | "trap" => Diagnostic::error("the kernel trapped"),
-        message => Diagnostic::error(format!("the kernel trapped: {message}")),
-    }
-}
-
-/// The note that says which thread an error is about.
-#[doc(hidden)]
-pub fn thread_note([x, y, z]: [u32; 3], workgroup: [u32; 3]) -> String {
-    format!("in thread ({x}, {y}, {z}) of workgroup ({}, {}, {})", workgroup[0], workgroup[1], workgroup[2])
-}

@@ -1,7 +1,8 @@
 //! Writes the code that records a message, as ordinary stores.
 
 use super::printf::substitute;
-use super::{Argument, REPORT_BYTES, STRING, format};
+use super::printf::{Argument, format};
+use super::{REPORT_BYTES, STRING};
 use crate::reflection::{CallInfo, MessageInfo};
 use rustc_hash::FxHashMap;
 use warpline_ir::format::{Conversion, Kind};

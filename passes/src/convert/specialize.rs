@@ -35,8 +35,7 @@ impl From<f64> for Constant {
 }
 
 impl Constant {
-    /// Its bits as a `ty`, if it is one.
-    #[doc(hidden)]
+    /// Its bits as a scalar of type `ty`, if it is one. A negative integer is sign-extended to 64 bits.
     pub fn bits(&self, ty: Type) -> Option<u64> {
         match *self {
             _ if ty.is_vector() => None,
@@ -63,14 +62,14 @@ impl Specialization {
         Self { name: name.into(), value: value.into() }
     }
 
-    /// Its name and value, if that is a number.
-    #[doc(hidden)]
-    pub fn as_number(&self) -> Option<(&str, f64)> {
-        match self.value {
-            Constant::Int(number) => Some((&self.name, number as f64)),
-            Constant::Float(bits) => Some((&self.name, f64::from_bits(bits))),
-            Constant::Bytes(_) => None,
-        }
+    /// What it fixes.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it fixes that to.
+    pub fn value(&self) -> &Constant {
+        &self.value
     }
 }
 

@@ -94,7 +94,7 @@ impl<'a> Bindings<'a> {
                 let bits = bytes.first_chunk().map_or(0, |&word| u32::from_le_bytes(word));
                 let key = if constant.by_name { param.name.clone() } else { constant.id.to_string() };
                 self.constants.push((constant.id, bits));
-                self.overrides.push((key, constant.kind().number(bits)));
+                self.overrides.push((key, supplied::override_kind(constant).number(bits)));
             }
         }
     }

@@ -10,7 +10,7 @@ use super::{SUBGROUP_SIZE, cannot_run};
 use std::rc::Rc;
 use warpline_ir::format::{self, Piece, pieces};
 use warpline_ir::{Diagnostic, Imm, Op, Space, Traits, eval};
-use warpline_lower::messages::{self, Argument};
+use warpline_lower::Argument;
 
 /// About how many steps a thread takes before the others get a turn.
 const TURN_STEPS: u64 = 1 << 14;
@@ -119,7 +119,7 @@ impl Turn<'_, '_> {
                 self.machine.printed.push_str(&text);
                 return Ok(());
             }
-            (Op::Trap | Op::Raise, _) => return Err(messages::trap_error(&self.message(code, step)?).into()),
+            (Op::Trap | Op::Raise, _) => return Err(warpline_lower::trap_error(&self.message(code, step)?).into()),
             (Op::Unreachable, _) => return fault("reached code that is marked unreachable"),
             (
                 Op::CoroResume | Op::CoroDestroy | Op::CoroDone | Op::CoroPromise | Op::CoroFromPromise | Op::CoroNoop,
@@ -161,6 +161,6 @@ impl Turn<'_, '_> {
                 bits => Argument::Bits(body.ty(operand), bits),
             });
         }
-        Ok(messages::format(format, &arguments))
+        Ok(warpline_lower::format(format, &arguments))
     }
 }

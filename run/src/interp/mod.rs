@@ -57,7 +57,7 @@ pub fn interpret(module: &Module, launch: &mut Launch) -> Result<(), Diagnostics
 /// As [`interpret`], with other limits.
 pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> Result<(), Diagnostics> {
     let mut machine = Machine::new(module, launch, limits).map_err(|error| *error)?;
-    let params = warpline_lower::reflection::parameters(module, machine.kernel);
+    let params = warpline_lower::describe::parameters(module, machine.kernel);
     let explicit = supplied::explicit(&params).len();
     if launch.args.len() != explicit && params.iter().any(|param| param.role.is_some()) {
         let (name, given) = (&launch.kernel, launch.args.len());

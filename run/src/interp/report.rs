@@ -5,7 +5,7 @@ use super::races::Conflict;
 use super::thread::{Frame, Thread, Workgroup};
 use super::{Machine, position_in};
 use warpline_ir::{Diagnostic, FuncId, Place, Space, Type, Value};
-use warpline_lower::messages::thread_note;
+use warpline_lower::thread_note;
 
 /// The result of something that a thread does. The error is boxed to keep the usual case in registers.
 pub type Outcome<T = ()> = Result<T, Box<Diagnostic>>;

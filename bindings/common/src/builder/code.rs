@@ -3,7 +3,7 @@
 use super::SharedBuilder;
 use super::handles::{Handle, Handles, Item};
 use crate::{Outcome, refuse};
-use warpline::ir::{self, Block, Body, Builder, FuncId, Layout, Loc, Module, Type, Value};
+use warpline::ir::{Block, Body, Builder, FuncId, Layout, Loc, Module, Type, Value};
 use warpline::{Constant, Diagnostic, Diagnostics};
 
 pub(super) struct Code {
@@ -27,7 +27,7 @@ impl Code {
         let given = operands.iter().map(|&handle| self.handles.get(handle)).collect::<Outcome<Vec<_>>>()?;
         let mut builder = Builder::at_end(&mut self.body, self.block);
         builder.loc = self.loc;
-        ir::append_instruction(module, &mut builder, self.func, template, &given)
+        warpline_ir::text::append_instruction(module, &mut builder, self.func, template, &given)
     }
 }
 

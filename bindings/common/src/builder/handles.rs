@@ -2,7 +2,8 @@
 
 use crate::{Outcome, refuse};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use warpline::ir::{Block, Placeholder, Value};
+use warpline::ir::{Block, Value};
+use warpline_ir::text::Placeholder;
 
 /// A value, a block or a string of one builder. It is never 0.
 pub type Handle = u64;

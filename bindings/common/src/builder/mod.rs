@@ -115,7 +115,7 @@ impl SharedBuilder {
         }
         function.body = body;
         let declaration = std::mem::replace(&mut module[func], function);
-        ir::verify_body(module, func, &module[func].body).inspect_err(|_| module[func] = declaration)
+        warpline_ir::verify_body(module, func, &module[func].body).inspect_err(|_| module[func] = declaration)
     }
 
     /// Gives the function up, and leaves it a declaration. It does nothing to a hook's builder or a finished one.

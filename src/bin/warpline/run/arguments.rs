@@ -3,8 +3,9 @@
 use super::array::{Array, Loader};
 use super::scalar::{Element, parse_parameter};
 use warpline::ir::{Body, FuncId, Layout, Module, Param, Type};
-use warpline::run::{Arg, Launch, usage};
+use warpline::run::{Arg, Launch};
 use warpline::{Diagnostic, Diagnostics};
+use warpline_run::usage;
 
 /// A pointer and an element count, as rustc passes a slice.
 const SLICE: Layout = Layout { size: 16, align: 8 };

@@ -1,6 +1,6 @@
 //! Numbers on the command line, and the element types of arrays.
 
-use warpline::ir::{Type, eval};
+use warpline_ir::{Type, eval};
 
 /// An element type: the IR's, and for an integer whether it has a sign.
 #[derive(Clone, Copy, PartialEq, Eq)]
