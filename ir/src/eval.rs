@@ -56,8 +56,8 @@ pub fn scalar(op: Op, ty: Type, from: Type, imm: Imm, [a, b, c]: [u64; 3]) -> Op
         Op::SIntToFloat => int_to_float(ty, signed_a.unsigned_abs()) | if signed_a < 0 { sign_bit(ty) } else { 0 },
         Op::UIntToFloat => int_to_float(ty, a),
         Op::FloatToSInt | Op::FloatToSIntSat => {
-            let most = (ty.mask() >> 1) as i64;
-            (float_value(from, a) as i64).clamp(-most - 1, most) as u64
+            let max = (ty.mask() >> 1) as i64;
+            (float_value(from, a) as i64).clamp(-max - 1, max) as u64
         }
         Op::FloatToUInt | Op::FloatToUIntSat => (float_value(from, a) as u64).min(ty.mask()),
         _ => return float_arithmetic(op, ty, from, [a, b, c]),
@@ -101,12 +101,18 @@ fn float_arithmetic(op: Op, ty: Type, from: Type, operands: [u64; 3]) -> Option<
 
 /// What `atomic_rmw` stores, or `subgroup_reduce` makes of two values.
 pub fn combine(op: AtomicOp, ty: Type, old: u64, operand: u64) -> u64 {
+    use AtomicOp::*;
     match op {
-        AtomicOp::Nand => !(old & operand) & ty.mask(),
-        AtomicOp::Inc if old >= operand => 0,
-        AtomicOp::Inc => old + 1,
-        AtomicOp::Dec if old != 0 && old <= operand => old - 1,
-        _ => op.opcode().and_then(|op| scalar(op, ty, ty, Imm::None, [old, operand, 0])).unwrap_or(operand),
+        Exchange => operand,
+        Nand => !(old & operand) & ty.mask(),
+        Inc if old >= operand => 0,
+        Inc => old + 1,
+        Dec if old == 0 || old > operand => operand,
+        Dec => old - 1,
+        Add | Sub | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul | FMin | FMax => {
+            // Only a float operation on integers has no result, and the verifier refuses that.
+            op.opcode().and_then(|op| scalar(op, ty, ty, Imm::None, [old, operand, 0])).unwrap_or(operand)
+        }
     }
 }
 
@@ -120,7 +126,9 @@ pub fn identity(op: AtomicOp, ty: Type) -> u64 {
         AtomicOp::FMul => float_bits(ty, 1.0),
         AtomicOp::FMin => float_bits(ty, f64::INFINITY),
         AtomicOp::FMax => float_bits(ty, f64::NEG_INFINITY),
-        _ => 0,
+        AtomicOp::Add | AtomicOp::Or | AtomicOp::Xor | AtomicOp::UMax | AtomicOp::FAdd => 0,
+        // These are no reductions.
+        AtomicOp::Exchange | AtomicOp::Sub | AtomicOp::Nand | AtomicOp::Inc | AtomicOp::Dec => 0,
     }
 }
 

@@ -50,6 +50,13 @@ impl Inst {
         self.op.has(Traits::EFFECT) || self.flags.contains(Flags::VOLATILE)
     }
 
+    /// Whether it is arithmetic, a comparison or a conversion that reads its integer operands as signed.
+    pub fn reads_signs(&self) -> bool {
+        use Op::*;
+        matches!(self.op, SMulHi | SDiv | SRem | AShr | SMin | SMax | Abs | SExt | SIntToFloat)
+            || matches!(self.imm, Imm::IntCond(cond) if cond.is_signed())
+    }
+
     /// A memory access's offset, alignment, order and scope.
     #[inline]
     pub fn mem(&self) -> Mem {
@@ -251,6 +258,18 @@ impl IntCond {
     pub const fn swapped(self) -> Self {
         use IntCond::*;
         [Eq, Ne, Sgt, Sle, Slt, Sge, Ugt, Ule, Ult, Uge][self as usize]
+    }
+
+    /// The same ordering of operands that are read as signed.
+    pub const fn signed(self) -> Self {
+        use IntCond::*;
+        [Eq, Ne, Slt, Sge, Sgt, Sle, Slt, Sge, Sgt, Sle][self as usize]
+    }
+
+    /// The same ordering of operands that are read as unsigned.
+    pub const fn unsigned(self) -> Self {
+        use IntCond::*;
+        [Eq, Ne, Ult, Uge, Ugt, Ule, Ult, Uge, Ugt, Ule][self as usize]
     }
 
     /// Whether it reads its operands as signed.

@@ -1,7 +1,7 @@
 //! Builder methods for arithmetic, comparisons, conversions and vectors.
 
 use super::Builder;
-use crate::{Axis, FloatCond, Imm, IntCond, Op, Type, Value};
+use crate::{AtomicOp, Axis, FloatCond, Imm, IntCond, Op, Type, Value};
 
 /// What can be an operand beside one of known type: a value, or a number that becomes a constant of that type.
 pub trait Operand {
@@ -100,6 +100,31 @@ impl Builder<'_> {
         let ty = self.ty(if_true);
         let if_false = if_false.into_value(self, ty);
         self.op(Op::Select, ty, &[condition, if_true, if_false], Imm::None)
+    }
+
+    /// What an `atomic_rmw` makes of `old` and its operand, as plain arithmetic.
+    pub fn combine(&mut self, op: AtomicOp, old: Value, operand: impl Operand) -> Value {
+        use AtomicOp::*;
+        let operand = operand.into_value(self, self.ty(old));
+        match op {
+            Exchange => operand,
+            Nand => {
+                let both = self.and(old, operand);
+                self.not(both)
+            }
+            Inc => {
+                let (below, next) = (self.icmp(IntCond::Ult, old, operand), self.add(old, 1));
+                self.select(below, next, 0)
+            }
+            // Zero wraps to the largest number, so one minimum covers both ways of starting again.
+            Dec => {
+                let previous = self.sub(old, 1);
+                self.binary(Op::UMin, previous, operand)
+            }
+            Add | Sub | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul | FMin | FMax => {
+                op.opcode().map_or(operand, |op| self.binary(op, old, operand))
+            }
+        }
     }
 
     /// A conversion; nothing if the value has that type already.

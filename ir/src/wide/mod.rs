@@ -68,13 +68,7 @@ pub fn unary(b: &mut Builder, op: Op, x: &[Value]) -> Option<Limbs> {
 /// [`Op::ICmp`].
 pub fn compare(b: &mut Builder, cond: IntCond, x: &[Value], y: &[Value]) -> Value {
     use IntCond::*;
-    let unsigned = match cond {
-        Slt => Ult,
-        Sle => Ule,
-        Sgt => Ugt,
-        Sge => Uge,
-        _ => cond,
-    };
+    let unsigned = cond.unsigned();
     if is_sign_extended(b, x) && is_sign_extended(b, y) {
         return b.icmp(cond, x[0], y[0]);
     }

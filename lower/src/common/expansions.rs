@@ -2,30 +2,14 @@
 
 use warpline_ir::{AtomicOp, Builder, Inst, IntCond, Op, Value};
 
-/// What an atomic instruction leaves in memory that held `old`.
+/// What an `atomic_store`, `atomic_rmw` or `atomic_cas` leaves in memory that held `old`.
 pub fn updated(b: &mut Builder, inst: Inst, old: Value) -> Value {
     let [_, operand, replacement] = inst.args;
-    match (inst.op, inst.mem().op) {
-        (Op::AtomicCas, _) => {
-            let matches = b.icmp(IntCond::Eq, old, operand);
-            b.select(matches, replacement, old)
-        }
-        (Op::AtomicRmw, AtomicOp::Nand) => {
-            let both = b.and(old, operand);
-            b.not(both)
-        }
-        (Op::AtomicRmw, AtomicOp::Inc) => {
-            let (below, next) = (b.icmp(IntCond::Ult, old, operand), b.add(old, 1));
-            b.select(below, next, 0)
-        }
-        (Op::AtomicRmw, AtomicOp::Dec) => {
-            // Zero wraps to the largest number, so one minimum covers both ways of starting again.
-            let previous = b.sub(old, 1);
-            b.binary(Op::UMin, previous, operand)
-        }
-        (Op::AtomicRmw, op) => op.opcode().map_or(operand, |op| b.binary(op, old, operand)),
-        _ => operand,
+    if inst.op == Op::AtomicCas {
+        let matches = b.icmp(IntCond::Eq, old, operand);
+        return b.select(matches, replacement, old);
     }
+    b.combine(if inst.op == Op::AtomicStore { AtomicOp::Exchange } else { inst.mem().op }, old, operand)
 }
 
 /// `fshl` or `fshr` from plain shifts.

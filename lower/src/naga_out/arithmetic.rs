@@ -19,12 +19,12 @@ fn operator(inst: &Inst) -> Option<Binary> {
         (Op::Xor, _) => Binary::ExclusiveOr,
         (Op::Shl, _) => Binary::ShiftLeft,
         (Op::LShr | Op::AShr, _) => Binary::ShiftRight,
-        (_, Imm::IntCond(IntCond::Eq)) => Binary::Equal,
-        (_, Imm::IntCond(IntCond::Ne)) => Binary::NotEqual,
-        (_, Imm::IntCond(IntCond::Slt | IntCond::Ult)) => Binary::Less,
-        (_, Imm::IntCond(IntCond::Sle | IntCond::Ule)) => Binary::LessEqual,
-        (_, Imm::IntCond(IntCond::Sgt | IntCond::Ugt)) => Binary::Greater,
-        (_, Imm::IntCond(IntCond::Sge | IntCond::Uge)) => Binary::GreaterEqual,
+        (Op::ICmp, Imm::IntCond(IntCond::Eq)) => Binary::Equal,
+        (Op::ICmp, Imm::IntCond(IntCond::Ne)) => Binary::NotEqual,
+        (Op::ICmp, Imm::IntCond(IntCond::Slt | IntCond::Ult)) => Binary::Less,
+        (Op::ICmp, Imm::IntCond(IntCond::Sle | IntCond::Ule)) => Binary::LessEqual,
+        (Op::ICmp, Imm::IntCond(IntCond::Sgt | IntCond::Ugt)) => Binary::Greater,
+        (Op::ICmp, Imm::IntCond(IntCond::Sge | IntCond::Uge)) => Binary::GreaterEqual,
         _ => return None,
     })
 }
@@ -53,13 +53,8 @@ fn math_function(op: Op) -> Option<Math> {
     })
 }
 
-fn reads_signs(inst: &Inst) -> bool {
-    matches!(inst.op, Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax | Op::Abs | Op::SExt | Op::SIntToFloat)
-        || matches!(inst.imm, Imm::IntCond(cond) if cond.is_signed())
-}
-
 impl Builder<'_> {
-    pub fn arithmetic(&mut self, value: Value) -> Expr {
+    pub fn arithmetic(&mut self, value: Value) -> Option<Expr> {
         let inst = &self.body[value];
         let (ty, from) = (inst.ty, self.body.ty(self.body.operands(value)[0]));
         let operands = self.operands(value);
@@ -74,7 +69,7 @@ impl Builder<'_> {
             }
             _ if let Some(operator) = operator(inst) => self.binary(operator, a, operands[1]),
             (op, _) if let Some(function) = math_function(op) => self.math(function, &operands),
-            (_, Imm::FloatCond(cond)) => self.float_comparison(cond, from, a, operands[1]),
+            (Op::FCmp, Imm::FloatCond(cond)) => self.float_comparison(cond, from, a, operands[1]),
             (Op::FNeg, _) => self.add(Expression::Unary { op: UnaryOperator::Negate, expr: a }),
             (Op::ApproxRcp, _) => {
                 let one = self.add(Expression::Literal(Literal::F32(1.0)));
@@ -89,14 +84,14 @@ impl Builder<'_> {
             (Op::Bitcast, _) => self.bitcast(ty, from, a),
             (op, _) => return self.conversion(op, ty, from, a),
         };
-        match inst.op {
+        Some(match inst.op {
             // MSL's `min` and `max` pass over a NaN. WGSL's may yield anything.
             Op::FMin | Op::FMax if self.emitter.is_wgsl && !inst.flags.contains(Flags::NNAN) => {
                 self.pass_over_nans(inst, &operands, result)
             }
-            _ if reads_signs(inst) && ty != Type::I1 => self.convert(scalar(ty), result),
+            _ if inst.reads_signs() && ty != Type::I1 => self.convert(scalar(ty), result),
             _ => result,
-        }
+        })
     }
 
     /// An instruction's operands, as its operator takes them.
@@ -112,7 +107,7 @@ impl Builder<'_> {
             };
             match (inst.op, position, body.as_const(operand)) {
                 (Op::Shl | Op::LShr | Op::AShr, 1, _) => self.shift_amount(operand),
-                _ if !reads_signs(inst) || ty == Type::I1 => self.checked_value(operand, is_harmless),
+                _ if !inst.reads_signs() || ty == Type::I1 => self.checked_value(operand, is_harmless),
                 (.., Some(bits)) if is_harmless(bits) => {
                     let literal = if ty == Type::I64 { Literal::I64(bits as i64) } else { Literal::I32(bits as i32) };
                     self.add(Expression::Literal(literal))
@@ -164,8 +159,8 @@ impl Builder<'_> {
         self.add(Expression::Math { fun, arg: operands[0], arg1: arg(1), arg2: arg(2), arg3: None })
     }
 
-    fn conversion(&mut self, op: Op, to: Type, from: Type, value: Expr) -> Expr {
-        match op {
+    fn conversion(&mut self, op: Op, to: Type, from: Type, value: Expr) -> Option<Expr> {
+        Some(match op {
             Op::Trunc if to == Type::I1 => {
                 let one = self.constant(from, 1);
                 let lowest = self.binary(Binary::And, value, one);
@@ -182,8 +177,8 @@ impl Builder<'_> {
             Op::Trunc | Op::ZExt | Op::FConvert | Op::SIntToFloat | Op::UIntToFloat | Op::FloatToUInt => {
                 self.convert(scalar(to), value)
             }
-            _ => unreachable!("`{op}` is expanded before a shader is emitted"),
-        }
+            _ => return None,
+        })
     }
 
     /// An `f16` stands for the low half of an `i32`.
@@ -221,26 +216,29 @@ impl Builder<'_> {
 
     /// `!=` is not used: implementations differ on what it gives for a NaN.
     fn float_comparison(&mut self, cond: FloatCond, ty: Type, a: Expr, b: Expr) -> Expr {
-        let is_negated = cond > FloatCond::Uno || cond == FloatCond::Ord;
-        let result = match if is_negated { cond.inverse() } else { cond } {
-            FloatCond::Oeq => self.binary(Binary::Equal, a, b),
-            FloatCond::Ogt => self.binary(Binary::Greater, a, b),
-            FloatCond::Oge => self.binary(Binary::GreaterEqual, a, b),
-            FloatCond::Olt => self.binary(Binary::Less, a, b),
-            FloatCond::Ole => self.binary(Binary::LessEqual, a, b),
-            FloatCond::One => {
+        use FloatCond::*;
+        match cond {
+            Oeq => self.binary(Binary::Equal, a, b),
+            Ogt => self.binary(Binary::Greater, a, b),
+            Oge => self.binary(Binary::GreaterEqual, a, b),
+            Olt => self.binary(Binary::Less, a, b),
+            Ole => self.binary(Binary::LessEqual, a, b),
+            One => {
                 let [less, greater] = [Binary::Less, Binary::Greater].map(|op| self.binary(op, a, b));
                 self.binary(Binary::InclusiveOr, less, greater)
             }
-            FloatCond::Uno => {
+            Uno => {
                 let [first, second] = [a, b].map(|number| self.is_nan(ty, number));
                 self.binary(Binary::InclusiveOr, first, second)
             }
-            _ => {
+            False => {
                 let never = self.constant(Type::I1, 0);
                 self.hide(Type::I1, never)
             }
-        };
-        if is_negated { self.not(result) } else { result }
+            Ord | Ueq | Ugt | Uge | Ult | Ule | Une | True => {
+                let opposite = self.float_comparison(cond.inverse(), ty, a, b);
+                self.not(opposite)
+            }
+        }
     }
 }

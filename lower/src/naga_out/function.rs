@@ -3,14 +3,21 @@
 use super::NagaEmitter;
 use super::memory::Storage;
 use crate::reflection::KernelInfo;
-use crate::shader::emit::Structured;
+use crate::shader::emit::{Structured, Unwritable};
 use crate::shader::program::Root;
 use crate::shader::structure::{Case, Stmt};
 use naga::{Expression, Function, Handle, LocalVariable, Range, Span, Statement, SwitchCase, SwitchValue};
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, Imm, Op, Shape, Type, Value, Var};
+use warpline_ir::{Body, Imm, Op, Type, Value, Var};
 
 pub type Expr = Handle<Expression>;
+
+/// What an instruction has become.
+pub enum Translated {
+    Value(Expr),
+    /// It has no result.
+    Statement,
+}
 
 /// naga writes an expression that is used once inside its user, by recursion. After this many operations one gets a
 /// name, which keeps lines readable and within every compiler's limits.
@@ -35,9 +42,16 @@ pub struct Builder<'a> {
     block: naga::Block,
     /// The first and last of the expressions that no `Emit` covers yet.
     pending: Option<(Expr, Expr)>,
+    /// The first instruction that has no translation. The function is then of no use.
+    unwritable: Option<Unwritable>,
 }
 
-pub fn build(emitter: &mut NagaEmitter, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) -> Function {
+pub fn build(
+    emitter: &mut NagaEmitter,
+    kernel: &Structured,
+    info: &mut KernelInfo,
+    scratch: &Bump,
+) -> Result<Function, Unwritable> {
     let body = &kernel.shader.body;
     let mut builder = Builder {
         emitter,
@@ -53,12 +67,13 @@ pub fn build(emitter: &mut NagaEmitter, kernel: &Structured, info: &mut KernelIn
         vars: Table::new(body.vars.len(), None, scratch),
         block: naga::Block::new(),
         pending: None,
+        unwritable: None,
     };
     builder.function.body = builder.nested(|this| {
         this.roots = kernel.shader.roots.keys().map(|root| this.declare_root(root)).collect();
         kernel.stmts.iter().for_each(|stmt| this.statement(stmt));
     });
-    builder.function
+    builder.unwritable.map_or(Ok(builder.function), Err)
 }
 
 impl Builder<'_> {
@@ -171,27 +186,35 @@ impl Builder<'_> {
     }
 
     fn instruction(&mut self, value: Value) {
+        self.emitter.uses_f16 |= self.body.ty(value).lane() == Type::F16;
+        match self.translate(value) {
+            Some(Translated::Value(result)) => self.values[value] = Some(result),
+            Some(Translated::Statement) => {}
+            None => _ = self.unwritable.get_or_insert(Unwritable(value)),
+        }
+    }
+
+    /// `None`, here and below, is for an instruction with no translation.
+    fn translate(&mut self, value: Value) -> Option<Translated> {
         let inst = &self.body[value];
-        self.emitter.uses_f16 |= inst.ty.lane() == Type::F16;
-        self.values[value] = match (inst.imm, inst.op.shape()) {
-            (Imm::Var(var), _) if inst.op == Op::VarGet => {
+        match (inst.op, inst.imm) {
+            (Op::VarGet, Imm::Var(var)) => {
                 let pointer = self.variable(var);
-                Some(self.add(Expression::Load { pointer }))
+                Some(Translated::Value(self.add(Expression::Load { pointer })))
             }
-            (Imm::Var(var), _) => {
+            (Op::VarSet, Imm::Var(var)) => {
                 let store = Statement::Store { pointer: self.variable(var), value: self.value(inst.args[0]) };
                 self.push(store);
-                None
+                Some(Translated::Statement)
             }
-            (Imm::Element { root, lane, op }, _) => self.access(inst, Root::from_u32(root), lane, op),
-            (_, Shape::Index | Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Fence) => self.thread_operation(value),
-            (_, Shape::Shuffle | Shape::Reduce) => self.thread_operation(value),
-            _ => {
-                let result = self.arithmetic(value);
+            (_, Imm::Element { root, lane, op }) => self.access(inst, Root::from_u32(root), lane, op),
+            (op, _) if op.is_pure() && !self.body.operands(value).is_empty() => {
+                let result = self.arithmetic(value)?;
                 let inlined = 1 + self.body.operands(value).iter().map(|&operand| self.inlined[operand]).sum::<u8>();
                 self.inlined[value] = if inlined < MAX_INLINED { inlined } else { 0 };
-                Some(if inlined < MAX_INLINED { result } else { self.name(result, "t") })
+                Some(Translated::Value(if inlined < MAX_INLINED { result } else { self.name(result, "t") }))
             }
-        };
+            _ => self.thread_operation(value),
+        }
     }
 }

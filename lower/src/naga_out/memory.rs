@@ -1,6 +1,6 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
-use super::function::{Builder, Expr};
+use super::function::{Builder, Expr, Translated};
 use super::types::{TypeHandle, fixed_size, scalar};
 use crate::reflection::{BindingInfo, BindingRole};
 use crate::shader::program::{Home, Length, Root};
@@ -21,8 +21,8 @@ pub struct Storage {
     holds_bits: bool,
 }
 
-fn atomic_function(op: AtomicOp) -> AtomicFunction {
-    match op {
+fn atomic_function(op: AtomicOp) -> Option<AtomicFunction> {
+    Some(match op {
         AtomicOp::Exchange => AtomicFunction::Exchange { compare: None },
         AtomicOp::Add => AtomicFunction::Add,
         AtomicOp::Sub => AtomicFunction::Subtract,
@@ -31,8 +31,8 @@ fn atomic_function(op: AtomicOp) -> AtomicFunction {
         AtomicOp::Xor => AtomicFunction::ExclusiveOr,
         AtomicOp::UMin => AtomicFunction::Min,
         AtomicOp::UMax => AtomicFunction::Max,
-        _ => unreachable!("atomic `{}` is expanded before a shader is emitted", op.name()),
-    }
+        _ => return None,
+    })
 }
 
 impl Builder<'_> {
@@ -118,14 +118,14 @@ impl Builder<'_> {
     }
 
     /// One of the `elem_*` instructions.
-    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Option<Expr> {
+    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Option<Translated> {
         if inst.op == Op::ElemCount {
             let count = self.count(root);
-            return Some(self.hide(Type::I32, count));
+            return Some(Translated::Value(self.hide(Type::I32, count)));
         }
         let Storage { base, size, holds_bits, .. } = self.roots[root.index()];
         if let Home::Override(_) = self.kernel.shader.roots[root].home {
-            return Some(base);
+            return (inst.op == Op::ElemLoad).then_some(Translated::Value(base));
         }
         let mut place =
             match self.roots[root.index()].members.get(self.body.as_const(inst.args[0]).unwrap_or(0) as usize) {
@@ -143,7 +143,7 @@ impl Builder<'_> {
         if let Some(lane) = lane {
             place = self.add(Expression::AccessIndex { base: place, index: lane.into() });
         }
-        Some(match inst.op {
+        Some(Translated::Value(match inst.op {
             Op::ElemLoad if matches!(self.kernel.shader.roots[root].home, Home::Constant(_)) => {
                 let element = self.name(place, "entry");
                 if holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
@@ -158,16 +158,17 @@ impl Builder<'_> {
             Op::ElemRmw => {
                 let (value, ty) = (self.value(inst.args[1]), self.emitter.ty(inst.ty));
                 let result = self.add(Expression::AtomicResult { ty, comparison: false });
-                self.push(Statement::Atomic { pointer: place, fun: atomic_function(op), value, result: Some(result) });
+                self.push(Statement::Atomic { pointer: place, fun: atomic_function(op)?, value, result: Some(result) });
                 result
             }
             Op::ElemCas => self.compare_exchange(inst, place),
-            _ => {
+            Op::ElemStore => {
                 let value = self.value(inst.args[1]);
                 self.push(Statement::Store { pointer: place, value });
-                return None;
+                return Some(Translated::Statement);
             }
-        })
+            _ => return None,
+        }))
     }
 
     /// Both languages have only a weak one, so it is tried until it succeeds or sees another value.

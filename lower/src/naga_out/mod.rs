@@ -15,7 +15,7 @@ mod types;
 mod wgsl;
 
 use crate::reflection::{KernelInfo, Setting};
-use crate::shader::emit::{Emitter, Structured};
+use crate::shader::emit::{Emitter, Structured, Unwritable};
 use crate::{Reflection, Target, TargetOptions};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{EntryPoint, Expression, GlobalVariable, Handle, Literal, Override, ShaderStage, Span};
@@ -95,13 +95,13 @@ fn refusal(error: &dyn std::error::Error) -> Diagnostic {
 }
 
 impl Emitter for NagaEmitter {
-    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) {
+    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) -> Result<(), Unwritable> {
         for (axis, &setting) in info.workgroup_size.iter().enumerate() {
             if self.is_wgsl {
                 self.group_size_override(setting, axis);
             }
         }
-        let function = function::build(self, kernel, info, scratch);
+        let function = function::build(self, kernel, info, scratch)?;
         self.module.entry_points.push(EntryPoint {
             name: info.name.clone(),
             stage: ShaderStage::Compute,
@@ -114,6 +114,7 @@ impl Emitter for NagaEmitter {
             task_payload: None,
             incoming_ray_payload: None,
         });
+        Ok(())
     }
 
     fn finish(mut self, reflection: &mut Reflection) -> Result<Vec<u8>, Diagnostic> {
@@ -125,7 +126,7 @@ impl Emitter for NagaEmitter {
             Target::Wgsl => self.write_wgsl(&mut reflection.kernels),
             #[cfg(feature = "msl")]
             Target::Msl => self.write_msl(reflection),
-            other => unreachable!("naga does not write {}", other.name()),
+            other => Err(Diagnostic::error(format!("naga does not write {}", other.name()))),
         };
         text.map(String::into_bytes)
     }

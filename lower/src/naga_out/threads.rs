@@ -1,6 +1,6 @@
 //! Thread indices, barriers, fences and subgroup operations.
 
-use super::function::{Builder, Expr};
+use super::function::{Builder, Expr, Translated};
 use naga::{
     Barrier, Binding, BuiltIn, CollectiveOperation, Expression, FunctionArgument, GatherMode, Statement,
     SubgroupOperation,
@@ -12,8 +12,8 @@ const FENCE: Barrier = Barrier::TEXTURE;
 /// WGSL refuses a constant lane beyond the largest subgroup.
 const MAX_LANES: u64 = 128;
 
-fn reduction(op: AtomicOp) -> SubgroupOperation {
-    match op {
+fn reduction(op: AtomicOp) -> Option<SubgroupOperation> {
+    Some(match op {
         AtomicOp::Add | AtomicOp::FAdd => SubgroupOperation::Add,
         AtomicOp::Mul | AtomicOp::FMul => SubgroupOperation::Mul,
         AtomicOp::And => SubgroupOperation::And,
@@ -21,26 +21,26 @@ fn reduction(op: AtomicOp) -> SubgroupOperation {
         AtomicOp::Xor => SubgroupOperation::Xor,
         AtomicOp::UMin | AtomicOp::FMin => SubgroupOperation::Min,
         AtomicOp::UMax | AtomicOp::FMax => SubgroupOperation::Max,
-        _ => unreachable!("a reduction by `{}` is refused or expanded before a shader is emitted", op.name()),
-    }
+        _ => return None,
+    })
 }
 
 impl Builder<'_> {
-    pub fn thread_operation(&mut self, value: Value) -> Option<Expr> {
+    pub fn thread_operation(&mut self, value: Value) -> Option<Translated> {
         let inst = &self.body[value];
         let barrier = match (inst.op, inst.imm) {
-            (op, Imm::Axis(axis)) => return Some(self.grid_index(op, axis)),
+            (op, Imm::Axis(axis)) => return self.grid_index(op, axis).map(Translated::Value),
             (Op::Barrier, _) if self.kernel.usage.barriers_order_storage => Barrier::WORK_GROUP | Barrier::STORAGE,
             (Op::Barrier, _) => Barrier::WORK_GROUP,
             (Op::SubgroupBarrier, _) => Barrier::SUB_GROUP,
             (Op::Fence, _) => FENCE,
-            _ => return Some(self.subgroup_operation(value)),
+            _ => return self.subgroup_operation(value).map(Translated::Value),
         };
         self.emitter.uses_fences |= barrier == FENCE;
         self.emitter.subgroup_barriers_order_storage |=
             barrier == Barrier::SUB_GROUP && self.kernel.usage.barriers_order_storage;
         self.push(Statement::ControlBarrier(barrier));
-        None
+        Some(Translated::Statement)
     }
 
     fn input(&mut self, built_in: BuiltIn, name: &str, lanes: u32) -> Expr {
@@ -56,41 +56,44 @@ impl Builder<'_> {
         self.add(Expression::FunctionArgument(position as u32))
     }
 
-    fn grid_index(&mut self, op: Op, axis: Axis) -> Expr {
+    fn grid_index(&mut self, op: Op, axis: Axis) -> Option<Expr> {
         let (built_in, name) = match op {
             Op::LocalId => (BuiltIn::LocalInvocationId, "local_id"),
             Op::GroupId => (BuiltIn::WorkGroupId, "group_id"),
             Op::GroupCount => (BuiltIn::NumWorkGroups, "group_count"),
-            _ if !self.emitter.is_wgsl => (BuiltIn::WorkGroupSize, "group_size"),
-            _ => {
+            Op::GroupSize if !self.emitter.is_wgsl => (BuiltIn::WorkGroupSize, "group_size"),
+            Op::GroupSize => {
                 let setting = self.info.workgroup_size[axis as usize];
                 let size = match self.emitter.group_size_override(setting, axis as usize) {
                     Some(size) => self.add(Expression::Override(size)),
                     None => self.word(setting.value),
                 };
                 // Arithmetic on it would be evaluated, and perhaps refused, when the pipeline is made.
-                return self.hide(Type::I32, size);
+                return Some(self.hide(Type::I32, size));
             }
+            _ => return None,
         };
         let base = self.input(built_in, name, 3);
-        self.add(Expression::AccessIndex { base, index: axis as u32 })
+        Some(self.add(Expression::AccessIndex { base, index: axis as u32 }))
     }
 
-    fn subgroup_operation(&mut self, value: Value) -> Expr {
+    fn subgroup_operation(&mut self, value: Value) -> Option<Expr> {
         self.emitter.uses_subgroups = true;
         let (inst, operands) = (&self.body[value], self.body.operands(value));
         let (op, scan) = match (inst.op, inst.imm) {
-            (Op::LaneId, _) => return self.input(BuiltIn::SubgroupInvocationId, "lane_id", 1),
-            (Op::SubgroupSize, _) => return self.input(BuiltIn::SubgroupSize, "subgroup_size", 1),
+            (Op::LaneId, _) => return Some(self.input(BuiltIn::SubgroupInvocationId, "lane_id", 1)),
+            (Op::SubgroupSize, _) => return Some(self.input(BuiltIn::SubgroupSize, "subgroup_size", 1)),
             (Op::Ballot, _) => {
                 let (predicate, result) = (self.value(operands[0]), self.add(Expression::SubgroupBallotResult));
                 self.push(Statement::SubgroupBallot { result, predicate: Some(predicate) });
-                return self.add(Expression::AccessIndex { base: result, index: inst.number() });
+                return Some(self.add(Expression::AccessIndex { base: result, index: inst.number() }));
             }
             (Op::VoteAll, _) => (SubgroupOperation::All, Scan::All),
             (Op::VoteAny, _) => (SubgroupOperation::Any, Scan::All),
-            (_, Imm::Reduce(op, scan)) => (reduction(op), scan),
-            (op, _) => return self.shuffle(op, operands[0], operands[1]),
+            (Op::SubgroupReduce, Imm::Reduce(op, scan)) => (reduction(op)?, scan),
+            (Op::Shuffle, _) => return Some(self.shuffle(GatherMode::Shuffle, operands[0], operands[1])),
+            (Op::ShuffleXor, _) => return Some(self.shuffle(GatherMode::ShuffleXor, operands[0], operands[1])),
+            _ => return None,
         };
         let collective_op = match scan {
             Scan::All => CollectiveOperation::Reduce,
@@ -100,19 +103,14 @@ impl Builder<'_> {
         let (argument, ty) = (self.value(operands[0]), self.emitter.ty(inst.ty));
         let result = self.add(Expression::SubgroupOperationResult { ty });
         self.push(Statement::SubgroupCollectiveOperation { op, collective_op, argument, result });
-        result
+        Some(result)
     }
 
-    fn shuffle(&mut self, op: Op, value: Value, selector: Value) -> Expr {
+    fn shuffle(&mut self, mode: fn(Expr) -> GatherMode, value: Value, selector: Value) -> Expr {
         let (argument, selector) = (self.value(value), self.checked_value(selector, |lane| lane < MAX_LANES));
-        let mode = match op {
-            Op::Shuffle => GatherMode::Shuffle(selector),
-            Op::ShuffleXor => GatherMode::ShuffleXor(selector),
-            _ => unreachable!("`{op}` is expanded before a shader is emitted"),
-        };
         let ty = self.emitter.ty(self.body.ty(value));
         let result = self.add(Expression::SubgroupOperationResult { ty });
-        self.push(Statement::SubgroupGather { mode, argument, result });
+        self.push(Statement::SubgroupGather { mode: mode(selector), argument, result });
         result
     }
 }

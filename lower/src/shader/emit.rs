@@ -9,8 +9,8 @@ use super::usage::Usage;
 use crate::reflection::{KernelInfo, Setting};
 use crate::{Artifact, Reflection, Target, TargetOptions};
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Diagnostic, Diagnostics, Module};
-use warpline_passes::runner::{Code, Pass, Runner};
+use warpline_ir::{Diagnostic, Diagnostics, Module, Value};
+use warpline_passes::runner::{Code, Pass, Runner, internal_error};
 
 /// What the words that threads exchange values through count for: WebGPU rounds each variable up to this.
 const EXCHANGE_BYTES: u32 = 16;
@@ -22,10 +22,21 @@ pub struct Structured<'a> {
     pub usage: Usage<'a>,
 }
 
+/// An instruction that the steps before a writer should have removed or rewritten.
+pub struct Unwritable(pub Value);
+
+impl Unwritable {
+    fn explain(self, module: &Module, shader: &Shader) -> Diagnostic {
+        let (Shader { func, body, .. }, Self(value)) = (shader, self);
+        let error = Diagnostic::error(format!("this `{}` has no translation", body[value].op));
+        internal_error(module.locate(error, *func, body, body.loc(value)), format_args!("a shader cannot be written"))
+    }
+}
+
 /// What turns structured shaders into one module of a target.
 pub trait Emitter {
     /// Adds a kernel, and puts in `info` what the host must know of the code.
-    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump);
+    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) -> Result<(), Unwritable>;
 
     /// The code.
     fn finish(self, reflection: &mut Reflection) -> Result<Vec<u8>, Diagnostic>;
@@ -48,8 +59,9 @@ pub fn compile(
         scratch.reset();
         let k = &mut Kernel::new(&mut module, &mut shader, info);
         let translated = structure_kernel(k, options, runner, &scratch).and_then(|usage| {
-            runner.run(Pass::Translate, k, |k| {
-                emitter.add_kernel(&Structured { shader: k.shader, stmts: k.stmts, usage }, k.info, &scratch);
+            runner.try_run(Pass::Translate, k, |k| {
+                let kernel = Structured { shader: k.shader, stmts: k.stmts, usage };
+                emitter.add_kernel(&kernel, k.info, &scratch).map_err(|inst| inst.explain(k.module, k.shader))
             })
         });
         errors.extend(translated.err().into_iter().flatten());

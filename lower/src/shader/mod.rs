@@ -13,6 +13,8 @@ pub mod structure;
 mod traps;
 mod uniformity;
 pub mod usage;
+#[cfg(all(test, feature = "spirv", feature = "msl", feature = "wgsl"))]
+mod writer_tests;
 
 use crate::messages::ShaderMessages;
 use crate::{Reflection, Target, TargetOptions, calls, common};

@@ -87,7 +87,7 @@ fn int_comparison(cond: IntCond, is_boolean: bool) -> Spv {
 }
 
 impl Writer<'_> {
-    pub fn arithmetic(&mut self, value: Value) -> Word {
+    pub fn arithmetic(&mut self, value: Value) -> Option<Word> {
         let (body, inst) = (self.body, &self.body[value]);
         let operands: SmallVec<[Word; 4]> = body.operands(value).iter().map(|&operand| self.id(operand)).collect();
         let (ty, from, a) = (inst.ty, body.ty(body.operands(value)[0]), operands[0]);
@@ -98,17 +98,17 @@ impl Writer<'_> {
         let result = match (inst.op, inst.imm) {
             (op, _) if let Some(core) = core_instruction(op, is_boolean) => self.compute(core, ty, &operands),
             (op, _) if let Some(extended) = extended_instruction(op) => self.extended(extended, ty, &operands),
-            (_, Imm::IntCond(cond)) => self.compute(int_comparison(cond, from == Type::I1), ty, &operands),
-            (_, Imm::FloatCond(cond)) => self.float_comparison(cond, a, operands[1]),
+            (Op::ICmp, Imm::IntCond(cond)) => self.compute(int_comparison(cond, from == Type::I1), ty, &operands),
+            (Op::FCmp, Imm::FloatCond(cond)) => self.float_comparison(cond, a, operands[1]),
             (Op::Extract, Imm::Index(lane)) => self.compute(Spv::CompositeExtract, ty, &[a, lane]),
             (Op::Bitcast, _) => self.bitcast(ty, from, a),
-            (op, _) => self.compound(op, ty, from, &operands),
+            (op, _) => self.compound(op, ty, from, &operands)?,
         };
         let can_fuse = matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma);
         if can_fuse && !inst.flags.contains(Flags::CONTRACT) {
             self.declarations.builder.decorate(result, Decoration::NoContraction, []);
         }
-        result
+        Some(result)
     }
 
     fn extended(&mut self, op: Glsl, ty: Type, operands: &[Word]) -> Word {
@@ -118,9 +118,9 @@ impl Writer<'_> {
     }
 
     /// The operations that take several instructions.
-    fn compound(&mut self, op: Op, ty: Type, from: Type, operands: &[Word]) -> Word {
+    fn compound(&mut self, op: Op, ty: Type, from: Type, operands: &[Word]) -> Option<Word> {
         let a = operands[0];
-        match op {
+        Some(match op {
             // Vulkan leaves `OpSRem` undefined for negative operands.
             Op::SRem => {
                 let quotient = self.compute(Spv::SDiv, ty, operands);
@@ -150,8 +150,8 @@ impl Writer<'_> {
                 let lowest = self.compute(Spv::BitwiseAnd, from, &[a, one]);
                 self.compute(Spv::IEqual, ty, &[lowest, one])
             }
-            _ => unreachable!("`{op}` is expanded before a shader is emitted"),
-        }
+            _ => return None,
+        })
     }
 
     /// An `f16` stands for the low half of an `i32`.

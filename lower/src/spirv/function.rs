@@ -3,12 +3,12 @@
 use super::declarations::Declarations;
 use super::memory::Storage;
 use crate::reflection::KernelInfo;
-use crate::shader::emit::Structured;
+use crate::shader::emit::{Structured, Unwritable};
 use crate::shader::program::Root;
 use crate::shader::structure::{Case, Stmt};
 use rspirv::spirv::{FunctionControl, LoopControl, Op as Spv, SelectionControl, StorageClass, Word};
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Body, Imm, Op, Shape, Type, Unroll, Value, Var};
+use warpline_ir::{Body, Imm, Op, Type, Unroll, Value, Var};
 
 /// What the module must say about a function.
 pub struct Written {
@@ -33,6 +33,8 @@ pub struct Writer<'a> {
     vars: Table<'a, Var, Word>,
     /// The innermost loop's merge block and continue target.
     loop_labels: (Word, Word),
+    /// The first instruction that has no translation. The code is then of no use.
+    unwritable: Option<Unwritable>,
 }
 
 pub fn write(
@@ -41,7 +43,7 @@ pub fn write(
     kernel: &Structured,
     info: &KernelInfo,
     scratch: &Bump,
-) -> Written {
+) -> Result<Written, Unwritable> {
     let body = &kernel.shader.body;
     code.reserve(6 * body.num_values());
     let (void, kernel_type) = (declarations.ty(Type::VOID), declarations.kernel_type());
@@ -57,6 +59,7 @@ pub fn write(
         ids: Table::new(body.num_values(), 0, scratch),
         vars: Table::new(body.vars.len(), 0, scratch),
         loop_labels: (0, 0),
+        unwritable: None,
     };
     writer.put(Spv::Function, &[void, writer.written.id, FunctionControl::NONE.bits(), kernel_type]);
     let entry = writer.fresh();
@@ -72,7 +75,7 @@ pub fn write(
         writer.put(Spv::Return, &[]);
     }
     writer.put(Spv::FunctionEnd, &[]);
-    writer.written
+    writer.unwritable.map_or(Ok(writer.written), Err)
 }
 
 impl Writer<'_> {
@@ -121,7 +124,7 @@ impl Writer<'_> {
     fn statements(&mut self, stmts: &[Stmt]) -> bool {
         for stmt in stmts {
             match *stmt {
-                Stmt::Code(block) => self.body.insts(block).for_each(|inst| self.ids[inst] = self.instruction(inst)),
+                Stmt::Code(block) => self.body.insts(block).for_each(|inst| self.instruction(inst)),
                 Stmt::If { condition, then, otherwise } => self.selection(condition, [then, otherwise]),
                 Stmt::Switch { selector, cases } => self.switch(selector, cases),
                 Stmt::Loop { body, unroll } => self.repetition(body, unroll),
@@ -185,20 +188,26 @@ impl Writer<'_> {
         self.put(Spv::Label, &[merge]);
     }
 
-    /// The result's id, or 0.
-    fn instruction(&mut self, value: Value) -> Word {
+    fn instruction(&mut self, value: Value) {
+        match self.translate(value) {
+            Some(id) => self.ids[value] = id,
+            None => _ = self.unwritable.get_or_insert(Unwritable(value)),
+        }
+    }
+
+    /// The result's id, or 0 if it has none. `None`, here and below, is for an instruction with no translation.
+    fn translate(&mut self, value: Value) -> Option<Word> {
         let inst = &self.body[value];
-        match (inst.imm, inst.op.shape()) {
-            (Imm::Var(var), _) if inst.op == Op::VarGet => self.compute(Spv::Load, inst.ty, &[self.vars[var]]),
-            (Imm::Var(var), _) => {
+        match (inst.op, inst.imm) {
+            (Op::VarGet, Imm::Var(var)) => Some(self.compute(Spv::Load, inst.ty, &[self.vars[var]])),
+            (Op::VarSet, Imm::Var(var)) => {
                 let stored = self.id(inst.args[0]);
                 self.put(Spv::Store, &[self.vars[var], stored]);
-                0
+                Some(0)
             }
-            (Imm::Element { root, lane, op }, _) => self.access(inst, Root::from_u32(root), lane, op),
-            (_, Shape::Index | Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Fence) => self.thread_operation(value),
-            (_, Shape::Shuffle | Shape::Reduce) => self.thread_operation(value),
-            _ => self.arithmetic(value),
+            (_, Imm::Element { root, lane, op }) => self.access(inst, Root::from_u32(root), lane, op),
+            (op, _) if op.is_pure() && !self.body.operands(value).is_empty() => self.arithmetic(value),
+            _ => self.thread_operation(value),
         }
     }
 }

@@ -21,8 +21,8 @@ impl Storage {
     pub const NONE: Self = Self { variable: 0, class: StorageClass::Function, length: 0 };
 }
 
-fn atomic_instruction(op: AtomicOp) -> Spv {
-    match op {
+fn atomic_instruction(op: AtomicOp) -> Option<Spv> {
+    Some(match op {
         AtomicOp::Exchange => Spv::AtomicExchange,
         AtomicOp::Add => Spv::AtomicIAdd,
         AtomicOp::Sub => Spv::AtomicISub,
@@ -33,8 +33,8 @@ fn atomic_instruction(op: AtomicOp) -> Spv {
         AtomicOp::SMax => Spv::AtomicSMax,
         AtomicOp::UMin => Spv::AtomicUMin,
         AtomicOp::UMax => Spv::AtomicUMax,
-        _ => unreachable!("atomic `{}` is expanded before a shader is emitted", op.name()),
-    }
+        _ => return None,
+    })
 }
 
 impl Writer<'_> {
@@ -64,7 +64,7 @@ impl Writer<'_> {
             &Home::Override(constant) => {
                 return Storage { variable: self.declarations.override_value(&data.name, constant), ..Storage::NONE };
             }
-            _ => self.declare_array(root),
+            Home::Workgroup | Home::Private | Home::Constant(_) => self.declare_array(root),
         };
         if storage.class != StorageClass::Function && self.declarations.is_recent {
             self.written.interface.push(storage.variable);
@@ -118,18 +118,18 @@ impl Writer<'_> {
     }
 
     /// One of the `elem_*` instructions.
-    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Word {
+    pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Option<Word> {
         let storage = self.roots[root];
         let home = &self.kernel.shader.roots[root].home;
         let is_in_block = matches!(home, Home::Storage { .. } | Home::UniformArray { .. });
         if let Home::Override(_) = home {
-            return storage.variable;
+            return (inst.op == Op::ElemLoad).then_some(storage.variable);
         }
         if inst.op == Op::ElemCount {
-            return match storage.length {
+            return Some(match storage.length {
                 0 => self.compute(Spv::ArrayLength, Type::I32, &[storage.variable, 0]),
                 length => length,
-            };
+            });
         }
         let ty = if inst.op == Op::ElemStore { self.body.ty(inst.args[1]) } else { inst.ty };
         let [index, first, second] = inst.args.map(|operand| self.id(operand));
@@ -145,15 +145,18 @@ impl Writer<'_> {
             self.barrier(Scope::Workgroup);
             let loaded = self.compute(Spv::Load, ty, &[pointer]);
             self.barrier(Scope::Workgroup);
-            return loaded;
+            return Some(loaded);
         }
         if !self.kernel.shader.roots[root].atomic {
             let (volatile, modes) = (MemoryAccess::VOLATILE.bits(), usize::from(inst.flags.contains(Flags::VOLATILE)));
-            if inst.op == Op::ElemLoad {
-                return self.compute(Spv::Load, ty, &[pointer, volatile][..1 + modes]);
-            }
-            self.put(Spv::Store, &[pointer, first, volatile][..2 + modes]);
-            return 0;
+            return match inst.op {
+                Op::ElemLoad => Some(self.compute(Spv::Load, ty, &[pointer, volatile][..1 + modes])),
+                Op::ElemStore => {
+                    self.put(Spv::Store, &[pointer, first, volatile][..2 + modes]);
+                    Some(0)
+                }
+                _ => None,
+            };
         }
 
         if ty == Type::I64 {
@@ -161,16 +164,17 @@ impl Writer<'_> {
         }
         let scope = if storage.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
         let [scope, relaxed] = [scope as u32, 0].map(|number| self.declarations.word(number));
-        match inst.op {
+        Some(match inst.op {
             Op::ElemLoad => self.compute(Spv::AtomicLoad, ty, &[pointer, scope, relaxed]),
-            Op::ElemRmw => self.compute(atomic_instruction(op), ty, &[pointer, scope, relaxed, first]),
+            Op::ElemRmw => self.compute(atomic_instruction(op)?, ty, &[pointer, scope, relaxed, first]),
             Op::ElemCas => {
                 self.compute(Spv::AtomicCompareExchange, ty, &[pointer, scope, relaxed, relaxed, second, first])
             }
-            _ => {
+            Op::ElemStore => {
                 self.put(Spv::AtomicStore, &[pointer, scope, relaxed, first]);
                 0
             }
-        }
+            _ => return None,
+        })
     }
 }

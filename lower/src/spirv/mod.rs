@@ -10,7 +10,7 @@ mod names;
 mod threads;
 
 use crate::reflection::{KernelInfo, Setting};
-use crate::shader::emit::{Emitter, Structured};
+use crate::shader::emit::{Emitter, Structured, Unwritable};
 use crate::{Reflection, TargetOptions};
 use declarations::Declarations;
 use names::{Names, identifier};
@@ -66,10 +66,10 @@ impl SpirvEmitter {
 }
 
 impl Emitter for SpirvEmitter {
-    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) {
+    fn add_kernel(&mut self, kernel: &Structured, info: &mut KernelInfo, scratch: &Bump) -> Result<(), Unwritable> {
         info.bindings.iter_mut().for_each(|binding| binding.name = identifier(&binding.name));
         let declarations = &mut self.declarations;
-        let function = function::write(declarations, &mut self.code, kernel, info, scratch);
+        let function = function::write(declarations, &mut self.code, kernel, info, scratch)?;
         info.entry_point = self.names.claim(&info.name);
         declarations.builder.entry_point(ExecutionModel::GLCompute, function.id, &info.entry_point, function.interface);
         // Without this a driver may assume that there is no NaN, no infinity and no negative zero.
@@ -78,6 +78,7 @@ impl Emitter for SpirvEmitter {
             declarations.builder.execution_mode(function.id, ExecutionMode::SignedZeroInfNanPreserve, [bits]);
         }
         self.entry_points.push(function.id);
+        Ok(())
     }
 
     fn finish(mut self, reflection: &mut Reflection) -> Result<Vec<u8>, Diagnostic> {

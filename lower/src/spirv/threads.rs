@@ -5,8 +5,8 @@ use rspirv::spirv::{BuiltIn, Capability, GroupOperation, MemorySemantics, Op as 
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Imm, MemScope, Op, Scan, Type, Value};
 
-fn reduction(op: AtomicOp) -> Spv {
-    match op {
+fn reduction(op: AtomicOp) -> Option<Spv> {
+    Some(match op {
         AtomicOp::Add => Spv::GroupNonUniformIAdd,
         AtomicOp::Mul => Spv::GroupNonUniformIMul,
         AtomicOp::And => Spv::GroupNonUniformBitwiseAnd,
@@ -18,26 +18,27 @@ fn reduction(op: AtomicOp) -> Spv {
         AtomicOp::FMul => Spv::GroupNonUniformFMul,
         AtomicOp::FMin => Spv::GroupNonUniformFMin,
         AtomicOp::FMax => Spv::GroupNonUniformFMax,
-        _ => unreachable!("a reduction by `{}` is refused or expanded before a shader is emitted", op.name()),
-    }
+        _ => return None,
+    })
 }
 
 impl Writer<'_> {
     /// The result's id, or 0.
-    pub fn thread_operation(&mut self, value: Value) -> Word {
+    pub fn thread_operation(&mut self, value: Value) -> Option<Word> {
         let inst = &self.body[value];
         match (inst.op, inst.imm) {
             (Op::GroupSize, Imm::Axis(axis)) => {
-                return self.declarations.setting(self.info.workgroup_size[axis as usize]);
+                return Some(self.declarations.setting(self.info.workgroup_size[axis as usize]));
             }
             (op, Imm::Axis(axis)) => {
                 let built_in = match op {
                     Op::LocalId => BuiltIn::LocalInvocationId,
                     Op::GroupId => BuiltIn::WorkgroupId,
-                    _ => BuiltIn::NumWorkgroups,
+                    Op::GroupCount => BuiltIn::NumWorkgroups,
+                    _ => return None,
                 };
                 let all = self.load_input(built_in, 3);
-                return self.compute(Spv::CompositeExtract, Type::I32, &[all, axis as u32]);
+                return Some(self.compute(Spv::CompositeExtract, Type::I32, &[all, axis as u32]));
             }
             (Op::Barrier, _) => self.barrier(Scope::Workgroup),
             (Op::SubgroupBarrier, _) => self.barrier(Scope::Subgroup),
@@ -48,7 +49,7 @@ impl Writer<'_> {
             }
             _ => return self.subgroup_operation(value),
         }
-        0
+        Some(0)
     }
 
     fn load_input(&mut self, built_in: BuiltIn, lanes: u32) -> Word {
@@ -75,35 +76,35 @@ impl Writer<'_> {
         self.put(Spv::ControlBarrier, &[scope, scope, semantics]);
     }
 
-    fn subgroup_operation(&mut self, value: Value) -> Word {
+    fn subgroup_operation(&mut self, value: Value) -> Option<Word> {
         self.declarations.require(Capability::GroupNonUniform);
         let (inst, operands) = (&self.body[value], self.body.operands(value));
         let mut words = SmallVec::<[Word; 3]>::from_slice(&[self.declarations.word(Scope::Subgroup as u32)]);
         let (op, capability, operands) = match (inst.op, inst.imm) {
-            (Op::LaneId, _) => return self.load_input(BuiltIn::SubgroupLocalInvocationId, 1),
-            (Op::SubgroupSize, _) => return self.load_input(BuiltIn::SubgroupSize, 1),
+            (Op::LaneId, _) => return Some(self.load_input(BuiltIn::SubgroupLocalInvocationId, 1)),
+            (Op::SubgroupSize, _) => return Some(self.load_input(BuiltIn::SubgroupSize, 1)),
             (Op::Shuffle, _) => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, &operands[..2]),
             (Op::ShuffleXor, _) => (Spv::GroupNonUniformShuffleXor, Capability::GroupNonUniformShuffle, &operands[..2]),
             (Op::Ballot, _) => (Spv::GroupNonUniformBallot, Capability::GroupNonUniformBallot, &operands[..1]),
             (Op::VoteAll, _) => (Spv::GroupNonUniformAll, Capability::GroupNonUniformVote, &operands[..1]),
             (Op::VoteAny, _) => (Spv::GroupNonUniformAny, Capability::GroupNonUniformVote, &operands[..1]),
-            (_, Imm::Reduce(op, scan)) => {
+            (Op::SubgroupReduce, Imm::Reduce(op, scan)) => {
                 words.push(match scan {
                     Scan::All => GroupOperation::Reduce,
                     Scan::Inclusive => GroupOperation::InclusiveScan,
                     Scan::Exclusive => GroupOperation::ExclusiveScan,
                 } as u32);
-                (reduction(op), Capability::GroupNonUniformArithmetic, &operands[..1])
+                (reduction(op)?, Capability::GroupNonUniformArithmetic, &operands[..1])
             }
-            (op, _) => unreachable!("`{op}` is expanded before a shader is emitted"),
+            _ => return None,
         };
         self.declarations.require(capability);
         words.extend(operands.iter().map(|&operand| self.id(operand)));
         if inst.op != Op::Ballot {
-            return self.compute(op, inst.ty, &words);
+            return Some(self.compute(op, inst.ty, &words));
         }
         let mask_type = self.declarations.vector(Type::I32, 4);
         let mask = self.put_typed(op, mask_type, &words);
-        self.compute(Spv::CompositeExtract, Type::I32, &[mask, inst.number()])
+        Some(self.compute(Spv::CompositeExtract, Type::I32, &[mask, inst.number()]))
     }
 }

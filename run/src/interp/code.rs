@@ -305,7 +305,7 @@ impl Decoder<'_> {
                     step.list = self.list(&operands[usize::from(shape == Shape::CallIndirect)..]);
                     Kind::Other
                 }
-                _ if is_subgroup_op(inst.op) => {
+                _ if is_subgroup_op(inst.op, inst.imm) => {
                     step.args[3] = self.register(operands[operands.len() - 1], 0);
                     Kind::Other
                 }

@@ -214,10 +214,11 @@ impl Turn<'_, '_> {
             Op::CoroPromise => all.by_handle.get(&operand).map_or(all.nowhere, |found| found.borrow().promise),
             Op::CoroFromPromise => all.handle_of_promise.get(&operand).copied().unwrap_or(all.nowhere),
             Op::CoroDone => self.coroutine(operand, step.op)?.is_some_and(|found| found.borrow().is_done()).into(),
-            _ => {
+            Op::CoroResume | Op::CoroDestroy => {
                 let Some((coroutine, at)) = self.suspended(operand, step.op)? else { return Ok(()) };
                 return self.visit(coroutine, at, usize::from(step.op == Op::CoroDestroy));
             }
+            op => return Err(cannot_run(op)),
         };
         self.thread.set(step.result, result);
         Ok(())

@@ -85,7 +85,9 @@ impl Turn<'_, '_> {
     fn execute(&mut self, code: &Code, step: &Step) -> Outcome {
         let first = self.thread.get(step.args[0]);
         let result = match (step.op, step.imm) {
-            _ if step.kind == Kind::Converge || is_subgroup_op(step.op) => return self.wait(Status::AtSubgroup),
+            _ if step.kind == Kind::Converge || is_subgroup_op(step.op, step.imm) => {
+                return self.wait(Status::AtSubgroup);
+            }
             (Op::Barrier | Op::BarrierCount | Op::UniformLoad, _) => return self.wait(Status::AtBarrier),
             (Op::Jump, _) => return self.take_edge(code, step, 0),
             (Op::Branch, _) => return self.take_edge(code, step, usize::from(first == 0)),

@@ -107,7 +107,8 @@ impl<'m> Machine<'m> {
         let mut memory = Memory::new(limits.memory_bytes);
         let reconverges = module.functions().values().map(|function| &function.body).any(|body| {
             let for_active_lanes = |value| body.operands(value).last().and_then(|&mask| body.as_const(mask)) == Some(0);
-            body.placed().any(|value| subgroup::is_subgroup_op(body[value].op) && for_active_lanes(value))
+            body.placed()
+                .any(|value| subgroup::is_subgroup_op(body[value].op, body[value].imm) && for_active_lanes(value))
         });
         Ok(Self {
             module,

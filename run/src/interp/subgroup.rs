@@ -4,11 +4,47 @@ use super::SUBGROUP_SIZE;
 use super::code::Kind;
 use super::races::Order;
 use super::thread::{Status, Thread};
-use warpline_ir::{Imm, Op, Scan, Shape, eval};
+use warpline_ir::{AtomicOp, Imm, Op, Scan, eval};
 
-pub fn is_subgroup_op(op: Op) -> bool {
-    matches!(op, Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
-        || matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
+/// What the lanes of a subgroup compute together.
+#[derive(Clone, Copy)]
+enum Collective {
+    Barrier,
+    /// With the number of the word.
+    Ballot(u32),
+    All,
+    Any,
+    Reduce(AtomicOp, Scan),
+    Shuffle(Shuffle),
+}
+
+#[derive(Clone, Copy)]
+enum Shuffle {
+    Index,
+    Xor,
+    Up,
+    Down,
+}
+
+impl Collective {
+    fn of(op: Op, imm: Imm) -> Option<Self> {
+        Some(match (op, imm) {
+            (Op::SubgroupBarrier, _) => Self::Barrier,
+            (Op::Ballot, Imm::Index(word)) => Self::Ballot(word),
+            (Op::VoteAll, _) => Self::All,
+            (Op::VoteAny, _) => Self::Any,
+            (Op::SubgroupReduce, Imm::Reduce(op, scan)) => Self::Reduce(op, scan),
+            (Op::Shuffle, _) => Self::Shuffle(Shuffle::Index),
+            (Op::ShuffleXor, _) => Self::Shuffle(Shuffle::Xor),
+            (Op::ShuffleUp, _) => Self::Shuffle(Shuffle::Up),
+            (Op::ShuffleDown, _) => Self::Shuffle(Shuffle::Down),
+            _ => return None,
+        })
+    }
+}
+
+pub fn is_subgroup_op(op: Op, imm: Imm) -> bool {
+    Collective::of(op, imm).is_some()
 }
 
 /// What [`release`] did, from least to most.
@@ -61,28 +97,29 @@ pub fn release(lanes: &mut [Thread], order: &mut Order, impatient: bool) -> Rele
 
 fn complete(lanes: &mut [Thread], here: u32, order: &mut Order) -> Released {
     let step = lanes[here.trailing_zeros() as usize].frame().step().clone();
-    if step.kind == Kind::Converge {
+    // Lanes wait only at a collective operation, or for each other at the end of a loop's round.
+    let Some(collective) = Collective::of(step.op, step.imm) else {
         for lane in lanes_of(here) {
             (lanes[lane].frame_mut().next, lanes[lane].status) = (step.list.start, Status::Ready);
         }
         return Released::LoopRound;
-    }
+    };
     let mut values = [0; SUBGROUP_SIZE];
     lanes_of(here).for_each(|lane| values[lane] = lanes[lane].operand(0));
     let votes = lanes_of(here).fold(0, |votes, lane| votes | (values[lane] as u32 & 1) << lane);
     for lane in lanes_of(here) {
-        let result = match (step.op, step.imm) {
-            (Op::Ballot, Imm::Index(0)) => votes.into(),
-            (Op::Ballot | Op::SubgroupBarrier, _) => 0,
-            (Op::VoteAll, _) => (votes == here).into(),
-            (Op::VoteAny, _) => (votes != 0).into(),
-            (_, Imm::Reduce(op, scan)) => {
+        let result = match collective {
+            Collective::Ballot(0) => votes.into(),
+            Collective::Ballot(_) | Collective::Barrier => 0,
+            Collective::All => (votes == here).into(),
+            Collective::Any => (votes != 0).into(),
+            Collective::Reduce(op, scan) => {
                 let counts = |&other: &usize| scan == Scan::All || other < lane + usize::from(scan == Scan::Inclusive);
                 let counted = lanes_of(here).filter(counts).map(|other| values[other]);
                 counted.reduce(|a, b| eval::combine(op, step.ty, a, b)).unwrap_or_else(|| eval::identity(op, step.ty))
             }
-            _ => {
-                let source = shuffle_source(step.op, lane as u64, lanes[lane].operand(1), lanes[lane].operand(2));
+            Collective::Shuffle(shuffle) => {
+                let source = shuffle_source(shuffle, lane as u64, lanes[lane].operand(1), lanes[lane].operand(2));
                 values[if here >> source & 1 != 0 { source } else { lane }]
             }
         };
@@ -92,14 +129,14 @@ fn complete(lanes: &mut [Thread], here: u32, order: &mut Order) -> Released {
     Released::Operation
 }
 
-fn shuffle_source(op: Op, lane: u64, selector: u64, width: u64) -> usize {
+fn shuffle_source(shuffle: Shuffle, lane: u64, selector: u64, width: u64) -> usize {
     let width = if width.is_power_of_two() { width.min(SUBGROUP_SIZE as u64) } else { SUBGROUP_SIZE as u64 };
     let start = lane & !(width - 1);
-    let source = match op {
-        Op::Shuffle => Some(start + selector % width),
-        Op::ShuffleXor => Some(lane ^ selector),
-        Op::ShuffleUp => lane.checked_sub(selector).filter(|&source| source >= start),
-        _ => Some(lane + selector),
+    let source = match shuffle {
+        Shuffle::Index => Some(start + selector % width),
+        Shuffle::Xor => Some(lane ^ selector),
+        Shuffle::Up => lane.checked_sub(selector).filter(|&source| source >= start),
+        Shuffle::Down => Some(lane + selector),
     };
     source.filter(|&source| source < start + width).unwrap_or(lane) as usize
 }

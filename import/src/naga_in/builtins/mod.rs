@@ -8,7 +8,7 @@ mod packing;
 
 use naga::{MathFunction, Scalar, ScalarKind};
 use smallvec::SmallVec;
-use warpline_ir::{AtomicOp, Builder, Module, Op, Value};
+use warpline_ir::{AtomicOp, Builder, Module, Value};
 
 /// The scalars of a value. A matrix has them column by column.
 pub type Lanes = SmallVec<[Value; 4]>;
@@ -42,12 +42,8 @@ pub fn extremes(kind: ScalarKind) -> (AtomicOp, AtomicOp) {
 }
 
 fn clamp<T: warpline_ir::Operand>(b: &mut Builder, kind: ScalarKind, x: Value, low: T, high: T) -> Value {
-    let raised = extreme(b, extremes(kind).1, x, low);
-    extreme(b, extremes(kind).0, raised, high)
-}
-
-fn extreme(b: &mut Builder, which: AtomicOp, x: Value, y: impl warpline_ir::Operand) -> Value {
-    b.binary(which.opcode().unwrap_or(Op::UMin), x, y)
+    let raised = b.combine(extremes(kind).1, x, low);
+    b.combine(extremes(kind).0, raised, high)
 }
 
 /// Calls a built-in function. The functions of the math library that it needs are declared in `module`.
@@ -65,8 +61,8 @@ pub fn call(b: &mut Builder, module: &mut Module, function: MathFunction, operan
     Lanes::from_iter((0..width).map(|position| {
         let args @ [x, y, z, _] = [0, 1, 2, 3].map(|at| operands.get(at).unwrap_or(first).lane(position));
         match function {
-            MathFunction::Min => extreme(b, extremes(kind).0, x, y),
-            MathFunction::Max => extreme(b, extremes(kind).1, x, y),
+            MathFunction::Min => b.combine(extremes(kind).0, x, y),
+            MathFunction::Max => b.combine(extremes(kind).1, x, y),
             MathFunction::Clamp => clamp(b, kind, x, y, z),
             _ if kind == ScalarKind::Float => floats::call(b, module, function, [x, y, z]),
             _ => bits::call(b, function, kind == ScalarKind::Sint, args),

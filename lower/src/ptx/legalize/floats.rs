@@ -18,7 +18,8 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
         (Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FCmp, Type::F16) => 70,
         (Op::Fma | Op::FMin | Op::FMax, _) => 80,
         (Op::FAdd | Op::FSub | Op::FMul | Op::FCmp, _) => 90,
-        _ => u32::MAX,
+        (Op::FDiv | Op::Sqrt | Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven, _) => u32::MAX,
+        _ => return None,
     };
     if sm >= native_from {
         return None;

@@ -34,16 +34,13 @@ pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
             b.or(low, high)
         }
         (_, 64) => return None,
-        _ => widen(b, inst, ty),
+        _ => widen(b, inst, ty)?,
     })
 }
 
-/// Does the operation on `i32`.
-fn widen(b: &mut Builder, inst: Inst, ty: Type) -> Value {
-    let is_signed = match inst.imm {
-        Imm::IntCond(cond) => cond.is_signed(),
-        _ => matches!(inst.op, Op::SMulHi | Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax | Op::Abs),
-    };
+/// Does the operation on `i32`; `None` if it is not known how.
+fn widen(b: &mut Builder, inst: Inst, ty: Type) -> Option<Value> {
+    let is_signed = inst.reads_signs();
     let wide = inst.args.map(|arg| match arg.some() {
         None => arg,
         Some(_) if is_signed => b.resize_signed(Type::I32, arg),
@@ -52,7 +49,7 @@ fn widen(b: &mut Builder, inst: Inst, ty: Type) -> Value {
     let (bits, spare) = (i64::from(ty.bits()), i64::from(32 - ty.bits()));
     let same = with(inst, Type::I32, &wide).with_flags(Flags::empty());
     let result = match inst.op {
-        Op::ICmp => return b.inst(with(inst, Type::I1, &wide)),
+        Op::ICmp => return Some(b.inst(with(inst, Type::I1, &wide))),
         Op::SMulHi | Op::UMulHi => {
             let product = b.mul(wide[0], wide[1]);
             b.lshr(product, bits)
@@ -69,7 +66,11 @@ fn widen(b: &mut Builder, inst: Inst, ty: Type) -> Value {
             let reversed = b.inst(same);
             b.lshr(reversed, if inst.op == Op::ByteSwap { spare.min(24) } else { spare })
         }
-        _ => b.inst(same),
+        Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Abs | Op::PopCount => {
+            b.inst(same)
+        }
+        Op::Shl | Op::LShr | Op::AShr | Op::SMin | Op::SMax | Op::UMin | Op::UMax => b.inst(same),
+        _ => return None,
     };
-    b.resize_unsigned(ty, result)
+    Some(b.resize_unsigned(ty, result))
 }

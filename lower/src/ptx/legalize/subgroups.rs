@@ -6,17 +6,21 @@ use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Scan, Type, Value};
 
 /// Whether `redux.sync` does this reduction.
 fn has_redux(op: AtomicOp, scan: Scan, ty: Type, sm: u32) -> bool {
-    sm >= 80 && scan == Scan::All && ty == Type::I32 && op != AtomicOp::Mul
+    use AtomicOp::*;
+    sm >= 80 && scan == Scan::All && ty == Type::I32 && matches!(op, Add | And | Or | Xor | SMin | SMax | UMin | UMax)
 }
 
 /// What takes the place of a shuffle or a reduction; `None` if it is legal.
 pub fn rewrite(b: &mut Builder, value: Value, sm: u32) -> Option<Value> {
     let inst = b[value];
-    match inst.imm {
-        Imm::Reduce(op, scan) if has_redux(op, scan, inst.ty, sm) => None,
-        Imm::Reduce(op, scan) => Some(reduce(b, op, scan, inst.args[0], inst.args[1])),
-        _ if inst.ty.bits() == 32 => None,
-        _ => Some(shuffle_in_words(b, inst.op, b.operands(value).try_into().ok()?)),
+    match (inst.op, inst.imm) {
+        (Op::SubgroupReduce, Imm::Reduce(op, scan)) if !has_redux(op, scan, inst.ty, sm) => {
+            Some(reduce(b, op, scan, inst.args[0], inst.args[1]))
+        }
+        (Op::Shuffle | Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _) if inst.ty.bits() != 32 => {
+            Some(shuffle_in_words(b, inst.op, b.operands(value).try_into().ok()?))
+        }
+        _ => None,
     }
 }
 
@@ -39,7 +43,7 @@ fn shuffle_in_words(b: &mut Builder, op: Op, [value, selector, width, members]: 
 }
 
 fn reduce(b: &mut Builder, op: AtomicOp, scan: Scan, value: Value, members: Value) -> Value {
-    let (combine, ty) = (op.opcode().unwrap_or(Op::Add), b.ty(value));
+    let ty = b.ty(value);
     let (yes, whole_warp) = (b.int(Type::I1, 1), b.int(Type::I32, 0));
     // This leaves out lanes that have exited, or that a small workgroup never had.
     let members = b.op(Op::Ballot, Type::I32, &[yes, members], Imm::Index(0));
@@ -65,7 +69,7 @@ fn reduce(b: &mut Builder, op: AtomicOp, scan: Scan, value: Value, members: Valu
     for _ in 0..WARP_SIZE.ilog2() {
         let (exists, source) = or_own(b, before);
         let earlier = read(b, sum, source);
-        let longer = b.binary(combine, earlier, sum);
+        let longer = b.combine(op, earlier, sum);
         sum = b.select(exists, longer, sum);
         before = read(b, before, source);
     }

@@ -3,7 +3,7 @@
 use crate::Target;
 use crate::common::open_before;
 use crate::shader::halves::{join_halves, split_halves};
-use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Shape, Type, Value, eval};
+use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.
 const MAX_LANES: u32 = 128;
@@ -15,9 +15,12 @@ pub(super) fn expand(body: &mut Body, value: Value, lanes: Option<u32>, target: 
     // A mask of all lanes says no more than which lanes are active.
     let members = body.operands(value).last().copied();
     let members = members.filter(|&mask| !matches!(body.as_int(mask), Some(0 | -1)));
-    let result = match (inst.op.shape(), inst.imm) {
-        (Shape::Shuffle, _) => shuffle(&mut Builder::before(body, value), value, lanes),
-        (Shape::Reduce, Imm::Reduce(op, scan)) => {
+    let result = match (inst.op, inst.imm) {
+        (Op::Shuffle | Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _) => {
+            let Some(moved) = shuffle(&mut Builder::before(body, value), value, lanes) else { return };
+            moved
+        }
+        (Op::SubgroupReduce, Imm::Reduce(op, scan)) => {
             let sums = matches!(op, AtomicOp::Add | AtomicOp::Mul | AtomicOp::FAdd | AtomicOp::FMul);
             let reduction = Reduction { operand: inst.args[0], op, scan };
             let has_scan = scan == Scan::All || sums || target == Target::SpirV;
@@ -30,7 +33,7 @@ pub(super) fn expand(body: &mut Body, value: Value, lanes: Option<u32>, target: 
                 result
             }
         }
-        _ if matches!(inst.op, Op::Ballot | Op::VoteAll | Op::VoteAny) => {
+        (Op::Ballot | Op::VoteAll | Op::VoteAny, _) => {
             let Some(members) = members else {
                 body[value].args[1] = body.int(Type::I32, 0);
                 return;
@@ -42,7 +45,8 @@ pub(super) fn expand(body: &mut Body, value: Value, lanes: Option<u32>, target: 
             match inst.op {
                 Op::VoteAll => b.icmp(IntCond::Eq, votes, 0),
                 Op::VoteAny => b.icmp(IntCond::Ne, votes, 0),
-                _ => votes,
+                Op::Ballot => votes,
+                _ => return,
             }
         }
         _ => return,
@@ -72,7 +76,7 @@ fn subgroup_size(b: &mut Builder, lanes: Option<u32>) -> Value {
     }
 }
 
-fn shuffle(b: &mut Builder, inst: Value, lanes: Option<u32>) -> Value {
+fn shuffle(b: &mut Builder, inst: Value, lanes: Option<u32>) -> Option<Value> {
     let (op, [value, selector, width]) = (b[inst].op, [0, 1, 2].map(|position| b.operands(inst)[position]));
     let width = match b.as_const(width) {
         Some(0) => subgroup_size(b, lanes),
@@ -83,7 +87,7 @@ fn shuffle(b: &mut Builder, inst: Value, lanes: Option<u32>) -> Value {
         }
     };
     if op == Op::ShuffleXor && b.as_const(selector).zip(b.as_const(width)).is_some_and(|(mask, width)| mask < width) {
-        return move_between_lanes(b, Op::ShuffleXor, value, selector);
+        return Some(move_between_lanes(b, Op::ShuffleXor, value, selector));
     }
     let (lane, last) = (lane_id(b), b.sub(width, 1));
     let within = b.and(lane, last);
@@ -94,15 +98,16 @@ fn shuffle(b: &mut Builder, inst: Value, lanes: Option<u32>) -> Value {
         }
         Op::ShuffleUp => (b.sub(lane, selector), selector, within),
         Op::ShuffleDown => (b.add(lane, selector), selector, b.sub(last, within)),
-        _ => {
+        Op::Shuffle => {
             let (first, wrapped) = (b.sub(lane, within), b.and(selector, last));
             let source = b.add(first, wrapped);
-            return move_between_lanes(b, Op::Shuffle, value, source);
+            return Some(move_between_lanes(b, Op::Shuffle, value, source));
         }
+        _ => return None,
     };
     let fits = b.icmp(IntCond::Ule, distance, room);
     let source = b.select(fits, source, lane);
-    move_between_lanes(b, Op::Shuffle, value, source)
+    Some(move_between_lanes(b, Op::Shuffle, value, source))
 }
 
 /// A shuffle of any scalar, in words.
@@ -172,7 +177,7 @@ impl Reduction {
             let is_earlier = b.icmp(if self.scan == Scan::Inclusive { IntCond::Ule } else { IntCond::Ult }, lane, own);
             counts = b.and(counts, is_earlier);
         }
-        let combined = self.op.opcode().map_or(theirs, |op| b.binary(op, so_far, theirs));
+        let combined = b.combine(self.op, so_far, theirs);
         let (total, next) = (b.select(counts, combined, so_far), b.add(lane, 1));
         let more = b.icmp(IntCond::Ult, next, size);
         b.branch_with(more, (round, &[next, total]), (done, &[]));

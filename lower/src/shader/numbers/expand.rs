@@ -44,7 +44,7 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
         }
         Op::ByteSwap => byte_swap(b, x),
         Op::CopySign => copy_sign(b, x, y),
-        Op::RoundEven | Op::Floor | Op::Ceil | Op::FTrunc => round_double(b, op, x),
+        Op::RoundEven | Op::Floor | Op::Ceil | Op::FTrunc => round_double(b, op, x)?,
         Op::FloatToSIntSat | Op::FloatToUIntSat => {
             wide::from_float_saturating(b, ty, ty.bits(), x, op == Op::FloatToSIntSat)[0]
         }
@@ -66,7 +66,7 @@ fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
 }
 
 /// By sums, because on some processors lavapipe gets an f64's ties wrong, and leaves one over 2^24 as it is.
-fn round_double(b: &mut Builder, op: Op, x: Value) -> Value {
+fn round_double(b: &mut Builder, op: Op, x: Value) -> Option<Value> {
     /// From here on an f64 has no fraction.
     const WHOLE: f64 = (1u64 << 52) as f64;
     let size = b.unary(Op::FAbs, x);
@@ -74,14 +74,15 @@ fn round_double(b: &mut Builder, op: Op, x: Value) -> Value {
     let lowered = b.fsub(raised, WHOLE);
     let nearest_size = b.select(has_fraction, lowered, size);
     let (nearest, exact) = match op {
-        Op::RoundEven => return copy_sign(b, nearest_size, x),
+        Op::RoundEven => return Some(copy_sign(b, nearest_size, x)),
         Op::FTrunc => (nearest_size, size),
-        _ => (copy_sign(b, nearest_size, x), x),
+        Op::Floor | Op::Ceil => (copy_sign(b, nearest_size, x), x),
+        _ => return None,
     };
     let (wrong_side, step) = if op == Op::Ceil { (FloatCond::Olt, 1.0) } else { (FloatCond::Ogt, -1.0) };
     let (is_wrong, next) = (b.fcmp(wrong_side, nearest, exact), b.fadd(nearest, step));
     let rounded = b.select(is_wrong, next, nearest);
-    copy_sign(b, rounded, x)
+    Some(copy_sign(b, rounded, x))
 }
 
 fn high_product(b: &mut Builder, x: Value, y: Value, signed: bool, has_i64: bool) -> Value {

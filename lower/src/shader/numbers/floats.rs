@@ -5,7 +5,7 @@
 
 use super::float_formats::{decode, encode, round_to};
 use super::retype::{Operand, Parts, Representation, repeat};
-use warpline_ir::{Builder, Flags, FloatCond, Inst, Op, Shape, Type, Value, eval};
+use warpline_ir::{Builder, Flags, FloatCond, Inst, Op, Type, Value, eval};
 
 /// Which of the types that a target may have are replaced. No target has `bf16`.
 pub struct SoftFloats {
@@ -37,22 +37,42 @@ impl Representation for SoftFloats {
         let ty = if is_replaced { Type::F32 } else { inst.ty };
         let is_short = is_replaced && inst.ty != Type::F64;
         let same = |b: &mut Builder| repeat(b, inst, ty, operands.iter().map(|operand| operand.value()));
-        let (result, may_be_inexact) = match (inst.op, inst.op.shape()) {
-            (Op::Bitcast, _) if is_replaced => (decode(b, inst.ty, x), false),
-            (Op::Bitcast, _) => (encode(b, first.ty, x), false),
-            (Op::FConvert, _) if is_short && b.ty(x) == Type::F64 => (narrow_to_odd(b, x), true),
-            (Op::FConvert, _) => (b.convert(Op::FConvert, ty, x), true),
-            (Op::SIntToFloat | Op::UIntToFloat, _) if inst.ty == Type::BF16 && first.ty.bits() > 16 => {
+        let (result, may_be_inexact) = match inst.op {
+            Op::Bitcast if is_replaced => (decode(b, inst.ty, x), false),
+            Op::Bitcast => (encode(b, first.ty, x), false),
+            Op::FConvert if is_short && b.ty(x) == Type::F64 => (narrow_to_odd(b, x), true),
+            Op::FConvert => (b.convert(Op::FConvert, ty, x), true),
+            Op::SIntToFloat | Op::UIntToFloat if inst.ty == Type::BF16 && first.ty.bits() > 16 => {
                 let short = shorten_to_odd(b, x, inst.op == Op::SIntToFloat);
                 (b.convert(inst.op, ty, short), true)
             }
-            (Op::Fma, _) if is_short => {
+            Op::Fma if is_short => {
                 let product = b.fmul(x, operands[1].value());
                 (add_to_odd(b, product, operands[2].value()), true)
             }
-            (Op::FNeg | Op::FAbs | Op::CopySign | Op::FMin | Op::FMax | Op::Select | Op::FCmp, _)
-            | (Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven, _) => (same(b), false),
-            (_, Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::Convert) => (same(b), true),
+            Op::FNeg
+            | Op::FAbs
+            | Op::CopySign
+            | Op::FMin
+            | Op::FMax
+            | Op::Select
+            | Op::FCmp
+            | Op::Floor
+            | Op::Ceil
+            | Op::FTrunc
+            | Op::RoundEven => (same(b), false),
+            Op::FAdd
+            | Op::FSub
+            | Op::FMul
+            | Op::FDiv
+            | Op::Fma
+            | Op::Sqrt
+            | Op::SIntToFloat
+            | Op::UIntToFloat
+            | Op::FloatToSInt
+            | Op::FloatToUInt
+            | Op::FloatToSIntSat
+            | Op::FloatToUIntSat => (same(b), true),
             _ => return None,
         };
         let may_be_nan = !inst.flags.contains(Flags::NNAN) && !matches!(inst.op, Op::SIntToFloat | Op::UIntToFloat);

@@ -68,36 +68,48 @@ fn compute(b: &mut Builder, mut inst: Inst, operands: &[Operand]) -> Option<(Val
     let (&first, rest) = operands.split_first()?;
     let wide = if is_narrow(inst.ty) { Type::I32 } else { inst.ty };
     let unused = unused_bits(first.ty);
-    let signed = match (inst.op, inst.imm) {
-        (_, Imm::IntCond(cond)) => cond.is_signed(),
-        (op, _) => {
-            matches!(op, Op::SDiv | Op::SRem | Op::AShr | Op::SMin | Op::SMax | Op::Abs | Op::SExt | Op::SIntToFloat)
-        }
-    };
+    let signed = inst.reads_signs();
     if inst.op == Op::Select {
         return Some((repeat(b, inst, wide, operands.iter().map(|operand| operand.value())), false));
     }
     let x = extended(b, first, signed);
     let with = |b: &mut Builder, x| repeat(b, inst, wide, [x]);
-    Some(match (inst.op, inst.op.shape()) {
-        (Op::Switch, _) => (x, false),
-        (Op::ZExt, _) => (b.resize_unsigned(wide, x), false),
-        (Op::SExt | Op::Trunc, _) => (b.resize_signed(wide, x), true),
-        (Op::Bitcast | Op::SIntToFloat | Op::UIntToFloat | Op::PopCount | Op::Abs, _) => (with(b, x), false),
-        (Op::FloatToSInt | Op::FloatToUInt, _) => (with(b, x), true),
-        (Op::Clz, _) => {
+    Some(match inst.op {
+        Op::Switch => (x, false),
+        Op::ZExt => (b.resize_unsigned(wide, x), false),
+        Op::SExt | Op::Trunc => (b.resize_signed(wide, x), true),
+        Op::Bitcast | Op::SIntToFloat | Op::UIntToFloat | Op::PopCount | Op::Abs => (with(b, x), false),
+        Op::FloatToSInt | Op::FloatToUInt => (with(b, x), true),
+        Op::Clz => {
             let zeros = with(b, x);
             (b.sub(zeros, unused), false)
         }
-        (Op::Ctz, _) => {
+        Op::Ctz => {
             let stopped = b.or(x, 1 << first.ty.bits());
             (with(b, stopped), false)
         }
-        (Op::BitReverse, _) => {
+        Op::BitReverse => {
             let reversed = with(b, x);
             (b.lshr(reversed, unused), false)
         }
-        (op, Shape::IntBinary | Shape::IntCompare) => {
+        op @ (Op::Add
+        | Op::Sub
+        | Op::Mul
+        | Op::SDiv
+        | Op::UDiv
+        | Op::SRem
+        | Op::URem
+        | Op::And
+        | Op::Or
+        | Op::Xor
+        | Op::Shl
+        | Op::LShr
+        | Op::AShr
+        | Op::SMin
+        | Op::SMax
+        | Op::UMin
+        | Op::UMax
+        | Op::ICmp) => {
             let y = extended(b, rest[0], signed && op != Op::AShr);
             let result = repeat(b, inst, if op == Op::ICmp { Type::I1 } else { wide }, [x, y]);
             (result, signed || matches!(op, Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::UDiv | Op::URem))

@@ -28,7 +28,8 @@ pub struct Access<'a> {
 
 /// Whether an opcode reads or writes through its first operand.
 pub fn is_access(op: Op) -> bool {
-    matches!(op.shape(), Shape::Load | Shape::Store | Shape::Modify | Shape::CompareExchange)
+    use Op::*;
+    matches!(op, Load | Store | UniformLoad | AtomicLoad | AtomicStore | AtomicRmw | AtomicCas)
 }
 
 impl Access<'_> {

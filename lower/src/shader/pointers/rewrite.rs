@@ -179,14 +179,7 @@ impl<'i, 'a> Rewriter<'i, 'a> {
         // The largest unit needs the least scaling. That also avoids `x << 1 == 0`, which lavapipe 26 can miscompile.
         let unit = left.offset.align(right.offset.align(1 << 12));
         let [left_index, right_index] = [left, right].map(|side| side.offset.in_units(unit, b));
-        let signed = match cond {
-            IntCond::Ult => IntCond::Slt,
-            IntCond::Ule => IntCond::Sle,
-            IntCond::Ugt => IntCond::Sgt,
-            IntCond::Uge => IntCond::Sge,
-            other => other,
-        };
-        let by_offset = b.icmp(signed, left_index, right_index);
+        let by_offset = b.icmp(cond.signed(), left_index, right_index);
         if left.tag == right.tag {
             return by_offset;
         }

@@ -7,16 +7,6 @@ fn comparison(cond: IntCond, a: Value, b: Value) -> Option<Rewrite> {
     Some(As(Inst::new(Op::ICmp, Type::I1, &[a, b]).with_imm(Imm::IntCond(cond))))
 }
 
-fn as_unsigned(cond: IntCond) -> IntCond {
-    match cond {
-        IntCond::Slt => IntCond::Ult,
-        IntCond::Sle => IntCond::Ule,
-        IntCond::Sgt => IntCond::Ugt,
-        IntCond::Sge => IntCond::Uge,
-        other => other,
-    }
-}
-
 impl Folder<'_> {
     /// The opposite of a comparison.
     pub(super) fn inverted(&self, compare: Value) -> Option<Rewrite> {
@@ -107,7 +97,7 @@ impl Folder<'_> {
             }
             _ => self.match_op(b, op).map(|args| args[0]).filter(|&y| self.body.ty(y) == narrow)?,
         };
-        comparison(if op == Op::ZExt { as_unsigned(cond) } else { cond }, x, y)
+        comparison(if op == Op::ZExt { cond.unsigned() } else { cond }, x, y)
     }
 
     pub(super) fn select(&mut self, inst: &Inst) -> Option<Rewrite> {
