@@ -7,6 +7,7 @@ mod expansions;
 pub mod graph;
 mod known_alignment;
 pub mod reducible;
+pub mod round_to_odd;
 mod vectorize;
 mod zeroing;
 

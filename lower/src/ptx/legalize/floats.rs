@@ -1,8 +1,9 @@
 //! Float operations and conversions that PTX lacks for some type or architecture.
 
 use super::with;
+use crate::common::round_to_odd;
 use warpline_ir::eval::sign_bit;
-use warpline_ir::{Builder, FloatCond, Imm, Inst, IntCond, Op, Type, Value};
+use warpline_ir::{Builder, FloatCond, Imm, Inst, Op, Type, Value};
 
 /// What takes the place of an arithmetic instruction or a comparison; `None` if it is legal.
 pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
@@ -28,7 +29,7 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
         // The product is exact in f64.
         let [x, y, addend] = inst.args.map(|arg| b.convert(Op::FConvert, Type::F64, arg));
         let product = b.fmul(x, y);
-        let sum = sum_rounded_to_odd(b, product, addend);
+        let sum = round_to_odd::add(b, product, addend);
         return Some(b.convert(Op::FConvert, ty, sum));
     }
     // f32 has over twice the digits, so rounding to it first changes no sum, product, quotient or root.
@@ -69,7 +70,7 @@ pub fn rewrite_conversion(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value>
         }
         (Op::FConvert, Type::F32, Type::BF16) if sm < 80 => round_to_bf16(b, source),
         (Op::FConvert, Type::F64, Type::BF16) => {
-            let odd = narrow_rounded_to_odd(b, source);
+            let odd = round_to_odd::narrow(b, source);
             b.convert(Op::FConvert, to, odd)
         }
         (Op::Bitcast, ..) => return None,
@@ -77,8 +78,8 @@ pub fn rewrite_conversion(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value>
         (Op::SIntToFloat, Type::I1 | Type::I8 | Type::I16, _) => through(b, Op::SExt, Type::I32),
         (Op::UIntToFloat, Type::I1 | Type::I8 | Type::I16, _) => through(b, Op::ZExt, Type::I32),
         (Op::SIntToFloat | Op::UIntToFloat, _, Type::BF16) => {
-            let source = if from == Type::I64 { fit_in_f64(b, source, inst.op) } else { source };
-            let exact = b.convert(inst.op, Type::F64, source);
+            let short = round_to_odd::shorten(b, source, inst.reads_signs());
+            let exact = b.convert(inst.op, Type::F32, short);
             b.convert(Op::FConvert, to, exact)
         }
         (Op::FloatToSInt | Op::FloatToUInt, ..) if to.bits() < 32 => {
@@ -92,12 +93,12 @@ pub fn rewrite_conversion(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value>
 
 fn saturate_narrow(b: &mut Builder, inst: Inst) -> Value {
     let wide = b.convert(inst.op, Type::I32, inst.args[0]);
-    let most = inst.ty.mask() as i64;
+    let max = inst.ty.mask() as i64;
     let clamped = if inst.op == Op::FloatToSIntSat {
-        let capped = b.binary(Op::SMin, wide, most >> 1);
-        b.binary(Op::SMax, capped, !(most >> 1))
+        let capped = b.binary(Op::SMin, wide, max >> 1);
+        b.binary(Op::SMax, capped, !(max >> 1))
     } else {
-        b.binary(Op::UMin, wide, most)
+        b.binary(Op::UMin, wide, max)
     };
     b.resize_unsigned(inst.ty, clamped)
 }
@@ -113,51 +114,4 @@ fn round_to_bf16(b: &mut Builder, source: Value) -> Value {
     let result = b.select(is_number, rounded, 0x7fff);
     let narrow = b.resize_unsigned(Type::I16, result);
     b.reinterpret(Type::BF16, narrow)
-}
-
-/// The f32 next toward zero, made odd if digits were lost: rounding that again is as good as rounding once.
-fn narrow_rounded_to_odd(b: &mut Builder, source: Value) -> Value {
-    let nearest = b.convert(Op::FConvert, Type::F32, source);
-    let back = b.convert(Op::FConvert, Type::F64, nearest);
-    let (was, is) = (b.unary(Op::FAbs, source), b.unary(Op::FAbs, back));
-    let [grew, changed] = [FloatCond::Ogt, FloatCond::One].map(|cond| {
-        let holds = b.fcmp(cond, is, was);
-        b.resize_unsigned(Type::I32, holds)
-    });
-    let bits = b.reinterpret(Type::I32, nearest);
-    let toward_zero = b.sub(bits, grew);
-    let odd = b.or(toward_zero, changed);
-    b.reinterpret(Type::F32, odd)
-}
-
-/// As [`narrow_rounded_to_odd`], for the sum of two f64.
-fn sum_rounded_to_odd(b: &mut Builder, x: Value, y: Value) -> Value {
-    let sum = b.fadd(x, y);
-    let part_of_y = b.fsub(sum, x);
-    let part_of_x = b.fsub(sum, part_of_y);
-    let (rest_of_x, rest_of_y) = (b.fsub(x, part_of_x), b.fsub(y, part_of_y));
-    let error = b.fadd(rest_of_x, rest_of_y);
-    let (bits, error_bits) = (b.reinterpret(Type::I64, sum), b.reinterpret(Type::I64, error));
-    let signs = b.xor(bits, error_bits);
-    let grew = b.lshr(signs, 63);
-    let toward_zero = b.sub(bits, grew);
-    let odd = b.or(toward_zero, 1);
-    let odd = b.reinterpret(Type::F64, odd);
-    // The error is NaN if the sum is not finite.
-    let zero = b.constant(Type::F64, 0);
-    let changed = b.fcmp(FloatCond::One, error, zero);
-    b.select(changed, odd, sum)
-}
-
-/// An `i64` that f64 holds exactly and that rounds to bf16 as `source` does: in a large one, the low bits give way to
-/// one that says whether any was set.
-fn fit_in_f64(b: &mut Builder, source: Value, conversion: Op) -> Value {
-    const LOST: i64 = (1 << 11) - 1;
-    let magnitude = if conversion == Op::SIntToFloat { b.unary(Op::Abs, source) } else { source };
-    let is_large = b.icmp(IntCond::Uge, magnitude, 1 << 53);
-    let lost = b.and(source, LOST);
-    let carry = b.add(lost, LOST);
-    let marked = b.or(source, carry);
-    let short = b.and(marked, !LOST);
-    b.select(is_large, short, source)
 }

@@ -5,7 +5,8 @@
 
 use super::float_formats::{decode, encode, round_to};
 use super::retype::{Operand, Parts, Representation, repeat};
-use warpline_ir::{Builder, Flags, FloatCond, Inst, Op, Type, Value, eval};
+use crate::common::round_to_odd;
+use warpline_ir::{Builder, Flags, Inst, Op, Type, Value, eval};
 
 /// Which of the types that a target may have are replaced. No target has `bf16`.
 pub struct SoftFloats {
@@ -40,15 +41,15 @@ impl Representation for SoftFloats {
         let (result, may_be_inexact) = match inst.op {
             Op::Bitcast if is_replaced => (decode(b, inst.ty, x), false),
             Op::Bitcast => (encode(b, first.ty, x), false),
-            Op::FConvert if is_short && b.ty(x) == Type::F64 => (narrow_to_odd(b, x), true),
+            Op::FConvert if is_short && b.ty(x) == Type::F64 => (round_to_odd::narrow(b, x), true),
             Op::FConvert => (b.convert(Op::FConvert, ty, x), true),
             Op::SIntToFloat | Op::UIntToFloat if inst.ty == Type::BF16 && first.ty.bits() > 16 => {
-                let short = shorten_to_odd(b, x, inst.op == Op::SIntToFloat);
+                let short = round_to_odd::shorten(b, x, inst.op == Op::SIntToFloat);
                 (b.convert(inst.op, ty, short), true)
             }
             Op::Fma if is_short => {
                 let product = b.fmul(x, operands[1].value());
-                (add_to_odd(b, product, operands[2].value()), true)
+                (round_to_odd::add(b, product, operands[2].value()), true)
             }
             Op::FNeg
             | Op::FAbs
@@ -78,48 +79,4 @@ impl Representation for SoftFloats {
         let may_be_nan = !inst.flags.contains(Flags::NNAN) && !matches!(inst.op, Op::SIntToFloat | Op::UIntToFloat);
         Some([if is_short && may_be_inexact { round_to(b, inst.ty, result, may_be_nan) } else { result }, Value::NONE])
     }
-}
-
-// Rounding to odd keeps the fact that digits were lost, so a later rounding to fewer digits is still correct.
-
-/// `nearest` rounded to odd instead, given whether it is inexact and whether it was rounded away from zero.
-fn make_odd(b: &mut Builder, nearest: Value, is_inexact: Value, is_too_large: Value) -> Value {
-    let (bits, excess) = (b.reinterpret(Type::I32, nearest), b.convert(Op::ZExt, Type::I32, is_too_large));
-    let truncated = b.sub(bits, excess);
-    let odd = b.or(truncated, 1);
-    let bits = b.select(is_inexact, odd, bits);
-    b.reinterpret(Type::F32, bits)
-}
-
-fn narrow_to_odd(b: &mut Builder, x: Value) -> Value {
-    let nearest = b.convert(Op::FConvert, Type::F32, x);
-    let restored = b.convert(Op::FConvert, Type::F64, nearest);
-    let [exact, restored] = [x, restored].map(|number| b.unary(Op::FAbs, number));
-    let (is_inexact, is_too_large) = (b.fcmp(FloatCond::One, restored, exact), b.fcmp(FloatCond::Ogt, restored, exact));
-    make_odd(b, nearest, is_inexact, is_too_large)
-}
-
-fn add_to_odd(b: &mut Builder, x: Value, y: Value) -> Value {
-    let sum = b.fadd(x, y);
-    let part_of_y = b.fsub(sum, x);
-    let part_of_x = b.fsub(sum, part_of_y);
-    let (rest_of_x, rest_of_y) = (b.fsub(x, part_of_x), b.fsub(y, part_of_y));
-    let error = b.fadd(rest_of_x, rest_of_y);
-    let [error_negative, sum_negative] = [error, sum].map(|number| b.fcmp(FloatCond::Olt, number, 0.0));
-    let (is_inexact, is_too_large) = (b.fcmp(FloatCond::One, error, 0.0), b.xor(error_negative, sum_negative));
-    make_odd(b, sum, is_inexact, is_too_large)
-}
-
-/// An integer with no more significant bits than `f32` holds.
-fn shorten_to_odd(b: &mut Builder, x: Value, signed: bool) -> Value {
-    let magnitude = if signed { b.unary(Op::Abs, x) } else { x };
-    let (ty, excess) = (b.ty(x), b.lshr(magnitude, i64::from(f32::MANTISSA_DIGITS)));
-    // A mask of the bits to lose, as many as `excess` has. The first shift keeps the second below the width.
-    let (zeros, ones) = (b.unary(Op::Clz, excess), b.constant(ty, ty.mask() >> 1));
-    let distance = b.sub(zeros, 1);
-    let lost = b.lshr(ones, distance);
-    let remainder = b.and(x, lost);
-    let sticky = b.add(remainder, lost);
-    let (marked, kept) = (b.or(x, sticky), b.not(lost));
-    b.and(marked, kept)
 }
