@@ -1,0 +1,72 @@
+"""Tests and times Warpline on other projects' GPU code. Run it from the repository's root."""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from . import check, cuda_programs, packages, workloads
+from .program import Program
+from .tools import Failure, in_parallel
+
+CORPORA = [cuda_programs.programs]
+
+
+def chosen_programs(options: argparse.Namespace) -> list[Program]:
+    matching = (program for corpus in CORPORA for program in corpus() if re.search(options.only, program.name))
+    programs = [program for program in matching if program.in_sample or not options.sample]
+    if not programs:
+        raise Failure(f"no program matches `{options.only}`")
+    return programs
+
+
+def build(options: argparse.Namespace) -> bool:
+    """Make the programs, and print their paths."""
+    for files in in_parallel(lambda program: program.build(), chosen_programs(options)):
+        print(*files)
+    return True
+
+
+def test(options: argparse.Namespace) -> bool:
+    """Compile the programs to PTX, assemble that, and interpret the kernels whose results are known."""
+    return check.check(chosen_programs(options), options.warpline)
+
+
+def compare(options: argparse.Namespace) -> bool:
+    """Run the workloads on an NVIDIA GPU beside nvcc's and LLVM's builds, compare their buffers, and time them."""
+    if options.phase != "run":
+        workloads.build(options.bundle, options.warpline, options.ir, options.only)
+    if options.phase == "build":
+        return True
+    from . import gpu  # Only this phase needs CuPy.
+
+    ptxas = "ptxas" if options.phase == "run" else str(packages.nvcc_tools() / "ptxas")
+    return gpu.compare(options.bundle, ptxas, options.only, options.held_out)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/corpus", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for action in (build, test, compare):
+        command = commands.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
+        command.set_defaults(action=action)
+        add = command.add_argument
+        add("--only", default="", metavar="REGEX", help="take only the names that match")
+        if action is not build:
+            add("--warpline", type=Path, default=Path("target/release/warpline"), help="the compiler (%(default)s)")
+        if action is not compare:
+            add("--sample", action="store_true", help="take only the few programs that CI takes")
+            continue
+        add("--phase", choices=["build", "run"], help="only make the bundle, or only run it")
+        add("--bundle", type=Path, default=Path("target/workloads"), help="what the phases share (%(default)s)")
+        add("--ir", choices=cuda_programs.FORMS, default="raw", help="which of clang's IR Warpline gets (%(default)s)")
+        add("--held-out", action="store_true", help="also show the times of the workloads that are held out")
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    arguments = parse_arguments()
+    try:
+        sys.exit(0 if arguments.action(arguments) else 1)
+    except Failure as failure:
+        sys.exit(f"error: {failure}")

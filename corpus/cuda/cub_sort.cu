@@ -1,0 +1,12 @@
+#include "workload.h"
+#include <cub/device/device_merge_sort.cuh>
+#include <cub/device/device_radix_sort.cuh>
+
+constexpr int COUNT = 1 << 24;
+
+struct Less {
+  __device__ bool operator()(float a, float b) const { return a < b; }
+};
+
+WORKLOAD(cub_radix_sort) { WITH_STORAGE(cub::DeviceRadixSort::SortKeys, words(COUNT), zeros<unsigned>(COUNT), COUNT); }
+HELD_OUT(cub_merge_sort) { WITH_STORAGE(cub::DeviceMergeSort::SortKeys, uniform(COUNT), COUNT, Less()); }

@@ -1,0 +1,26 @@
+#include "workload.h"
+#include <curand_kernel.h>
+extern "C" __global__ void philox(float *y, unsigned long long seed) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  curandStatePhilox4_32_10_t state;
+  curand_init(seed, i, 0, &state);
+  float sum = 0;
+  for (int k = 0; k < 64; k++) sum += curand_normal(&state);
+  y[i] = sum;
+}
+extern "C" __global__ void xorwow(float *y, unsigned long long seed) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  curandState state;
+  curand_init(seed, i, 0, &state);
+  y[i] = curand_uniform(&state);
+}
+extern "C" __global__ void philox_words(uint4 *y, unsigned long long seed) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  curandStatePhilox4_32_10_t state;
+  curand_init(seed, i, 0, &state);
+  y[i] = curand4(&state);
+}
+
+WORKLOAD(curand_philox_normal) { philox<<<8192, 256>>>(zeros(8192 * 256), 7); }
+WORKLOAD(curand_philox_words) { philox_words<<<65536, 256>>>((uint4 *)zeros<unsigned>(4 * 65536 * 256), 7); }
+HELD_OUT(curand_xorwow) { xorwow<<<256, 256>>>(zeros(256 * 256), 7); }

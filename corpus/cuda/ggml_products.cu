@@ -1,0 +1,31 @@
+// ggml's quantised matrix product and its recurrent attention.
+#include "ggml_workload.h"
+
+#include "ggml-cuda/gla.cu"
+#include "ggml-cuda/mmq.cuh"
+#include "ggml-cuda/wkv.cu"
+
+constexpr int SEQUENCES = 16, TOKENS = 2048, HEAD = 64, HEADS = 32, CHANNELS = HEADS * HEAD;
+constexpr int ACTIVATIONS = TOKENS * CHANNELS, STATE = SEQUENCES * CHANNELS * HEAD;
+
+WORKLOAD(ggml_wkv6) {
+  rwkv_wkv_f32<HEAD><<<SEQUENCES * HEADS, HEAD>>>(SEQUENCES, TOKENS, CHANNELS, HEADS, uniform(ACTIVATIONS),
+      uniform(ACTIVATIONS), uniform(ACTIVATIONS), uniform(CHANNELS), uniform(ACTIVATIONS, 0, 1), uniform(STATE),
+      zeros(ACTIVATIONS + STATE));
+}
+
+HELD_OUT(ggml_gated_attention) {
+  gated_linear_attn_f32<HEAD><<<SEQUENCES * HEADS, HEAD>>>(SEQUENCES, TOKENS, CHANNELS, HEADS, .125f,
+      uniform(ACTIVATIONS), uniform(ACTIVATIONS), uniform(ACTIVATIONS), uniform(ACTIVATIONS, 0, 1), uniform(STATE),
+      zeros(ACTIVATIONS + STATE));
+}
+
+WORKLOAD(ggml_mul_mat_q4_0) {
+  constexpr int batch = 512, tile = 64, warps = 8, cc = GGML_CUDA_CC_AMPERE;
+  const auto *weights = (const char *)blocks<block_q4_0>(SIZE / QK4_0);
+  const auto *inputs = (const int *)blocks<block_q8_1_mmq>(batch * COLUMNS / (4 * QK8_1) + get_mmq_x_max_host(cc));
+  const size_t shared = mmq_get_nbytes_shared<GGML_TYPE_Q4_0>(tile, get_mmq_y_host(cc), cc, WARP_SIZE, warps);
+  // The grid divides the tiles, so no tile is shared between blocks and none needs fixing up.
+  mul_mat_q<GGML_TYPE_Q4_0, tile, false><<<128, dim3(WARP_SIZE, warps), shared>>>(weights, inputs, nullptr, nullptr,
+      zeros(ROWS * batch), nullptr, COLUMNS, ROWS, batch, COLUMNS / QK4_0, batch, ROWS, 1, 1, 0, 0, 0, 1, 1, 0, 0, 0);
+}
