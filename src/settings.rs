@@ -138,7 +138,7 @@ pub static COMPILING: &[Setting] = &[
         flag: Flag::Value("stack-bytes", "BYTES"),
         kind: Kind::Integer(|options, bytes| options.target.stack_bytes = bytes),
         default: Some("1024"),
-        doc: "The size of each thread's stack for recursion, on a target that has none",
+        doc: "The size of each thread's stack for `alloca`, and of that for recursion on shaders",
     },
     Setting {
         name: "heap_bytes",

@@ -302,7 +302,12 @@ opcodes! {
     Asm "asm" Asm, [READS WRITES EFFECT CONVERGENT] "Inline PTX, with LLVM's template and constraint syntax.";
     Print "print" Message, [READS EFFECT] "Sends a formatted message to the host.";
     Alloc "alloc" Fixed(&[I64], PTR), [READS WRITES EFFECT] "Allocates this many bytes of heap, aligned to 16.";
-    Free "free" Fixed(&[PTR], VOID), [READS WRITES EFFECT] "Gives back what `alloc` yielded; null is ignored.";
+    TryAlloc "try_alloc" Fixed(&[I64], PTR), [READS WRITES EFFECT] "As `alloc`, but yields null if the heap has no room.";
+    AllocSize "alloc_size" Fixed(&[PTR], I64), [READS EFFECT] "The bytes in a block of the heap: at least those that were asked for.";
+    Free "free" Fixed(&[PTR], VOID), [READS WRITES EFFECT] "Gives back what `alloc` or `try_alloc` yielded; null is ignored.";
+    StackAlloc "stack_alloc" FixedIndex(&[I64], PTR), [WRITES EFFECT] "Takes this many bytes of the thread's stack, with the given alignment. Traps if there is no room.";
+    StackSave "stack_save" Fixed(&[], I32), [EFFECT] "A mark for `stack_restore`.";
+    StackRestore "stack_restore" Fixed(&[I32], VOID), [WRITES EFFECT] "Gives back what `stack_alloc` took since the mark. A function must do so before it returns or suspends.";
 
     CoroId "coro_id" FixedIndex(&[PTR], VOID), [EFFECT COROUTINE] "Marks a coroutine, and gives its promise (a slot's address, or null) and the alignment its allocator promises.";
     CoroAlloc "coro_alloc" Fixed(&[], I1), [EFFECT COROUTINE] "Whether the frame needs memory: false once it is elided.";

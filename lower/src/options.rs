@@ -102,7 +102,7 @@ pub struct TargetOptions {
     pub workgroup_size: Option<[u32; 3]>,
     /// The size of dynamic shared memory. `None` leaves it open where the target can.
     pub dynamic_shared_bytes: Option<u32>,
-    /// Each thread's stack for recursion on a target that has none, in bytes.
+    /// The bytes of each thread's stack for `stack_alloc`, and of the one for recursion on a target that has none.
     pub stack_bytes: u32,
     /// The room for one launch's printed output on a target without `printf`, in bytes.
     pub print_bytes: u32,

@@ -2,9 +2,11 @@
 
 pub mod convert;
 pub mod coro;
+mod escape;
 pub mod link;
 pub mod math;
 pub mod opt;
 pub mod parallel;
 pub mod runner;
 pub mod runtime;
+mod stack_allocs;

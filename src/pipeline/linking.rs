@@ -122,6 +122,6 @@ impl Pipeline<'_> {
     }
 }
 
-fn defines(module: &Module, name: &str) -> bool {
+pub(super) fn defines(module: &Module, name: &str) -> bool {
     module.function_named(name).is_some_and(|func| !module[func].is_declaration())
 }

@@ -1,5 +1,6 @@
 //! The steps of one round of optimising and lowering.
 
+use super::linking::defines;
 use super::{Goal, Pipeline, verify_after_hook};
 use crate::{Hooks, Pass};
 use warpline_ir::{Builder, Diagnostics, Module, Str, Value};
@@ -11,12 +12,16 @@ use warpline_passes::runtime::{self, Emitter, Lowered};
 impl Pipeline<'_> {
     /// Defines the declared functions that Warpline has itself. Libraries have had their turn, so theirs win.
     pub(super) fn supply_builtins(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
-        while runner
-            .try_run(Pass::DefineHeap, module, |module| runtime::define_heap(module, self.options.heap_bytes))?
-        {
+        let libraries = &self.compiler.libraries;
+        let is_defined =
+            |module: &Module, name: &str| defines(module, name) || libraries.iter().any(|it| defines(it, name));
+        loop {
+            runner.run(Pass::DefineExternals, module, runtime::define_externals)?;
+            if !runner.try_run(Pass::DefineHeap, module, |module| self.heap.supply(module, is_defined))? {
+                break;
+            }
             self.resolve(module, runner)?;
         }
-        runner.run(Pass::DefineExternals, module, runtime::define_externals)?;
         self.fold_reflect(module, runner)?;
         let (target, is_shader) = (&self.options.target, self.targets_shader());
         let math = math::Options {
@@ -57,7 +62,7 @@ impl Pipeline<'_> {
         let on_raise = self.replaces(module, runtime::ON_RAISE);
         let heap = self.goal == Goal::Optimized
             || self.hooks.is_some()
-            || [runtime::ALLOC, runtime::FREE, runtime::OUT_OF_MEMORY].iter().any(|name| self.replaces(module, name));
+            || runtime::HEAP_FUNCTIONS.iter().any(|name| self.replaces(module, name));
         let Some(hooks) = &mut self.hooks else { return runtime::lower(module, None, heap, on_raise) };
         let lowered = runtime::lower(module, Some(&mut ByHooks(*hooks)), heap, on_raise)?;
         if lowered != Lowered::Nothing {

@@ -36,6 +36,7 @@ pub(crate) struct Pipeline<'a> {
     jobs: jobs::Jobs,
     /// A copy of what was linked, from which code that is added late can take back what has since been dropped.
     reserve: Option<Module>,
+    heap: runtime::DefaultHeap,
     coroutines: Vec<CoroutineInfo>,
 }
 
@@ -49,6 +50,11 @@ impl<'a> Pipeline<'a> {
             goal: Goal::Optimized,
             jobs: jobs::Jobs::default(),
             reserve: None,
+            // WGSL has no fences, Metal has them only since 3.2, and the text form may be compiled to either.
+            heap: runtime::DefaultHeap::new(
+                compiler.options.heap_bytes,
+                matches!(compiler.options.target.target, Target::Ptx | Target::SpirV),
+            ),
             coroutines: Vec::new(),
         }
     }
@@ -124,6 +130,14 @@ impl<'a> Pipeline<'a> {
         runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
         runner.try_run(Pass::KernelState, &mut module, convert::convert_kernel_state)?;
         if self.goal == Goal::Optimized {
+            if convert::uses_stack(&module) {
+                runner.try_run(Pass::AssignSlots, &mut module, |module| {
+                    convert::assign_stack_slots(module, options.level)
+                })?;
+                runner.try_run(Pass::Stack, &mut module, |module| {
+                    convert::convert_stack(module, options.target.stack_bytes, options.level)
+                })?;
+            }
             runner.try_run(Pass::PrivateGlobals, &mut module, |module| {
                 convert::convert_private_globals(module, options.level)
             })?;

@@ -35,7 +35,8 @@ done:
 fn the_default_heap_serves_every_device_to_its_last_byte() {
     let program = Program::new(&[LISTS]).with(|options| options.heap_bytes = 10 * 16);
     program.assert_gives(&launch(4, &[], 4), &[1, 3, 6, 10]);
-    program.assert_traps(&launch(5, &[], 5), &["out of memory", "12 more bytes", "0.wir:9"]);
+    // The thread that is unlucky follows what `malloc` yields with no test, so it traps.
+    program.assert_traps(&launch(11, &[], 11), &["out of memory", "12 more bytes", "0.wir:9"]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::common::{gpus, words};
 use warpline::ir::{self, Module};
-use warpline::run::{Launch, interpret};
+use warpline::run::{Launch, Limits, interpret, interpret_with};
 use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target};
 
 /// A `.wir` source. Its version line shares the text's first line number.
@@ -125,8 +125,9 @@ impl Program {
     /// Also checks the program as it was written.
     pub fn assert_gives(&self, launch: &Launch, expected: &[u32]) {
         let unoptimized = self.build(self.options.clone(), |build| build.unoptimized()).unwrap();
-        let mut plain = launch.clone();
-        ir::verify(&unoptimized).and_then(|()| interpret(&unoptimized, &mut plain)).unwrap();
+        let (mut plain, mut limits) = (launch.clone(), Limits::default());
+        limits.heap_bytes = self.options.heap_bytes.into();
+        ir::verify(&unoptimized).and_then(|()| interpret_with(&unoptimized, &mut plain, limits)).unwrap();
         assert_eq!(words(&plain.buffers[0]), expected, "unoptimised");
         self.outcomes(launch, false, |way, outcome| assert_eq!(outcome.as_deref(), Ok(expected), "{way}"));
     }

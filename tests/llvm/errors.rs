@@ -35,10 +35,6 @@ fn bad_instructions() {
 
 #[test]
 fn unsupported_features_name_a_way_out() {
-    refuse_body("%a = alloca i8, i32 %x", "help: give the array its largest size");
-    let kept = "its address may be kept for a later round";
-    refuse_body("br label %a\na: %new = alloca i8\nstore ptr %new, ptr %p\nbr label %a\nb:", kept);
-    refuse_body("br label %a\na: %old = phi ptr [ %p, %0 ], [ %new, %a ]\n%new = alloca i8\nbr label %a\nb:", kept);
     refuse_body("invoke void @f() to label %a unwind label %b", "-fno-exceptions");
     refuse_body("%y = load fp128, ptr %p", "help: use `double`");
     refuse_body("%y = load [70000 x i8], ptr %p", "llvm.memcpy");

@@ -20,7 +20,7 @@ export interface Settings {
   sharedBytes?: number;
   /** Pass the parameters at these positions in one binding, each with its own offset. */
   sharedBindings?: number[][];
-  /** The size of each thread's stack for recursion, on a target that has none. The default is 1024. */
+  /** The size of each thread's stack for `alloca`, and of that for recursion on shaders. The default is 1024. */
   stackBytes?: number;
   /** The size of the heap of a program that allocates. The default is 8388608. */
   heapBytes?: number;

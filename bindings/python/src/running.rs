@@ -122,6 +122,8 @@ pub fn run(
             request.bind(&module, &mut launch)?;
             let mut limits = Limits::default();
             limits.steps = request.max_steps.unwrap_or(limits.steps);
+            (limits.heap_bytes, limits.stack_bytes) =
+                (driver.options().heap_bytes.into(), driver.options().target.stack_bytes.into());
             interpret_with(&module, &mut launch, limits)
         };
         Ok((launch, outcome))

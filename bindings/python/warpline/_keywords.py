@@ -53,7 +53,7 @@ class Options(TypedDict, total=False):
     shared_bindings: Sequence[Sequence[int]]
     """Pass the parameters at these positions in one binding, each with its own offset."""
     stack_bytes: int
-    """The size of each thread's stack for recursion, on a target that has none. The default is 1024."""
+    """The size of each thread's stack for `alloca`, and of that for recursion on shaders. The default is 1024."""
     heap_bytes: int
     """The size of the heap of a program that allocates. The default is 8388608."""
     print_bytes: int

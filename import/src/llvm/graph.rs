@@ -1,53 +1,47 @@
 //! What can be done to a function only once all its blocks and edges are known.
 
-use super::error::{Error, Result};
-use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts, users};
-use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Block, Body, Op, Unroll, Value};
+use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Block, Body, Builder, Imm, Layout, Op, Type, Unroll, Value};
 
-/// An `alloca` outside the entry block.
-pub struct LateAlloca {
-    pub address: Value,
-    pub block: Block,
-    pub pos: usize,
-}
-
-/// In a loop, an `alloca` gives new memory in each round, and ours is one slot. That is refused where it may show: if
-/// the address is stored, or carried into the next round.
-pub fn check_late_allocas(body: &Body, allocas: &[LateAlloca], scratch: &Bump) -> Result<()> {
+/// Takes a function's `stack_alloc`, `stack_save` and `stack_restore` instructions. An allocation that runs at most once
+/// and has a constant size becomes a slot. What the others take is given back when the function returns.
+pub fn finish_allocas(body: &mut Body, stack_ops: &[Value], scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let loops = Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch);
-    let (users, mut seen) = (users(body, scratch), Table::new(body.num_values(), false, scratch));
-    for alloca in allocas.iter().filter(|alloca| loops.innermost(alloca.block).is_some()) {
-        let starts_round = |block| {
-            loops.innermost(block).is_some_and(|it| loops.header(it) == block && loops.contains(it, alloca.block))
-        };
-        let (mut pending, mut outlives_round) = (vec![alloca.address], false);
-        while let Some(pointer) = pending.pop() {
-            if std::mem::replace(&mut seen[pointer], true) {
-                continue;
-            }
-            for &user in users.get(pointer) {
-                match (body[user].op, body.operands(user)) {
-                    (Op::Store, &[_, stored]) => outlives_round |= stored == pointer,
-                    (Op::PtrAdd | Op::SpaceCast | Op::Select, _) => pending.push(user),
-                    _ => {}
-                }
-                for edge in body.edges_of(user) {
-                    let (to, args) = (body[edge].to, body.edge_args(edge));
-                    for (_, &param) in args.iter().zip(body.params(to)).filter(|&(&arg, _)| arg == pointer) {
-                        outlives_round |= starts_round(to);
-                        pending.push(param);
-                    }
-                }
-            }
+    let mut needs_stack = false;
+    for &alloca in stack_ops {
+        if body[alloca].op != Op::StackAlloc {
+            continue;
         }
-        if outlives_round {
-            let error = Error::new("this `alloca` is in a loop, and its address may be kept for a later round");
-            return Err(error.at(alloca.pos).help("move it out of the loop, or allocate with `malloc`"));
+        let may_repeat = |block| loops.has_irreducible_cycle() || loops.innermost(block).is_some();
+        match body.as_const(body[alloca].args[0]).filter(|_| !body.block_of(alloca).is_some_and(may_repeat)) {
+            Some(size) => {
+                let slot = body.add_slot(Layout { size: size as u32, align: body[alloca].number() });
+                let address = body.slot_addr(Type::PTR, slot);
+                body.replace(alloca, address);
+            }
+            None => needs_stack = true,
         }
     }
-    Ok(())
+    if needs_stack {
+        let start = body.first(body.entry()).unwrap_or_default();
+        let mark = Builder::before(body, start).op(Op::StackSave, Type::I32, &[], Imm::None);
+        for &block in cfg.order() {
+            let exit = body.terminator(block);
+            if matches!(body[exit].op, Op::Return | Op::TailCall | Op::TailCallIndirect) {
+                Builder::before(body, exit).op(Op::StackRestore, Type::VOID, &[mark], Imm::None);
+            }
+        }
+    } else {
+        let unused = body.undef(Type::I32);
+        for &mark in stack_ops {
+            if body.is_placed(mark) {
+                body.replace(mark, unused);
+            }
+        }
+    }
+    body.resolve_aliases();
 }
 
 /// Each suspension's edges lead to one block, whose parameter says which was taken. Where that block only switches

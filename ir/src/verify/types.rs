@@ -173,7 +173,7 @@ impl Typing<'_> {
         let number = self.inst.number();
         match self.inst.op {
             Op::Ballot => require!(number < 4, "names word {number} of a mask that has four"),
-            Op::CoroPromise | Op::CoroFromPromise => {
+            Op::CoroPromise | Op::CoroFromPromise | Op::StackAlloc => {
                 require!(number.is_power_of_two(), "has the alignment {number}, which is no power of two");
             }
             Op::CoroId => require!(number == 0 || number.is_power_of_two(), "has an alignment that is no power of two"),

@@ -5,10 +5,12 @@
 
 mod private;
 mod specialize;
+mod stack;
 mod threading;
 
 pub use private::convert_private_globals;
 pub use specialize::{Constant, Specialization, specialize};
+pub use stack::{assign_stack_slots, convert_stack, uses_stack};
 
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Function, Layout, Module, Op, Param, Str, Type, Value};
 

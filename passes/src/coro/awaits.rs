@@ -4,10 +4,10 @@
 //! it may be inlined while the coroutine's locals are still headed for the frame. If it can neither keep the handle
 //! nor cause a resume, it is ordinary code, and the coroutine need not count as suspended until it has returned.
 
-use super::escape::{Route, route_of};
 use super::header::{DONE, store_state};
 use super::points::{find_op, find_points};
 use super::{Coroutines, Findings};
+use crate::escape::{Route, route_of};
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Imm, Module, Op, Type, Value};

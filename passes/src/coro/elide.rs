@@ -4,11 +4,11 @@
 //! creator destroys it, or if its address goes nowhere. The stack of a coroutine is that coroutine's own frame.
 
 use super::destroyed::Paths;
-use super::escape::Trace;
 use super::header::{FIELD, ORIGIN};
 use super::locals::FrameUses;
 use super::owners::forward_handles;
 use super::{Coroutines, Findings};
+use crate::escape::Trace;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Module, Op, Type, Value};

@@ -1,8 +1,8 @@
 //! Which stack slots of a coroutine must live in its frame, and which of those are ever in use together.
 
-use super::escape::{Summaries, Trace};
 use super::live_values::ends_coroutine;
 use super::points::Point;
+use crate::escape::{Summaries, Trace};
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, EntityRef, Imm, Op, Slot, Value};

@@ -10,7 +10,6 @@ pub(crate) mod awaits;
 mod destroyed;
 pub(crate) mod dispatch;
 pub(crate) mod elide;
-mod escape;
 mod foreign;
 mod frame;
 mod header;
@@ -21,8 +20,8 @@ mod owners;
 mod points;
 pub(crate) mod split;
 
+use crate::escape::{self, Summary};
 use dispatch::Dispatchers;
-use escape::Summary;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Layout, Module, Op, SecondaryMap, Traits};
 

@@ -1,7 +1,7 @@
 //! Finds handles again that were put in a local which has to stay in memory: a task that is awaited, or a generator
 //! that is passed by reference.
 
-use super::escape::{Summaries, Trace};
+use crate::escape::{Summaries, Trace};
 use crate::opt::split_offset;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, List};

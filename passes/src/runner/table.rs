@@ -40,8 +40,8 @@ passes! {
     Specialize "specialize" "Fixes the kernel arguments and globals that the options give values for.";
     ApplyPolicy "apply-policy" "Hides the symbols that the policy or the target does not export.";
     DropUnreachable "drop-unreachable" "Removes the symbols that no kernel or visible symbol reaches.";
-    DefineHeap "define-heap" "Defines one of the heap's functions that is still only declared once libraries are linked.";
-    DefineExternals "define-externals" "Defines the declared C, C++ and CUDA functions that the runtime knows.";
+    DefineExternals "define-externals" "Defines the declared C, C++, CUDA and Rust functions that the runtime knows.";
+    DefineHeap "define-heap" "Defines the heap's functions that are still only declared once libraries are linked.";
     FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
     LinkMath "link-math" "Defines the declared functions of the math library.";
 
@@ -74,10 +74,12 @@ passes! {
     // The runtime, and conversion.
     DecodeFailures "decode-failures" "Replaces each call of a C or Rust failure handler with a `raise` of its message.";
     CheckForbidden "check-forbidden" "Reports what the options forbid and a kernel can reach; dead code must be gone.";
-    LowerRuntime "lower-runtime" "Lowers `raise`, `alloc` and `free`, by the front end's hooks or to the runtime.";
+    LowerRuntime "lower-runtime" "Lowers `raise` and the operations on the heap, by the front end's hooks or to the runtime.";
     StubFormatters "stub-formatters" "Makes a trap of each declared function of Rust's `core::fmt` that no kernel calls directly.";
     CheckDefined "check-defined" "Reports each symbol that is used and not defined; dead code must be gone.";
     KernelState "kernel-state" "Gives kernels a hidden parameter for the kernel state and hands it down; coroutines must be split.";
+    AssignSlots "assign-slots" "Makes a slot of each `stack_alloc` of constant size whose memory no later round of a loop can reach.";
+    Stack "stack" "Serves `stack_alloc` from a slot of each kernel and hands that down; coroutines must be split.";
     PrivateGlobals "private-globals" "Moves private globals into a slot of each kernel and hands it down; coroutines must be split.";
 
     // Both back ends.

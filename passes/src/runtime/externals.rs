@@ -1,6 +1,6 @@
 //! The C and C++ library functions that compilers call of their own accord.
 
-use super::{declarations, define, has_signature};
+use super::{allocators, declarations, define, has_signature, return_if};
 use warpline_ir::{Builder, Imm, Init, Inline, IntCond, Linkage, Mem, Module, Op, Space, Type, Value};
 
 const PTR: Type = Type::PTR;
@@ -9,8 +9,6 @@ const I64: Type = Type::I64;
 
 #[derive(Clone, Copy)]
 enum External {
-    Alloc,
-    Free,
     Copy(Op),
     Fill,
     CompareBytes,
@@ -22,9 +20,6 @@ enum External {
 fn external(name: &str) -> Option<(External, &'static [Type], &'static [Type])> {
     use External::*;
     Some(match name {
-        "malloc" | "_Znwm" | "_Znam" | "_Znwy" | "_Znay" => (Alloc, &[I64], &[PTR]),
-        "free" | "_ZdlPv" | "_ZdaPv" => (Free, &[PTR], &[]),
-        "_ZdlPvm" | "_ZdaPvm" | "_ZdlPvy" | "_ZdaPvy" => (Free, &[PTR, I64], &[]),
         "memcpy" => (Copy(Op::MemCopy), &[PTR, PTR, I64], &[PTR]),
         "memmove" => (Copy(Op::MemMove), &[PTR, PTR, I64], &[PTR]),
         "memset" => (Fill, &[PTR, I32, I64], &[PTR]),
@@ -41,6 +36,7 @@ fn external(name: &str) -> Option<(External, &'static [Type], &'static [Type])> 
 
 /// Defines each known function that is still only declared, and each declared global that the host initialises.
 pub fn define_externals(module: &mut Module) {
+    allocators::define_allocators(module);
     let known: Vec<_> = declarations(module)
         .filter_map(|(func, name)| Some((func, external(name)?)))
         .filter(|&(func, (_, params, results))| has_signature(&module[func], params, results))
@@ -49,16 +45,6 @@ pub fn define_externals(module: &mut Module) {
         let message = if let External::Trap(message) = external { module.intern(message) } else { Default::default() };
         let mut b = define(&mut module[func], Inline::Always);
         match external {
-            External::Alloc => {
-                let bytes = b.arg(0);
-                let memory = b.op(Op::Alloc, PTR, &[bytes], Imm::None);
-                b.ret(&[memory])
-            }
-            External::Free => {
-                let memory = b.arg(0);
-                b.op(Op::Free, Type::VOID, &[memory], Imm::None);
-                b.ret(&[])
-            }
             External::Copy(op) => transfer(&mut b, op),
             External::Fill => transfer(&mut b, Op::MemSet),
             External::CompareBytes => compare(&mut b, true),
@@ -95,15 +81,6 @@ fn start_loop(b: &mut Builder) -> Value {
     b.add_param(header, I64)
 }
 
-/// Returns `result` if `done`; else goes on in a new block.
-fn return_if(b: &mut Builder, done: Value, result: Value) {
-    let (exit, rest) = (b.add_block(), b.add_block());
-    b.branch(done, exit, rest);
-    b.switch_to(exit);
-    b.ret(&[result]);
-    b.switch_to(rest);
-}
-
 fn repeat(b: &mut Builder, index: Value) -> Value {
     let (header, next) = (b.block_of(index).unwrap_or_default(), b.add(index, 1));
     b.jump(header, &[next])
@@ -122,7 +99,7 @@ fn compare(b: &mut Builder, counted: bool) -> Value {
     if counted {
         let (count, equal) = (b.arg(2), b.int(I32, 0));
         let at_end = b.icmp(IntCond::Eq, index, count);
-        return_if(b, at_end, equal);
+        return_if(b, at_end, &[equal]);
     }
     let (left, right) = (byte_of_argument(b, 0, index), byte_of_argument(b, 1, index));
     let difference = b.sub(left, right);
@@ -131,7 +108,7 @@ fn compare(b: &mut Builder, counted: bool) -> Value {
         let at_end = b.icmp(IntCond::Eq, left, 0);
         done = b.or(done, at_end);
     }
-    return_if(b, done, difference);
+    return_if(b, done, &[difference]);
     repeat(b, index)
 }
 
@@ -139,6 +116,6 @@ fn string_length(b: &mut Builder) -> Value {
     let index = start_loop(b);
     let byte = byte_of_argument(b, 0, index);
     let at_end = b.icmp(IntCond::Eq, byte, 0);
-    return_if(b, at_end, index);
+    return_if(b, at_end, &[index]);
     repeat(b, index)
 }

@@ -1,6 +1,6 @@
 //! Checking that kernels do without what their front end forbids.
 
-use super::FUNCTIONS;
+use super::{FUNCTIONS, heap};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 use warpline_ir::analysis::for_each_reference;
@@ -68,8 +68,9 @@ fn offence(module: &Module, inst: &Inst, forbid: Forbid) -> Option<Diagnostic> {
     let callee = inst.func().map(|func| module.name(func));
     let rule = match inst.op {
         Op::Raise if forbid.exceptions => "exceptions are",
-        Op::Alloc if forbid.allocation => "allocation is",
-        Op::Raise | Op::Trap | Op::Print | Op::Alloc | Op::Free if forbid.runtime_calls => "runtime calls are",
+        Op::Alloc | Op::TryAlloc if forbid.allocation => "allocation is",
+        Op::Raise | Op::Trap | Op::Print if forbid.runtime_calls => "runtime calls are",
+        op if forbid.runtime_calls && heap::function_for(op).is_some() => "runtime calls are",
         _ if forbid.runtime_calls && callee.is_some_and(|name| FUNCTIONS.contains(&name)) => "runtime calls are",
         _ => return None,
     };

@@ -1,92 +1,178 @@
-//! The default heap: a bump allocator over a global, which works on every target.
+//! Supplies the default heap, whose allocator is in `heap.wir`, to a program that has none of its own.
 
-use super::{ALLOC, FREE, HEAP, HEAP_USED, OUT_OF_MEMORY, declare, define};
-use warpline_ir::{
-    AtomicOp, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Init, Inline, IntCond, Linkage, Module, Op, Space,
-    Type,
-};
+use super::{ALLOC, ALLOC_SIZE, FREE, HEAP, OUT_OF_MEMORY, TRY_ALLOC, declare, define};
+use crate::link;
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, Imm, Inline, Linkage, Loc, Module, Op, Order, Str, Type, text};
 
 /// The largest default heap. Shaders address a binding with 32 bits.
 pub const MAX_HEAP_BYTES: u32 = 1 << 30;
 
-/// Allocations are counted in units of their alignment.
+/// Blocks are counted in units of their alignment.
 const UNIT: u32 = 16;
+/// A word of a ledger's map describes this many units.
+const UNITS_IN_WORD: u32 = 16;
+/// The size of the header of `warpline_allocator`, and of each ledger's.
+const HEADER_BYTES: u32 = 16;
 
-/// Defines one of the heap's functions that is only declared, and returns whether there was one. The caller links
-/// again before it asks for the next, so that a library can still replace what this one calls.
-pub fn define_heap(module: &mut Module, heap_bytes: u32) -> Result<bool, Diagnostics> {
-    let is_declared = |name: &&str| module.function_named(name).is_some_and(|func| module[func].is_declaration());
-    match [ALLOC, FREE, OUT_OF_MEMORY].into_iter().find(is_declared) {
-        None => return Ok(false),
-        Some(ALLOC) => {
-            let func = declare(module, ALLOC, &[Type::I64], &[Type::PTR])?;
-            define_alloc(module, func, heap_bytes)?;
-        }
-        Some(FREE) => {
-            let func = declare(module, FREE, &[Type::PTR], &[])?;
-            define(&mut module[func], Inline::Always).ret(&[]);
-        }
-        Some(_) => {
-            let func = declare(module, OUT_OF_MEMORY, &[Type::I64], &[])?;
-            let message =
-                module.intern(&format!("out of memory: no room for %llu more bytes in a heap of {heap_bytes}"));
+/// The name and type of a function that an operation on the heap becomes.
+#[derive(Clone, Copy)]
+pub(super) struct Prototype {
+    name: &'static str,
+    params: &'static [Type],
+    pub results: &'static [Type],
+}
+
+impl Prototype {
+    pub fn declare(self, module: &mut Module) -> Result<FuncId, Diagnostics> {
+        declare(module, self.name, self.params, self.results)
+    }
+}
+
+const ALLOCATES: Prototype = Prototype { name: ALLOC, params: &[Type::I64], results: &[Type::PTR] };
+const TRIES: Prototype = Prototype { name: TRY_ALLOC, ..ALLOCATES };
+const MEASURES: Prototype = Prototype { name: ALLOC_SIZE, params: &[Type::PTR], results: &[Type::I64] };
+const FREES: Prototype = Prototype { name: FREE, params: &[Type::PTR], results: &[] };
+
+/// What `op` becomes, if it is an operation on the heap.
+#[inline]
+pub(super) fn function_for(op: Op) -> Option<Prototype> {
+    match op {
+        Op::Alloc => Some(ALLOCATES),
+        Op::TryAlloc => Some(TRIES),
+        Op::AllocSize => Some(MEASURES),
+        Op::Free => Some(FREES),
+        _ => None,
+    }
+}
+
+/// The default heap of one build.
+pub struct DefaultHeap {
+    bytes: u32,
+    has_fences: bool,
+    /// `heap.wir`, once the program needs it.
+    library: Option<Module>,
+    /// The functions that have been defined here.
+    supplied: Vec<&'static str>,
+}
+
+impl DefaultHeap {
+    /// A heap of this size. Unless every device of the target `has_fences`, it uses only relaxed atomics.
+    pub fn new(bytes: u32, has_fences: bool) -> Self {
+        Self { bytes, has_fences, library: None, supplied: Vec::new() }
+    }
+
+    /// Defines some of the heap's functions that are only declared, and returns whether it did. The caller links
+    /// again before it asks for more, so that a library can still replace what these call. `is_defined` says whether
+    /// the module or a library defines a function.
+    pub fn supply(
+        &mut self,
+        module: &mut Module,
+        is_defined: impl Fn(&Module, &str) -> bool,
+    ) -> Result<bool, Diagnostics> {
+        let is_declared = |name| module.function_named(name).is_some_and(|func| module[func].is_declaration());
+        let is_replaced = |name| is_defined(module, name) && !self.supplied.contains(&name);
+        let wanted = Vec::from_iter([ALLOCATES, TRIES, MEASURES, FREES].into_iter().filter(|it| is_declared(it.name)));
+        let is_in_use = || {
+            self.library.is_some()
+                || is_declared(ALLOC)
+                || is_declared(TRY_ALLOC)
+                || !is_replaced(ALLOC) && allocates(module)
+        };
+        if is_declared(TRY_ALLOC) && (is_replaced(ALLOC) || is_replaced(OUT_OF_MEMORY)) {
+            // The front end has said what a full heap means.
+            let (func, alloc) = (TRIES.declare(module)?, ALLOCATES.declare(module)?);
             let mut b = define(&mut module[func], Inline::Always);
             let bytes = b.arg(0);
-            b.trap(message, &[bytes]);
+            let memory = b.call(alloc, &[bytes], ALLOCATES.results);
+            b.ret(&[memory]);
+        } else if !wanted.is_empty() && is_in_use() {
+            self.link_allocator(module, &wanted)?;
+        } else if is_declared(FREE) {
+            let func = FREES.declare(module)?;
+            define(&mut module[func], Inline::Always).ret(&[]);
+        } else if is_declared(OUT_OF_MEMORY) {
+            self.define_out_of_memory(module)?;
+        } else {
+            return Ok(false);
         }
+        Ok(true)
     }
-    Ok(true)
+
+    #[inline(never)]
+    fn link_allocator(&mut self, module: &mut Module, wanted: &[Prototype]) -> Result<(), Diagnostics> {
+        for function in wanted {
+            function.declare(module)?;
+            self.supplied.push(function.name);
+        }
+        let library = match self.library.take() {
+            Some(library) => library,
+            None => {
+                let library = self.parse_allocator()?;
+                check_names_are_free(module, &library)?;
+                library
+            }
+        };
+        link::take_needed(module, self.library.insert(library), "").map(drop)
+    }
+
+    fn parse_allocator(&self) -> Result<Module, Diagnostics> {
+        if !(UNIT..=MAX_HEAP_BYTES).contains(&self.bytes) {
+            let error = Diagnostic::error(format!("a heap of {} bytes is not possible", self.bytes));
+            return Err(error.help(format!("choose from {UNIT} to {MAX_HEAP_BYTES} bytes")).into());
+        }
+        let capacity = self.bytes / UNIT;
+        // The map ends in a word that stays zero, which stops every walk along it.
+        let ledger_bytes = HEADER_BYTES + 4 * (capacity.div_ceil(UNITS_IN_WORD) + 1);
+        let (heap_bytes, allocator_bytes) = (capacity * UNIT, HEADER_BYTES + 2 * ledger_bytes);
+        let (code, has_fences) = (include_str!("heap.wir"), u32::from(self.has_fences));
+        let source = format!(
+            "{code}
+            link_once global @{HEAP} size({heap_bytes}) align({UNIT}) externally_initialized = zero
+            link_once global @warpline_heap_used size(4) align(4) externally_initialized = zero
+            link_once global @warpline_allocator size({allocator_bytes}) align(4) externally_initialized = zero
+            internal global @heap.capacity constant read_only = i32 {capacity}
+            internal global @heap.ledger_bytes constant read_only = i32 {ledger_bytes}
+            internal global @heap.has_fences constant read_only = i32 {has_fences}"
+        );
+        let mut library = text::parse("heap.wir", &source)?;
+        // Its errors and traps belong to the place that calls it.
+        for global in library.globals().keys() {
+            (library[global].file, library[global].line) = (Str::NONE, 0);
+        }
+        for (_, function) in library.functions_mut() {
+            (function.file, function.line) = (Str::NONE, 0);
+            for value in function.body.values() {
+                function.body.set_loc(value, Loc::default());
+                if let (Imm::Mem(mem), false) = (&mut function.body[value].imm, self.has_fences) {
+                    mem.order = Order::Relaxed;
+                }
+            }
+        }
+        Ok(library)
+    }
+
+    fn define_out_of_memory(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
+        let func = declare(module, OUT_OF_MEMORY, &[Type::I64], &[])?;
+        let message = module.intern(&format!("out of memory: no room for %llu more bytes in a heap of {}", self.bytes));
+        let mut b = define(&mut module[func], Inline::Always);
+        let bytes = b.arg(0);
+        b.trap(message, &[bytes]);
+        self.supplied.push(OUT_OF_MEMORY);
+        Ok(())
+    }
 }
 
-fn add_global(module: &mut Module, name: &str, size: u32, align: u32) -> Result<GlobalId, Diagnostics> {
-    if let Some(symbol) = module.symbol(name) {
-        let error = Diagnostic::error(format!("the default heap needs the name `{name}`"));
-        return Err(error.at(module.symbol_place(symbol)).help(format!("rename it, or define `{ALLOC}` too")).into());
-    }
-    let mut global = Global::new(module.intern(name), Linkage::LinkOnce, Space::Global, size.into(), align);
-    (global.init, global.externally_initialized, global.host_clears_only) = (Init::Zero, true, true);
-    Ok(module.add_global(global))
+/// Whether the module has an allocation that is yet to be lowered.
+fn allocates(module: &Module) -> bool {
+    let mut bodies = module.functions().values().map(|function| &function.body);
+    bodies.any(|body| body.placed().any(|value| matches!(body[value].op, Op::Alloc | Op::TryAlloc)))
 }
 
-fn define_alloc(module: &mut Module, func: FuncId, heap_bytes: u32) -> Result<(), Diagnostics> {
-    if !(UNIT..=MAX_HEAP_BYTES).contains(&heap_bytes) {
-        let error = Diagnostic::error(format!("a heap of {heap_bytes} bytes is not possible"));
-        return Err(error.help(format!("choose from {UNIT} to {MAX_HEAP_BYTES} bytes")).into());
-    }
-    let capacity = heap_bytes / UNIT;
-    let (heap, used) = (add_global(module, HEAP, capacity * UNIT, UNIT)?, add_global(module, HEAP_USED, 4, 4)?);
-    let out_of_memory = declare(module, OUT_OF_MEMORY, &[Type::I64], &[])?;
-    let mut b = define(&mut module[func], Inline::Auto);
-    let [take, give, undo, fail] = [(); 4].map(|()| b.add_block());
-    let (bytes, capacity) = (b.arg(0), b.int(Type::I32, capacity.into()));
-    let could_fit = b.icmp(IntCond::Ule, bytes, i64::from(heap_bytes / UNIT * UNIT));
-    b.branch(could_fit, take, fail);
-
-    b.switch_to(take);
-    let narrow = b.convert(Op::Trunc, Type::I32, bytes);
-    let padded = b.add(narrow, i64::from(UNIT - 1));
-    let units = b.lshr(padded, i64::from(UNIT.ilog2()));
-    // Even an empty allocation has an address of its own.
-    let units = b.binary(Op::UMax, units, 1);
-    let counter = b.global_addr(Type::ptr(Space::Global), used);
-    let start = b.atomic_rmw(AtomicOp::Add, counter, units);
-    let last_start = b.sub(capacity, units);
-    let fits = b.icmp(IntCond::Ule, start, last_start);
-    b.branch(fits, give, undo);
-
-    b.switch_to(give);
-    let base = b.global_addr(Type::PTR, heap);
-    let memory = b.ptr_add(base, start, UNIT);
-    b.ret(&[memory]);
-
-    // Otherwise failed requests would in the end wrap the counter round to memory that is in use.
-    b.switch_to(undo);
-    b.atomic_rmw(AtomicOp::Exchange, counter, capacity);
-    b.jump(fail, &[]);
-
-    b.switch_to(fail);
-    b.call(out_of_memory, &[bytes], &[]);
-    let null = b.constant(Type::PTR, 0);
-    b.ret(&[null]);
-    Ok(())
+fn check_names_are_free(module: &Module, library: &Module) -> Result<(), Diagnostics> {
+    let visible = library.globals().keys().filter(|&global| library[global].linkage != Linkage::Internal);
+    let Some(symbol) = visible.map(|global| library.name(global)).find_map(|name| module.symbol(name)) else {
+        return Ok(());
+    };
+    let error = Diagnostic::error(format!("the default heap needs the name `{}`", module.name(symbol)));
+    Err(error.at(module.symbol_place(symbol)).help(format!("rename it, or define `{ALLOC}` too")).into())
 }

@@ -1,7 +1,9 @@
-//! Lowering `raise`, `alloc` and `free`, by a front end's hooks or to the runtime.
+//! Lowering `raise` and the operations on the heap, by a front end's hooks or to the runtime.
 
-use super::{ALLOC, FREE, ON_RAISE, declare};
-use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Module, Op, Str, Type, Value};
+use super::{ON_RAISE, declare, heap};
+use warpline_ir::analysis::users;
+use warpline_ir::scratch::Bump;
+use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Inst, Module, Op, Str, Type, Value};
 
 /// A front end's own lowering. The module lacks the body that is being built meanwhile.
 pub trait Emitter {
@@ -24,16 +26,16 @@ pub enum Lowered {
     Code,
 }
 
-/// Lowers every `raise`, and if `heap` is set every `alloc` and `free`. Those that `emitter` adds are left.
+/// Lowers every `raise`, and with `lowers_heap` every operation on the heap. Those that `emitter` adds are left.
 /// `on_raise` says that the program or a library defines [`ON_RAISE`].
 pub fn lower(
     module: &mut Module,
     emitter: Option<&mut dyn Emitter>,
-    heap: bool,
+    lowers_heap: bool,
     on_raise: bool,
 ) -> Result<Lowered, Diagnostics> {
     let mut lowering = Lowering { emitter, on_raise, done: Lowered::Nothing };
-    let is_site = |op| op == Op::Raise || heap && matches!(op, Op::Alloc | Op::Free);
+    let is_site = |op| op == Op::Raise || lowers_heap && heap::function_for(op).is_some();
     for func in module.functions().keys() {
         let body = &module[func].body;
         if !body.placed().any(|value| is_site(body[value].op)) {
@@ -41,6 +43,7 @@ pub fn lower(
         }
         let sites = Vec::from_iter(body.blocks().flat_map(|block| body.insts(block)).filter(|&v| is_site(body[v].op)));
         let mut body = std::mem::take(&mut module[func].body);
+        trap_where_unchecked(&mut body, &sites);
         // Splitting from the end moves each instruction once. The hooks are then called in the program's order.
         let opened = Vec::from_iter(sites.iter().rev().map(|&site| open(&mut body, site)));
         let mut previous = (Block::NONE, None);
@@ -62,6 +65,37 @@ pub fn lower(
         module[func].body = body;
     }
     Ok(lowering.done)
+}
+
+/// Makes an `alloc` of each `try_alloc` whose result is followed, and cannot have been tested first. The program then
+/// stops with "out of memory", where a shader would follow the null pointer with no complaint.
+fn trap_where_unchecked(body: &mut Body, sites: &[Value]) {
+    let (scratch, mut all_users) = (Bump::new(), None);
+    for &site in sites {
+        if body[site].op != Op::TryAlloc {
+            continue;
+        }
+        let users = all_users.get_or_insert_with(|| users(body, &scratch));
+        let (mut is_followed, mut is_followed_at_once, mut may_be_tested) = (false, false, false);
+        let mut pointers = vec![site];
+        while let Some(pointer) = pointers.pop() {
+            for &user in users.get(pointer) {
+                let Inst { op, args: [address, ..], .. } = body[user];
+                match op {
+                    Op::PtrAdd | Op::SpaceCast => pointers.push(user),
+                    Op::Free => {}
+                    Op::Load | Op::Store | Op::AtomicStore | Op::AtomicRmw if address == pointer => {
+                        is_followed = true;
+                        is_followed_at_once |= body.block_of(user) == body.block_of(site);
+                    }
+                    _ => may_be_tested = true,
+                }
+            }
+        }
+        if is_followed_at_once || is_followed && !may_be_tested {
+            body[site].op = Op::Alloc;
+        }
+    }
 }
 
 /// Takes a site out. Returns the block that it was in, and a new block with what followed it.
@@ -93,14 +127,17 @@ impl Lowering<'_> {
     ) -> Result<(), Diagnostics> {
         let operands = Vec::from_iter(b.operands(site).iter().map(|&operand| b.resolve(operand)));
         let values_before = b.num_values();
-        match (b[site].op, b[site].imm) {
-            (Op::Raise, Imm::Text(format)) => self.raise(module, b, format, &operands)?,
-            (Op::Alloc, _) => {
-                let memory = self.alloc(module, b, operands[0])?;
-                b.replace(site, memory);
-            }
-            _ => {
-                b.call(declare(module, FREE, &[Type::PTR], &[])?, &operands, &[]);
+        if let Imm::Text(format) = b[site].imm {
+            self.raise(module, b, format, &operands)?;
+        } else if let Some(function) = heap::function_for(b[site].op) {
+            let own =
+                if matches!(b[site].op, Op::Alloc | Op::TryAlloc) { self.alloc(module, b, operands[0])? } else { None };
+            let result = match own {
+                Some(memory) => memory,
+                None => b.call(function.declare(module)?, &operands, function.results),
+            };
+            if !function.results.is_empty() {
+                b.replace(site, result);
             }
         }
         let mut has_all = true;
@@ -134,12 +171,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn alloc(&mut self, module: &mut Module, b: &mut Builder, bytes: Value) -> Result<Value, Diagnostics> {
-        let own = self.emitter.as_mut().map_or(Ok(None), |emitter| emitter.alloc(module, b, bytes))?;
-        match own {
-            None => Ok(b.call(declare(module, ALLOC, &[Type::I64], &[Type::PTR])?, &[bytes], &[Type::PTR])),
-            Some(memory) if (memory.as_u32() as usize) < b.num_values() && b.ty(memory) == Type::PTR => Ok(memory),
-            Some(_) => Err(Diagnostic::error("the allocation hook did not yield a generic pointer").into()),
+    /// The front end's own allocation, if it has one.
+    fn alloc(&mut self, module: &mut Module, b: &mut Builder, bytes: Value) -> Result<Option<Value>, Diagnostics> {
+        match self.emitter.as_mut().map_or(Ok(None), |emitter| emitter.alloc(module, b, bytes))? {
+            Some(memory) if memory.as_u32() as usize >= b.num_values() || b.ty(memory) != Type::PTR => {
+                Err(Diagnostic::error("the allocation hook did not yield a generic pointer").into())
+            }
+            own => Ok(own),
         }
     }
 }

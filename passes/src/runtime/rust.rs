@@ -23,7 +23,7 @@ pub(super) enum Panic {
 }
 
 /// A symbol's path in the source, under either mangling.
-fn path_of(symbol: &str) -> Option<String> {
+pub(super) fn path_of(symbol: &str) -> Option<String> {
     Some(format!("{:#}", rustc_demangle::try_demangle(symbol).ok()?))
 }
 
@@ -61,6 +61,8 @@ impl Panic {
                 | "unwrap_failed",
                 [Type::PTR, Type::I64, ..],
             ) => Some(Self::Str),
+            // Such as the one inside `Vec::remove`, which is no `assert_eq!`.
+            ("assert_failed", _) if !path.starts_with("core::panicking") => None,
             _ => fixed_message(name).map(|message| Self::Fixed(message.into())),
         };
         let never_returns = path.contains("::panic")
@@ -116,7 +118,7 @@ fn fixed_message(name: &str) -> Option<&'static str> {
         "unwrap_failed" => "called `Option::unwrap()` on a `None` value",
         "assert_failed" | "assert_failed_inner" => "assertion between `left` and `right` failed",
         "capacity_overflow" => "capacity overflow",
-        "handle_alloc_error" => "memory allocation failed",
+        "handle_alloc_error" | "handle_error" => "memory allocation failed",
         _ => return None,
     })
 }

@@ -1,11 +1,11 @@
 //! Checked reads and writes of memory.
 
+use super::Machine;
 use super::code::{Step, UNUSED};
-use super::memory::{Life, Object, Origin};
+use super::memory::{Life, Object};
 use super::races::{Effect, Order};
 use super::report::{Outcome, Request};
 use super::thread::{Status, Turn};
-use super::{Machine, report};
 use std::ops::Range;
 use warpline_ir::{Diagnostic, FuncId, Imm, Mem, Op, Space, Type, Value, eval};
 
@@ -186,14 +186,5 @@ impl<'m> Turn<'_, 'm> {
                 byte => text.push(byte),
             }
         }
-    }
-
-    pub fn free(&mut self, address: u64) -> Outcome {
-        match self.machine.memory.find(address) {
-            _ if address == 0 => {}
-            Some((Object { origin: Origin::Heap, life: Life::Live, .. }, 0)) => self.machine.memory.release(address),
-            _ => return report::fault("`free` of memory that `alloc` did not yield, or that is already freed"),
-        }
-        Ok(())
     }
 }

@@ -47,6 +47,7 @@ impl Turn<'_, '_> {
     fn finish(&mut self) {
         let thread = &mut *self.thread;
         thread.private.drain(..).chain(thread.copies.drain(..)).for_each(|object| self.machine.memory.release(object));
+        thread.stack.drain(..).for_each(|(object, _)| self.machine.memory.release(object));
         thread.status = Status::Returned;
     }
 

@@ -2,14 +2,14 @@
 
 use super::access::Accessor;
 use super::code::{Code, Kind, Step};
-use super::memory::{Life, Origin};
+use super::memory::Life;
 use super::report::{Outcome, fault};
 use super::subgroup::is_subgroup_op;
 use super::thread::{Status, Turn};
 use super::{SUBGROUP_SIZE, cannot_run};
 use std::rc::Rc;
 use warpline_ir::format::{self, Piece, pieces};
-use warpline_ir::{Diagnostic, Imm, Op, Space, Traits, eval};
+use warpline_ir::{Diagnostic, Imm, Op, Traits, eval};
 use warpline_lower::Argument;
 
 /// About how many steps a thread takes before the others get a turn.
@@ -113,8 +113,13 @@ impl Turn<'_, '_> {
             (Op::LaneId, _) => u64::from(self.thread.index) % SUBGROUP_SIZE as u64,
             (Op::SubgroupSize, _) => SUBGROUP_SIZE as u64,
             (Op::KernelState, _) => self.thread.kernel_state,
-            (Op::Alloc, _) => self.machine.memory.allocate(Origin::Heap, Space::Global, first)?,
-            (Op::Free, _) => return self.free(first),
+            (Op::Alloc, _) => self.machine.alloc(first)?,
+            (Op::TryAlloc, _) => self.machine.try_alloc(first)?,
+            (Op::AllocSize, _) => self.machine.alloc_size(first, "realloc")?,
+            (Op::Free, _) => return self.machine.free(first),
+            (Op::StackAlloc, _) => self.stack_alloc(code, step, first)?,
+            (Op::StackSave, _) => self.thread.stack.len() as u64,
+            (Op::StackRestore, _) => return self.stack_restore(first),
             (Op::Print, _) => {
                 let text = self.message(code, step)?;
                 self.machine.memory.charge(text.len() as u64)?;

@@ -4,6 +4,7 @@
 //! take turns in a fixed order, so a launch always gives the same result.
 
 mod access;
+mod allocation;
 mod calls;
 mod code;
 mod coroutine;
@@ -38,11 +39,15 @@ pub struct Limits {
     pub memory_bytes: u64,
     /// Calls in progress in one thread.
     pub call_depth: usize,
+    /// Bytes of heap past which `try_alloc` yields null, in a module that still has that operation.
+    pub heap_bytes: u64,
+    /// Bytes of run-time size that one thread's `stack_alloc` can hold, in a module that still has that operation.
+    pub stack_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 1 << 32, memory_bytes: 1 << 29, call_depth: 1 << 16 }
+        Self { steps: 1 << 32, memory_bytes: 1 << 29, call_depth: 1 << 16, heap_bytes: 8 << 20, stack_bytes: 1024 }
     }
 }
 
@@ -96,6 +101,8 @@ struct Machine<'m> {
     memory: Memory,
     globals: Globals,
     coroutines: Coroutines,
+    /// The bytes in blocks of the heap.
+    heap_held: u64,
     printed: String,
     /// Values on their way between frames, or along an edge.
     in_transit: Vec<u64>,
@@ -125,6 +132,7 @@ impl<'m> Machine<'m> {
             globals: Globals::new(module, launch, &mut memory)?,
             coroutines: Coroutines::new(&mut memory),
             memory,
+            heap_held: 0,
             printed: String::new(),
             in_transit: Vec::new(),
         })

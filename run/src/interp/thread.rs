@@ -49,13 +49,15 @@ pub struct Thread {
     /// Its copies of by-value parameters and of the kernel state.
     pub copies: Vec<u64>,
     pub kernel_state: u64,
+    /// What `stack_alloc` has yielded, and the bytes that count toward the limit up to and with each.
+    pub stack: Vec<(u64, u64)>,
 }
 
 impl Thread {
     /// A thread that has not started.
     pub fn new(index: u32, id: [u32; 3]) -> Self {
-        let (frames, registers, private, copies) = Default::default();
-        Self { index, id, status: Status::Ready, frames, registers, private, copies, kernel_state: 0 }
+        let (frames, registers, private, copies, stack) = Default::default();
+        Self { index, id, status: Status::Ready, frames, registers, private, copies, kernel_state: 0, stack }
     }
 
     /// The innermost call of a thread that has not returned.

@@ -53,6 +53,47 @@ impl Code {
         }
     }
 
+    /// Room for `count` of `ty` on the stack; for one if there is no count.
+    pub fn alloca(&mut self, pointer: Type, ty: Ty, count: Option<Val>, align: Option<u32>) -> Result<Value> {
+        let fixed_count = count.map_or(Some(1), |count| self.as_const(count));
+        let layout = self.layout(ty, fixed_count.unwrap_or(1), align)?;
+        let bytes = match count.filter(|_| fixed_count.is_none()) {
+            None if self.block == self.body.entry() => {
+                let slot = self.body.add_slot(layout);
+                return Ok(self.body.slot_addr(pointer, slot));
+            }
+            None => self.body.constant(Type::I64, layout.size.into()),
+            Some(count) => {
+                let count = self.resize(count, Ty::I64, false)?.first;
+                let mut b = self.b();
+                // No stack is this large, and the product must not wrap round to a size that fits.
+                let count = b.binary(Op::UMin, count, i64::from(u32::MAX));
+                b.mul(count, i64::from(layout.size))
+            }
+        };
+        let address = self.stack_op(Op::StackAlloc, Type::PTR, &[bytes], Imm::Index(layout.align));
+        Ok(self.space_cast(address, pointer))
+    }
+
+    /// `llvm.stacksave`, whose pointer only carries a mark.
+    pub fn stack_save(&mut self, ty: Ty) -> Result<Val> {
+        let mark = self.stack_op(Op::StackSave, Type::I32, &[], Imm::None);
+        self.cast(Op::IntToPtr, Val::new(Ty::I32, mark), ty, Flags::empty())
+    }
+
+    /// `llvm.stackrestore`.
+    pub fn stack_restore(&mut self, saved: Val) -> Result<Val> {
+        let mark = self.cast(Op::PtrToInt, saved, Ty::I32, Flags::empty())?.first;
+        self.stack_op(Op::StackRestore, Type::VOID, &[mark], Imm::None);
+        Ok(Val::VOID)
+    }
+
+    fn stack_op(&mut self, op: Op, ty: Type, operands: &[Value], imm: Imm) -> Value {
+        let value = self.emit(op, ty, operands, imm, Flags::empty());
+        self.stack_ops.push(value);
+        value
+    }
+
     /// The width of a type that memory holds as a string of bits.
     fn packed_bits(&self, ty: Ty) -> Option<u32> {
         let is_packed = matches!(self.types[ty].kind, Kind::OddInt(_)) || self.types.is_bit_packed(ty);

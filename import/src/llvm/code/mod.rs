@@ -40,6 +40,8 @@ pub struct Code {
     /// Where instructions go.
     pub block: Block,
     pub loc: Loc,
+    /// Its `stack_alloc`, `stack_save` and `stack_restore` instructions.
+    pub stack_ops: Vec<Value>,
     pool: Vec<Value>,
     /// How many values this function and the later ones may have.
     room: usize,
@@ -48,13 +50,22 @@ pub struct Code {
 impl Code {
     pub fn new(text_bytes: usize) -> Self {
         let (body, room) = (Body::default(), MAX_VALUES + text_bytes);
-        Self { types: Types::new(), body, block: Block::NONE, loc: Loc::default(), pool: Vec::new(), room }
+        Self {
+            types: Types::new(),
+            body,
+            block: Block::NONE,
+            loc: Loc::default(),
+            stack_ops: Vec::new(),
+            pool: Vec::new(),
+            room,
+        }
     }
 
     /// Starts on a new body, in its entry block.
     pub fn start(&mut self, body: Body) {
         self.body = body;
         self.block = self.body.add_block();
+        self.stack_ops.clear();
         self.pool.clear();
     }
 

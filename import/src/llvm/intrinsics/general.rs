@@ -23,12 +23,14 @@ impl Context<'_> {
             ("trap" | "debugtrap" | "ubsantrap", _) => self.trap("trap"),
             ("assume" | "donothing" | "sideeffect" | "prefetch" | "pseudoprobe" | "fake.use" | "var.annotation", _)
             | ("dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign" | "dbg.addr" | "codeview.annotation", _)
-            | ("invariant.end" | "experimental.noalias.scope.decl" | "stackrestore" | "va_end", _) => Val::VOID,
+            | ("invariant.end" | "experimental.noalias.scope.decl" | "va_end", _) => Val::VOID,
             ("expect" | "expect.with.probability" | "ssa.copy" | "annotation" | "ptr.annotation", [val, ..])
             | ("launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence", [val]) => *val,
-            ("invariant.start" | "stacksave" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check", _) => {
+            ("invariant.start" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check", _) => {
                 self.code.zero(call.result)
             }
+            ("stacksave", []) => self.code.stack_save(call.result)?,
+            ("stackrestore", &[saved]) => self.code.stack_restore(saved)?,
             ("objectsize", [_, wants_least, ..]) => {
                 let unknown = if self.immediate(*wants_least)? == 0 { -1 } else { 0 };
                 self.code.int_const(call.result, unknown)

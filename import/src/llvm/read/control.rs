@@ -3,8 +3,7 @@
 use super::Reader;
 use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
-use crate::llvm::graph::{LateAlloca, check_late_allocas, mark_loop_headers, thread_suspensions};
-use crate::llvm::lexer::Name;
+use crate::llvm::graph::{finish_allocas, mark_loop_headers, thread_suspensions};
 use crate::llvm::types::Ty;
 use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Block, Edge, Imm, IntCond, Op, Type, Unroll, Value};
@@ -29,7 +28,6 @@ pub struct Flow {
     pub coroutine_handle: Option<Value>,
     /// Each `coro_suspend`.
     pub suspensions: Vec<Value>,
-    pub late_allocas: Vec<LateAlloca>,
     /// For each edge: its target, the edge, and the block that the target's phis know it by.
     edges: Vec<(Block, (Edge, Block))>,
     phis: Vec<Phi>,
@@ -41,7 +39,6 @@ impl Flow {
     pub fn reset(&mut self, result: Ty) {
         (self.result, self.coroutine_handle) = (result, None);
         self.suspensions.clear();
-        self.late_allocas.clear();
         self.edges.clear();
         self.phis.clear();
         self.latches.clear();
@@ -168,13 +165,8 @@ impl Reader<'_> {
         if !self.flow.latches.is_empty() {
             mark_loop_headers(body, &self.flow.latches, &scratch);
         }
-        // The memory of a variable-length array, or of an inlined `alloca`, is given back in each round.
-        let is_declared = |name| self.outline.by_name.contains_key(&Name::Text(name));
-        if !self.flow.late_allocas.is_empty()
-            && !is_declared("llvm.stackrestore.p0")
-            && !is_declared("llvm.stackrestore")
-        {
-            check_late_allocas(body, &self.flow.late_allocas, &scratch)?;
+        if !self.code.stack_ops.is_empty() {
+            finish_allocas(body, &self.code.stack_ops, &scratch);
         }
         self.flow.scratch = scratch;
         Ok(())

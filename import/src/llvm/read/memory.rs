@@ -2,36 +2,25 @@
 
 use super::Reader;
 use crate::llvm::code::{Access, Val};
-use crate::llvm::error::{Error, Result, bail};
-use crate::llvm::graph::LateAlloca;
+use crate::llvm::error::{Result, bail};
 use crate::llvm::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Flags, IntCond, Mem, MemScope, Op, Order, Type};
 
 impl Reader<'_> {
     pub(super) fn alloca(&mut self) -> Result<Val> {
-        let (pos, ty) = (self.lex.pos, self.ty()?);
-        let (mut count, mut align, mut pointer) = (1, None, Type::PTR);
+        let ty = self.ty()?;
+        let (mut count, mut align, mut pointer) = (None, None, Type::PTR);
         while self.lex.eat_operand_comma() {
             if self.lex.eat_word("align") {
                 align = Some(self.alignment()?);
             } else if let Some(space) = self.address_space()? {
                 pointer = Type::ptr(space);
             } else {
-                let stated = self.typed_operand()?;
-                count = self.code.as_const(stated).ok_or_else(|| {
-                    Error::new("the size of this `alloca` is not a constant")
-                        .help("give the array its largest size, or allocate it with `malloc`")
-                })?;
+                count = Some(self.typed_operand()?);
             }
         }
-        let layout = self.code.layout(ty, count, align)?;
-        let slot = self.code.body.slots.push(layout);
-        let (address, block) = (self.code.body.slot_addr(pointer, slot), self.code.block);
-        if block != self.code.body.entry() {
-            self.flow.late_allocas.push(LateAlloca { address, block, pos });
-        }
-        Ok(Val::new(Ty::of(pointer), address))
+        Ok(Val::new(Ty::of(pointer), self.code.alloca(pointer, ty, count, align)?))
     }
 
     /// From the source type on.

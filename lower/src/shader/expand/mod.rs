@@ -21,6 +21,11 @@ pub fn is_subgroup_op(op: Op) -> bool {
         || matches!(op, Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
 }
 
+fn is_lowered_by_passes(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Raise | Alloc | TryAlloc | AllocSize | Free | StackAlloc | StackSave | StackRestore | KernelState)
+}
+
 /// Reports all that the target cannot do at all, and records the subgroup size that the code assumes.
 pub fn check(
     module: &Module,
@@ -36,7 +41,7 @@ pub fn check(
         let error = match inst.op {
             Op::Asm => Diagnostic::error(format!("inline PTX assembly cannot be compiled to {target}"))
                 .help("use an intrinsic or plain code in its place, or compile for PTX"),
-            op if op.has(Traits::COROUTINE) || matches!(op, Op::Raise | Op::Alloc | Op::Free | Op::KernelState) => {
+            op if op.has(Traits::COROUTINE) || is_lowered_by_passes(op) => {
                 Diagnostic::error(format!("`{op}` must be lowered before a module is compiled to {target}"))
                     .help("compile the module with `Compiler`, which runs the steps that do so")
             }

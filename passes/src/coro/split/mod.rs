@@ -10,6 +10,7 @@ use super::live_slots::{Unsplit, suspension_bit};
 use super::live_values::{Crossing, find_crossings};
 use super::points::{find_op, find_points};
 use super::{Coroutine, Coroutines, Field, Findings};
+use crate::stack_allocs;
 use pieces::Entry;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Groups, Table};
@@ -59,6 +60,13 @@ fn split_body(
     body: &mut Body,
     scratch: &Bump,
 ) -> Result<Option<Coroutine>, Refusal> {
+    if stack_allocs::has_stack_ops(body) {
+        stack_allocs::assign_slots(body, &coroutines.summaries, scratch);
+        if let Some(held) = stack_allocs::find_held_at_suspension(body, scratch) {
+            let cause = "may suspend while it holds stack memory that has no fixed place in its frame";
+            return Err((held, cause, "end the variable's scope before the suspension, or allocate it on the heap"));
+        }
+    }
     prepare(coroutines, body, scratch);
     let (Some(id), Some(handle)) = (find_op(body, Op::CoroId), find_op(body, Op::CoroBegin)) else {
         pieces::remove_markers(body);

@@ -147,6 +147,8 @@ impl RunArgs {
         let mut job = self.prepare(&module)?;
         let mut limits = Limits::default();
         (limits.steps, limits.memory_bytes) = (self.max_steps, self.max_memory);
+        (limits.heap_bytes, limits.stack_bytes) =
+            (compiler.options().heap_bytes.into(), compiler.options().target.stack_bytes.into());
         let outcome = interpret_with(&module, &mut job.launch, limits);
         self.announce(&job.launch, "the interpreter", outcome)?;
         Ok(job)

@@ -7,7 +7,7 @@ use warpline_ir::{Body, Flags, FuncId, Imm, Loc, Module, Op, SecondaryMap, Trait
 
 /// What a function does, its callees included. The default claims nothing, and stands for unknown functions.
 #[derive(Clone, Copy)]
-pub(super) struct Summary {
+pub(crate) struct Summary {
     /// One bit for each parameter that may outlive the call; the last bit stands for all later ones.
     pub captured: u64,
     /// Likewise, for each parameter that it may write through.
@@ -27,19 +27,19 @@ impl Default for Summary {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Route {
+pub(crate) struct Route {
     pub what: &'static str,
     /// The function and its line.
     pub place: Option<(FuncId, Loc)>,
 }
 
-pub(super) type Summaries = SecondaryMap<FuncId, Summary>;
+pub(crate) type Summaries = SecondaryMap<FuncId, Summary>;
 
 fn param_bit(position: usize) -> u64 {
     1 << position.min(63)
 }
 
-pub(super) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, scratch: &Bump) -> Summary {
+pub(crate) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, scratch: &Bump) -> Summary {
     let body = &module[func].body;
     match module[func].await_escapes {
         Some(true) => {
@@ -61,11 +61,13 @@ pub(super) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, sc
 }
 
 /// How one instruction could cause a resume or a destroy.
-pub(super) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Option<Route> {
+pub(crate) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Option<Route> {
     let inst = &body[value];
     let what = match (inst.op, inst.imm) {
         (Op::Call | Op::TailCall, Imm::Func(callee)) => return summaries[callee].route,
-        (Op::CallIndirect | Op::TailCallIndirect | Op::Alloc | Op::Free, _) => return Summary::default().route,
+        (Op::CallIndirect | Op::TailCallIndirect | Op::Alloc | Op::TryAlloc | Op::Free, _) => {
+            return Summary::default().route;
+        }
         (Op::AwaitVoid | Op::AwaitBool | Op::AwaitHandle, _) => "awaits",
         (Op::Asm, _) if !inst.flags.contains(Flags::PURE) => "has inline assembly",
         (Op::CoroResume, _) => "resumes a coroutine",
@@ -82,7 +84,7 @@ pub(super) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Opti
 }
 
 /// For each value, which of up to 64 pointers it may derive from.
-pub(super) struct Trace<'a> {
+pub(crate) struct Trace<'a> {
     from: Table<'a, Value, u64>,
 }
 
