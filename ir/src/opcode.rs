@@ -393,6 +393,12 @@ impl Op {
         !self.has(Traits::READS.union(Traits::WRITES).union(Traits::EFFECT))
     }
 
+    /// Whether it is float arithmetic or a comparison of floats, and so heeds the fast-math flags.
+    #[inline]
+    pub fn takes_float_flags(self) -> bool {
+        matches!(self.shape(), Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::FloatCompare)
+    }
+
     /// How many operands are in [`Inst::args`](crate::Inst::args); `None` if they are in the body's pool.
     #[doc(hidden)]
     #[inline]

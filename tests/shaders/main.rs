@@ -3,6 +3,7 @@
 mod abi;
 #[path = "../common/mod.rs"]
 mod common;
+mod floats;
 mod host_pointers;
 mod modules;
 #[path = "../acceptance/shapes.rs"]

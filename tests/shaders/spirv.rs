@@ -18,7 +18,7 @@ kernel @bytes(%in: ptr, %out: ptr) {
 }";
 
 /// The operands of each instruction with this opcode.
-fn operands_of(source: &str, opcode: u32) -> Vec<Vec<u32>> {
+pub fn operands_of(source: &str, opcode: u32) -> Vec<Vec<u32>> {
     let words = words(&compile_with(source, TargetOptions::new(Target::SpirV), OptLevel::O2).unwrap().code);
     let mut rest = &words[5..];
     let instructions = std::iter::from_fn(|| rest.split_off(..(rest.first()? >> 16) as usize));

@@ -7,7 +7,7 @@ use super::{Extras, Options, Outcome, Places, code};
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
+use warpline_ir::{Body, Flags, FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
 
 /// The most variables and overrides that functions use, summed over the functions. Each may become a parameter.
 const MAX_USES: usize = 1 << 20;
@@ -118,7 +118,19 @@ pub(super) fn translate(
     for ((&entry, survey), size) in entries.iter().zip(&entry_surveys).zip(sizes) {
         code::kernel(&mut program, entry, survey, size)?;
     }
+    if extras.is_wgsl {
+        program.module.functions_mut().for_each(|(_, function)| allow_regrouping(&mut function.body));
+    }
     Ok(program.module)
+}
+
+/// WGSL lets any float arithmetic be regrouped, so none of it needs protecting from the next compiler.
+fn allow_regrouping(body: &mut Body) {
+    for value in body.values() {
+        if body[value].op.takes_float_flags() {
+            body[value].flags |= Flags::REASSOC;
+        }
+    }
 }
 
 /// The span of the first thing in an entry point, which has none of its own.

@@ -138,12 +138,6 @@ impl<'a> Expr<'a> {
         self.unless(input.is_nan(), input)
     }
 
-    /// The same number, which must be well within range, rounded here and now. A driver that regroups or fuses
-    /// arithmetic does not do so through a maximum.
-    pub fn settled(self) -> Self {
-        if self.is_strict() { self } else { self.max(-two_to(self.bias() - 1)) }
-    }
-
     /// The polynomial with these coefficients, lowest first.
     pub fn polynomial(self, coefficients: &Numbers) -> Self {
         let mut highest_first = self.numbers(coefficients).iter().rev();
@@ -183,7 +177,7 @@ impl<'a> Expr<'a> {
 
     /// `self - count * constant`, for a constant in parts.
     pub fn minus_multiple(self, count: Self, parts: &Numbers) -> Self {
-        self.numbers(parts).iter().fold(self, |rest, &part| count.fma(-part, rest).settled())
+        self.numbers(parts).iter().fold(self, |rest, &part| count.fma(-part, rest))
     }
 
     /// `2^exponent` in this float's type, for the `i32` exponent of a normal number.
@@ -194,7 +188,7 @@ impl<'a> Expr<'a> {
     /// `self * 2^exponent` with one rounding, for a number near 1 and an exponent of up to twice the normal range.
     pub fn scaled(self, exponent: Self) -> Self {
         let half = exponent >> 1;
-        (self * self.power_of_two(half)).settled() * self.power_of_two(exponent - half)
+        (self * self.power_of_two(half)) * self.power_of_two(exponent - half)
     }
 
     /// For a positive number, a normal one and the exponent by which to scale it back.

@@ -18,7 +18,7 @@ pub enum Arithmetic {
     /// about one unit in the last place.
     #[default]
     Strict,
-    /// Shader languages: the driver may regroup operations, split an `fma`, flush subnormals and approximate coarsely.
+    /// Shader languages: the driver may split an `fma`, flush subnormals and approximate coarsely.
     Loose,
 }
 

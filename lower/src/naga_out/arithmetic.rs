@@ -57,6 +57,7 @@ impl Builder<'_> {
     pub fn arithmetic(&mut self, value: Value) -> Option<Expr> {
         let inst = &self.body[value];
         let (ty, from) = (inst.ty, self.body.ty(self.body.operands(value)[0]));
+        self.emitter.has_strict_floats |= inst.op.takes_float_flags() && !inst.flags.contains(Flags::FAST);
         let operands = self.operands(value);
         let a = operands[0];
         let result = match (inst.op, inst.imm) {
@@ -85,10 +86,8 @@ impl Builder<'_> {
             (op, _) => return self.conversion(op, ty, from, a),
         };
         Some(match inst.op {
-            // MSL's `min` and `max` pass over a NaN. WGSL's may yield anything.
-            Op::FMin | Op::FMax if self.emitter.is_wgsl && !inst.flags.contains(Flags::NNAN) => {
-                self.pass_over_nans(inst, &operands, result)
-            }
+            // With a NaN, WGSL's `min` and `max` may yield anything, and so may the fast ones that Metal defaults to.
+            Op::FMin | Op::FMax if !inst.flags.contains(Flags::NNAN) => self.pass_over_nans(inst, &operands, result),
             _ if inst.reads_signs() && ty != Type::I1 => self.convert(scalar(ty), result),
             _ => result,
         })

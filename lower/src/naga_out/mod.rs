@@ -34,6 +34,8 @@ pub struct NagaEmitter {
     /// The overrides of the source, by id.
     overrides: Vec<(u16, Handle<Override>)>,
     uses_f16: bool,
+    /// Whether some float operation lacks a fast-math flag.
+    has_strict_floats: bool,
     uses_subgroups: bool,
     uses_fences: bool,
     subgroup_barriers_order_storage: bool,
@@ -50,6 +52,7 @@ impl NagaEmitter {
             open_arrays: Vec::new(),
             overrides: Vec::new(),
             uses_f16: false,
+            has_strict_floats: false,
             uses_subgroups: false,
             uses_fences: false,
             subgroup_barriers_order_storage: false,

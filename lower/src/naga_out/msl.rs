@@ -12,6 +12,8 @@ const SUBGROUP_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgr
 const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_texture)";
 const FENCE: &str = "metal::atomic_thread_fence(metal::mem_flags::mem_device | metal::mem_flags::mem_threadgroup, \
                      metal::memory_order_seq_cst, metal::thread_scope_device)";
+/// Metal's default is fast math. A compiler from before Metal 3.2 ignores this, and is held back by the guards alone.
+const SAFE_MATH: &str = "#pragma METAL fp math_mode(safe)\n";
 
 impl NagaEmitter {
     pub(super) fn write_msl(&mut self, reflection: &mut Reflection) -> Result<String, Diagnostic> {
@@ -34,6 +36,9 @@ impl NagaEmitter {
         }
 
         let mut out = String::with_capacity(text.len() + 64);
+        if self.has_strict_floats {
+            out.push_str(SAFE_MATH);
+        }
         let mut rest = text.as_str();
         for ((kernel, built_ins), (function, _)) in
             reflection.kernels.iter_mut().zip(built_ins).zip(self.module.functions.iter())

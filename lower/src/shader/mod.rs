@@ -3,6 +3,7 @@
 mod abi;
 pub mod emit;
 mod expand;
+mod floats;
 mod halves;
 mod kernel;
 mod limits;
@@ -137,5 +138,12 @@ fn prepare_kernel(
     }
     runner.run(Pass::ClampIndexes, k, |k| pointers::clamp_constant_indexes(k.shader))?;
     runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&parameters, k.shader, k.info, scratch))?;
+
+    // Floats that a driver computes as they are written.
+    runner.run(Pass::ScaleDivisions, k, |k| floats::scale_divisions(&mut k.shader.body, true))?;
+    if options.optimize {
+        runner.run(Pass::FuseProducts, k, |k| floats::fuse_products(&mut k.shader.body, scratch))?;
+    }
+    runner.try_run(Pass::GuardFloats, k, |k| floats::guard_floats(k.module, k.shader, options, scratch))?;
     runner.try_run(Pass::CheckLimits, k, |k| limits::check(k.module, k.shader, k.info, options))
 }

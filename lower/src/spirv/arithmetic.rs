@@ -104,8 +104,9 @@ impl Writer<'_> {
             (Op::Bitcast, _) => self.bitcast(ty, from, a),
             (op, _) => self.compound(op, ty, from, &operands)?,
         };
-        let can_fuse = matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma);
-        if can_fuse && !inst.flags.contains(Flags::CONTRACT) {
+        // Without the decoration a driver may regroup as well as fuse.
+        let rounds = matches!(inst.op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma);
+        if rounds && !inst.flags.contains(Flags::CONTRACT | Flags::REASSOC) {
             self.declarations.builder.decorate(result, Decoration::NoContraction, []);
         }
         Some(result)

@@ -61,11 +61,11 @@ fn inverse<'a>(x: Expr<'a>, complement: Expr<'a>) -> Expr<'a> {
 }
 
 pub fn erfinv(x: Expr) -> Expr {
-    inverse(x, (1.0 - x).settled() * (1.0 + x).settled()).or_nan_of(x)
+    inverse(x, (1.0 - x) * (1.0 + x)).or_nan_of(x)
 }
 
 pub fn erfcinv(x: Expr) -> Expr {
-    inverse(1.0 - x, x * (2.0 - x).settled()).or_nan_of(x)
+    inverse(1.0 - x, x * (2.0 - x)).or_nan_of(x)
 }
 
 pub fn normcdfinv(x: Expr) -> Expr {

@@ -43,11 +43,11 @@ impl<'a> Growth<'a> {
     }
 
     pub fn value(&self) -> Expr<'a> {
-        (self.excess + 1.0).settled().scaled(self.exponent)
+        (self.excess + 1.0).scaled(self.exponent)
     }
 
     pub fn times(&self, factor: Expr<'a>) -> Expr<'a> {
-        self.excess.fma(factor, factor).settled().scaled(self.exponent)
+        self.excess.fma(factor, factor).scaled(self.exponent)
     }
 }
 
@@ -71,7 +71,7 @@ pub fn exp2(x: Expr) -> Expr {
     }
     let near = bounded(x, 1.0);
     let (count, exponent) = near.nearest_multiple(1.0);
-    Growth::reduced((near - count).settled() * consts::LN_2, exponent).value().or_nan_of(x)
+    Growth::reduced((near - count) * consts::LN_2, exponent).value().or_nan_of(x)
 }
 
 pub fn exp10(x: Expr) -> Expr {
@@ -83,7 +83,7 @@ pub fn exp10(x: Expr) -> Expr {
 pub fn expm1(x: Expr) -> Expr {
     let growth = Growth::of(x.max(-40.0));
     let scale = x.power_of_two(growth.exponent);
-    let moderate = growth.excess.settled().fma(scale, (scale - 1.0).settled());
+    let moderate = growth.excess.fma(scale, scale - 1.0);
     moderate.unless(x.greater(40.0), growth.value()).unless(x.is_zero() | x.is_nan(), x)
 }
 

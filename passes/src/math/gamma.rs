@@ -24,7 +24,7 @@ fn rising_product<'a>(first: Expr<'a>, end: Expr<'a>) -> Expr<'a> {
 pub fn tgamma(x: Expr) -> Expr {
     let whole = x.round_even();
     let by_recurrence = || {
-        let fraction = (x - whole).settled();
+        let fraction = x - whole;
         let reciprocal = fraction.polynomial(&GAMMA).fma(fraction, 1.0);
         choose(
             whole.greater(0.0),
@@ -34,9 +34,8 @@ pub fn tgamma(x: Expr) -> Expr {
     };
     let by_series = || {
         let size = x.abs().min(256.0);
-        let logarithm = log_pair(size).times_float((size - 0.5).settled()).plus_smaller_float(-size);
-        let logarithm =
-            logarithm.plus_smaller(Pair::constant(x, &HALF_LN_2PI)).plus_smaller_float(stirling_rest(size).settled());
+        let logarithm = log_pair(size).times_float(size - 0.5).plus_smaller_float(-size);
+        let logarithm = logarithm.plus_smaller(Pair::constant(x, &HALF_LN_2PI)).plus_smaller_float(stirling_rest(size));
         let reflected = || Growth::of_pair(logarithm.scaled(-1.0)).times(PI / (size * sincospi(x).0));
         choose(x.less(0.0), reflected, || Growth::of_pair(logarithm).value())
     };
@@ -49,11 +48,11 @@ pub fn tgamma(x: Expr) -> Expr {
 fn lgamma_of_positive(x: Expr) -> Expr {
     let near_zeros = || {
         let near_one = || {
-            let distance = (x - 1.0).settled();
+            let distance = x - 1.0;
             distance.fma(distance.polynomial(&LGAMMA_1), 0.0)
         };
         let from_two = || {
-            let fraction = (x - x.round_even()).settled();
+            let fraction = x - x.round_even();
             fraction.fma(fraction.polynomial(&LGAMMA_2), log(rising_product(fraction + 2.0, x - 0.5)))
         };
         choose(x.less(1.5), near_one, from_two)

@@ -17,7 +17,7 @@ struct Parts<'a> {
 /// The exponent as a float, and the distance of the mantissa from 1.
 fn reduce(x: Expr) -> (Expr, Expr) {
     let (mantissa, exponent) = x.decomposed(consts::FRAC_1_SQRT_2);
-    (exponent.to_float(x), (mantissa - 1.0).settled())
+    (exponent.to_float(x), mantissa - 1.0)
 }
 
 impl<'a> Parts<'a> {
@@ -37,7 +37,7 @@ impl<'a> Parts<'a> {
     fn natural(&self, correction: Option<Expr<'a>>) -> Expr<'a> {
         let Self { exponent, lead, factor, rest } = *self;
         let of_mantissa = match correction {
-            Some(correction) => factor.fma(rest, correction).settled() + lead,
+            Some(correction) => factor.fma(rest, correction) + lead,
             None => factor.fma(rest, lead),
         };
         // An `f32` happens to hold log 2 very well.
@@ -49,13 +49,13 @@ impl<'a> Parts<'a> {
 
     fn plus_exponent(&self, of_mantissa: Expr<'a>, log_of_two: &Numbers) -> Expr<'a> {
         let parts = self.lead.numbers(log_of_two);
-        self.exponent.fma(parts[0], self.exponent.fma(parts[1], of_mantissa).settled())
+        self.exponent.fma(parts[0], self.exponent.fma(parts[1], of_mantissa))
     }
 
     /// The mantissa's logarithm to another base.
     fn rebased(&self, log_of_e: &Numbers) -> Expr<'a> {
         let parts = self.lead.numbers(log_of_e);
-        self.lead.fma(parts[0], (self.factor * self.rest).fma(parts[0], self.lead * parts[1]).settled())
+        self.lead.fma(parts[0], (self.factor * self.rest).fma(parts[0], self.lead * parts[1]))
     }
 }
 
@@ -75,7 +75,7 @@ pub fn log(x: Expr) -> Expr {
 
 pub fn log2(x: Expr) -> Expr {
     let parts = Parts::of(x);
-    with_special_cases(parts.rebased(&LOG2_E).settled() + parts.exponent, x)
+    with_special_cases(parts.rebased(&LOG2_E) + parts.exponent, x)
 }
 
 pub fn log10(x: Expr) -> Expr {
@@ -85,7 +85,7 @@ pub fn log10(x: Expr) -> Expr {
 
 pub fn log1p(x: Expr) -> Expr {
     let sum = x + 1.0;
-    let kept = (sum.settled() - 1.0).settled();
+    let kept = sum - 1.0;
     let lost = (x - kept) / sum.min(two_to(64));
     with_special_cases(Parts::of(sum).natural(Some(lost)), sum).unless(x.is_within(two_to(-60)), x)
 }
@@ -95,12 +95,11 @@ pub fn log_pair(x: Expr) -> Pair {
     let (exponent, lead) = reduce(x);
     let divisor = Pair::sum(x.like(2.0), lead);
     let reciprocal = 1.0 / divisor.high;
-    let high = (lead * reciprocal).settled();
+    let high = lead * reciprocal;
     let reached = divisor.times_float(high);
-    let ratio = Pair { high, low: ((lead - reached.high).settled() - reached.low) * reciprocal };
+    let ratio = Pair { high, low: ((lead - reached.high) - reached.low) * reciprocal };
     let square = ratio.times(ratio);
-    let series =
-        Pair::constant(x, &TWO_THIRDS).plus_smaller_float((square.high * square.high.polynomial(&ATANH)).settled());
+    let series = Pair::constant(x, &TWO_THIRDS).plus_smaller_float(square.high * square.high.polynomial(&ATANH));
     let of_mantissa = ratio.scaled(2.0).plus_smaller(square.times(ratio).times(series));
     Pair::constant(x, &LN_2).times_float(exponent).plus_smaller(of_mantissa)
 }
@@ -117,7 +116,7 @@ pub fn asinh(x: Expr) -> Expr {
 }
 
 pub fn acosh(x: Expr) -> Expr {
-    let excess = (x - 1.0).settled();
+    let excess = x - 1.0;
     log1p_or_doubled(excess + excess.fma(excess, excess + excess).sqrt(), x).unless(x.less(1.0), NAN)
 }
 

@@ -17,43 +17,43 @@ impl<'a> Pair<'a> {
 
     /// The exact sum, if `larger` is zero or has at least the exponent of `smaller`.
     pub fn sum(larger: Expr<'a>, smaller: Expr<'a>) -> Self {
-        let high = (larger + smaller).settled();
-        Self { high, low: ((larger - high).settled() + smaller).settled() }
+        let high = larger + smaller;
+        Self { high, low: (larger - high) + smaller }
     }
 
     /// The exact product.
     pub fn product(a: Expr<'a>, b: Expr<'a>) -> Self {
-        let high = (a * b).settled();
+        let high = a * b;
         if a.is_strict() {
             return Self { high, low: a.fma(b, -high) };
         }
         // Products of halves are exact, fused or not.
         let [(a_high, a_low), (b_high, b_low)] = [a, b].map(|whole| {
             let upper = (whole.bits() & (-1 << whole.pick(12, 27))).as_float();
-            (upper, (whole - upper).settled())
+            (upper, whole - upper)
         });
         let parts = [(a_high, b_high), (a_high, b_low), (a_low, b_high), (a_low, b_low)];
-        Self { high, low: parts.into_iter().fold(-high, |sum, (a, b)| a.fma(b, sum).settled()) }
+        Self { high, low: parts.into_iter().fold(-high, |sum, (a, b)| a.fma(b, sum)) }
     }
 
     pub fn times(self, other: Self) -> Self {
         let Self { high, low } = self.times_float(other.high);
-        Self { high, low: self.high.fma(other.low, low).settled() }
+        Self { high, low: self.high.fma(other.low, low) }
     }
 
     pub fn times_float(self, factor: Expr<'a>) -> Self {
         let Self { high, low } = Self::product(self.high, factor);
-        Self { high, low: self.low.fma(factor, low).settled() }
+        Self { high, low: self.low.fma(factor, low) }
     }
 
     pub fn plus_smaller(self, other: Self) -> Self {
         let Self { high, low } = self.plus_smaller_float(other.high);
-        Self { high, low: (low + other.low).settled() }
+        Self { high, low: low + other.low }
     }
 
     pub fn plus_smaller_float(self, other: Expr<'a>) -> Self {
         let Self { high, low } = Self::sum(self.high, other);
-        Self { high, low: (low + self.low).settled() }
+        Self { high, low: low + self.low }
     }
 
     /// Both parts times a power of two, or its negative.

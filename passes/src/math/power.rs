@@ -53,7 +53,7 @@ pub fn cbrt(x: Expr) -> Expr {
     let cube = mantissa * x.power_of_two(exponent - third * 3);
     let mut root = cube.polynomial(&CBRT);
     for _ in 0..x.pick(2, 3) {
-        root = (cube / (root * root) - root).settled().fma(1.0 / 3.0, root).settled();
+        root = (cube / (root * root) - root).fma(1.0 / 3.0, root);
     }
     x.unless(x.is_ordinary(), (root * x.power_of_two(third)).with_sign_of(x))
 }
@@ -62,7 +62,7 @@ pub fn hypot<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
     let larger = x.magnitude_bits().max(y.magnitude_bits());
     let exponent = ((larger >> x.fraction_bits()).resize(Type::I32) - x.bias()).clamp(1 - x.bias(), x.bias() - 1);
     let shrink = x.power_of_two(-exponent);
-    let [a, b] = [x, y].map(|side| (side * shrink).settled());
-    let length = a.fma(a, b * b).sqrt().settled() * x.power_of_two(exponent);
+    let [a, b] = [x, y].map(|side| side * shrink);
+    let length = a.fma(a, b * b).sqrt() * x.power_of_two(exponent);
     length.unless(x.is_nan() | y.is_nan(), NAN).unless(x.is_infinite() | y.is_infinite(), INFINITY)
 }

@@ -27,7 +27,7 @@ impl<'a> Angle<'a> {
         // Every larger float is even.
         let near = x.like(0.0).unless(x.is_within(two_to(x.fraction_bits() + 1)), x);
         let count = (near + near).round_even();
-        let (turns, pi) = (count.fma(-0.5, near).settled(), x.numbers(&PI));
+        let (turns, pi) = (count.fma(-0.5, near), x.numbers(&PI));
         let rest = x.like(NAN).unless(x.is_finite(), turns.fma(pi[0], turns * pi[1]));
         let quadrant = count.convert(Op::FloatToSInt, x.ty.as_int()).resize(Type::I32);
         (Self { rest, quadrant }, rest.is_zero())
@@ -130,7 +130,7 @@ pub fn reduce_large_angle<'a>(x: Expr<'a>, table: Expr<'a>) -> [Expr<'a>; 2] {
 /// `turns * π - angle`, with the digits of π that one float lacks.
 fn back_from<'a>(turns: f64, angle: Expr<'a>) -> Expr<'a> {
     let pi = angle.numbers(&PI);
-    (turns * pi[1] - angle).settled() + turns * pi[0]
+    (turns * pi[1] - angle) + turns * pi[0]
 }
 
 /// Whether `x` is small. If so, `asin(|x|)`, and if not, `acos(|x|) / 2`.
@@ -173,7 +173,7 @@ fn quotient<'a>(smaller: Expr<'a>, larger: Expr<'a>) -> Expr<'a> {
         return smaller / larger;
     }
     let shrink = larger.like(0.125).unless(larger.is_within(two_to(100)), 1.0);
-    (smaller * shrink).settled() / (larger * shrink).settled()
+    (smaller * shrink) / (larger * shrink)
 }
 
 pub fn atan2<'a>(y: Expr<'a>, x: Expr<'a>) -> Expr<'a> {

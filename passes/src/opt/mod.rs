@@ -33,7 +33,7 @@ use crate::coro::Coroutine;
 use crate::runner::{FunctionUnit, Pass, Runner};
 use flow::Flow;
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Body, Diagnostics, Flags, Module, Shape};
+use warpline_ir::{Body, Diagnostics, Flags, Module};
 
 /// How hard the optimiser works.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -82,7 +82,7 @@ pub fn optimize(module: &mut Module, settings: &Settings, runner: &mut Runner) -
 
 fn allow_fast_math(body: &mut Body) {
     for value in body.values() {
-        if matches!(body[value].op.shape(), Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary) {
+        if body[value].op.takes_float_flags() {
             body[value].flags |= Flags::FAST;
         }
     }

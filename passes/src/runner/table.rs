@@ -120,6 +120,9 @@ passes! {
     DropFences "drop-fences" "Removes the fences that order nothing and refuses the rest, since WGSL has none; pointers must be resolved.";
     ClampIndexes "clamp-indexes" "Brings constant indexes within their roots, as validators demand even of code that never runs.";
     LayOutUniforms "lay-out-uniforms" "Gives each parameter that the finished code reads its place in the uniform block.";
+    ScaleDivisions "scale-divisions" "Scales the operands of each division whose divisor may be beyond a shader's range; numbers must be legal.";
+    FuseProducts "fuse-products" "Makes an `fma` of each sum with a product where both have the `contract` flag.";
+    GuardFloats "guard-floats" "Hides each float operand that a driver could simplify; uniforms must be laid out, and no folding may follow.";
     CheckLimits "check-limits" "Reports a kernel that needs more buffers or shared memory than the device has; pointers must be resolved.";
     WidenBarriers "widen-barriers" "Makes each subgroup barrier one for the workgroup, since WGSL has no other.";
     LoopExits "loop-exits" "Lets every block reach a `return`, and removes the edges that are promised never to be taken.";
