@@ -85,7 +85,7 @@ bitflags::bitflags! {
         const NSW = 1 << 0;
         /// `add`, `sub`, `mul`, `shl`, `trunc`: no unsigned wrap.
         const NUW = 1 << 1;
-        /// Divisions and right shifts: no remainder.
+        /// Divisions and right shifts: no remainder. Float arithmetic: fast math lets it be neither regrouped nor fused.
         const EXACT = 1 << 2;
         /// No operand or result is NaN.
         const NNAN = 1 << 3;

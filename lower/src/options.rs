@@ -50,6 +50,18 @@ pub struct Profile {
     pub i64_atomics: bool,
     /// Subgroup operations.
     pub subgroups: bool,
+    /// SPIR-V: the device can keep NaN, infinities and the sign of zero, in each float type that it has.
+    pub special_floats: bool,
+    /// SPIR-V: the device can round to nearest even, in each float type that it has.
+    pub round_to_nearest: bool,
+    /// SPIR-V: the device can keep the subnormals of f16.
+    pub f16_subnormals: bool,
+    /// SPIR-V: the device can keep the subnormals of f32.
+    pub f32_subnormals: bool,
+    /// SPIR-V: the device can keep the subnormals of f64.
+    pub f64_subnormals: bool,
+    /// SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch.
+    pub reconvergence: bool,
     /// The size of a subgroup, if it is known.
     pub subgroup_size: Option<u32>,
     /// The most storage buffers that one kernel can bind.
@@ -78,11 +90,35 @@ impl Profile {
             i64: target != Target::Wgsl,
             i64_atomics: !matches!(target, Target::Wgsl | Target::Msl),
             subgroups: true,
+            special_floats: true,
+            round_to_nearest: false,
+            f16_subnormals: false,
+            f32_subnormals: false,
+            f64_subnormals: false,
+            reconvergence: false,
             subgroup_size: (target == Target::Ptx).then_some(32),
             max_storage_buffers,
             max_shared_bytes,
             bounds_checks: false,
         }
+    }
+
+    /// Each optional feature's name, as in `--enable` and the reflection's `requires`, and whether the device has it.
+    pub fn features(&self) -> impl Iterator<Item = (&'static str, bool)> + use<> {
+        [
+            ("f16", self.f16),
+            ("f64", self.f64),
+            ("i64", self.i64),
+            ("i64-atomics", self.i64_atomics),
+            ("subgroups", self.subgroups),
+            ("special-floats", self.special_floats),
+            ("round-to-nearest", self.round_to_nearest),
+            ("f16-subnormals", self.f16_subnormals),
+            ("f32-subnormals", self.f32_subnormals),
+            ("f64-subnormals", self.f64_subnormals),
+            ("reconvergence", self.reconvergence),
+        ]
+        .into_iter()
     }
 }
 

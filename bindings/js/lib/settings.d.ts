@@ -53,6 +53,18 @@ export interface Profile {
   i64Atomics?: boolean;
   /** The device has subgroup operations. */
   subgroups?: boolean;
+  /** SPIR-V: the device can keep NaN, infinities and the sign of zero, in each float type that it has. */
+  specialFloats?: boolean;
+  /** SPIR-V: the device can round to nearest even, in each float type that it has. */
+  roundToNearest?: boolean;
+  /** SPIR-V: the device can keep the subnormals of f16. */
+  f16Subnormals?: boolean;
+  /** SPIR-V: the device can keep the subnormals of f32. */
+  f32Subnormals?: boolean;
+  /** SPIR-V: the device can keep the subnormals of f64. */
+  f64Subnormals?: boolean;
+  /** SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch. */
+  reconvergence?: boolean;
   /** The size of the device's subgroups. */
   subgroupSize?: number;
   /** The most storage buffers that a kernel can bind. */

@@ -21,6 +21,18 @@ class Profile(TypedDict, total=False):
     """The device has atomics on i64."""
     subgroups: bool
     """The device has subgroup operations."""
+    special_floats: bool
+    """SPIR-V: the device can keep NaN, infinities and the sign of zero, in each float type that it has."""
+    round_to_nearest: bool
+    """SPIR-V: the device can round to nearest even, in each float type that it has."""
+    f16_subnormals: bool
+    """SPIR-V: the device can keep the subnormals of f16."""
+    f32_subnormals: bool
+    """SPIR-V: the device can keep the subnormals of f32."""
+    f64_subnormals: bool
+    """SPIR-V: the device can keep the subnormals of f64."""
+    reconvergence: bool
+    """SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch."""
     subgroup_size: int
     """The size of the device's subgroups."""
     max_storage_buffers: int

@@ -7,7 +7,7 @@ use super::{Extras, Options, Outcome, Places, code};
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
-use warpline_ir::{Body, Flags, FuncId, Function, Global, GlobalId, Init, Linkage, Module, Space, Str};
+use warpline_ir::{Body, Flags, FuncId, Function, Global, GlobalId, Init, Linkage, Module, Op, Space, Str};
 
 /// The most variables and overrides that functions use, summed over the functions. Each may become a parameter.
 const MAX_USES: usize = 1 << 20;
@@ -124,11 +124,15 @@ pub(super) fn translate(
     Ok(program.module)
 }
 
-/// WGSL lets any float arithmetic be regrouped, so none of it needs protecting from the next compiler.
+/// WGSL lets any float arithmetic be regrouped, and a conversion round either way. So none of it needs protecting from
+/// the next compiler.
 fn allow_regrouping(body: &mut Body) {
     for value in body.values() {
-        if body[value].op.takes_float_flags() {
-            body[value].flags |= Flags::REASSOC;
+        let inst = &mut body[value];
+        if inst.op.takes_float_flags() {
+            inst.flags |= Flags::REASSOC;
+        } else if inst.op == Op::FConvert {
+            inst.flags |= Flags::AFN;
         }
     }
 }

@@ -104,7 +104,14 @@ impl Code {
 
     /// The finished body.
     pub fn into_body(self) -> Body {
-        self.body.into_inner()
+        let mut body = self.body.into_inner();
+        // A formula depends on the order of its operations, which only a shader's driver would change.
+        for value in body.values().filter(|_| self.arithmetic == Arithmetic::Loose) {
+            if body[value].op.takes_float_flags() {
+                body[value].flags |= Flags::EXACT;
+            }
+        }
+        body
     }
 
     fn new_blocks<const N: usize>(&self) -> [Block; N] {

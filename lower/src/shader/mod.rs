@@ -140,7 +140,7 @@ fn prepare_kernel(
     runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&parameters, k.shader, k.info, scratch))?;
 
     // Floats that a driver computes as they are written.
-    runner.run(Pass::ScaleDivisions, k, |k| floats::scale_divisions(&mut k.shader.body, true))?;
+    runner.run(Pass::ScaleDivisions, k, |k| floats::scale_divisions(&mut k.shader.body, profile.f32_subnormals))?;
     if options.optimize {
         runner.run(Pass::FuseProducts, k, |k| floats::fuse_products(&mut k.shader.body, scratch))?;
     }

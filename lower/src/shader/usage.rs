@@ -1,5 +1,6 @@
 //! How a shader uses memory, which decides what its barriers must order and which buffers must be coherent.
 
+use super::expand::is_subgroup_op;
 use super::program::{Home, Root, Shader};
 use crate::common::graph::{is_barrier, reaching};
 use warpline_ir::analysis::Cfg;
@@ -18,6 +19,8 @@ pub struct Usage<'a> {
     pub has_barrier: bool,
     /// Whether some operation needs other threads to execute it too.
     pub has_convergent: bool,
+    /// Whether some operation depends on how threads are put in subgroups.
+    pub uses_lanes: bool,
     /// Whether a writable buffer is accessed before a barrier. If not, barriers need order only shared memory.
     pub barriers_order_storage: bool,
     /// Whether a fence orders memory for other workgroups.
@@ -31,12 +34,14 @@ impl<'a> Usage<'a> {
             roots: Table::new(shader.roots.len(), RootUsage::default(), scratch),
             has_barrier: false,
             has_convergent: false,
+            uses_lanes: false,
             barriers_order_storage: false,
             has_device_fence: false,
         };
         for inst in body.placed().map(|inst| &body[inst]) {
             usage.has_barrier |= is_barrier(inst.op);
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
+            usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.has_device_fence |= inst.op == Op::Fence && inst.mem().scope >= MemScope::Device;
             if let Imm::Element { root, .. } = inst.imm {
                 let root = &mut usage.roots[Root::from_u32(root)];

@@ -50,7 +50,10 @@ impl Declarations {
         if !self.capabilities.contains(&capability) {
             self.capabilities.push(capability);
             self.builder.capability(capability);
-            if capability == Capability::SignedZeroInfNanPreserve && !self.is_recent {
+            let controls =
+                [Capability::SignedZeroInfNanPreserve, Capability::RoundingModeRTE, Capability::DenormPreserve];
+            let is_first_control = || self.capabilities.iter().filter(|&known| controls.contains(known)).count() == 1;
+            if !self.is_recent && controls.contains(&capability) && is_first_control() {
                 self.builder.extension("SPV_KHR_float_controls");
             }
         }

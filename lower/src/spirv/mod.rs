@@ -6,17 +6,18 @@ mod arithmetic;
 mod declarations;
 mod function;
 mod memory;
+mod modes;
 mod names;
 mod threads;
 
 use crate::reflection::{KernelInfo, Setting};
 use crate::shader::emit::{Emitter, Structured, Unwritable};
-use crate::{Reflection, TargetOptions};
+use crate::{Profile, Reflection, TargetOptions};
 use declarations::Declarations;
 use names::{Names, identifier};
 use rspirv::binary::Assemble;
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Word};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Word};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostic, Type};
 
@@ -27,13 +28,17 @@ pub struct SpirvEmitter {
     /// Each kernel's function.
     entry_points: Vec<Word>,
     names: Names,
+    profile: Profile,
+    /// The optional features that the execution modes need.
+    requires: Vec<&'static str>,
 }
 
 impl SpirvEmitter {
     pub fn new(options: &TargetOptions) -> Self {
         let minor_version = if options.profile.vulkan < (1, 2) { 3 } else { 5 };
         let declarations = Declarations::new(minor_version);
-        Self { declarations, code: Vec::new(), entry_points: Vec::new(), names: Names::default() }
+        let (code, entry_points, names, requires) = Default::default();
+        Self { declarations, code, entry_points, names, profile: options.profile.clone(), requires }
     }
 
     /// Before Vulkan 1.3 an open size needs the `WorkgroupSize` constant, which holds for all kernels of a module.
@@ -72,11 +77,7 @@ impl Emitter for SpirvEmitter {
         let function = function::write(declarations, &mut self.code, kernel, info, scratch)?;
         info.entry_point = self.names.claim(&info.name);
         declarations.builder.entry_point(ExecutionModel::GLCompute, function.id, &info.entry_point, function.interface);
-        // Without this a driver may assume that there is no NaN, no infinity and no negative zero.
-        for bits in [16, 32, 64].into_iter().filter(|bits| function.float_widths & bits != 0) {
-            declarations.require(Capability::SignedZeroInfNanPreserve);
-            declarations.builder.execution_mode(function.id, ExecutionMode::SignedZeroInfNanPreserve, [bits]);
-        }
+        self.declare_modes(function.id, function.float_widths, kernel.usage.uses_lanes);
         self.entry_points.push(function.id);
         Ok(())
     }
@@ -87,6 +88,7 @@ impl Emitter for SpirvEmitter {
             return Err(error.help("mark a function as a kernel"));
         }
         self.declare_workgroup_sizes(reflection);
+        reflection.requires.extend(self.requires.iter().copied().map(String::from));
         if self.declarations.is_too_long {
             let error = Diagnostic::error("a constant table has more elements than SPIR-V allows, which is 65,532");
             return Err(error.help("pass the table in a buffer"));

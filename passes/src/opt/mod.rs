@@ -82,8 +82,10 @@ pub fn optimize(module: &mut Module, settings: &Settings, runner: &mut Runner) -
 
 fn allow_fast_math(body: &mut Body) {
     for value in body.values() {
-        if body[value].op.takes_float_flags() {
-            body[value].flags |= Flags::FAST;
+        let inst = &mut body[value];
+        if inst.op.takes_float_flags() {
+            let is_exact = inst.flags.contains(Flags::EXACT);
+            inst.flags |= if is_exact { Flags::FAST - Flags::REASSOC - Flags::CONTRACT } else { Flags::FAST };
         }
     }
 }

@@ -124,14 +124,9 @@ fn global(reflection: &Reflection, name: &str, bytes: &[u8]) -> Checked {
 pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &KernelInfo, launch: &Launch) -> Checked {
     let (name, profile) = (&device.name, &device.profile);
     for feature in &reflection.requires {
-        let present = match feature.as_str() {
-            "f16" => profile.f16,
-            "f64" => profile.f64,
-            "i64" => profile.i64,
-            "i64-atomics" => profile.i64_atomics,
-            "subgroups" => profile.subgroups,
-            other => other.strip_prefix("sm_").and_then(|sm| sm.parse().ok()).is_none_or(|sm: u32| sm <= profile.sm),
-        };
+        let is_new_enough =
+            || feature.strip_prefix("sm_").and_then(|sm| sm.parse().ok()).is_none_or(|sm: u32| sm <= profile.sm);
+        let present = profile.features().find(|&(name, _)| name == feature).map_or_else(is_new_enough, |(_, has)| has);
         require(present, || format!("the code needs {feature}, which {name} lacks"), "compile it for this device")?;
     }
     if let Some(size) = kernel.subgroup_size {

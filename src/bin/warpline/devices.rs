@@ -31,16 +31,10 @@ fn flags_for(target: Target, profile: &Profile) -> String {
         Target::SpirV => flags.push(format!("--vulkan {}.{}", profile.vulkan.0, profile.vulkan.1)),
         _ => {}
     }
-    let features = [
-        ("f16", profile.f16, baseline.f16),
-        ("f64", profile.f64, baseline.f64),
-        ("i64", profile.i64, baseline.i64),
-        ("i64-atomics", profile.i64_atomics, baseline.i64_atomics),
-        ("subgroups", profile.subgroups, baseline.subgroups),
-    ];
     for (flag, wanted) in [("--enable", true), ("--disable", false)] {
-        let differing = features.iter().filter(|&&(_, has, usual)| has == wanted && has != usual);
-        let names = Vec::from_iter(differing.map(|&(name, ..)| name));
+        let differing =
+            profile.features().zip(baseline.features()).filter(|&((_, has), (_, usual))| has == wanted && has != usual);
+        let names = Vec::from_iter(differing.map(|((name, _), _)| name));
         flags.extend((!names.is_empty()).then(|| format!("{flag} {}", names.join(","))));
     }
     flags.extend(profile.subgroup_size.map(|lanes| format!("--subgroup-size {lanes}")));

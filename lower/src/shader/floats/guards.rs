@@ -23,7 +23,7 @@ pub fn guard_floats(
     scratch: &Bump,
 ) -> Result<(), Diagnostic> {
     let body = &mut shader.body;
-    let is_protected = options.target == Target::SpirV;
+    let is_protected = options.target == Target::SpirV && options.profile.special_floats;
     let is_at_risk = |value| match is_protected {
         true => rounds(body, &body[value]) || hazards::divides_by_zero(body, &body[value]),
         false => body.ty(value).is_float(),

@@ -6,7 +6,7 @@
 use super::float_formats::{decode, encode, round_to};
 use super::retype::{Operand, Parts, Representation, repeat};
 use crate::common::round_to_odd;
-use warpline_ir::{Builder, Flags, Inst, Op, Type, Value, eval};
+use warpline_ir::{Body, Builder, Flags, Inst, Op, Type, Value, eval};
 
 /// Which of the types that a target may have are replaced. No target has `bf16`.
 pub struct SoftFloats {
@@ -78,5 +78,20 @@ impl Representation for SoftFloats {
         };
         let may_be_nan = !inst.flags.contains(Flags::NNAN) && !matches!(inst.op, Op::SIntToFloat | Op::UIntToFloat);
         Some([if is_short && may_be_inexact { round_to(b, inst.ty, result, may_be_nan) } else { result }, Value::NONE])
+    }
+}
+
+/// For a device whose own conversion to `f16` may round either way: rounds first, so that the conversion is exact.
+pub fn round_before_narrowing(body: &mut Body) {
+    for value in body.values() {
+        let Inst { op, ty, flags, args: [x, ..], .. } = body[value];
+        if op == Op::FConvert && ty == Type::F16 && !flags.contains(Flags::AFN) && body.is_placed(value) {
+            let b = &mut Builder::before(body, value);
+            let single = match b.ty(x) {
+                Type::F64 => round_to_odd::narrow(b, x),
+                _ => b.convert(Op::FConvert, Type::F32, x),
+            };
+            b[value].args[0] = round_to(b, Type::F16, single, true);
+        }
     }
 }

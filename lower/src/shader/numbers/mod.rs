@@ -14,7 +14,7 @@ mod retype;
 mod tests;
 
 use super::program::Shader;
-use crate::TargetOptions;
+use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, Module, Op, Type, Value};
 
@@ -40,6 +40,9 @@ pub fn legalize(
     }
     let values_before = body.num_values();
     let steps = |body: &mut Body| {
+        if profile.f16 && !profile.round_to_nearest && options.target != Target::Msl {
+            floats::round_before_narrowing(body);
+        }
         retype::run(body, &floats::SoftFloats { f16: !profile.f16, f64: !profile.f64 }, scratch)?;
         expand::run(body, profile.i64)?;
         retype::run(body, &narrow::Widened, scratch)?;

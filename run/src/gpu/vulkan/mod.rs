@@ -1,5 +1,6 @@
 //! Runs SPIR-V on Vulkan 1.2 or later, exactly as it was emitted.
 
+mod float_controls;
 mod job;
 
 use super::{Bindings, Description, Driver, Opened};
@@ -10,6 +11,8 @@ use warpline_lower::{Artifact, Profile, Target};
 
 /// CUDA's warp size, and so the subgroup size that most kernels expect.
 const WARP_SIZE: u32 = 32;
+/// The extension without which lanes need not meet again after a branch.
+const RECONVERGENCE: &std::ffi::CStr = ash::khr::shader_maximal_reconvergence::NAME;
 
 /// Owns the instance, and keeps the loader's code mapped for as long.
 struct Instance {
@@ -88,12 +91,20 @@ struct Features {
     v11: vk::PhysicalDeviceVulkan11Features<'static>,
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     v13: Option<vk::PhysicalDeviceVulkan13Features<'static>>,
+    /// Present if the device has [`RECONVERGENCE`].
+    reconvergence: Option<vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>>,
 }
 
 impl Features {
     fn query(instance: &ash::Instance, device: vk::PhysicalDevice, properties: &vk::PhysicalDeviceProperties) -> Self {
-        let mut has =
-            Self { v13: (properties.api_version >= vk::API_VERSION_1_3).then(Default::default), ..Self::default() };
+        // SAFETY: this is a query, on a device that the instance listed.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(device) }.unwrap_or_default();
+        let reconverges = extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(RECONVERGENCE));
+        let mut has = Self {
+            v13: (properties.api_version >= vk::API_VERSION_1_3).then(Default::default),
+            reconvergence: reconverges.then(Default::default),
+            ..Self::default()
+        };
         let mut chain = has.chain();
         // SAFETY: the chain holds only structures of versions that the device has.
         unsafe { instance.get_physical_device_features2(device, &mut chain) };
@@ -124,12 +135,16 @@ impl Features {
                 vulkan_memory_model_device_scope
             ),
             v13: has.v13.map(|v13| only!(PhysicalDeviceVulkan13Features, v13, subgroup_size_control, maintenance4)),
+            reconvergence: has.reconvergence.map(|has| {
+                only!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, has, shader_maximal_reconvergence)
+            }),
         }
     }
 
     fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         let chain = chain.push_next(&mut self.v11).push_next(&mut self.v12);
+        let chain = self.reconvergence.iter_mut().fold(chain, vk::PhysicalDeviceFeatures2::push_next);
         self.v13.iter_mut().fold(chain, vk::PhysicalDeviceFeatures2::push_next)
     }
 }
@@ -138,8 +153,9 @@ impl Features {
 fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Features) -> (Description, bool) {
     use vk::SubgroupFeatureFlags as Subgroup;
     let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+    let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
     let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
-    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11);
+    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
     if features.v13.is_some() {
         chain = chain.push_next(&mut v13);
     }
@@ -168,6 +184,8 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
     profile.i64 = all(&[features.core.shader_int64]);
     profile.i64_atomics = all(&[features.v12.shader_buffer_int64_atomics, features.v12.shader_shared_int64_atomics]);
     profile.subgroups = v11.subgroup_supported_operations.contains(operations | Subgroup::SHUFFLE_RELATIVE);
+    profile.reconvergence = features.reconvergence.is_some_and(|has| has.shader_maximal_reconvergence == vk::TRUE);
+    float_controls::describe(&v12, &mut profile);
     profile.subgroup_size = Some(if sizes.contains(&WARP_SIZE) { WARP_SIZE } else { v11.subgroup_size });
     profile.max_storage_buffers = limits.max_per_stage_descriptor_storage_buffers;
     profile.max_shared_bytes = limits.max_compute_shared_memory_size;
@@ -193,8 +211,10 @@ pub(super) fn open() -> Opened {
         let mut features = Features::query(&instance.handle, physical, &properties);
         let (description, size_control) = describe(&instance.handle, physical, &features);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
+        let extension = features.reconvergence.map(|_| RECONVERGENCE.as_ptr());
         let mut chain = features.chain();
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
+        let info = info.enabled_extension_names(extension.as_slice());
         let device = instance.handle.create_device(physical, &info, None).map_err(failed)?;
         let vulkan = Vulkan {
             queue: device.get_device_queue(family, 0),
