@@ -39,7 +39,7 @@ impl Compiler {
 
     /// Its part of every cache key.
     pub(crate) fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of(&(env!("CARGO_PKG_VERSION"), &self.options, &self.libraries)))
+        *self.digest.get_or_init(|| Digest::of(&(&self.options, &self.libraries)))
     }
 
     /// What it was made with.

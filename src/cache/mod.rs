@@ -2,12 +2,14 @@
 
 mod disk;
 mod entry;
+mod identity;
 mod key;
 mod memory;
 
 pub(crate) use entry::Entry;
 pub(crate) use key::{Digest, Key};
 
+use identity::build_identity;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,7 +17,7 @@ use warpline_ir::Diagnostics;
 
 /// Artifacts in memory, and optionally in a folder. Threads and processes can share either.
 ///
-/// The key is the content of the inputs and libraries, the options, the compiler's version and the front end's
+/// The key is the content of the inputs and libraries, the options, this build of Warpline and the front end's
 /// [`cache_key`](crate::Hooks::cache_key). An entry also records what each deferred job made, and is used only if
 /// the jobs still make the same.
 #[derive(Debug)]
@@ -55,9 +57,18 @@ impl Cache {
         }
     }
 
-    /// Also keeps every entry in this folder, which is made if need be. It can be emptied at any time.
+    /// The bound of a folder that is given none: 1 GiB.
+    pub const DEFAULT_FOLDER_BYTES: u64 = 1 << 30;
+
+    /// As [`with_bounded_folder`](Self::with_bounded_folder), with the [default bound](Self::DEFAULT_FOLDER_BYTES).
     pub fn with_folder(self, path: impl Into<PathBuf>) -> Result<Self, Diagnostics> {
-        Ok(Self { folder: Some(disk::Folder::open(path.into())?), ..self })
+        self.with_bounded_folder(path, Self::DEFAULT_FOLDER_BYTES)
+    }
+
+    /// Also keeps entries in this folder, which is made if need be and can be emptied at any time. When they take more
+    /// than `bytes`, those that were used least recently are deleted. Other files in the folder are left alone.
+    pub fn with_bounded_folder(self, path: impl Into<PathBuf>, bytes: u64) -> Result<Self, Diagnostics> {
+        Ok(Self { folder: disk::Folder::open(path.into(), bytes)?, ..self })
     }
 
     /// Its counts.

@@ -1,9 +1,11 @@
 //! What the cache may and may not answer.
 
 use crate::common::tools::entries;
+use crate::folder::{Folder, PROGRAM, finish};
 use crate::hooks::Scripted;
 use crate::support::{assert_has, module, storing, text_storing, wir};
 use std::fs;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use warpline::{Cache, Compiler, Options, Target};
 
@@ -11,6 +13,11 @@ const MIB: usize = 1 << 20;
 
 fn plain() -> Compiler {
     Compiler::new(Options::new(Target::Ptx))
+}
+
+/// The files of a cache's folder that hold entries.
+fn stored(folder: &Path) -> Vec<PathBuf> {
+    entries(folder).into_iter().filter(|path| path.extension().is_some_and(|it| it == "entry")).collect()
 }
 
 fn counts(cache: &Cache) -> (u64, u64) {
@@ -85,7 +92,7 @@ fn a_damaged_entry_is_a_miss_and_is_mended() {
         |bytes| bytes[40] ^= 1,
     ];
     for damage in damages {
-        let [file] = &entries(folder.path())[..] else { panic!("one entry is one file") };
+        let [file] = &stored(folder.path())[..] else { panic!("one entry is one file") };
         let mut bytes = fs::read(file).unwrap();
         damage(&mut bytes);
         fs::write(file, bytes).unwrap();
@@ -128,6 +135,70 @@ fn a_folder_is_made_when_it_is_missing() -> Result<(), warpline::Diagnostics> {
     let cache = Cache::in_memory(64 << 20).with_folder(folder)?;
     let compiler = Compiler::new(options).with_cache(cache);
     compiler.compile([&storing(1)])?;
-    assert_eq!(entries(folder).len(), 1);
+    assert_eq!(stored(folder).len(), 1);
     Ok(())
+}
+
+#[test]
+fn processes_share_a_cache_folder() {
+    let folder = Folder::new();
+    let expected = folder.run("compile main.ll -t ptx", 0);
+    let racers = Vec::from_iter((0..8).map(|_| folder.start("compile main.ll -t ptx --cache-dir cache")));
+    racers.into_iter().for_each(|racer| assert_eq!(finish(racer, 0), expected));
+    assert_eq!(stored(&folder.path().join("cache")).len(), 1);
+    let hit = folder.run("compile main.ll -t ptx --cache-dir cache --timings", 0);
+    assert!(hit.starts_with(&expected) && !hit.contains("parse"), "{hit}");
+}
+
+#[test]
+fn a_folder_is_bounded_and_keeps_what_is_in_use_and_what_is_not_its_own() {
+    const ENTRIES: usize = 16;
+    let folder = tempfile::tempdir().unwrap();
+    let others = ["notes.txt", "warpline-notes", &"0".repeat(64)].map(|name| folder.path().join(name));
+    others.iter().for_each(|path| fs::write(path, [0; 100_000]).unwrap());
+    let open =
+        |entries| Arc::new(Cache::in_memory(0).with_bounded_folder(folder.path(), entries as u64 * 4096).unwrap());
+    let cache = open(ENTRIES);
+    let compiler = plain().with_cache(cache.clone());
+    for number in 1..=100 {
+        compiler.compile([&storing(0)]).unwrap();
+        compiler.compile([&storing(number)]).unwrap();
+        assert!(stored(folder.path()).len() <= ENTRIES);
+    }
+    assert_eq!(counts(&cache), (99, 101));
+    assert!(stored(folder.path()).len() > ENTRIES / 2);
+
+    fs::remove_file(folder.path().join("warpline-tally")).unwrap();
+    plain().with_cache(open(4)).compile([&storing(101)]).unwrap();
+    assert_eq!(stored(folder.path()).len(), 4);
+    assert!(others.iter().all(|path| path.exists()));
+}
+
+#[test]
+fn writers_that_evict_each_other_s_entries_still_get_the_right_code() {
+    let folder = tempfile::tempdir().unwrap();
+    let compile_all =
+        |compiler: Compiler| Vec::from_iter((0..60).map(|number| compiler.compile([&storing(number % 20)]).unwrap()));
+    let expected = compile_all(plain());
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            let cache = Cache::in_memory(0).with_bounded_folder(folder.path(), 8 * 4096).unwrap();
+            scope.spawn(|| assert_eq!(compile_all(plain().with_cache(cache)), expected));
+        }
+    });
+    assert!(stored(folder.path()).len() <= 16);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn another_build_with_the_same_size_and_date_gets_no_entry_of_this_one() {
+    let folder = Folder::new();
+    let copied = std::process::Command::new("cp").args(["-p", PROGRAM]).arg(folder.path().join("other")).status();
+    assert!(copied.unwrap().success());
+    for (program, expected) in [(PROGRAM.into(), 1), (PROGRAM.into(), 1), (folder.path().join("other"), 2)] {
+        let mut command = std::process::Command::new::<PathBuf>(program);
+        command.args(["compile", "main.ll", "-o", "main.ptx", "--cache-dir", "cache"]).current_dir(folder.path());
+        assert!(command.status().unwrap().success());
+        assert_eq!(stored(&folder.path().join("cache")).len(), expected);
+    }
 }

@@ -1,8 +1,7 @@
 //! The command line: exit codes, messages and outputs.
 
 use crate::common::skip;
-use crate::common::tools::entries;
-use crate::folder::{Folder, finish};
+use crate::folder::Folder;
 use crate::support::assert_has;
 use serde_json::{Value, json};
 
@@ -48,17 +47,6 @@ fn an_error_shows_its_line_with_a_caret() {
     let text = folder.run("check bad.wir", 1);
     assert_has(&text, &["bad.wir:3:7: error:", "\n    3 |     jump nowhere\n      |          ^\n"]);
     assert!(!text.contains('\x1b'), "a pipe gets no colour");
-}
-
-#[test]
-fn processes_share_a_cache_folder() {
-    let folder = Folder::new();
-    let expected = folder.run("compile main.ll -t ptx", 0);
-    let racers = Vec::from_iter((0..8).map(|_| folder.start("compile main.ll -t ptx --cache-dir cache")));
-    racers.into_iter().for_each(|racer| assert_eq!(finish(racer, 0), expected));
-    assert_eq!(entries(&folder.path().join("cache")).len(), 1);
-    let hit = folder.run("compile main.ll -t ptx --cache-dir cache --timings", 0);
-    assert!(hit.starts_with(&expected) && !hit.contains("parse"), "{hit}");
 }
 
 #[test]

@@ -180,8 +180,14 @@ struct WarplineError *warpline_link(const struct WarplineCompiler *compiler,
 // Frees a compiler.
 void warpline_compiler_free(struct WarplineCompiler *compiler);
 
-// A cache that keeps at most `memory_bytes` in memory, and every entry in `folder` unless that is NULL.
+// A cache that keeps at most `memory_bytes` in memory, and 1 GiB in `folder` unless that is NULL.
 struct WarplineError *warpline_cache_new(size_t memory_bytes, const char *folder, struct WarplineCache **out);
+
+// As `warpline_cache_new`, with at most `folder_bytes` in the folder.
+struct WarplineError *warpline_cache_new_bounded(size_t memory_bytes,
+                                                 const char *folder,
+                                                 uint64_t folder_bytes,
+                                                 struct WarplineCache **out);
 
 // Frees a cache. Compilers that have it keep it.
 void warpline_cache_free(struct WarplineCache *cache);

@@ -93,17 +93,32 @@ pub extern "C" fn warpline_compiler_free(compiler: Option<Box<WarplineCompiler>>
     drop(compiler);
 }
 
-/// A cache that keeps at most `memory_bytes` in memory, and every entry in `folder` unless that is NULL.
+/// A cache that keeps at most `memory_bytes` in memory, and 1 GiB in `folder` unless that is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpline_cache_new(
     memory_bytes: usize,
     folder: *const c_char,
     out: *mut *mut WarplineCache,
 ) -> Option<Box<WarplineError>> {
+    unsafe { warpline_cache_new_bounded(memory_bytes, folder, Cache::DEFAULT_FOLDER_BYTES, out) }
+}
+
+/// As `warpline_cache_new`, with at most `folder_bytes` in the folder.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpline_cache_new_bounded(
+    memory_bytes: usize,
+    folder: *const c_char,
+    folder_bytes: u64,
+    out: *mut *mut WarplineCache,
+) -> Option<Box<WarplineError>> {
     unsafe {
         produce(out, || {
             let cache = Cache::in_memory(memory_bytes);
-            let cache = if folder.is_null() { cache } else { cache.with_folder(string(folder, "folder")?)? };
+            let cache = if folder.is_null() {
+                cache
+            } else {
+                cache.with_bounded_folder(string(folder, "folder")?, folder_bytes)?
+            };
             Ok(WarplineCache(cache.into()))
         })
     }

@@ -35,9 +35,11 @@ pub struct Cache(Arc<warpline::Cache>);
 #[pymethods]
 impl Cache {
     #[new]
-    fn new(memory_bytes: usize, folder: Option<PathBuf>) -> PyResult<Self> {
+    fn new(memory_bytes: usize, folder: Option<PathBuf>, folder_bytes: Option<u64>) -> PyResult<Self> {
         let cache = warpline::Cache::in_memory(memory_bytes);
-        attempt(|| folder.into_iter().try_fold(cache, warpline::Cache::with_folder).map(|cache| Self(cache.into())))
+        let Some(folder) = folder else { return Ok(Self(cache.into())) };
+        let bytes = folder_bytes.unwrap_or(warpline::Cache::DEFAULT_FOLDER_BYTES);
+        attempt(|| Ok(Self(cache.with_bounded_folder(folder, bytes)?.into())))
     }
 
     fn counts(&self) -> (u64, u64) {

@@ -1,8 +1,10 @@
 import pickle
+import shutil
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,3 +122,25 @@ def test_other_threads_run_during_a_compile():
 def test_compiling_does_not_import_numpy():
     program = f"import sys, warpline; warpline.compile({F!r}, 'ptx'); sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+UPGRADED = """
+import os, shutil, sys, warpline
+if sys.argv[1:]:
+    shutil.copy2(warpline._native.__file__, "new")
+    os.replace("new", warpline._native.__file__)
+cache = warpline.Cache("cache")
+warpline.compile("wir 1\\nkernel @k() {\\nreturn\\n}", "ptx", cache=cache)
+print(cache.hits)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it replaces a library that is loaded")
+def test_an_upgraded_package_gets_no_entry_of_the_old_one(tmp_path):
+    shutil.copytree(Path(warpline.__file__).parent, tmp_path / "warpline")
+
+    def hits(*upgrade):
+        return int(subprocess.check_output([sys.executable, "-c", UPGRADED, *upgrade], cwd=tmp_path))
+
+    # The process that is running during the upgrade still has the old code, so it must store nothing for the new.
+    assert [hits(), hits(), hits("upgrade"), hits(), hits()] == [0, 1, 0, 0, 1]

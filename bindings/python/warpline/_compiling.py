@@ -16,8 +16,14 @@ from ._options import Target, encode
 class Cache:
     """Artifacts in memory, and in `folder` if there is one. Threads and compilers can share it."""
 
-    def __init__(self, folder: str | os.PathLike[str] | None = None, *, memory_bytes: int = 64 << 20) -> None:
-        self._native = _native.Cache(memory_bytes, folder)
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        memory_bytes: int = 64 << 20,
+        folder_bytes: int | None = None,
+    ) -> None:
+        self._native = _native.Cache(memory_bytes, folder, folder_bytes)
 
     @property
     def hits(self) -> int:

@@ -24,6 +24,9 @@ pub struct CompileArgs {
     /// Keep compiled code in this folder, and use it again
     #[arg(long, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
+    /// The most that the cache keeps in its folder
+    #[arg(long, value_name = "BYTES", requires = "cache_dir", default_value_t = Cache::DEFAULT_FOLDER_BYTES)]
+    cache_bytes: u64,
     #[command(flatten)]
     build: BuildFlags,
 }
@@ -80,7 +83,7 @@ pub fn compile(args: &CompileArgs, sources: &mut Sources, style: Style) -> Resul
     sources.read(&args.build.link)?;
     let mut compiler = sources.compiler(args.build.options(target))?;
     if let Some(folder) = args.cache_dir.as_ref().filter(|_| !args.build.watch.looks_inside()) {
-        compiler = compiler.with_cache(Cache::in_memory(0).with_folder(folder)?);
+        compiler = compiler.with_cache(Cache::in_memory(0).with_bounded_folder(folder, args.cache_bytes)?);
     }
     let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
     let mut contents = vec![artifact.code];
