@@ -1,14 +1,14 @@
 import { failure } from "./error.js";
 import { guarded } from "./instance.js";
-import { bytesOf } from "./values.js";
+import { bytesOf, signed, toJson } from "./values.js";
 import { Build, disassemble } from "./wasm/warpline.js";
 
-/** @import { Input } from "./api.js" */
+/** @import { Input, Options } from "./api.js" */
 
 /** @type {typeof import("./api.js").compile} */
 export function compile(inputs, options) {
   const { libraries = [], ...rest } = options ?? {};
-  const settings = JSON.stringify(rest);
+  const settings = encodeSettings(rest);
   return withBuild(inputs, libraries, (build) => {
     const compiled = build.compile(settings);
     const { code, reflection, remarks } = compiled;
@@ -20,13 +20,22 @@ export function compile(inputs, options) {
 /** @type {typeof import("./api.js").link} */
 export function link(inputs, options) {
   const { libraries = [], ...rest } = options ?? {};
-  const settings = JSON.stringify({ ...rest, target: "wir" });
+  const settings = encodeSettings({ ...rest, target: "wir" });
   return withBuild(inputs, libraries, (build) => build.link(settings));
 }
 
 /** @type {typeof import("./api.js").text} */
 export function text({ code, reflection }) {
   return reflection.target === "spirv" ? guarded(() => disassemble(code)) : new TextDecoder().decode(code);
+}
+
+/**
+ * @param {Partial<Options>} options
+ * @returns {string}
+ */
+function encodeSettings(options) {
+  const constants = Object.entries(options.specialize ?? {}).map(([name, value]) => [name, signed(value)]);
+  return toJson({ ...options, specialize: Object.fromEntries(constants) });
 }
 
 /**

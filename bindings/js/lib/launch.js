@@ -2,7 +2,7 @@
 
 import { failure, WarplineError } from "./error.js";
 import { guarded } from "./instance.js";
-import { bytesOf, scalar, triple } from "./values.js";
+import { bytesOf, scalar, signed, toJson, triple } from "./values.js";
 import { Dispatch } from "./wasm/warpline.js";
 import { execute } from "./webgpu.js";
 
@@ -19,17 +19,18 @@ export async function launch(device, artifact, request) {
     block: triple(request.block ?? fixedBlock(kernel), "block"),
     sharedBytes: request.sharedBytes ?? 0,
     args: (request.args ?? []).map((argument, position) => describe(kernel.params[position], argument, buffers)),
-    overrides: Object.entries(request.overrides ?? {}).map(([key, value]) => [key, Number(value)]),
+    overrides: Object.entries(request.overrides ?? {}).map(([key, value]) => [key, signed(Number(value))]),
   };
   const globals = Object.entries(request.globals ?? {}).map(([name, view]) => {
     return { name, bytes: bytesOf(view, `global \`${name}\``) };
   });
 
+  const json = toJson(description);
   /** @type {<T>(use: (dispatch: Dispatch) => T) => T} */
   const withDispatch = (use) => {
     // None is kept while the GPU works, since another call may replace the instance meanwhile.
     return guarded(() => {
-      const dispatch = new Dispatch(JSON.stringify(artifact.reflection), JSON.stringify(description));
+      const dispatch = new Dispatch(JSON.stringify(artifact.reflection), json);
       for (const bytes of buffers) dispatch.addBuffer(bytes);
       for (const { name, bytes } of globals) dispatch.addGlobal(name, bytes);
       const result = use(dispatch);

@@ -14,6 +14,29 @@ export function bytesOf(view, what) {
   return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 }
 
+const NEGATIVE_ZERO = "\0-0";
+
+/**
+ * @param {number | boolean | number[]} value
+ * @returns {unknown} What `toJson` writes with its sign, which `JSON.stringify` would drop from -0.
+ */
+export function signed(value) {
+  return Object.is(value, -0) ? NEGATIVE_ZERO : value;
+}
+
+/**
+ * @param {object} record
+ * @returns {string}
+ */
+export function toJson(record) {
+  // `JSON.stringify` would write null, which stands for an option's default.
+  const json = JSON.stringify(record, (key, value) => {
+    if (typeof value === "number" && !Number.isFinite(value)) throw failure(`\`${key}\` must be a finite number`);
+    return value;
+  });
+  return json.replaceAll(JSON.stringify(NEGATIVE_ZERO), "-0.0");
+}
+
 /**
  * @param {Dimensions} dimensions
  * @param {string} what

@@ -11,6 +11,17 @@ import { element, find } from "./dom.js";
 
 /** @type {GPUFeatureName[]} */
 const WANTED_FEATURES = ["shader-f16", "subgroups"];
+/** The limits that bound a launch. A device has only WebGPU's defaults unless it asks for its adapter's. */
+const WANTED_LIMITS = /** @type {const} */ ([
+  "maxBufferSize",
+  "maxComputeInvocationsPerWorkgroup",
+  "maxComputeWorkgroupSizeX",
+  "maxComputeWorkgroupSizeY",
+  "maxComputeWorkgroupSizeZ",
+  "maxComputeWorkgroupsPerDimension",
+  "maxStorageBufferBindingSize",
+  "maxUniformBufferBindingSize",
+]);
 
 export class Runner {
   /** @type {Artifact | undefined} */
@@ -129,7 +140,8 @@ export class Runner {
     const adapter = await navigator.gpu?.requestAdapter();
     if (!adapter) throw new Error("This browser offers no WebGPU here, so kernels compile but cannot run.");
     const requiredFeatures = WANTED_FEATURES.filter((feature) => adapter.features.has(feature));
-    const device = await adapter.requestDevice({ requiredFeatures });
+    const requiredLimits = Object.fromEntries(WANTED_LIMITS.map((limit) => [limit, adapter.limits[limit]]));
+    const device = await adapter.requestDevice({ requiredFeatures, requiredLimits });
     device.lost.then(() => (this.#device = undefined));
     return device;
   }

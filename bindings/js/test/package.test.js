@@ -75,6 +75,11 @@ test("inputs, libraries and linked text give one program", () => {
   assert.match(link([main], { libraries: [twice], internalize: true }), /internal func @twice/);
 });
 
+test("a constant of -0 keeps its sign", () => {
+  const source = "wir 1\nkernel @k(%x: f32, %out: ptr) {\n  store %out, %x\n  return\n}";
+  assert.match(text(compile([{ name: "k.wir", source }], { target: "wir", specialize: { x: -0 } })), /f32 -0/);
+});
+
 test("SPIR-V is read back", () => {
   const { code } = compile([example("julia.wgsl")], { target: "spirv" });
   assert.match(text(compile([{ name: "julia.spv", source: code }], { target: "ptx" })), /\.entry julia/);
@@ -116,6 +121,7 @@ test("wrong options and inputs are refused by name", () => {
     [[main], { target: "ptx", fastmath: true }, /`fastmath`/],
     [[main], { target: "ptx", profile: { sm: 20 } }, /`sm`/],
     [[main], { target: "wgsl", workgroupSize: 0 }, /`workgroupSize`/],
+    [[main], { target: "wgsl", heapBytes: NaN }, /`heapBytes`/],
     [main.source, { target: "wgsl" }, /array of \{ name, source \}/],
     [[{ name: "k.wir" }], { target: "wgsl" }, /source of `k.wir`/],
   ];
