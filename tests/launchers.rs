@@ -130,3 +130,38 @@ fn only_ptx_takes_more_dynamic_shared_memory_than_it_was_compiled_for() {
         assert_eq!(Bindings::new(&artifact.reflection, &launch).is_ok(), fits);
     }
 }
+
+fn compile_for(gpu: &Gpu, text: &str) -> Artifact {
+    let mut options = Options::new(Target::Wir);
+    options.target = gpu.target_options();
+    Compiler::new(options).compile([&Source::new("k.wir", format!("wir 1\n{text}"))]).unwrap()
+}
+
+#[test]
+fn a_uniform_binding_past_the_device_s_range_is_refused() {
+    let text = "kernel @k(%u: ptr binding(uniform, 0, 0, 16, 16), %out: ptr binding(read_write, 0, 1, 4, 4)) {
+        %x: i32 = load %u
+        store %out, %x
+        return
+    }";
+    // Some drivers have no limit that a test can reach, but those on a processor do.
+    for mut gpu in gpus().filter(|gpu| gpu.name().contains("llvmpipe")) {
+        let mut launch = Launch::new("k", [1; 3], [1; 3]);
+        launch.push_buffer(vec![0; 1 << 20]);
+        launch.push_buffer(vec![0; 4]);
+        let error = gpu.launch(&compile_for(&gpu, text), &mut launch).unwrap_err().to_string();
+        assert!(error.contains("1048576 bytes in the uniform binding `u`"), "{error}");
+    }
+}
+
+#[test]
+fn a_device_is_not_held_to_webgpu_s_default_limits() {
+    let params = Vec::from_iter((0..10).map(|param| format!("%p{param}: ptr"))).join(", ");
+    let stores = String::from_iter((0..10).map(|param| format!("store %p{param}, i32 {param}\n")));
+    for mut gpu in gpus() {
+        let mut launch = Launch::new("k", [1; 3], [512, 1, 1]);
+        (0..10).for_each(|_| _ = launch.push_buffer(vec![9; 4]));
+        gpu.launch(&compile_for(&gpu, &format!("kernel @k({params}) {{\n{stores}return\n}}")), &mut launch).unwrap();
+        assert_eq!(launch.buffers.concat(), bytes(0..10), "on {}", gpu.name());
+    }
+}

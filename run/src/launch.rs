@@ -1,6 +1,9 @@
 //! One launch of a kernel, described in the same way for every device.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
+use warpline_ir::Diagnostic;
 
 /// One argument of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,6 +44,9 @@ pub struct Launch {
     pub warm_up: u32,
     /// Values for overrides, by name or id. The others keep their defaults.
     pub overrides: Vec<(String, f64)>,
+    /// Another thread can set this to end the launch with an error. A kernel that a GPU has started cannot be stopped.
+    /// Clones of a launch share it.
+    pub cancelled: Arc<AtomicBool>,
     /// What the kernel printed, even if it then trapped.
     pub printed: String,
     /// How long the kernel ran, by the device's own clock where it has one.
@@ -60,6 +66,7 @@ impl Launch {
             globals: Vec::new(),
             warm_up: 0,
             overrides: Vec::new(),
+            cancelled: Arc::default(),
             printed: String::new(),
             elapsed: None,
         }
@@ -76,4 +83,9 @@ impl Launch {
     pub fn push_bytes(&mut self, bytes: &[u8]) {
         self.args.push(Arg::Bytes(bytes.to_vec()));
     }
+}
+
+/// Fails once a launch's `cancelled` is set.
+pub(crate) fn check_not_cancelled(cancelled: &AtomicBool) -> Result<(), Diagnostic> {
+    if cancelled.load(Relaxed) { Err(Diagnostic::error("the launch was cancelled")) } else { Ok(()) }
 }

@@ -4,10 +4,16 @@ use std::collections::HashSet;
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
 use warpline_ir::{Body, Flags, Function, Op, Param, Role, Shape, Type, Value};
+use warpline_lower::TargetOptions;
 
 /// The parameters that a launch has arguments for.
 pub fn explicit_params(kernel: &Function) -> &[Param] {
     &kernel.params[..kernel.params.partition_point(|param| param.role.is_none_or(Role::takes_argument))]
+}
+
+/// The block that a launch need not give: the kernel's own workgroup size, or the one that the options fix.
+pub fn stated_block(kernel: &Function, options: &TargetOptions) -> Option<[u32; 3]> {
+    kernel.kernel.and_then(|kernel| kernel.workgroup_size).or(options.workgroup_size)
 }
 
 /// The type that a kernel computes with behind a pointer parameter, if elements of type `given` are then a mistake

@@ -216,3 +216,15 @@ fn a_buffer_is_written_as_a_picture() {
     folder.refuses("scale", "2 iota:f32:4 --png=1=out.png", "its shape is [4]");
     folder.refuses("scale", "2 iota:f32:2x2 --png=0=out.png", "`arg0` as a picture: it is no buffer");
 }
+
+#[test]
+fn the_block_is_the_kernel_s_own_unless_it_is_given() {
+    let folder = Folder::new();
+    let code = "var<storage, read_write> o: array<u32>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { o[i] = 7u; }";
+    folder.write("two.wgsl", format!("@group(0) @binding(0) {code}"));
+    assert_eq!(folder.run("run two.wgsl --grid 1 --arg zeros:u32:3", 0), "arg0: u32[3] = 7 7 0\n");
+    assert!(folder.run("run two.wgsl --grid 1 --block 3 --arg zeros:u32:3", 1).contains("needs a workgroup of"));
+    assert!(folder.run("run main.wir --grid 1 --arg zeros:u32:1", 2).contains("give --block"));
+    folder.run("run main.wir --grid 1 --workgroup-size 4 --arg zeros:u32:1", 0);
+}

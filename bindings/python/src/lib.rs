@@ -3,9 +3,11 @@
 mod arguments;
 mod building;
 mod compiling;
+mod device;
 mod errors;
 mod hooks;
 mod running;
+mod waiting;
 
 #[pyo3::pymodule]
 mod _native {
@@ -14,7 +16,7 @@ mod _native {
     #[pymodule_export]
     use crate::compiling::{Cache, Compiler, Input, read_state};
     #[pymodule_export]
-    use crate::running::{Gpu, run};
+    use crate::{device::Gpu, running::run};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,39 +2,17 @@
 
 use crate::arguments::{Argument, bind};
 use crate::compiling::{Input, units};
-use crate::errors::{detached, exception};
+use crate::device::Gpu;
+use crate::errors::exception;
 use crate::hooks::{Callbacks, with_hooks};
+use crate::waiting::launch_interruptibly;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use warpline::ir::{FuncId, Module};
-use warpline::run::{GpuKind, Launch, Limits, interpret_with};
+use warpline::run::{Launch, Limits, interpret_with};
 use warpline::{Observer, OptLevel, Stage, Target, TargetOptions};
 use warpline_bindings::{Driver, Outcome, Settings, refuse};
-
-#[pyclass(frozen)]
-pub struct Gpu(Mutex<warpline::run::Gpu>);
-
-impl Gpu {
-    fn lock(&self) -> MutexGuard<'_, warpline::run::Gpu> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-#[pymethods]
-impl Gpu {
-    #[new]
-    fn new(py: Python<'_>, kind: &str) -> PyResult<Self> {
-        detached(py, || match GpuKind::ALL.iter().find(|known| known.name() == kind) {
-            Some(&kind) => warpline::run::Gpu::open(kind).map(|gpu| Self(gpu.into())),
-            None => refuse(format!("there is no device `{kind}`"), "choose interp, vulkan, webgpu or cuda"),
-        })
-    }
-
-    fn name(&self, py: Python<'_>) -> String {
-        py.detach(|| self.lock().name().into())
-    }
-}
+use warpline_run::usage;
 
 /// The fields of `_running.Request`.
 #[derive(FromPyObject)]
@@ -43,7 +21,7 @@ pub struct Request {
     inputs: Vec<Py<Input>>,
     libraries: Vec<Py<Input>>,
     grid: [u32; 3],
-    block: [u32; 3],
+    block: Option<[u32; 3]>,
     args: Vec<Argument>,
     buffers: Vec<PyBackedBytes>,
     globals: Vec<(String, PyBackedBytes)>,
@@ -76,7 +54,8 @@ fn only_kernel(module: &Module) -> Outcome<FuncId> {
 
 impl Request {
     fn launch(&self) -> Launch {
-        let mut launch = Launch::new("", self.grid, self.block);
+        // An empty block fixes no size in the code.
+        let mut launch = Launch::new("", self.grid, self.block.unwrap_or_default());
         launch.args = self.args.iter().map(Argument::untyped).collect();
         launch.buffers = self.buffers.iter().map(|bytes| bytes.to_vec()).collect();
         launch.globals = self.globals.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec())).collect();
@@ -91,8 +70,12 @@ impl Request {
         Ok(driver)
     }
 
-    fn bind(&self, module: &Module, launch: &mut Launch) -> Outcome {
+    fn bind(&self, module: &Module, driver: &Driver, launch: &mut Launch) -> Outcome {
         let kernel = only_kernel(module)?;
+        let Some(block) = self.block.or_else(|| usage::stated_block(&module[kernel], &driver.options().target)) else {
+            return refuse(format!("`{}` states no workgroup size", module.name(kernel)), "give a `block`");
+        };
+        launch.block = block;
         (launch.kernel, launch.args) = (module.name(kernel).into(), bind(module, kernel, &self.args)?);
         Ok(())
     }
@@ -106,28 +89,28 @@ pub fn run(
     request: Request,
     hooks: Option<Callbacks>,
 ) -> PyResult<(Vec<Vec<u8>>, String, Option<f64>)> {
-    // The outer error is the build's, and the inner one the launch's.
-    let (launch, outcome) = with_hooks(py, hooks, |hooks| {
-        let (inputs, mut launch) = (units(&request.inputs), request.launch());
-        let outcome = if let Some(gpu) = gpu {
-            let device = gpu.lock().options_for(&launch);
-            let (driver, mut converted) = (request.driver(device, &mut launch)?, Converted::default());
+    let (inputs, mut launch) = (units(&request.inputs), request.launch());
+    let (launch, outcome) = if let Some(gpu) = gpu {
+        let artifact = with_hooks(py, hooks, |hooks| {
+            let driver = request.driver(gpu.options_for(&launch), &mut launch)?;
+            let mut converted = Converted::default();
             let artifact = driver.build(&inputs, hooks).observer(&mut converted).compile()?;
-            request.bind(&converted.0, &mut launch)?;
-            gpu.lock().launch(&artifact, &mut launch)
-        } else {
+            request.bind(&converted.0, &driver, &mut launch).map(|()| artifact)
+        })?;
+        gpu.launch(py, artifact, launch)?
+    } else {
+        let (module, limits) = with_hooks(py, hooks, |hooks| {
             let driver = request.driver(TargetOptions::new(Target::Wir), &mut launch)?;
             let build = driver.build(&inputs, hooks);
             let module = if driver.options().level == OptLevel::O0 { build.unoptimized() } else { build.optimized() }?;
-            request.bind(&module, &mut launch)?;
             let mut limits = Limits::default();
             limits.steps = request.max_steps.unwrap_or(limits.steps);
             (limits.heap_bytes, limits.stack_bytes) =
                 (driver.options().heap_bytes.into(), driver.options().target.stack_bytes.into());
-            interpret_with(&module, &mut launch, limits)
-        };
-        Ok((launch, outcome))
-    })?;
+            request.bind(&module, &driver, &mut launch).map(|()| (module, limits))
+        })?;
+        launch_interruptibly(py, launch, move |launch| interpret_with(&module, launch, limits))?
+    };
     outcome.map_err(|errors| exception(py, &errors, &launch.printed))?;
     Ok((launch.buffers, launch.printed, launch.elapsed.map(|elapsed| elapsed.as_secs_f64())))
 }

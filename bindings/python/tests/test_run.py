@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -123,3 +126,40 @@ SHARED = floats()
 def test_misuse(args, settings, kind, words):
     with pytest.raises(kind, match=words):
         warpline.run(SAXPY, args, **{"grid": 1, "block": 4, **settings})
+
+
+def test_the_block_is_the_kernels_own_unless_it_is_given(device):
+    shader = """@group(0) @binding(0) var<storage, read_write> o: array<u32>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { o[i] = 7u; }"""
+    out, x = np.zeros(3, "u4"), np.ones(3, "f4")
+    warpline.run(shader, [out], grid=1, device=device)
+    warpline.run(ADD, [x, x], grid=1, workgroup_size=2, device=device)
+    assert (out.tolist(), x.tolist()) == ([7, 7, 0], [2, 2, 1])
+    with pytest.raises(warpline.Error, match="states no workgroup size"):
+        warpline.run(ADD, [x, x], grid=1, device=device)
+
+
+INTERRUPTED = """
+import signal, sys, numpy, warpline
+spin = "wir 1\\nkernel @k(%p: ptr) {\\njump a\\na:\\n%x = atomic_rmw add %p, i32 2\\n"
+spin += "%odd = icmp eq %x, 1\\nbranch %odd, b, a\\nb:\\nreturn\\n}"
+counter, launch = numpy.zeros(1, "i4"), dict(grid=1, block=1, device=sys.argv[1], max_steps=2**63)
+warpline.devices()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.5)
+try:
+    warpline.run(spin, [counter], **launch)
+except KeyboardInterrupt:
+    print("interrupted", counter)
+counter[0] = 1
+warpline.run(spin, [counter], **launch)
+print(counter)
+"""
+
+
+@pytest.mark.parametrize("device", ["interp", "vulkan", "webgpu"], indirect=True)
+def test_an_endless_launch_can_be_interrupted_and_the_device_still_works(device):
+    if device != "interp" and "llvmpipe" not in warpline.devices()[device]:
+        pytest.skip("an endless kernel could freeze this GPU's display")
+    child = subprocess.run([sys.executable, "-c", INTERRUPTED, device], capture_output=True, timeout=120, check=False)
+    assert (child.returncode, child.stdout) == (0, b"interrupted [0]\n[3]\n"), child.stderr

@@ -31,7 +31,7 @@ class Request:
     inputs: list[_native.Input]
     libraries: list[_native.Input]
     grid: list[int]
-    block: list[int]
+    block: list[int] | None
     args: list[object]
     buffers: list[bytes]
     globals: list[tuple[str, bytes]]
@@ -65,7 +65,7 @@ def run(
     args: Sequence[object] = (),
     *,
     grid: int | Sequence[int],
-    block: int | Sequence[int],
+    block: int | Sequence[int] | None = None,
     device: Literal["interp", "vulkan", "webgpu", "cuda"] = "interp",
     kernel: str | None = None,
     globals: Mapping[str, Any] | None = None,
@@ -77,6 +77,7 @@ def run(
 ) -> Result:
     """Compiles a kernel for a device, runs it once, and updates the arrays among `args`.
 
+    `block` can be left out if the kernel states its workgroup size.
     A trap is an `Error`, and leaves the arrays as they were. `globals` are arrays that the host writes first,
     `overrides` are a shader's, and `max_steps` bounds the interpreter.
     """
@@ -95,7 +96,7 @@ def run(
         inputs=native_inputs(inputs),
         libraries=native_inputs(libraries, "library"),
         grid=_triple(grid, "grid"),
-        block=_triple(block, "block"),
+        block=None if block is None else _triple(block, "block"),
         args=[buffers.argument(value) for value in args],
         buffers=buffers.contents,
         globals=[(name, bytes_of(value)) for name, value in (globals or {}).items()],

@@ -1,6 +1,6 @@
 //! Whether a launch fits its kernel and its device. Drivers crash or misbehave on one that does not.
 
-use super::{Description, addresses};
+use super::{Bindings, Description, addresses};
 use crate::{Arg, Launch, supplied};
 use warpline_ir::Diagnostic;
 use warpline_lower::Target;
@@ -150,21 +150,36 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
     }
     let dynamic = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
     let shared = u128::from(kernel.shared_bytes) + u128::from(dynamic);
-    let largest = launch.buffers.iter().map(Vec::len).max().unwrap_or(0) as u128;
-    let storage = kernel.bindings.iter().filter(|binding| !binding.role.is_uniform()).count() as u128;
+    let count = |is_uniform| kernel.bindings.iter().filter(|it| it.role.is_uniform() == is_uniform).count() as u128;
     let groups = kernel.bindings.iter().map(|binding| u128::from(binding.group) + 1).max().unwrap_or(0);
     let limits = [
         ("threads in a block", threads(launch.block), u64::from(device.max_threads)),
         ("bytes of shared memory", shared, profile.max_shared_bytes.into()),
-        ("bytes in one buffer", largest, device.max_buffer_bytes),
-        ("storage buffers", storage, profile.max_storage_buffers.into()),
+        ("storage buffers", count(false), profile.max_storage_buffers.into()),
+        ("uniform buffers", count(true), device.max_uniform_buffers.into()),
         ("groups of bindings", groups, device.max_groups.into()),
     ];
-    limits.into_iter().try_for_each(|(what, needed, most)| {
-        require(
-            needed <= most.into(),
-            || format!("the launch needs {needed} {what}, but {name} allows {most}"),
-            "make the launch smaller, or run it on another device",
-        )
+    limits.into_iter().try_for_each(|(what, needed, most)| within_limit(device, what, needed, most))
+}
+
+/// Checks that each binding is within the range that the device can address. One may hold several buffers, the
+/// parameters' own bytes, or the heap.
+#[cfg_attr(not(any(feature = "vulkan", feature = "webgpu")), allow(unused))]
+pub(super) fn bindings(device: &Description, bindings: &Bindings) -> Checked {
+    bindings.kernel.bindings.iter().zip(&bindings.contents).try_for_each(|(info, contents)| {
+        let (kind, most) = if info.role.is_uniform() {
+            ("uniform", device.max_uniform_bytes)
+        } else {
+            ("storage", device.max_buffer_bytes)
+        };
+        within_limit(device, &format!("bytes in the {kind} binding `{}`", info.name), contents.len() as u128, most)
     })
+}
+
+fn within_limit(device: &Description, what: &str, needed: u128, most: u64) -> Checked {
+    require(
+        needed <= most.into(),
+        || format!("the launch needs {needed} {what}, but {} allows {most}", device.name),
+        "make the launch smaller, or run it on another device",
+    )
 }

@@ -65,6 +65,8 @@ pub(super) fn open() -> Opened {
         ],
         max_threads: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
         max_buffer_bytes: u64::MAX,
+        max_uniform_bytes: u64::MAX,
+        max_uniform_buffers: u32::MAX,
         max_groups: u32::MAX,
         subgroup_sizes: profile.subgroup_size.map(|size| size..=size),
         profile,
@@ -74,15 +76,28 @@ pub(super) fn open() -> Opened {
     Ok((description, Box::new(Cuda { device, context: ptr::null_mut(), resident_threads })))
 }
 
+/// Gives the thread back the context that it had, which its host's own CUDA code relies on. That may be none.
+struct Entered(sys::CUcontext);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        unsafe { cu::ctx::set_current(self.0) }.unwrap_or(());
+    }
+}
+
 impl Cuda {
-    fn enter(&mut self) -> Result<(), DriverError> {
+    /// Makes this launcher's context current for as long as the result lives.
+    fn enter(&mut self) -> Result<Entered, DriverError> {
+        let entered = Entered(cu::ctx::get_current()?.unwrap_or(ptr::null_mut()));
         if self.context.is_null() {
             let flags = sys::CUctx_flags::CU_CTX_MAP_HOST as u32;
             unsafe { sys::cuCtxCreate_v2(&mut self.context, flags, self.device) }.result()?;
+            // A new context is pushed on the thread's stack, whereas setting one replaces the top.
+            unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) }.result()?;
         }
         unsafe { cu::ctx::set_current(self.context) }?;
         // This reports the fault of an earlier launch.
-        cu::ctx::synchronize()
+        cu::ctx::synchronize().map(|()| entered)
     }
 
     /// The driver reserves a stack for every thread that could be resident, so this takes at most a quarter of memory.
@@ -103,9 +118,9 @@ impl Drop for Cuda {
 }
 
 impl Driver for Cuda {
-    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
+    fn launch(&mut self, _: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let kernel = check::kernel(&artifact.reflection, launch)?;
-        self.enter().map_err(|error| {
+        let _entered = self.enter().map_err(|error| {
             failed(error).help("if an earlier kernel trapped or faulted, CUDA works again only in a new process")
         })?;
         if artifact.text().is_some_and(|text| text.contains(".func")) {
@@ -231,5 +246,31 @@ impl Drop for Job {
             self.report.iter().for_each(|&host| cu::free_host(host).unwrap_or(()));
             cu::module::unload(self.module).unwrap_or(());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Gpu, GpuKind};
+
+    #[test]
+    fn a_launch_leaves_the_thread_s_context_as_it_was() {
+        let Ok(mut gpu) = Gpu::open(GpuKind::Cuda) else { return eprintln!("not run: there is no CUDA device") };
+        let module = warpline_ir::text::parse("k.wir", "wir 1\nkernel @k() {\n  return\n}").unwrap();
+        let artifact = warpline_lower::lower(module, &gpu.target_options(), &mut Default::default()).unwrap();
+        let context_after_launch = |gpu: &mut Gpu| {
+            gpu.launch(&artifact, &mut Launch::new("k", [1; 3], [1; 3])).unwrap();
+            cu::ctx::get_current().unwrap()
+        };
+        assert_eq!(context_after_launch(&mut gpu), None);
+
+        let own = unsafe { cu::primary_ctx::retain(cu::device::get(0).unwrap()) }.unwrap();
+        unsafe { cu::ctx::set_current(own) }.unwrap();
+        assert_eq!(context_after_launch(&mut gpu), Some(own));
+        assert_eq!(context_after_launch(&mut Gpu::open(GpuKind::Cuda).unwrap()), Some(own));
+        drop(gpu);
+        unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) }.result().unwrap();
+        assert_eq!(cu::ctx::get_current().unwrap(), None, "the thread's stack of contexts has grown");
     }
 }

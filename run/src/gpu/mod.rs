@@ -14,6 +14,7 @@ mod webgpu;
 
 pub use bindings::Bindings;
 
+use crate::launch::check_not_cancelled;
 use crate::{Arg, Launch};
 use std::ops::RangeInclusive;
 use warpline_ir::{Diagnostic, Diagnostics};
@@ -25,7 +26,7 @@ use warpline_lower::{Artifact, Profile, Target, TargetOptions};
 pub enum GpuKind {
     /// Runs SPIR-V untouched.
     Vulkan,
-    /// Runs WGSL through wgpu, at WebGPU's default limits.
+    /// Runs WGSL through wgpu, at the adapter's own limits.
     WebGpu,
     /// Runs PTX through NVIDIA's driver.
     Cuda,
@@ -61,7 +62,11 @@ struct Description {
     max_grid: [u32; 3],
     max_block: [u32; 3],
     max_threads: u32,
+    /// In one storage binding.
     max_buffer_bytes: u64,
+    /// In one uniform binding.
+    max_uniform_bytes: u64,
+    max_uniform_buffers: u32,
     /// Descriptor sets, or bind groups.
     max_groups: u32,
     /// The subgroup sizes that a kernel may ask for; `None` if the device promises none.
@@ -70,7 +75,7 @@ struct Description {
 
 /// One API's way to run a launch that fits its device.
 trait Driver: Send {
-    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics>;
+    fn launch(&mut self, device: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics>;
 }
 
 /// An open device.
@@ -122,6 +127,7 @@ impl Gpu {
 
     /// Runs a kernel to its end, and updates the launch's buffers, printed output and time. A trap is an error.
     ///
+    /// CUDA runs it in a context of its own, and leaves the thread's current context as it was.
     /// After a trap or a fault, CUDA's driver fails every later launch in the same process.
     pub fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let (given, wanted) = (artifact.reflection.target, self.kind.target());
@@ -131,7 +137,8 @@ impl Gpu {
         }
         let kernel = check::kernel(&artifact.reflection, launch)?;
         check::device(&self.description, &artifact.reflection, kernel, launch)?;
-        self.driver.launch(artifact, launch)
+        check_not_cancelled(&launch.cancelled)?;
+        self.driver.launch(&self.description, artifact, launch)
     }
 }
 

@@ -1,6 +1,6 @@
-//! Runs WGSL through wgpu, with only what a browser would give: standard features, and the default limits.
+//! Runs WGSL through wgpu, with only what a browser would give: standard features, and the adapter's limits.
 
-use super::{Bindings, Description, Driver, Opened};
+use super::{Bindings, Description, Driver, Opened, check};
 use crate::Launch;
 use pollster::block_on;
 use std::{fmt::Display, sync::mpsc, time::Duration};
@@ -29,7 +29,8 @@ pub(super) fn open() -> Opened {
             .help("install a Vulkan, Metal or Direct3D 12 driver, or run on the interpreter")
     })?;
     let features = adapter.features() & (Features::SHADER_F16 | Features::SUBGROUP | Features::TIMESTAMP_QUERY);
-    let request = wgpu::DeviceDescriptor { required_features: features, ..Default::default() };
+    let request =
+        wgpu::DeviceDescriptor { required_features: features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) = block_on(adapter.request_device(&request)).map_err(failed)?;
 
     let (info, limits) = (adapter.get_info(), device.limits());
@@ -37,6 +38,8 @@ pub(super) fn open() -> Opened {
     profile.f16 = features.contains(Features::SHADER_F16);
     profile.subgroups = features.contains(Features::SUBGROUP);
     profile.subgroup_size = Some(info.subgroup_min_size).filter(|&n| profile.subgroups && n == info.subgroup_max_size);
+    profile.max_storage_buffers = limits.max_storage_buffers_per_shader_stage;
+    profile.max_shared_bytes = limits.max_compute_workgroup_storage_size;
     let description = Description {
         name: info.name,
         max_grid: [limits.max_compute_workgroups_per_dimension; 3],
@@ -46,7 +49,9 @@ pub(super) fn open() -> Opened {
             limits.max_compute_workgroup_size_z,
         ],
         max_threads: limits.max_compute_invocations_per_workgroup,
-        max_buffer_bytes: limits.max_storage_buffer_binding_size,
+        max_buffer_bytes: limits.max_storage_buffer_binding_size.min(limits.max_buffer_size),
+        max_uniform_bytes: limits.max_uniform_buffer_binding_size,
+        max_uniform_buffers: limits.max_uniform_buffers_per_shader_stage,
         max_groups: limits.max_bind_groups,
         subgroup_sizes: profile.subgroup_size.map(|size| size..=size),
         profile,
@@ -72,8 +77,9 @@ fn layout_entry(info: &BindingInfo) -> wgpu::BindGroupLayoutEntry {
 }
 
 impl Driver for WebGpu {
-    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
+    fn launch(&mut self, device: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let mut bindings = Bindings::new(&artifact.reflection, launch)?;
+        check::bindings(device, &bindings)?;
         let source = for_naga(&String::from_utf8_lossy(&artifact.code));
         let pipeline = self.catching(|| self.pipeline(&source, &bindings))?;
         launch.elapsed = self.catching(|| self.dispatch(&pipeline, &mut bindings, launch.grid))??;

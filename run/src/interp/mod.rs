@@ -24,6 +24,7 @@ use globals::Globals;
 use memory::{Memory, Origin};
 use report::Outcome;
 use std::rc::Rc;
+use std::sync::{Arc, atomic::AtomicBool};
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Module, Op, SecondaryMap};
 
 const SUBGROUP_SIZE: usize = 32;
@@ -89,6 +90,7 @@ struct Machine<'m> {
     grid: [u32; 3],
     block: [u32; 3],
     limits: Limits,
+    cancelled: Arc<AtomicBool>,
     steps: u64,
     /// The bytes of each argument, addresses filled in.
     args: Vec<Vec<u8>>,
@@ -123,6 +125,7 @@ impl<'m> Machine<'m> {
             grid: launch.grid,
             block: launch.block,
             limits,
+            cancelled: launch.cancelled.clone(),
             steps: 0,
             args: Vec::new(),
             buffer_args: vec![None; launch.buffers.len()],

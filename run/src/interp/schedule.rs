@@ -8,6 +8,7 @@ use super::report::Outcome;
 use super::subgroup::{self, Released};
 use super::thread::{Status, Thread, Turn, Workgroup};
 use super::{Machine, SUBGROUP_SIZE, position_in};
+use crate::launch::check_not_cancelled;
 use warpline_ir::{Diagnostic, Op};
 
 /// Rounds of polling after which a workgroup is taken to be waiting for something.
@@ -72,6 +73,7 @@ impl Machine<'_> {
         let Resident { group, threads, polling_rounds, stalled_rounds } = resident;
         let mut polled = false;
         for thread in threads.iter_mut().filter(|thread| thread.can_run()) {
+            check_not_cancelled(&self.cancelled)?;
             if thread.frames.is_empty() {
                 self.as_thread(group, thread, |turn| turn.start())?;
             }

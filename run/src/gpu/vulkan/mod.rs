@@ -3,7 +3,7 @@
 mod float_controls;
 mod job;
 
-use super::{Bindings, Description, Driver, Opened};
+use super::{Bindings, Description, Driver, Opened, check};
 use crate::Launch;
 use ash::vk;
 use warpline_ir::{Diagnostic, Diagnostics};
@@ -35,7 +35,9 @@ struct Vulkan {
 fn failed(result: vk::Result) -> Diagnostic {
     let error = Diagnostic::error(format!("Vulkan failed: {result} ({result:?})"));
     match result {
-        vk::Result::ERROR_DEVICE_LOST => error.help("run it on the interpreter, which finds stray accesses and hangs"),
+        vk::Result::ERROR_DEVICE_LOST => {
+            error.help("run it on the interpreter, which finds accesses out of bounds and hangs")
+        }
         _ => error,
     }
 }
@@ -113,7 +115,7 @@ impl Features {
             ($kind:ident, $from:expr, $($field:ident),*) => { vk::$kind { $($field: $from.$field,)* ..Default::default() } };
         }
         Self {
-            // On a CPU, a stray access would otherwise land in this process's memory.
+            // On a CPU, an access out of bounds would otherwise land in this process's memory.
             core: only!(PhysicalDeviceFeatures, core, shader_int16, shader_int64, shader_float64)
                 .robust_buffer_access(properties.device_type == vk::PhysicalDeviceType::CPU),
             v11: only!(
@@ -196,6 +198,8 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
         max_block: limits.max_compute_work_group_size,
         max_threads: limits.max_compute_work_group_invocations,
         max_buffer_bytes: limits.max_storage_buffer_range.into(),
+        max_uniform_bytes: limits.max_uniform_buffer_range.into(),
+        max_uniform_buffers: limits.max_per_stage_descriptor_uniform_buffers,
         max_groups: limits.max_bound_descriptor_sets,
         subgroup_sizes: Some(sizes),
     };
@@ -230,8 +234,9 @@ pub(super) fn open() -> Opened {
 }
 
 impl Driver for Vulkan {
-    fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
+    fn launch(&mut self, device: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
         let mut bindings = Bindings::new(&artifact.reflection, launch)?;
+        check::bindings(device, &bindings)?;
         let words = ash::util::read_spv(&mut std::io::Cursor::new(&artifact.code))
             .map_err(|error| Diagnostic::error(format!("the code is not SPIR-V: {error}")))?;
         launch.elapsed = job::run(self, &words, &mut bindings, launch.grid, launch.warm_up).map_err(failed)?;

@@ -21,6 +21,7 @@ use std::path::PathBuf;
 use warpline::ir::{FuncId, Module};
 use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
 use warpline::{Diagnostic, Diagnostics, OptLevel, Policy, Target, TargetOptions};
+use warpline_run::usage;
 
 const ARG_HELP: &str = "\
 One for each of the kernel's parameters, or of a shader's bindings, in order:
@@ -40,9 +41,9 @@ pub struct RunArgs {
     /// Workgroups in each dimension
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_dimensions)]
     grid: [u32; 3],
-    /// Threads of a workgroup in each dimension
+    /// Threads of a workgroup in each dimension [default: what the kernel states]
     #[arg(long, value_name = "X[,Y,Z]", value_parser = parse_dimensions)]
-    block: [u32; 3],
+    block: Option<[u32; 3]>,
     #[arg(long = "arg", value_name = "VALUE", allow_hyphen_values = true, help = ARG_HELP, value_hint = FilePath)]
     args: Vec<String>,
     /// Write an array to this global before the launch
@@ -168,8 +169,11 @@ impl RunArgs {
 
     fn prepare(&self, module: &Module) -> Result<Job, Failure> {
         let kernel = self.kernel(module)?;
-        let mut launch = Launch::new(module.name(kernel), self.grid, self.block);
-        launch.shared_bytes = self.build.options(Target::Wir).target.dynamic_shared_bytes.unwrap_or(0);
+        let (name, given) = (module.name(kernel), self.build.options(Target::Wir).target);
+        let block = self.block.or_else(|| usage::stated_block(&module[kernel], &given));
+        let block = block.ok_or_else(|| Failure::Usage(format!("`{name}` states no workgroup size: give --block")))?;
+        let mut launch = Launch::new(name, self.grid, block);
+        launch.shared_bytes = given.dynamic_shared_bytes.unwrap_or(0);
         launch.warm_up = self.warm_up;
         launch.overrides.clone_from(&self.overrides);
         let mut loader = Loader::default();
