@@ -1,7 +1,7 @@
 //! Escape analysis: where a pointer can end up, and whether code can cause a coroutine to run.
 
-use crate::opt::is_address;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{Facts, Step, Tracer, is_address, trace};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Flags, FuncId, Imm, Loc, Module, Op, SecondaryMap, Traits, Value};
 
@@ -85,48 +85,49 @@ pub(crate) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Opti
 
 /// For each value, which of up to 64 pointers it may derive from.
 pub(crate) struct Trace<'a> {
-    from: Table<'a, Value, u64>,
+    from: Facts<'a, u64>,
+}
+
+/// The bit of each pointer that a [`Trace`] follows.
+struct Seeds<'a>(Table<'a, Value, u64>);
+
+impl Tracer for Seeds<'_> {
+    type Fact = u64;
+
+    fn source(&self, body: &Body, pointer: Value, known: &Facts<u64>) -> Option<u64> {
+        if body[pointer].op == Op::FrameLocal { known[body[pointer].args[0]] } else { Some(self.0[pointer]) }
+    }
+
+    fn step(&self, _: &Body, _: Value, _: Step, base: u64, _: &Facts<u64>) -> u64 {
+        base
+    }
+
+    fn join(&self, _: Value, a: u64, b: u64) -> u64 {
+        a | b
+    }
+
+    /// What an edge would still add counts as captured.
+    fn give_up(&self, _: &Body, _: Value, so_far: Option<u64>) -> u64 {
+        so_far.unwrap_or(0)
+    }
 }
 
 impl<'a> Trace<'a> {
-    /// Rounds of following pointers along back edges. What an edge still adds after that counts as captured.
-    const MAX_ROUNDS: u32 = 4;
-
     pub fn new(body: &Body, cfg: &Cfg, seeds: impl Iterator<Item = (Value, u64)>, scratch: &'a Bump) -> Self {
-        let mut from = Table::new(body.num_values(), 0, scratch);
-        seeds.for_each(|(seed, bit)| from[seed] |= bit);
-        for round in 0..=Self::MAX_ROUNDS {
-            let mut stale = false;
-            for &block in cfg.order() {
-                for value in body.insts(block).filter(|&value| passes_pointer_on(body[value].op)) {
-                    from[value] |= body.operands(value).iter().fold(0, |bits, &operand| bits | from[operand]);
-                }
-                for edge in body.out_edges(block) {
-                    let is_back = cfg.position(body[edge].to) <= cfg.position(block);
-                    for (&arg, &param) in body.edge_args(edge).iter().zip(body.params(body[edge].to)) {
-                        if from[arg] & !from[param] != 0 && !(is_back && round == Self::MAX_ROUNDS) {
-                            from[param] |= from[arg];
-                            stale |= is_back;
-                        }
-                    }
-                }
-            }
-            if !stale {
-                break;
-            }
-        }
-        Self { from }
+        let mut bits = Table::new(body.num_values(), 0, scratch);
+        seeds.for_each(|(seed, bit)| bits[seed] |= bit);
+        Self { from: trace(&Seeds(bits), body, cfg, scratch) }
     }
 
     /// The pointers that a value may derive from.
     pub fn sources(&self, value: Value) -> u64 {
-        self.from[value]
+        self.from[value].unwrap_or(0)
     }
 
     /// The pointers that an instruction uses in any way.
     pub fn used_by(&self, body: &Body, user: Value) -> u64 {
         let mut bits = 0;
-        body.for_each_use(user, |used| bits |= self.from[used]);
+        body.for_each_use(user, |used| bits |= self.sources(used));
         bits
     }
 
@@ -138,7 +139,7 @@ impl<'a> Trace<'a> {
             _ => position == 0 && inst.op.has(Traits::WRITES),
         };
         let operands = body.operands(user).iter().enumerate();
-        operands.filter(|&(position, _)| writes(position)).fold(0, |bits, (_, &used)| bits | self.from[used])
+        operands.filter(|&(position, _)| writes(position)).fold(0, |bits, (_, &used)| bits | self.sources(used))
     }
 
     /// The pointers that this trace loses sight of at an instruction.
@@ -148,12 +149,12 @@ impl<'a> Trace<'a> {
             (_, Imm::Func(callee)) => summaries[callee].captured & param_bit(position) != 0,
             (op, _) => !(passes_pointer_on(op) || is_address(op, position) || matches!(op, Op::ICmp | Op::CoroId)),
         };
-        let operands = body.operands(user).iter().enumerate().filter(|&(_, &used)| self.from[used] != 0);
+        let operands = body.operands(user).iter().enumerate().filter(|&(_, &used)| self.sources(used) != 0);
         let mut bits =
-            operands.filter(|&(position, _)| captures(position)).fold(0, |bits, (_, &used)| bits | self.from[used]);
+            operands.filter(|&(position, _)| captures(position)).fold(0, |bits, (_, &used)| bits | self.sources(used));
         for edge in body.edges_of(user) {
             for (&arg, &param) in body.edge_args(edge).iter().zip(body.params(body[edge].to)) {
-                bits |= self.from[arg] & !self.from[param];
+                bits |= self.sources(arg) & !self.sources(param);
             }
         }
         bits

@@ -2,7 +2,7 @@
 
 use super::{Cfg, Dominators};
 use crate::scratch::{Bump, List, Table};
-use crate::{Block, Body};
+use crate::{Block, Body, Edge, Value};
 use cranelift_entity::{EntityRef, entity_impl};
 
 /// A loop. Inner loops have lower numbers than those around them.
@@ -136,6 +136,22 @@ impl<'a> Loops<'a> {
     pub fn contains(&self, of: Loop, block: Block) -> bool {
         let data = &self.loops[of.index()];
         self.position[block].wrapping_sub(data.start) < data.size
+    }
+
+    /// Whether a value is defined outside the loop, and so is the same in all its iterations.
+    #[inline]
+    pub fn is_invariant(&self, of: Loop, body: &Body, value: Value) -> bool {
+        body.block_of(value).is_none_or(|block| !self.contains(of, block))
+    }
+
+    /// The edges that enter the loop.
+    pub fn entries(&self, of: Loop, body: &Body, cfg: &Cfg) -> impl Iterator<Item = Edge> {
+        cfg.incoming(self.header(of)).iter().copied().filter(move |&edge| !self.contains(of, body.source(edge)))
+    }
+
+    /// The edges that start its next iteration.
+    pub fn back_edges(&self, of: Loop, body: &Body, cfg: &Cfg) -> impl Iterator<Item = Edge> {
+        cfg.incoming(self.header(of)).iter().copied().filter(move |&edge| self.contains(of, body.source(edge)))
     }
 
     /// The reachable blocks in a reverse post-order that keeps each loop together.

@@ -1,7 +1,8 @@
 //! A kernel's by-value parameter is the thread's own copy, but targets pass it in memory that is shared and read-only.
 
+use warpline_ir::analysis::pointers::uses_through_steps;
 use warpline_ir::analysis::users;
-use warpline_ir::scratch::{Bump, Groups, List};
+use warpline_ir::scratch::{Bump, Groups};
 use warpline_ir::{Body, Builder, Function, Op, Value};
 
 /// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is only read:
@@ -30,16 +31,9 @@ pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) 
 }
 
 fn is_only_read(body: &Body, param: Value, users: &Groups<Value, Value>, scratch: &Bump) -> bool {
-    let mut pointers = List::from_iter_in([param], scratch);
-    while let Some(pointer) = pointers.pop() {
-        for &user in users.get(pointer) {
-            match body[user].op {
-                Op::PtrAdd => pointers.push(user),
-                Op::Load => {}
-                Op::MemCopy | Op::MemMove if body[user].args[0] != pointer => {}
-                _ => return false,
-            }
-        }
-    }
-    true
+    uses_through_steps(body, users, param, scratch).all(|(pointer, user)| match body[user].op {
+        Op::PtrAdd | Op::Load => true,
+        Op::MemCopy | Op::MemMove => body[user].args[0] != pointer,
+        _ => false,
+    })
 }

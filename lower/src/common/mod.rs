@@ -5,7 +5,6 @@ mod bulk;
 mod by_value;
 mod expansions;
 pub mod graph;
-mod known_alignment;
 pub mod reducible;
 pub mod round_to_odd;
 mod vectorize;
@@ -18,7 +17,7 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;
 
-use warpline_ir::{Block, Body, Builder, Inst, Op, Value};
+use warpline_ir::{Block, Body, Builder, Inst, Value};
 
 /// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at
 /// each in linear time.
@@ -45,11 +44,4 @@ pub fn open_before(body: &mut Body, anchor: Value) -> (Builder<'_>, Block) {
     let mut builder = Builder::at_end(body, head);
     builder.loc = loc;
     (builder, rest)
-}
-
-/// What a pointer is an offset from, as far as a few sums and casts show.
-pub fn traced_base(body: &Body, pointer: Value) -> Value {
-    const MAX_TRACED: usize = 16;
-    let step = |&from: &Value| matches!(body[from].op, Op::PtrAdd | Op::SpaceCast).then(|| body[from].args[0]);
-    std::iter::successors(Some(pointer), step).take(MAX_TRACED).last().unwrap_or(pointer)
 }

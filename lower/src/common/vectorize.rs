@@ -3,9 +3,8 @@
 //! Neighbours have the same pointer and differ in their constant offsets. A merged load stands where the first did,
 //! and a merged store where the last did.
 
-use super::known_alignment::KnownAlignment;
-use super::traced_base;
 use smallvec::SmallVec;
+use warpline_ir::analysis::pointers::{KnownAlignment, underlying_object};
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Flags, Function, Imm, Mem, Module, Op, Space, Traits, Type, Value};
 
@@ -169,7 +168,7 @@ impl Merger<'_> {
         if spaces[0] != spaces[1] && !spaces.contains(&Some(Space::Generic)) {
             return true;
         }
-        let [a, b] = [a, b].map(|pointer| traced_base(body, pointer));
+        let [a, b] = [a, b].map(|pointer| underlying_object(body, pointer));
         let param = |root: Value| {
             let is_argument = body[root].op == Op::Param && body.block_of(root) == Some(body.entry());
             is_argument.then(|| self.function.params[body[root].number() as usize])

@@ -5,6 +5,7 @@ use super::printf::{Argument, format};
 use super::{REPORT_BYTES, STRING};
 use crate::reflection::{CallInfo, MessageInfo};
 use rustc_hash::FxHashMap;
+use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::format::{Conversion, Kind};
 use warpline_ir::{
     Axis, Block, Body, Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, IntCond, Linkage, Module,
@@ -172,24 +173,9 @@ pub fn format_of<'m>(module: &'m Module, body: &Body, site: Value) -> &'m str {
 }
 
 /// The string at a constant offset in a global that never changes.
-fn constant_string(module: &Module, body: &Body, mut pointer: Value) -> Option<String> {
-    let mut offset = 0i64;
-    let global = loop {
-        let inst = &body[pointer];
-        match (inst.op, inst.imm) {
-            (Op::GlobalAddr, Imm::Global(global)) => break &module[global],
-            (Op::PtrAdd, _) => {
-                offset = offset.checked_add(body.as_int(inst.args[1])?.checked_mul(inst.number().into())?)?
-            }
-            (Op::SpaceCast, _) => {}
-            _ => return None,
-        }
-        pointer = inst.args[0];
-    };
-    let is_plain = global.has_fixed_contents() && global.relocs.is_empty() && global.space != Space::Shared;
-    let bytes = if let Init::Bytes(data) = global.init { &module[data] } else { &[] };
-    let text = bytes.get(usize::try_from(offset).ok()?..).filter(|_| is_plain)?.split(|&byte| byte == 0).next()?;
-    Some(String::from_utf8_lossy(text).into_owned())
+fn constant_string(module: &Module, body: &Body, pointer: Value) -> Option<String> {
+    let data = ConstantData::at(module, body, pointer)?;
+    (data.global().relocs.is_empty() && data.global().space != Space::Shared).then(|| data.c_string())
 }
 
 /// Adds a global of zeros that the compiler needs.

@@ -98,8 +98,8 @@ fn edges_to_guard<'a>(
     for each in loops.all().rev() {
         let own_end = loops.position(loops.header(each)) + loops.blocks(each).len() as u32;
         facts[each].nest_end = loops.parent(each).map_or(own_end, |parent| facts[parent].nest_end);
-        let back_edges = cfg.incoming(loops.header(each)).iter().filter(|&&e| loops.contains(each, body.source(e)));
-        facts[each].latch = back_edges.map(|&edge| body.source(edge)).reduce(|a, b| dominators.common(a, b));
+        facts[each].latch =
+            loops.back_edges(each, body, cfg).map(|edge| body.source(edge)).reduce(|a, b| dominators.common(a, b));
     }
     let mut guarded = List::new_in(scratch);
     for &block in cfg.order().iter().filter(|&&block| !doomed[block]) {

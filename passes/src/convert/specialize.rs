@@ -1,5 +1,6 @@
 //! Fixing a kernel's argument or a global to a constant, before optimisation.
 
+use warpline_ir::analysis::pointers::underlying_object;
 use warpline_ir::{
     Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, Inst, Linkage, Module, Op, Space, Type,
     Value, eval,
@@ -132,18 +133,13 @@ fn fix_param(module: &mut Module, kernel: FuncId, position: usize, value: &Const
     None
 }
 
-/// The most casts and offsets that are followed from an address to its global.
-const MAX_STEPS: usize = 16;
-
 /// The instructions whose first operand is plainly an address in `global`.
 fn accesses(module: &Module, global: GlobalId) -> impl Iterator<Item = (FuncId, Value, &Inst)> {
     module.functions().iter().flat_map(move |(func, function)| {
         let body = &function.body;
-        let base =
-            |&pointer: &Value| matches!(body[pointer].op, Op::SpaceCast | Op::PtrAdd).then(|| body[pointer].args[0]);
         let is_access = move |&value: &Value| {
-            let mut bases = std::iter::successors(body[value].args[0].some(), base).take(MAX_STEPS);
-            matches!(body[value].imm, Imm::Mem(_)) && bases.any(|pointer| body[pointer].imm == Imm::Global(global))
+            let address = body[value].args[0].some().filter(|_| matches!(body[value].imm, Imm::Mem(_)));
+            address.is_some_and(|address| body[underlying_object(body, address)].imm == Imm::Global(global))
         };
         body.placed().filter(is_access).map(move |value| (func, value, &body[value]))
     })

@@ -9,6 +9,7 @@ use super::locals::FrameUses;
 use super::owners::forward_handles;
 use super::{Coroutines, Findings};
 use crate::escape::Trace;
+use warpline_ir::analysis::pointers::underlying_object;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Module, Op, Type, Value};
@@ -210,12 +211,11 @@ fn repeats_itself(piece: &Body, op: Op) -> bool {
 /// The handles that may be meant for another thread, which could not reach this one's stack: those that are stored
 /// elsewhere than in a local or a frame, by a function that synchronises.
 fn published_handles<'a>(body: &Body, scratch: &'a Bump) -> Table<'a, Value, bool> {
-    const MAX_STEPS: usize = 8;
-    let origin = |value: Value| {
-        let is_derived = |at: Value| matches!(body[at].op, Op::PtrAdd | Op::SpaceCast | Op::PtrToInt | Op::FrameLocal);
-        let steps = std::iter::successors(Some(value), |&at| is_derived(at).then(|| body[at].args[0]));
-        steps.take(MAX_STEPS).last().unwrap_or(value)
+    let object = |value: Value| match underlying_object(body, value) {
+        local if body[local].op == Op::FrameLocal => underlying_object(body, body[local].args[0]),
+        object => object,
     };
+    let origin = |value: Value| object(if body[value].op == Op::PtrToInt { body[value].args[0] } else { value });
     let is_atomic_write = |op| matches!(op, Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas);
     let synchronises = |op| matches!(op, Op::Barrier | Op::BarrierCount | Op::SubgroupBarrier | Op::Fence);
     let mut published = Table::new(0, false, scratch);

@@ -4,8 +4,8 @@
 //! frame, each gets a slot of its own, and the rest of the frame is free to become registers.
 
 use super::Coroutine;
-use crate::opt::is_address;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{Step, is_address};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Body, Builder, Imm, Inst, Op, Type, Value};
 
@@ -29,7 +29,7 @@ impl<'a> FrameUses<'a> {
             match (op, imm) {
                 (Op::FrameLocal, _) if body[first].op == Op::FrameBegin => locals.push((first, user)),
                 (Op::LifetimeEnd, Imm::Slot(slot)) => ends.extend(frame_in[slot].some().map(|begin| (begin, user))),
-                (Op::PtrAdd | Op::SpaceCast, _) => frame_of[user] = frame_of[first],
+                _ if let Some(step) = Step::of(body, user) => frame_of[user] = frame_of[step.base],
                 (Op::ICmp, _) => {}
                 _ => {
                     let operands = body.operands(user).iter().enumerate();

@@ -2,7 +2,7 @@
 //! that is passed by reference.
 
 use crate::escape::{Summaries, Trace};
-use crate::opt::split_offset;
+use warpline_ir::analysis::pointers::split_offset;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Flags, Imm, Op, Slot, Type, Value};

@@ -1,8 +1,7 @@
 //! Alias analysis. Memory is cut into at most 64 areas, so the effect of any piece of code is one word.
 
-use super::origins::{Object, Origins};
-use super::spaces::is_address;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{Object, Origins, is_address};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, EntityRef, Flags, Function, Imm, Module, Op, Order, Slot, Space, Traits, Value};
 

@@ -9,7 +9,6 @@ mod forward;
 mod hoist;
 mod inline;
 mod inliner;
-mod origins;
 mod promote;
 mod rehearse;
 mod replicate;
@@ -24,10 +23,8 @@ mod unroll;
 mod unroll_partially;
 mod work;
 
-pub(crate) use fold::split_offset;
 pub use inline::inline_call;
 pub use replicate::variable_for;
-pub(crate) use spaces::is_address;
 
 use crate::coro::Coroutine;
 use crate::runner::{FunctionUnit, Pass, Runner};

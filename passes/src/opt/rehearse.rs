@@ -1,7 +1,7 @@
 //! Runs code on the constants that are known, without changing it, to see what a copy would fold to.
 
-use super::fold::split_offset;
 use super::simplify::taken_edge;
+use warpline_ir::analysis::pointers::{split_offset, underlying_object};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Imm, Op, Value, eval};
 
@@ -122,8 +122,6 @@ impl<'a> Rehearser<'a> {
     }
 }
 
-/// Whether a pointer is a few additions away from a slot's address.
 fn points_into_slot(body: &Body, pointer: Value) -> bool {
-    let bases = std::iter::successors(pointer.some(), |&at| (body[at].op == Op::PtrAdd).then(|| body[at].args[0]));
-    bases.take(6).any(|base| body[base].op == Op::SlotAddr)
+    pointer.some().is_some_and(|pointer| body[underlying_object(body, pointer)].op == Op::SlotAddr)
 }

@@ -1,7 +1,7 @@
 //! Address-space inference: gives each generic pointer whose space is known the type of that space.
 
-use super::origins::Origins;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{Origins, is_address};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Function, Module, Op, Space, Type, Value};
 
@@ -97,16 +97,6 @@ fn seen_whole<'a>(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Table<'a, Value,
         }
     }
     seen
-}
-
-/// Whether an operand is the address of a memory access, which may be in any space.
-pub(crate) fn is_address(op: Op, position: usize) -> bool {
-    match op {
-        Op::MemCopy | Op::MemMove => position < 2,
-        Op::Load | Op::Store | Op::MemSet | Op::UniformLoad => position == 0,
-        Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas => position == 0,
-        _ => false,
-    }
 }
 
 struct Caster<'a> {

@@ -3,7 +3,7 @@
 
 use super::flow::Flow;
 use super::unroll::preheader;
-use warpline_ir::analysis::{Loop, Loops};
+use warpline_ir::analysis::{InductionVariable, Loop, Loops};
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Edge, Flags, Op, Type, Value};
 
@@ -14,7 +14,7 @@ const MAX_POINTERS: usize = 4;
 #[derive(Clone, Copy)]
 struct Walk {
     address: Value,
-    counter: Value,
+    counter: InductionVariable,
     width: Value,
     column: Option<Value>,
     /// Bytes for each unit of `width`, in one round.
@@ -26,14 +26,13 @@ pub(super) fn walk_with_pointers(body: &mut Body, flow: &Flow, loops: &Loops, sc
     let mut walks = List::new_in(scratch);
     let mut changed = false;
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
-        let Some(repeat) = only_repeat(body, flow, loops, this) else { continue };
         let insts = loops.blocks(this).iter().flat_map(|&block| body.insts(block));
         walks.clear();
-        walks.extend(insts.filter_map(|address| Walk::find(body, loops, this, repeat, address)));
+        walks.extend(insts.filter_map(|address| Walk::find(body, flow, loops, this, address)));
         if (1..=MAX_POINTERS).contains(&walks.len()) {
             let before = preheader(body, flow, loops, this);
             let entry = body.edge(body.terminator(before), 0);
-            walks.iter().for_each(|walk| walk.rewrite(body, entry, repeat));
+            walks.iter().for_each(|walk| walk.rewrite(body, entry));
             changed = true;
         }
     }
@@ -41,39 +40,37 @@ pub(super) fn walk_with_pointers(body: &mut Body, flow: &Flow, loops: &Loops, sc
     changed
 }
 
-/// The edge that starts the loop's next round, if there is just one.
-pub(super) fn only_repeat(body: &Body, flow: &Flow, loops: &Loops, this: Loop) -> Option<Edge> {
-    let incoming = flow.cfg.incoming(loops.header(this)).iter().copied();
-    let mut repeats = incoming.filter(|&edge| loops.contains(this, body.source(edge)));
-    repeats.next().filter(|_| repeats.next().is_none())
+/// Whether a sum or a product is the same in 64 bits.
+fn is_exact(body: &Body, value: Value) -> bool {
+    body.ty(value) == Type::I64 || body[value].flags.contains(Flags::NSW)
 }
 
-/// The operands of `value` in both orders, if it is this operation and its result is exact in 64 bits.
+/// The operands of `value` in both orders, if it is this operation and is exact.
 fn exact_operands(body: &Body, value: Value, op: Op) -> impl Iterator<Item = (Value, Value)> + use<> {
-    let (inst, [a, b, _]) = (body[value], body[value].args);
-    let is_exact = inst.op == op && (inst.ty == Type::I64 || inst.flags.contains(Flags::NSW));
-    [(a, b), (b, a)].into_iter().filter(move |_| is_exact)
+    let ([a, b, _], matches) = (body[value].args, body[value].op == op && is_exact(body, value));
+    [(a, b), (b, a)].into_iter().filter(move |_| matches)
 }
 
 impl Walk {
-    fn find(body: &Body, loops: &Loops, this: Loop, repeat: Edge, address: Value) -> Option<Self> {
-        let is_fixed = |value| body.block_of(value).is_none_or(|block| !loops.contains(this, block));
+    fn find(body: &Body, flow: &Flow, loops: &Loops, this: Loop, address: Value) -> Option<Self> {
+        let is_invariant = |value| loops.is_invariant(this, body, value);
         let [base, index, _] = body[address].args;
-        if body[address].op != Op::PtrAdd || !is_fixed(base) {
+        if body[address].op != Op::PtrAdd || !is_invariant(base) {
             return None;
         }
-        let sum = exact_operands(body, index, Op::Add).find(|&(_, column)| is_fixed(column));
+        let sum = exact_operands(body, index, Op::Add).find(|&(_, column)| is_invariant(column));
         let (counter, width) = exact_operands(body, sum.map_or(index, |(product, _)| product), Op::Mul)
-            .find(|&(counter, width)| body[counter].op == Op::Param && is_fixed(width))
-            .filter(|&(counter, _)| body.block_of(counter) == Some(loops.header(this)))?;
-        let next = body.edge_args(repeat)[body[counter].number() as usize];
-        let (_, step) = exact_operands(body, next, Op::Add).find(|&(previous, _)| previous == counter)?;
-        let stride = i32::try_from(body.as_int(step)?).ok()?.checked_mul(body[address].number().try_into().ok()?)?;
+            .filter(|&(_, width)| is_invariant(width))
+            .find_map(|(row, width)| Some((InductionVariable::of(body, &flow.cfg, loops, this, row)?, width)))
+            .filter(|(counter, _)| is_exact(body, counter.next))?;
+        let step = i32::try_from(counter.step.constant(body)?).ok()?;
+        let stride = step.checked_mul(body[address].number().try_into().ok()?)?;
         Some(Self { address, counter, width, column: sum.map(|(_, column)| column), stride: stride.try_into().ok()? })
     }
 
-    fn rewrite(self, body: &mut Body, entry: Edge, repeat: Edge) {
-        let (inst, first_row) = (body[self.address], body.edge_args(entry)[body[self.counter].number() as usize]);
+    fn rewrite(self, body: &mut Body, entry: Edge) {
+        let (inst, first_row) = (body[self.address], self.counter.passed_by(body, entry));
+        let back_edge = self.counter.back_edge;
         // In 64 bits, since only the rounds that compute the address promise that its index fits.
         let mut b = Builder::before(body, body.terminator(body.source(entry)));
         let [first_row, width] = [first_row, self.width].map(|factor| b.resize_signed(Type::I64, factor));
@@ -83,9 +80,9 @@ impl Walk {
 
         let pointer = body.add_param(body[entry].to, inst.ty);
         let next =
-            Builder::before(body, body.terminator(body.source(repeat))).ptr_add(pointer, self.width, self.stride);
+            Builder::before(body, body.terminator(body.source(back_edge))).ptr_add(pointer, self.width, self.stride);
         body.push_edge_arg(entry, first);
-        body.push_edge_arg(repeat, next);
+        body.push_edge_arg(back_edge, next);
         body.replace(self.address, pointer);
     }
 }

@@ -108,18 +108,21 @@ pub(crate) fn unroll_loops(
 
 /// Makes a block through which every entry to the loop goes, and which only jumps to its header.
 pub(super) fn preheader(body: &mut Body, flow: &Flow, loops: &Loops, this: Loop) -> Block {
-    let header = loops.header(this);
-    let is_entry = |edge: &Edge| !loops.contains(this, body.source(*edge));
-    let entries: SmallVec<[Edge; 4]> = flow.cfg.incoming(header).iter().copied().filter(is_entry).collect();
+    let entries: SmallVec<[Edge; 4]> = loops.entries(this, body, &flow.cfg).collect();
     if let [edge] = entries[..] {
         return body.split_edge(edge);
     }
+    let (block, _) = add_forwarder(body, loops.header(this));
+    entries.iter().for_each(|&edge| body[edge].to = block);
+    block
+}
+
+/// Adds a block with `header`'s parameters that passes them on to it. Returns the block and that edge.
+pub(super) fn add_forwarder(body: &mut Body, header: Block) -> (Block, Edge) {
     let block = body.add_block();
     let count = body.params(header).len();
     let args: SmallVec<[_; 8]> = (0..count).map(|i| body.add_param(block, body.ty(body.params(header)[i]))).collect();
-    body.append_jump(block, header, &args, body.loc(body.terminator(header)));
-    entries.iter().for_each(|&edge| body[edge].to = block);
-    block
+    (block, body.append_jump(block, header, &args, body.loc(body.terminator(header))))
 }
 
 struct TripCounter<'a> {
@@ -149,9 +152,8 @@ impl TripCounter<'_> {
         if blocks.len() > most / 2 {
             return None;
         }
-        let mut entries =
-            self.flow.cfg.incoming(header).iter().filter(|&&edge| !self.loops.contains(this, body.source(edge)));
-        let (Some(&entry), None) = (entries.next(), entries.next()) else { return None };
+        let mut entries = self.loops.entries(this, body, &self.flow.cfg);
+        let (Some(entry), None) = (entries.next(), entries.next()) else { return None };
         self.rehearser.restart();
         if !body.edge_args(entry).iter().any(|&arg| self.rehearser.get(body, arg).is_some()) {
             return None;

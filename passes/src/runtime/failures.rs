@@ -2,10 +2,10 @@
 //!
 //! Their arguments are often constant only after inlining, so they stay calls until the optimiser is done.
 
-use super::constants::Constant;
 use super::{declarations, rust};
 use crate::opt::{self, OptLevel};
 use crate::runner::{FunctionUnit, Runner};
+use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{
@@ -199,14 +199,14 @@ fn cut_at(body: &mut Body, call: Value) -> Builder<'_> {
 fn assertion(module: &Module, body: &Body, call: Value) -> Failure {
     let args = body.operands(call);
     let mut failure = Failure { format: "assertion failed: ".into(), ..Failure::default() };
-    match Constant::at(module, body, args[0]) {
+    match ConstantData::at(module, body, args[0]) {
         Some(condition) => failure.push_text(&condition.c_string()),
         None => {
             failure.format += "%s";
             failure.args.push(args[0]);
         }
     }
-    match Constant::at(module, body, args[1]).zip(body.as_const(args[2])) {
+    match ConstantData::at(module, body, args[1]).zip(body.as_const(args[2])) {
         Some((file, line)) => failure.place = Some(Place::new(file.c_string(), line as u32, 0)),
         None => {
             failure.format += " (%s:%u)";

@@ -4,7 +4,6 @@
 //! them by defining that name.
 
 mod allocators;
-mod constants;
 mod externals;
 mod failures;
 mod forbid;

@@ -1,6 +1,6 @@
 //! `__nvvm_reflect`, by which libdevice asks how it is being compiled.
 
-use super::constants::Constant;
+use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::{Module, Op, Type, Value};
 
 /// Replaces each query about a constant name with its answer. Unknown names give 0, as they do in LLVM.
@@ -19,7 +19,7 @@ pub fn fold_reflect(module: &mut Module, sm: u32, fast_math: bool) -> bool {
         module.with_body(func, |module, body| {
             let is_query = |&call: &Value| body[call].op == Op::Call && queries.contains(&body[call].func());
             for call in Vec::from_iter(body.placed().filter(is_query)) {
-                let Some(name) = Constant::at(module, body, body.operands(call)[0]) else { continue };
+                let Some(name) = ConstantData::at(module, body, body.operands(call)[0]) else { continue };
                 let answer = match name.c_string().as_str() {
                     "__CUDA_ARCH" => i64::from(sm) * 10,
                     "__CUDA_PREC_DIV" | "__CUDA_PREC_SQRT" => i64::from(!fast_math),

@@ -1,9 +1,9 @@
 //! The panic functions of Rust's `core`, which rustc's GPU code only declares, and what their arguments mean.
 
-use super::constants::{Constant, base_and_offset};
 use super::failures::Failure;
 use super::{declarations, define};
 use warpline_ir::analysis::CallGraph;
+use warpline_ir::analysis::pointers::{ConstantData, base_and_offset};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Imm, Inline, Module, Op, Place, SecondaryMap, Type, Value};
 
@@ -81,7 +81,7 @@ impl Panic {
                 (failure.format, failure.args) = (format.to_string(), positions.iter().map(|&at| args[at]).collect());
                 Some(())
             }
-            Self::Str => Constant::at(module, b, args[0])
+            Self::Str => ConstantData::at(module, b, args[0])
                 .zip(b.as_const(args[1]))
                 .map(|(text, length)| failure.push_text(&text.text(length))),
             Self::Template => template(module, b, call, &mut failure),
@@ -94,7 +94,7 @@ impl Panic {
         if decoded.is_none() {
             failure = Failure { format: "panic".into(), ..Failure::default() };
         }
-        failure.place = args.last().and_then(|&last| location(Constant::at(module, b, last)?));
+        failure.place = args.last().and_then(|&last| location(ConstantData::at(module, b, last)?));
         failure
     }
 }
@@ -124,7 +124,7 @@ fn fixed_message(name: &str) -> Option<&'static str> {
 }
 
 /// A `Location` is the file's address and length, then the line and the column.
-fn location(record: Constant) -> Option<Place> {
+fn location(record: ConstantData) -> Option<Place> {
     let file = record.follow(0)?.text(record.number(8, 8));
     Some(Place::new(file, record.number(16, 4) as u32, record.number(20, 4) as u32))
 }
@@ -146,7 +146,7 @@ fn stored(body: &Body, call: Value, pointer: Value, offset: i64) -> Option<Value
 
 fn pieces(module: &Module, b: &Builder, call: Value, failure: &mut Failure) -> Option<()> {
     let arguments = b.operands(call)[0];
-    let pieces = Constant::at(module, b, stored(b, call, arguments, 0)?)?;
+    let pieces = ConstantData::at(module, b, stored(b, call, arguments, 0)?)?;
     for position in 0..b.as_const(stored(b, call, arguments, 8)?)? {
         failure.push_text(if position == 0 { "" } else { "{}" });
         failure.push_text(&pieces.follow(16 * position)?.text(pieces.number(16 * position as usize + 8, 8)));
@@ -157,7 +157,7 @@ fn pieces(module: &Module, b: &Builder, call: Value, failure: &mut Failure) -> O
 /// A template is a run of literals, each after its length, and placeholders, up to a zero byte. If the second word
 /// is odd, the first is instead a plain string of half that length.
 fn template(module: &Module, b: &mut Builder, call: Value, failure: &mut Failure) -> Option<()> {
-    let (template, values) = (Constant::at(module, b, b.operands(call)[0])?, b.operands(call)[1]);
+    let (template, values) = (ConstantData::at(module, b, b.operands(call)[0])?, b.operands(call)[1]);
     let word = if b[values].op == Op::IntToPtr { b[values].args[0] } else { values };
     if let Some(word) = b.as_const(word).filter(|word| word & 1 == 1) {
         failure.push_text(&template.text(word >> 1));

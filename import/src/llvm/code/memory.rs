@@ -4,6 +4,7 @@ use super::{Code, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::{Kind, MAX_DEPTH, Ty};
 use smallvec::SmallVec;
+use warpline_ir::analysis::pointers::Step;
 use warpline_ir::{AtomicOp, Flags, Imm, Layout, Mem, MemScope, Op, Order, Symbol, Type, Value};
 
 /// Where and how memory is reached.
@@ -212,11 +213,10 @@ impl Code {
         for _ in 0..MAX_DEPTH {
             let inst = &self.body[value];
             let step = match inst.op {
-                Op::SpaceCast | Op::PtrToInt | Op::IntToPtr => Some(0),
-                Op::PtrAdd => self.body.as_int(inst.args[1]).map(|index| index.wrapping_mul(inst.number().into())),
+                Op::PtrToInt | Op::IntToPtr => Some(0),
                 Op::Add if inst.ty == Type::I64 => self.body.as_int(inst.args[1]),
                 Op::Sub if inst.ty == Type::I64 => self.body.as_int(inst.args[1]).map(i64::wrapping_neg),
-                _ => None,
+                _ => Step::of(&self.body, value).and_then(|step| step.bytes(&self.body)),
             };
             let Some(step) = step else { break };
             (value, offset) = (inst.args[0], offset.wrapping_add(step));

@@ -3,8 +3,9 @@
 use super::{Call, Context, Expansion};
 use crate::llvm::code::{Access, Val};
 use crate::llvm::types::Ty;
+use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::format::{Kind, Piece, pieces};
-use warpline_ir::{Imm, Init, Op, Symbol, Type};
+use warpline_ir::{Imm, Op, Symbol, Type};
 
 /// The types of the arguments that a format takes, after C's promotions.
 fn argument_types(format: &str) -> Vec<Ty> {
@@ -26,10 +27,7 @@ fn argument_types(format: &str) -> Vec<Ty> {
 fn constant_text(context: &Context, pointer: Val) -> Option<String> {
     let (base, offset) = context.code.strip_offsets(context.code.pointer(pointer).ok()?);
     let Symbol::Global(global) = context.code.symbol_at(base)? else { return None };
-    let global = Some(&context.module[global]).filter(|global| global.has_fixed_contents())?;
-    let bytes = if let Init::Bytes(data) = global.init { &context.module[data] } else { &[] };
-    let text = bytes.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next()?;
-    Some(String::from_utf8_lossy(text).into_owned())
+    ConstantData::inside(context.module, global, offset).map(ConstantData::c_string)
 }
 
 /// Turns the call into a `print`. As in CUDA, the result is the number of arguments.

@@ -2,7 +2,7 @@
 
 use super::super::text::{Arg, Class, SHORT_BASE, SHORT_NULL, View, space_suffix, suffix};
 use super::Writer;
-use crate::common::traced_base;
+use warpline_ir::analysis::pointers::underlying_object;
 use warpline_ir::{Op, Space, Type, Value};
 
 impl Writer<'_> {
@@ -91,7 +91,7 @@ impl Writer<'_> {
         let inst = self.body[value];
         let (result, to) = (self.reg(value), Class::of(inst.ty).suffix());
         // An offset from anything but a variable may be null plus nothing.
-        if matches!(self.body[traced_base(self.body, inst.args[0])].op, Op::GlobalAddr | Op::SlotAddr) {
+        if matches!(self.body[underlying_object(self.body, inst.args[0])].op, Op::GlobalAddr | Op::SlotAddr) {
             return self.text.inst(&["mov", to], &[result, converted]);
         }
         let (source, from) = (self.reg(inst.args[0]), Class::of(self.body.ty(inst.args[0])).suffix());

@@ -5,8 +5,8 @@
 //! largest signed number to the least, or whose step is huge, then runs the wrong number of rounds.
 
 use smallvec::SmallVec;
-use warpline_ir::analysis::Cfg;
-use warpline_ir::{Block, Body, Flags, Imm, Inst, IntCond, Op, Value};
+use warpline_ir::analysis::{Cfg, Increment, InductionVariable};
+use warpline_ir::{Block, Body, Imm, Inst, IntCond, Op, Value};
 
 /// A step is huge unless this many more bits fit above it.
 const SPARE_BITS: u32 = 12;
@@ -39,33 +39,25 @@ pub fn headers_at_risk(body: &Body, cfg: &Cfg) -> SmallVec<[(Block, Risk); 8]> {
     headers
 }
 
-/// What a constant is added to, and that constant; else the value itself and 0.
-fn split_sum(body: &Body, value: Value) -> (Value, i64) {
-    let inst = &body[value];
-    match inst.op {
-        Op::Add if let Some(step) = body.as_int(inst.args[1]) => (inst.args[0], step),
-        Op::Sub if let Some(step) = body.as_int(inst.args[1]) => (inst.args[0], step.wrapping_neg()),
-        _ => (value, 0),
-    }
-}
-
 /// `bound` is `None` unless it is a constant.
 fn risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>) -> Option<(Block, Risk)> {
-    let (counter, offset) = split_sum(body, tested);
+    let sum = Increment::readings(body, tested).find_map(|sum| Some((sum.base, sum.constant(body)?)));
+    let (counter, offset) = sum.unwrap_or((tested, 0));
     let ty = body.ty(counter);
     let header = body.block_of(counter).filter(|_| body[counter].op == Op::Param && ty.is_int())?;
     let incoming = cfg.incoming(header);
     if incoming.len() > MAX_EDGES {
         return Some((header, Risk::Step));
     }
-    let args = incoming.iter().map(|&edge| body.edge_args(edge)[body[counter].number() as usize]);
-    let next = args.clone().find(|&arg| arg != counter && split_sum(body, arg).0 == counter)?;
-    let step = split_sum(body, next).1;
+    let (variable, step) = incoming.iter().find_map(|&edge| {
+        let variable = InductionVariable::along(body, counter, edge)?;
+        Some((variable, variable.step.constant(body)?))
+    })?;
     if step.unsigned_abs() >> (ty.bits().max(32) - SPARE_BITS) > 1 {
         return Some((header, Risk::Step));
     }
     let is_equality = matches!(cond, IntCond::Eq | IntCond::Ne);
-    let never_wraps = body[next].flags.contains(Flags::NSW);
+    let never_wraps = variable.never_wraps(body);
     let is_plain = (offset == 0 || offset == step) && (is_equality || never_wraps);
     let is_safe_from = |start: Value| match (body.as_int(start), bound) {
         _ if !is_equality && !cond.is_signed() => true,
@@ -74,5 +66,6 @@ fn risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>
         (Some(start), Some(bound)) if (start | bound) >= 0 && (start < bound) == (step > 0) => true,
         (start, bound) => is_plain && (if step > 0 { start } else { bound }) == Some(0),
     };
-    (!args.filter(|&arg| arg != next).all(is_safe_from)).then_some((header, Risk::Ends))
+    let starts = incoming.iter().map(|&edge| variable.passed_by(body, edge));
+    (!starts.filter(|&start| start != variable.next).all(is_safe_from)).then_some((header, Risk::Ends))
 }

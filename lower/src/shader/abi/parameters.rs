@@ -3,6 +3,7 @@
 use crate::describe;
 use crate::shader::halves::join_halves;
 use crate::shader::pointers::source_of;
+use warpline_ir::analysis::pointers::Step;
 use warpline_ir::analysis::use_counts;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
@@ -124,11 +125,7 @@ fn find_struct_loads<'a>(
     for value in cfg.order().iter().flat_map(|&block| body.insts(block)) {
         let inst = body[value];
         let Some((param, offset)) = places[inst.args[0]] else { continue };
-        let step = match inst.op {
-            Op::SpaceCast => Some(0),
-            Op::PtrAdd => body.as_int(inst.args[1]).map(|index| index.wrapping_mul(inst.number().into())),
-            _ => None,
-        };
+        let step = Step::of(body, value).and_then(|step| step.bytes(body));
         let root = params[param as usize];
         if let Some(step) = step {
             places[value] = Some((param, offset.wrapping_add(step)));

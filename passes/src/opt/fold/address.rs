@@ -4,19 +4,11 @@
 //! Neighbouring accesses then share one pointer, which is what both register allocation and alias analysis want.
 
 use super::{As, Folder, Rewrite, To};
-use warpline_ir::{Body, Flags, Imm, Init, Inst, IntCond, Op, Space, Symbol, Type, Value, eval};
+use warpline_ir::analysis::pointers::split_offset;
+use warpline_ir::{Flags, Imm, Init, Inst, IntCond, Op, Space, Symbol, Type, Value, eval};
 
 /// Objects in shared, constant and private memory are smaller than this, and so are valid indexes into them.
 const SMALL_SPACE_BYTES: u64 = 1 << 30;
-
-/// A pointer as a base and a constant number of bytes.
-pub(crate) fn split_offset(body: &Body, pointer: Value) -> (Value, i64) {
-    let inst = &body[pointer];
-    match (inst.op == Op::PtrAdd).then(|| body.as_int(inst.args[1])).flatten() {
-        Some(index) => (inst.args[0], index.wrapping_mul(inst.number().into())),
-        None => (pointer, 0),
-    }
-}
 
 /// Compares two pointers into one object. No object wraps round the end of memory, so offsets order as signed numbers.
 pub(crate) fn compare_offsets(cond: IntCond, a: i64, b: i64) -> bool {

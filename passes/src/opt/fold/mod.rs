@@ -8,7 +8,7 @@ mod float;
 mod integer;
 mod numbering;
 
-pub(crate) use address::{compare_offsets, split_offset};
+pub(crate) use address::compare_offsets;
 use numbering::{Entry, Numbering};
 use warpline_ir::analysis::Dominators;
 use warpline_ir::scratch::{Bump, Table};

@@ -1,6 +1,7 @@
 //! Finds which slots are accessed only at constant offsets, and by which instructions.
 
 use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::Step;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Flags, Imm, Op, Slot, Value};
 
@@ -58,10 +59,9 @@ impl<'a> Survey<'a> {
         let [a, b, c] = inst.args;
         let is_access = match inst.op {
             Op::LifetimeStart | Op::LifetimeEnd => true,
-            Op::PtrAdd | Op::SpaceCast => {
+            _ if let Some(step) = Step::of(body, value) => {
                 let Some(place) = self.place(a) else { return };
-                let steps = if inst.op == Op::PtrAdd { body.as_int(b) } else { Some(0) };
-                let offset = steps.and_then(|steps| steps.checked_mul(inst.number().into())?.checked_add(place.offset));
+                let offset = step.bytes(body).map(|bytes| place.plus(bytes).offset);
                 match offset.and_then(|offset| i32::try_from(offset).ok()) {
                     Some(offset) => {
                         self.places[value] = (place.slot, offset);

@@ -1,37 +1,17 @@
 //! Reading strings and records out of constant globals.
 
-use warpline_ir::{Body, GlobalId, Imm, Init, Module, Op, Symbol, Value};
-
-/// The most casts and offsets that are followed from a pointer to its object.
-const MAX_STEPS: usize = 16;
-
-/// A pointer without its casts and constant offsets, and the sum of those.
-pub(super) fn base_and_offset(body: &Body, mut pointer: Value) -> (Value, i64) {
-    let mut offset = 0i64;
-    for _ in 0..MAX_STEPS {
-        let inst = &body[pointer];
-        match inst.op {
-            Op::SpaceCast => {}
-            Op::PtrAdd => match body.as_int(inst.args[1]) {
-                Some(index) => offset = offset.wrapping_add(index.wrapping_mul(inst.number().into())),
-                None => break,
-            },
-            _ => break,
-        }
-        pointer = inst.args[0];
-    }
-    (pointer, offset)
-}
+use super::base_and_offset;
+use crate::{Body, Global, GlobalId, Imm, Init, Module, Symbol, Value};
 
 /// A position in a global whose contents are known.
 #[derive(Clone, Copy)]
-pub(super) struct Constant<'a> {
+pub struct ConstantData<'a> {
     module: &'a Module,
     global: GlobalId,
     offset: u64,
 }
 
-impl<'a> Constant<'a> {
+impl<'a> ConstantData<'a> {
     /// What `pointer` points to, if that is constant.
     pub fn at(module: &'a Module, body: &Body, pointer: Value) -> Option<Self> {
         let (base, offset) = base_and_offset(body, pointer);
@@ -39,14 +19,20 @@ impl<'a> Constant<'a> {
         Self::inside(module, global, offset)
     }
 
-    fn inside(module: &'a Module, global: GlobalId, offset: i64) -> Option<Self> {
+    /// The position `offset` bytes into a global, if that is constant.
+    pub fn inside(module: &'a Module, global: GlobalId, offset: i64) -> Option<Self> {
         let offset = u64::try_from(offset).ok().filter(|&offset| offset <= module[global].size)?;
         module[global].has_fixed_contents().then_some(Self { module, global, offset })
     }
 
+    /// The global that it is in.
+    pub fn global(self) -> &'a Global {
+        &self.module[self.global]
+    }
+
     /// The stored bytes from here on. Any after them are zero.
     pub fn bytes(self) -> &'a [u8] {
-        match self.module[self.global].init {
+        match self.global().init {
             Init::Bytes(data) => self.module[data].get(self.offset as usize..).unwrap_or_default(),
             _ => &[],
         }
@@ -59,7 +45,7 @@ impl<'a> Constant<'a> {
 
     /// What the pointer that lies `offset` further on points to.
     pub fn follow(self, offset: u64) -> Option<Self> {
-        let relocs = &self.module[self.global].relocs;
+        let relocs = &self.global().relocs;
         let reloc = relocs[relocs.binary_search_by_key(&(self.offset + offset), |reloc| reloc.offset).ok()?];
         let Symbol::Global(target) = reloc.target else { return None };
         Self::inside(self.module, target, reloc.addend)
