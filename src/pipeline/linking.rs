@@ -41,15 +41,14 @@ impl Pipeline<'_> {
 
     /// Returns whether the reserve or any library had something that the module declares.
     fn take_from_a_library(&self, module: &mut Module) -> Result<bool, Diagnostics> {
-        if let Some(reserve) = &self.reserve
-            && link::take_needed(module, reserve, "")?
-        {
-            return Ok(true);
-        }
-        for (position, library) in self.compiler.libraries.iter().enumerate() {
-            if link::take_needed(module, library, &format!(".lib{position}"))? {
+        let reserve = self.reserve.iter().map(|reserve| (reserve, String::new()));
+        let libraries = self.compiler.libraries.iter().zip(0..).map(|(library, at)| (&**library, format!(".lib{at}")));
+        let mut earlier = Vec::new();
+        for (library, suffix) in reserve.chain(libraries) {
+            if link::take_needed(module, library, &suffix, &earlier)? {
                 return Ok(true);
             }
+            earlier.push(library);
         }
         Ok(false)
     }
@@ -87,6 +86,15 @@ impl Pipeline<'_> {
             (hides_all || matches!(symbol, Symbol::Func(_)) && !exports_functions) && !self.is_kept(module, symbol)
         };
         runner.run(Pass::ApplyPolicy, module, |module| link::hide(module, linkage, is_hidden))
+    }
+
+    /// A kept function is emitted even if nothing calls it, which is all that sets a weak one apart from a link-once one.
+    pub(super) fn make_kept_functions_weak(&self, module: &mut Module) {
+        for name in &self.options.keep {
+            if let Some(func) = module.function_named(name).filter(|&func| module[func].linkage == Linkage::LinkOnce) {
+                module[func].linkage = Linkage::Weak;
+            }
+        }
     }
 
     /// Drops the unreachable, except the runtime's functions: lowering may yet call them.

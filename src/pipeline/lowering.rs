@@ -39,6 +39,7 @@ impl Pipeline<'_> {
     pub(super) fn optimize(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let copies = if self.targets_shader() { opt::LoopCopies::Sparing } else { opt::LoopCopies::Eager };
         let settings = opt::Settings { level: self.options.level, copies, fast_math: self.options.fast_math };
+        self.make_kept_functions_weak(module);
         runner.run(Pass::MarkFailureWrappers, module, runtime::inline_failure_wrappers)?;
         let coroutines = opt::optimize(module, &settings, runner)?;
         self.coroutines.extend(

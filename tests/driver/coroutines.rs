@@ -426,6 +426,24 @@ fn frames_of_two_layouts_never_meet() {
 }
 
 #[test]
+fn a_frame_that_was_handed_out_before_is_not_resumed_by_a_later_build() {
+    let exported = task("", "").replace("internal ", "");
+    let earlier = Source::new("earlier.wir", ir::print(&program(&[&exported]).optimized()));
+    let later = wir("later.wir", &format!("declare func @task(ptr, ptr) -> ptr\n{}", kernel(1, "")));
+    assert_has(&Program::of(vec![earlier, later]).errors(), &["`task`", "split earlier"]);
+}
+
+#[test]
+fn a_kept_link_once_coroutine_is_finished_like_any_that_is_emitted() {
+    let text = task("slot $local size(4) align(4)", "store %out, i32 1").replace("internal", "link_once");
+    let text = text.replace("coro_id null", "coro_id $local");
+    let mut options = warpline::Options::new(Target::Ptx);
+    options.keep = vec!["task".into()];
+    let artifact = program(&[&text]).build(options, |build| build.compile()).unwrap();
+    assert_has(artifact.text().unwrap(), &[".weak .func", " task "]);
+}
+
+#[test]
 fn code_that_only_looks_like_a_split_coroutine_links_beside_one() {
     let callback = "define void @fire(ptr %task) {\n %f = load ptr, ptr %task\n call void %f(ptr %task)\n ret void\n}";
     beside_a_coroutine(Source::new("callback.ll", callback)).assert_gives(&launch(1, &[], 1), &[0]);

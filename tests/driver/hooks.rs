@@ -269,3 +269,17 @@ fn a_raise_that_is_lowered_to_a_raise_is_an_error() {
     let program = Program::new(&["kernel @main() {\n  raise \"again\"\n}"]).with_hooks(|| Box::new(Circular));
     assert_has(&program.errors(), &["still there after 8 rounds"]);
 }
+
+#[test]
+fn a_library_that_is_needed_late_still_loses_to_an_input_that_was_dropped() {
+    struct Late;
+    impl Hooks for Late {
+        fn finish_ir(&mut self, linked: &mut Module) -> Outcome {
+            let main = "declare func @f() -> i32\nkernel @main(%out: ptr) {\n%v = call @f()\nstore %out, %v\nreturn\n}";
+            ir::link(linked, module(main))
+        }
+    }
+    let library = "func @g() -> i32 {\nreturn 2\n}\nfunc @f() -> i32 {\n%v = call @g()\nreturn %v\n}";
+    let program = Program::new(&["link_once func @g() -> i32 {\nreturn 1\n}"]).with_library(library);
+    program.with_hooks(|| Box::new(Late)).assert_gives(&launch(1, &[], 1), &[1]);
+}

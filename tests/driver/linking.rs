@@ -70,6 +70,26 @@ func @unused() {
 }
 
 #[test]
+fn a_library_s_own_calls_go_to_an_earlier_library_s_definition() {
+    let later = format!("{}func @f() -> i32 {{\n  %v = call @g()\n  return %v\n}}", returning("", "g", 2));
+    let program = Program::new(&[STORES_F]).with_library(&returning("", "g", 1)).with_library(&later);
+    program.assert_gives(&launch(1, &[], 1), &[1]);
+}
+
+#[test]
+fn a_shared_variable_that_a_library_defines_is_not_dynamic() {
+    let main = "
+declare global @cell shared size(4)
+kernel @main(%out: ptr) {
+  store volatile @cell, i32 3
+  %v: i32 = load volatile @cell
+  store %out, %v
+  return
+}";
+    Program::new(&[main]).with_library("global @cell shared size(4)").assert_gives(&launch(1, &[], 1), &[3]);
+}
+
+#[test]
 fn a_library_that_is_visited_twice_keeps_one_copy_of_its_variables() {
     let first = "
 internal global @count size(4) = zero

@@ -9,8 +9,10 @@ pub(super) fn refuse_other_layouts(module: &Module) -> Result<(), Diagnostics> {
     let is_split = |&func: &FuncId| {
         let function = &module[func];
         // An inlined switch on states is no sign: it is also what a frame leaves behind when it is elided.
-        matches!(function.dispatch, Some(Dispatch::States | Dispatch::LlvmFrames))
-            || function.body.scopes.values().any(|scope| scope.dispatch == Some(Dispatch::LlvmFrames))
+        let has_frames = |dispatch| matches!(dispatch, Some(Dispatch::Frames | Dispatch::LlvmFrames));
+        function.dispatch == Some(Dispatch::States)
+            || has_frames(function.dispatch)
+            || function.body.scopes.values().any(|scope| has_frames(scope.dispatch))
     };
     let Some(split) = module.function_ids().find(is_split) else { return Ok(()) };
     let Some(unsplit) = module.function_ids().find(|&func| mentions_coroutines(&module[func].body)) else {
@@ -23,6 +25,7 @@ pub(super) fn refuse_other_layouts(module: &Module) -> Result<(), Diagnostics> {
     Err(error
         .at(module.symbol_place(split))
         .note(format!("`{}` uses coroutines that are not split", module.name(unsplit)), module.symbol_place(unsplit))
+        .note("what a hook adds after `process_linked_module` comes after the split", None)
         .help("give all inputs in one form; for clang, `-Xclang -disable-llvm-passes` leaves coroutines unsplit")
         .into())
 }

@@ -1,7 +1,7 @@
 //! Moving symbols from one module into another.
 
 use super::resolve::{Winner, choose, merge_kernels};
-use super::{is_undefined, linkage, symbols};
+use super::{linkage, symbols};
 use smallvec::SmallVec;
 use warpline_ir::{
     Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
@@ -23,22 +23,32 @@ pub fn merge(into: &mut Module, mut from: Module) -> Result<(), Diagnostics> {
 /// Copies from `library` the definitions that `into` declares, and all that they need. Returns whether there were any.
 ///
 /// The functions become link-once, so they go again when nothing uses them. A writable global that is internal to
-/// the library gets `suffix` on its name, by which a later call finds it instead of making a second one.
-pub fn take_needed(into: &mut Module, library: &Module, suffix: &str) -> Result<bool, Diagnostics> {
-    let offered = |symbol| !matches!(linkage(library, symbol), Linkage::Declaration | Linkage::Internal);
+/// the library gets `suffix` on its name, by which a later call finds it instead of making a second one. What one of
+/// the `earlier` libraries offers is only declared, since that library's definition wins.
+pub fn take_needed(
+    into: &mut Module,
+    library: &Module,
+    suffix: &str,
+    earlier: &[&Module],
+) -> Result<bool, Diagnostics> {
     let wanted: Vec<Symbol> = symbols(into)
-        .filter(|&symbol| is_undefined(into, symbol))
-        .filter_map(|symbol| library.symbol(into.name(symbol)))
-        .filter(|&symbol| offered(symbol))
+        // A declared shared variable is dynamic shared memory only if nothing defines it.
+        .filter(|&symbol| linkage(into, symbol) == Linkage::Declaration)
+        .filter_map(|symbol| offered(library, into.name(symbol)))
         .collect();
     if wanted.is_empty() {
         return Ok(false);
     }
-    let mut merger = Merger::new(into, library, Some(suffix));
+    let mut merger = Merger { earlier, ..Merger::new(into, library, Some(suffix)) };
     for symbol in wanted {
         merger.symbol(symbol);
     }
     merger.finish(|_, _| {}).map(|()| true)
+}
+
+/// The definition that a library has for others under this name.
+fn offered(library: &Module, name: &str) -> Option<Symbol> {
+    library.symbol(name).filter(|&symbol| !matches!(linkage(library, symbol), Linkage::Declaration | Linkage::Internal))
 }
 
 struct Merger<'a> {
@@ -46,6 +56,8 @@ struct Merger<'a> {
     from: &'a Module,
     /// Present if `from` is a library.
     suffix: Option<&'a str>,
+    /// The libraries that come before it.
+    earlier: &'a [&'a Module],
     funcs: SecondaryMap<FuncId, FuncId>,
     globals: SecondaryMap<GlobalId, GlobalId>,
     strings: SecondaryMap<Str, Str>,
@@ -57,7 +69,8 @@ struct Merger<'a> {
 impl<'a> Merger<'a> {
     fn new(into: &'a mut Module, from: &'a Module, suffix: Option<&'a str>) -> Self {
         let (funcs, globals, strings) = Default::default();
-        Self { into, from, suffix, funcs, globals, strings, to_copy: Vec::new(), errors: Diagnostics::default() }
+        let (to_copy, errors) = Default::default();
+        Self { into, from, suffix, earlier: &[], funcs, globals, strings, to_copy, errors }
     }
 
     /// Copies everything that is queued, and what that refers to. `supply_body` completes each copied function.
@@ -92,9 +105,9 @@ impl<'a> Merger<'a> {
                 Ok(Symbol::Func(place)) => place,
                 found => {
                     let name = self.name_for(func.into(), found.err());
-                    let source = &self.from[func];
+                    let (source, linkage) = (&self.from[func], self.linkage(func.into()));
                     let params: SmallVec<[Type; 16]> = source.param_types().collect();
-                    self.into.add_function(Function::new(name, source.linkage, &params, &source.results))
+                    self.into.add_function(Function::new(name, linkage, &params, &source.results))
                 }
             };
         }
@@ -107,11 +120,23 @@ impl<'a> Merger<'a> {
                 Ok(Symbol::Global(place)) => place,
                 found => {
                     let (name, source) = (self.name_for(global.into(), found.err()), &self.from[global]);
-                    self.into.add_global(Global::new(name, source.linkage, source.space, source.size, source.align))
+                    let linkage = self.linkage(global.into());
+                    self.into.add_global(Global::new(name, linkage, source.space, source.size, source.align))
                 }
             };
         }
         self.globals[global]
+    }
+
+    /// Whether an earlier library's definition wins over this symbol of `from`.
+    fn is_overridden(&self, symbol: Symbol) -> bool {
+        let name = self.from.name(symbol);
+        self.earlier.iter().any(|library| offered(library, name).is_some()) && offered(self.from, name).is_some()
+    }
+
+    /// The linkage with which a symbol of `from` comes into `into`.
+    fn linkage(&self, symbol: Symbol) -> Linkage {
+        if self.is_overridden(symbol) { Linkage::Declaration } else { linkage(self.from, symbol) }
     }
 
     /// The symbol of `into` that this one joins, or else the name that a new one would like.
@@ -138,14 +163,16 @@ impl<'a> Merger<'a> {
             } else {
                 match choose((self.into, old), (self.from, symbol), self.suffix.is_some()) {
                     Ok(winner) => {
-                        self.join(old, symbol, winner);
+                        self.join(old, symbol, if self.is_overridden(symbol) { Winner::Old } else { winner });
                         return Ok(old);
                     }
                     Err(error) => self.errors.push(*error),
                 }
             }
         }
-        self.to_copy.push(symbol);
+        if !self.is_overridden(symbol) {
+            self.to_copy.push(symbol);
+        }
         Err(self.into.intern(name))
     }
 

@@ -13,7 +13,7 @@ use crate::coro::{self, Coroutine, Coroutines, Findings};
 use crate::runner::{FunctionUnit, Pass, Runner};
 use warpline_ir::analysis::{CallGraph, for_each_reference};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Diagnostics, FuncId, Linkage, Module, SecondaryMap, Symbol};
+use warpline_ir::{Body, Diagnostics, Dispatch, FuncId, Linkage, Module, SecondaryMap, Symbol};
 
 /// With fewer values than this in a batch of functions, starting threads costs more than it saves.
 const MIN_PARALLEL_VALUES: usize = 4000;
@@ -140,6 +140,9 @@ impl Schedule<'_, '_> {
             outcome?;
             module[func].body = body;
             self.inliner.measure(module, func);
+            if !findings.dispatched.is_empty() {
+                module[func].dispatch.get_or_insert(Dispatch::Frames);
+            }
             self.findings.remarks.extend(findings.remarks);
             self.findings.dispatched.extend(findings.dispatched);
             roots.add_references(module, func);

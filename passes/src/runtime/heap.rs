@@ -112,7 +112,7 @@ impl DefaultHeap {
                 library
             }
         };
-        link::take_needed(module, self.library.insert(library), "").map(drop)
+        link::take_needed(module, self.library.insert(library), "", &[]).map(drop)
     }
 
     fn parse_allocator(&self) -> Result<Module, Diagnostics> {
