@@ -23,7 +23,7 @@ mod statements;
 mod symbols;
 mod threads;
 
-pub use shrink::shrink;
+pub use shrink::{Shrinker, shrink};
 pub use symbols::Split;
 
 /// The kernel's name.

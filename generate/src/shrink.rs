@@ -1,43 +1,88 @@
 //! Making a failing program smaller through its bytes, so that it stays valid and defined.
 
 use crate::{Dialect, Program};
+use std::cmp::Reverse;
+use std::ops::Range;
+
+/// How many of an expression's or a statement's own parts are tried in its place.
+const MAX_PARTS: usize = 4;
+
+/// Proposes smaller and smaller programs, as its caller tells it which of them still fail.
+#[derive(Clone, Debug)]
+pub struct Shrinker {
+    dialect: Dialect,
+    best: Vec<u8>,
+    /// The length of the best program's text.
+    size: usize,
+    /// The places to cut at: statements and expressions, largest first, and then single bytes.
+    spans: Vec<Range<usize>>,
+    next_span: usize,
+    /// What is still to be tried in the place of the span before that one, last first.
+    replacements: Vec<Vec<u8>>,
+    /// Whether this round over the spans has found something, so that another may find more.
+    has_shrunk: bool,
+}
+
+impl Shrinker {
+    /// Starts from the program that `bytes` choose.
+    pub fn new(bytes: Vec<u8>, dialect: Dialect) -> Self {
+        let program = Program::new(&bytes, dialect);
+        let (size, mut spans) = (program.text().len(), program.spans);
+        spans.sort_by_key(|span| Reverse(span.len()));
+        spans.extend((0..bytes.len()).filter(|&at| bytes[at] != 0).map(|at| at..at + 1));
+        Self { dialect, best: bytes, size, spans, next_span: 0, replacements: Vec::new(), has_shrunk: false }
+    }
+
+    /// The bytes of the smallest program that is known to fail.
+    pub fn best(&self) -> &[u8] {
+        &self.best
+    }
+
+    /// The bytes of the next smaller program to try.
+    pub fn propose(&mut self) -> Option<Vec<u8>> {
+        loop {
+            while let Some(middle) = self.replacements.pop() {
+                let span = &self.spans[self.next_span - 1];
+                let bytes = [&self.best[..span.start], &middle, &self.best[span.end..]].concat();
+                if Program::new(&bytes, self.dialect).text().len() < self.size {
+                    return Some(bytes);
+                }
+            }
+            if self.next_span >= self.spans.len() && std::mem::take(&mut self.has_shrunk) {
+                self.next_span = 0;
+            }
+            self.replacements = self.replacements_for(self.next_span)?;
+            self.next_span += 1;
+        }
+    }
+
+    /// Goes on from the last proposal, which still fails.
+    pub fn accept(&mut self, bytes: Vec<u8>) {
+        *self =
+            Self { next_span: self.next_span.saturating_sub(1), has_shrunk: true, ..Self::new(bytes, self.dialect) };
+    }
+
+    /// Nothing, the simplest choice, or one of its own parts may take a span's place.
+    fn replacements_for(&self, position: usize) -> Option<Vec<Vec<u8>>> {
+        let (span, smaller) = self.spans.get(position..)?.split_first()?;
+        if span.len() == 1 {
+            return Some(vec![vec![0]]);
+        }
+        let parts = smaller.iter().filter(|part| part.len() > 1 && span.start <= part.start && part.end <= span.end);
+        let mut replacements = vec![vec![], vec![0], vec![0; 3]];
+        replacements.extend(parts.take(MAX_PARTS).map(|part| self.best[part.clone()].to_vec()));
+        replacements.reverse();
+        Some(replacements)
+    }
+}
 
 /// Bytes for a program that is as small as can be found, and for which `fails` still holds.
 pub fn shrink(bytes: &[u8], dialect: Dialect, mut fails: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
-    let size = |bytes: &[u8]| Program::new(bytes, dialect).text().len();
-    let (mut best, mut least) = (bytes.to_vec(), size(bytes));
-    let mut attempt = |best: &mut Vec<u8>, candidate: Vec<u8>| {
-        let size = size(&candidate);
-        let is_better = size < least && fails(&candidate);
-        if is_better {
-            (*best, least) = (candidate, size);
-        }
-        is_better
-    };
-    let mut shrank = true;
-    while std::mem::take(&mut shrank) {
-        let mut tried = 0;
-        loop {
-            let mut spans = Program::new(&best, dialect).spans;
-            spans.sort_by_key(|span| std::cmp::Reverse(span.len()));
-            let Some(span) = spans.get(tried) else { break };
-            let (before, after) = (best[..span.start].to_vec(), best[span.end..].to_vec());
-            // Nothing, the simplest choice, or one of its own parts may take its place.
-            let parts = spans[tried + 1..].iter().filter(|part| span.start <= part.start && part.end <= span.end);
-            let mut middles = vec![vec![], vec![0], vec![0; 3]];
-            middles.extend(parts.take(4).map(|part| best[part.clone()].to_vec()));
-            if middles.iter().any(|middle| attempt(&mut best, [&before[..], middle, &after].concat())) {
-                shrank = true;
-            } else {
-                tried += 1;
-            }
-        }
-        for at in 0..best.len() {
-            let mut candidate = best.clone();
-            if std::mem::take(&mut candidate[at]) != 0 {
-                shrank |= attempt(&mut best, candidate);
-            }
+    let mut shrinker = Shrinker::new(bytes.to_vec(), dialect);
+    while let Some(smaller) = shrinker.propose() {
+        if fails(&smaller) {
+            shrinker.accept(smaller);
         }
     }
-    best
+    shrinker.best
 }

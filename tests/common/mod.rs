@@ -7,6 +7,10 @@ pub mod dawn;
 pub mod metal;
 pub mod tools;
 
+pub use tools::is_quick_tier;
+
+use std::fmt::Display;
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use warpline::Target;
 use warpline::run::{Gpu, GpuKind};
@@ -16,23 +20,40 @@ pub fn is_ci() -> bool {
     std::env::var_os("CI").is_some_and(|value| value == "true")
 }
 
-/// Says that a check is skipped for want of a tool or device, which is a failure in CI.
-pub fn skip(reason: impl std::fmt::Display) {
-    assert!(!is_ci(), "{reason}");
-    eprintln!("skipped: {reason}");
+/// Prints a line even if the test passes, which `eprintln!` would not.
+pub fn notice(line: impl Display) {
+    _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
-/// The GPUs that are present, for one test at a time. CI has Vulkan and WebGPU, and need not have CUDA.
+/// Says that a check is skipped for want of a tool or device. In CI and in the quick tier that is a failure.
+pub fn skip(reason: impl Display) {
+    assert!(!is_quick_tier(), "{reason}: leave this test out in scripts/test-quick");
+    assert!(!is_ci(), "{reason}");
+    notice(format!("skipped in {}: {reason}", std::thread::current().name().unwrap_or("a test")));
+}
+
+pub fn open_gpu(kind: GpuKind) -> tools::Outcome<Gpu> {
+    if is_quick_tier() {
+        return Err(format!("the quick tier has no {}", kind.name()));
+    }
+    Gpu::open(kind).map_err(|errors| errors[0].message.clone())
+}
+
+/// The GPUs to run on besides the interpreter, for one test at a time. CI has Vulkan and WebGPU, and need not have CUDA.
 pub fn gpus() -> MutexGuard<'static, Vec<Gpu>> {
     static GPUS: OnceLock<Mutex<Vec<Gpu>>> = OnceLock::new();
-    let open_all = || {
-        let needed = [GpuKind::Vulkan, GpuKind::WebGpu].map(|kind| Gpu::open(kind).map_err(skip).ok());
-        Mutex::new(needed.into_iter().chain([Gpu::open(GpuKind::Cuda).ok()]).flatten().collect())
+    let open = |kind| match open_gpu(kind) {
+        Err(_) if kind == GpuKind::Cuda || is_quick_tier() => None,
+        opened => opened.map_err(skip).ok(),
     };
+    let open_all = || Mutex::new(GpuKind::ALL.iter().copied().filter_map(open).collect());
     GPUS.get_or_init(open_all).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn for_each_shader_gpu(visit: impl FnMut(&mut Gpu)) {
+    if is_quick_tier() {
+        return skip("the quick tier has no GPU");
+    }
     gpus().iter_mut().filter(|gpu| gpu.target_options().target != Target::Ptx).for_each(visit);
 }
 

@@ -42,8 +42,16 @@ pub fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// Whether this is the quick tier, which `scripts/test-quick` runs. It has no outside tool and no GPU.
+pub fn is_quick_tier() -> bool {
+    env::var_os("WARPLINE_TIER").is_some_and(|value| value == "quick")
+}
+
 /// Looks among the tools that `scripts/setup` installed, then on `PATH`.
 pub fn find(program: &str) -> Outcome<PathBuf> {
+    if is_quick_tier() {
+        return Err(format!("the quick tier has no {program}"));
+    }
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = [project(".tools/bin")].into_iter().chain(env::split_paths(&path));
     folders.map(|folder| folder.join(program)).find(|path| path.is_file()).ok_or(format!("{program} is not installed"))

@@ -1,120 +1,99 @@
-//! Trying a property on many programs, and shrinking each kind of failure to a file.
+//! Trying a property on what a strategy makes: how many cases, from which seeds, and what is kept of a failure.
 
-use crate::Outcome;
+use crate::common::{is_quick_tier, notice};
+use crate::{Outcome, tools};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, FileFailurePersistence, RngSeed, TestCaseError, TestError, TestRunner};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::fmt::Write;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
-use std::{env, fs};
-use warpline::Target;
-use warpline::generate::Program;
-use warpline::run::{Arg, Launch};
+use std::{env, thread};
 
-/// Failures of one kind often have one cause, so only the first few are shrunk, each with a limited effort.
-const SHRUNK_OF_A_KIND: usize = 2;
-const SHRINKING_ATTEMPTS: u32 = 400;
-/// Refusals that are no fault: each word of a struct that may mix with addresses takes a binding, and naga reads only
-/// part of SPIR-V.
-const EXCUSES: [&str; 3] = ["storage buffers", "cannot read this SPIR-V", "Subgroup operation is invalid: Unknown"];
+/// `PROPTEST_MAX_SHRINK_ITERS` overrides this.
+const MAX_SHRINKING_STEPS: u32 = 2000;
 
-pub fn program(seed: u64, target: Target) -> Program {
-    let mut random = fastrand::Rng::with_seed(seed);
-    // lavapipe takes a minute to compile some of the largest.
-    let limits = if matches!(target, Target::Wir | Target::Ptx) { [400, 800, 800, 2000] } else { [300, 400, 500, 600] };
-    let length = random.usize(100..limits[seed as usize % 4]);
-    Program::new(&Vec::from_iter((0..length).map(|_| random.u8(..))), target)
+/// A known limit of a target or of a library, which a few cases may meet without failing the property.
+pub struct Excuse {
+    /// What the count is printed with.
+    pub cause: &'static str,
+    /// What the first line of the failure has in it.
+    pub words: &'static str,
+    /// How many cases in a thousand may meet it, rounded up to whole cases.
+    pub per_thousand: u32,
 }
 
-/// `WARPLINE_SEEDS=FIRST..END`, or else the first `count`.
-pub fn seeds(count: u64) -> std::ops::Range<u64> {
-    let Ok(range) = env::var("WARPLINE_SEEDS") else { return 0..count };
-    let numbers = range.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
-    numbers.expect("WARPLINE_SEEDS is FIRST..END")
+/// One property's run.
+pub struct Campaign {
+    cases: u32,
+    excuses: &'static [Excuse],
 }
 
-thread_local! {
-    /// Is `Some` while a property runs, and then takes the text of its panic.
-    static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
-}
+impl Campaign {
+    /// A run of this many cases in the full tier. The quick tier takes the first quarter of them.
+    pub fn of(cases: u32) -> Self {
+        Self { cases, excuses: &[] }
+    }
 
-fn caught(property: impl FnOnce() -> Outcome) -> Outcome {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            PANIC.with_borrow_mut(|text| text.as_mut().map_or_else(|| usual(info), |text| *text = info.to_string()));
-        }));
-    });
-    PANIC.set(Some(String::new()));
-    let outcome = panic::catch_unwind(AssertUnwindSafe(property));
-    let text = PANIC.take().unwrap_or_default();
-    outcome.unwrap_or(Err(text))
-}
+    pub fn excusing(self, excuses: &'static [Excuse]) -> Self {
+        Self { excuses, ..self }
+    }
 
-fn kind_of(failure: &str) -> String {
-    failure.lines().next().unwrap_or_default().replace(char::is_numeric, "")
-}
-
-/// The flags with which `warpline run` makes this launch.
-fn flags(launch: &Launch) -> String {
-    let list = |bytes: &[u8]| {
-        let words = bytes.as_chunks().0.iter().map(|&word| i32::from_le_bytes(word).to_string());
-        format!("{}{}", if bytes.len() > 4 { "list:i32:" } else { "" }, Vec::from_iter(words).join(","))
-    };
-    let mut flags = format!("--grid {} --block {}", launch.grid[0], launch.block[0]);
-    for (position, arg) in launch.args.iter().enumerate() {
-        _ = match (arg, launch.args[..position].iter().position(|earlier| earlier == arg)) {
-            (Arg::Buffer(_), Some(earlier)) => write!(flags, " --arg=@{earlier}"),
-            (Arg::Buffer(buffer), None) => write!(flags, " --arg={}", list(&launch.buffers[*buffer])),
-            (Arg::Bytes(bytes), _) => write!(flags, " --arg={}", list(bytes)),
-            _ => unreachable!("programs take no other arguments"),
+    /// Fixed seeds, unless `WARPLINE_CAMPAIGN=N` asks for N times as many fresh ones. Saved failures come first.
+    fn config(&self, name: &str) -> Config {
+        let (cases, rng_seed) = match env::var("WARPLINE_CAMPAIGN") {
+            Ok(times) => (self.cases * times.parse::<u32>().expect("WARPLINE_CAMPAIGN is a number"), RngSeed::Random),
+            Err(_) => {
+                let seed = name.bytes().fold(0u64, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));
+                (if is_quick_tier() { self.cases.div_ceil(4) } else { self.cases }, RngSeed::Fixed(seed))
+            }
         };
+        let seeds = tools::project(&format!("tests/properties/seeds/{name}.txt")).display().to_string();
+        let failure_persistence = Some(Box::new(FileFailurePersistence::Direct(seeds.leak())) as Box<_>);
+        let config =
+            Config { cases, rng_seed, failure_persistence, max_shrink_iters: MAX_SHRINKING_STEPS, ..Config::default() };
+        proptest::test_runner::contextualize_config(config)
     }
-    launch.globals.iter().fold(flags, |flags, (name, bytes)| format!("{flags} --global {name}={}", list(bytes)))
+
+    /// Panics with the smallest failing case that can be found, whose `Debug` text it also keeps as a file.
+    pub fn check<S: Strategy>(self, strategy: S, property: impl FnMut(&S::Value) -> Outcome) {
+        let name = thread::current().name().unwrap_or("property").replace("::", "-");
+        let config = self.config(&name);
+        let cases = config.cases;
+        let judge = RefCell::new(Judge { excuses: self.excuses, excused: vec![0; self.excuses.len()], kind: None });
+        let property = RefCell::new(property);
+        let test = |case| judge.borrow_mut().judge(property.borrow_mut()(&case));
+        match TestRunner::new(config).run(&strategy, test) {
+            Ok(()) => {}
+            Err(TestError::Fail(why, case)) => {
+                let path = tools::write(tools::kept("failed").join(format!("{name}.wir")), format!("{case:?}"));
+                panic!("{why}\n\nThe smallest such case is in {}:\n\n{case:?}", path.display());
+            }
+            Err(TestError::Abort(why)) => panic!("{why}"),
+        }
+        for (excuse, count) in self.excuses.iter().zip(judge.into_inner().excused) {
+            let bound = (u64::from(cases) * u64::from(excuse.per_thousand)).div_ceil(1000);
+            let report = format!("{name}: {count} of {cases} cases excused, at most {bound} allowed: {}", excuse.cause);
+            assert!(count <= bound, "{report}");
+            notice(report);
+        }
+    }
 }
 
-/// Checks `property` on each seed's program. It also gets the seed, to choose options by.
-pub fn check(count: u64, target: Target, mut property: impl FnMut(&Program, u64) -> Outcome) {
-    let name = std::thread::current().name().unwrap_or("property").replace("::", "-");
-    let (seeds, mut failures) = (seeds(count), BTreeMap::<String, Vec<u64>>::new());
-    let is_campaign = seeds != (0..count);
-    let mut excused = 0;
-    for seed in seeds.clone() {
-        if is_campaign && seed % 100 == 0 {
-            eprintln!("{name}: at seed {seed}");
+/// Sorts outcomes into passes, excuses and failures.
+struct Judge {
+    excuses: &'static [Excuse],
+    excused: Vec<u64>,
+    /// The kind of the first failure. Shrinking keeps to it, or it would drift from one fault to another.
+    kind: Option<String>,
+}
+
+impl Judge {
+    fn judge(&mut self, outcome: Outcome) -> Result<(), TestCaseError> {
+        let Err(failure) = outcome else { return Ok(()) };
+        let headline = failure.lines().next().unwrap_or_default();
+        if let Some(at) = self.excuses.iter().position(|excuse| headline.contains(excuse.words)) {
+            self.excused[at] += 1;
+            return Ok(());
         }
-        let mut attempt = |program: &Program| caught(|| property(program, seed));
-        let large = program(seed, target);
-        let Err(mut failure) = attempt(&large) else { continue };
-        let kind = kind_of(&failure);
-        if EXCUSES.iter().any(|excuse| kind.contains(excuse)) {
-            excused += 1;
-            continue;
-        }
-        eprintln!("seed {seed}: {kind}");
-        let alike = failures.entry(kind.clone()).or_default();
-        alike.push(seed);
-        if alike.len() > SHRUNK_OF_A_KIND {
-            continue;
-        }
-        // A fault can leave a device unable to run anything.
-        let is_broken = attempt(&Program::new(&[], target)).is_err();
-        let effort = env::var("WARPLINE_SHRINK").map_or(SHRINKING_ATTEMPTS, |count| count.parse().expect("a number"));
-        let mut attempts = 0..if is_broken { 0 } else { effort };
-        let small = large.shrink(|smaller| {
-            let again = attempts.next().and_then(|_| attempt(smaller).err());
-            again.filter(|again| kind_of(again) == kind).map(|again| failure = again).is_some()
-        });
-        let folder = env::temp_dir().join("warpline-failures");
-        let path = folder.join(format!("{name}-{seed}.wir"));
-        let text = format!("{}; {kind}\n; run: {}\n", small.source().text(), flags(&small.launch()));
-        fs::create_dir_all(&folder).and_then(|()| fs::write(&path, text)).expect("the temporary folder is writable");
-        eprintln!("shrunk to {}: {failure}\n", path.display());
-        assert!(is_campaign && !is_broken, "stopped at seed {seed}");
+        let kind = headline.replace(char::is_numeric, "");
+        if *self.kind.get_or_insert_with(|| kind.clone()) == kind { Err(TestCaseError::fail(failure)) } else { Ok(()) }
     }
-    assert!(failures.is_empty(), "of the seeds {seeds:?}, these failed: {failures:?}");
-    let tried = seeds.end - seeds.start;
-    assert!(excused <= tried / 4 + 1, "{excused} of {tried} programs were refused");
-    eprintln!("{name}: of the seeds {seeds:?}, {} passed and {excused} met a known limit", tried - excused);
 }

@@ -1,78 +1,85 @@
-//! Each target's code gives on a device what the interpreter gives.
+//! Each target's code gives on a device what the interpreter and the model give.
 
-use crate::campaign::check;
-use crate::common::{dawn::Dawn, metal};
-use crate::{Explain, Outcome, agree, clang, compile, reference, skip, tools};
+use crate::campaign::Campaign;
+use crate::common::{dawn::Dawn, metal, open_gpu};
+use crate::programs::{Sample, samples};
+use crate::projects::strategy::projects;
+use crate::{Explain, Outcome, TOO_MANY_BINDINGS, agree, clang, skip, tools};
 use warpline::generate::Program;
 use warpline::run::{Gpu, GpuKind, Launch};
-use warpline::{Artifact, OptLevel, Target, TargetOptions};
+use warpline::{Artifact, Target, TargetOptions};
 
-/// Each seed takes its own level, and its own part of what the device has.
-pub fn vary(mut target: TargetOptions, program: &Program, seed: u64) -> (TargetOptions, OptLevel) {
-    let mut random = fastrand::Rng::with_seed(!seed);
-    let (profile, mut mostly) = (&mut target.profile, || random.u8(..4) != 0);
+fn agrees(sample: &Sample, target: &TargetOptions, run: &mut impl FnMut(&Artifact, &mut Launch) -> Outcome) -> Outcome {
+    let (mut expected, mut launch) = (sample.reference()?, sample.program.launch());
+    run(&sample.compile(target.clone())?, &mut launch)?;
     if target.target == Target::Ptx {
-        profile.sm = if mostly() { profile.sm } else { profile.sm.min(70) };
-    } else {
-        profile.f16 &= mostly();
-        // The bits of an f64 are reached through an i64.
-        profile.i64 &= mostly() || program.source().text().contains("f64");
-        profile.i64_atomics &= profile.i64;
-        profile.bounds_checks = !mostly();
+        // CUDA prints to the standard output.
+        expected.printed.clear();
     }
-    (target, if mostly() { OptLevel::O2 } else { OptLevel::O0 })
+    agree(&launch, &expected, "the device")
 }
 
-fn agrees_with_the_interpreter(
-    count: u64,
-    target: TargetOptions,
-    mut run: impl FnMut(&Artifact, &mut Launch) -> Outcome,
-) {
-    check(count, target.target, |program, seed| {
-        let (mut expected, mut launch) = (reference(program)?, program.launch());
-        let (options, level) = vary(launch.specialize(target.clone()), program, seed);
-        let explain = |error| format!("{error}\nat {level:?} for {:?}", options.profile);
-        run(&compile(program, options.clone(), level)?, &mut launch).map_err(explain)?;
-        if target.target == Target::Ptx {
-            // CUDA prints to the standard output.
-            expected.printed.clear();
+fn check_programs(campaign: Campaign, target: TargetOptions, mut run: impl FnMut(&Artifact, &mut Launch) -> Outcome) {
+    let mut is_lost = false;
+    campaign.check(samples(target.target), |sample| {
+        if is_lost {
+            return Err("the device is lost".into());
         }
-        agree(&launch, &expected, "the device").map_err(explain)
+        // A fault can leave a device unable to run anything, and then every smaller program would seem to have it.
+        let empty = Sample { program: Program::new(&[], target.target), settings: sample.settings };
+        agrees(sample, &target, &mut run).inspect_err(|_| is_lost = agrees(&empty, &target, &mut run).is_err())
     });
 }
 
-fn on_gpu(count: u64, mut gpu: Gpu) {
-    let target = gpu.target_options();
-    agrees_with_the_interpreter(count, target, |artifact, launch| gpu.launch(artifact, launch).during("launching"));
+fn programs_on(mut gpu: Gpu, campaign: Campaign) {
+    check_programs(campaign, gpu.target_options(), |artifact, launch| gpu.launch(artifact, launch).during("launching"));
+}
+
+fn projects_on(mut gpu: Gpu, cases: u32) {
+    Campaign::of(cases).check(projects(), |project| {
+        let artifact = project.compile(gpu.target_options())?;
+        project.check_artifact(&artifact, |artifact, launch| gpu.launch(artifact, launch).during("launching"))
+    });
 }
 
 #[test]
-fn vulkan() {
-    Gpu::open(GpuKind::Vulkan).map_or_else(skip, |gpu| on_gpu(40, gpu));
+fn programs_on_vulkan() {
+    open_gpu(GpuKind::Vulkan).map_or_else(skip, |gpu| programs_on(gpu, Campaign::of(40)));
 }
 
 #[test]
-fn webgpu() {
-    Gpu::open(GpuKind::WebGpu).map_or_else(skip, |gpu| on_gpu(12, gpu));
+fn projects_on_vulkan() {
+    open_gpu(GpuKind::Vulkan).map_or_else(skip, |gpu| projects_on(gpu, 16));
 }
 
 #[test]
-fn dawn() {
+fn programs_on_webgpu() {
+    open_gpu(GpuKind::WebGpu)
+        .map_or_else(skip, |gpu| programs_on(gpu, Campaign::of(12).excusing(&[TOO_MANY_BINDINGS])));
+}
+
+#[test]
+fn programs_on_dawn() {
     Dawn::start().map_or_else(skip, |mut dawn| {
-        agrees_with_the_interpreter(12, TargetOptions::new(Target::Wgsl), |artifact, launch| {
-            dawn.launch(artifact, launch)
-        });
+        let campaign = Campaign::of(12).excusing(&[TOO_MANY_BINDINGS]);
+        check_programs(campaign, TargetOptions::new(Target::Wgsl), |artifact, launch| dawn.launch(artifact, launch));
     });
 }
 
 #[test]
-fn metal() {
-    let agrees = |_| agrees_with_the_interpreter(6, TargetOptions::new(Target::Msl), metal::launch);
-    tools::find(clang::CLANG).map_or_else(skip, agrees);
+fn programs_on_metal() {
+    let check = |_| check_programs(Campaign::of(6), TargetOptions::new(Target::Msl), metal::launch);
+    tools::find(clang::CLANG).map_or_else(skip, check);
 }
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn cuda() {
-    on_gpu(100, Gpu::open(GpuKind::Cuda).unwrap());
+fn programs_on_cuda() {
+    programs_on(open_gpu(GpuKind::Cuda).unwrap(), Campaign::of(100));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn projects_on_cuda() {
+    projects_on(open_gpu(GpuKind::Cuda).unwrap(), 100);
 }

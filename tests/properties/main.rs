@@ -1,4 +1,13 @@
-//! Properties of the whole compiler, on generated programs. docs/fuzzing.md says how to run long campaigns.
+//! Properties of the whole compiler, on generated programs and projects. docs/fuzzing.md says how to run long campaigns.
+
+/// Fails a property with this message unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err(format!($($message)*));
+        }
+    };
+}
 
 mod campaign;
 #[path = "../common/mod.rs"]
@@ -6,19 +15,26 @@ mod common;
 mod devices;
 mod linking;
 mod optimizer;
+mod programs;
+mod projects;
 mod regressions;
 mod reimport;
+mod settings;
 mod validators;
 
+use campaign::Excuse;
 use common::{clang, skip, tools, words};
-use warpline::generate::Program;
 use warpline::run::{Launch, Limits, interpret_with};
-use warpline::{Artifact, Compiler, Diagnostics, OptLevel, Options, Target, TargetOptions, ir};
+use warpline::{Compiler, Diagnostics, OptLevel, Options, Target, TargetOptions, ir};
 
 /// The error's first line names the kind of failure, which shrinking keeps.
 type Outcome<T = ()> = Result<T, String>;
 
 const LEVELS: [OptLevel; 2] = [OptLevel::O0, OptLevel::O2];
+
+/// Each word of a struct that may mix with addresses takes a binding.
+const TOO_MANY_BINDINGS: Excuse =
+    Excuse { cause: "more storage buffers than WebGPU binds", words: "device binds at most", per_thousand: 15 };
 
 trait Explain<T> {
     fn during(self, step: impl std::fmt::Display) -> Outcome<T>;
@@ -41,24 +57,15 @@ fn compiler(target: Target, level: OptLevel) -> Compiler {
     Compiler::new(options(TargetOptions::new(target), level))
 }
 
-fn compile(program: &Program, target: TargetOptions, level: OptLevel) -> Outcome<Artifact> {
-    let step = format!("compiling to {} at {level:?}", target.target.name());
-    Compiler::new(options(target, level)).compile([&program.source()]).during(step)
+fn legalized_for_ptx(mut module: ir::Module, target: &TargetOptions) -> Outcome<ir::Module> {
+    warpline_lower::legalize_for_ptx(&mut module, target).during("legalising")?;
+    ir::verify(&module).during("verifying the form for PTX").map(|()| module)
 }
 
 fn interpreted(module: &ir::Module, mut launch: Launch) -> Result<Launch, Diagnostics> {
     let mut limits = Limits::default();
     limits.steps = 1 << 25;
     interpret_with(module, &mut launch, limits).map(|()| launch)
-}
-
-/// The result of the program as it was written: no pass has touched it, and its coroutines are not split.
-fn reference(program: &Program) -> Outcome<Launch> {
-    let (module, mut launch) = (program.source().parse().during("parsing")?, program.launch());
-    ir::verify(&module).during("verifying")?;
-    // Until the kernel is converted, its state comes last.
-    launch.args.rotate_left(module.kernel_state.is_some().into());
-    interpreted(&module, launch).during("the reference")
 }
 
 fn agree(got: &Launch, expected: &Launch, who: impl std::fmt::Display) -> Outcome {

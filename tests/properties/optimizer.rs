@@ -1,36 +1,51 @@
-//! The text form, the optimiser and the coroutine split change no result.
+//! The text form, the linker, the optimiser and the coroutine split change no generated program's result.
 
-use crate::campaign::{self, check};
-use crate::{Explain, LEVELS, Outcome, agree, compile, compiler, interpreted, reference};
+use crate::campaign::Campaign;
+use crate::programs::{Sample, samples};
+use crate::{Explain, LEVELS, Outcome, TOO_MANY_BINDINGS, agree, compiler, interpreted, legalized_for_ptx};
+use proptest::prelude::*;
 use warpline::generate::Program;
 use warpline::ir::{self, Body, FuncId, Module};
 use warpline::run::Launch;
-use warpline::{Observer, OptLevel, Source, Stage, Target, TargetOptions};
+use warpline::{Compiler, Observer, OptLevel, Policy, Source, Stage, Target, TargetOptions};
 
 #[test]
 fn levels_agree_with_the_program_as_written() {
-    check(400, Target::Wir, |program, _| {
-        let (expected, source) = (reference(program)?, program.source());
+    Campaign::of(400).check(samples(Target::Wir), |sample| {
+        let (expected, source) = (sample.reference()?, sample.program.source());
         LEVELS.into_iter().try_for_each(|level| {
             let module = compiler(Target::Wir, level).build([&source]).optimized().during("optimising")?;
             ir::verify(&module).during("verifying the result")?;
-            let got = interpreted(&module, program.launch()).during(format!("running at {level:?}"))?;
+            let got = interpreted(&module, sample.program.launch()).during(format!("running at {level:?}"))?;
             agree(&got, &expected, format!("{level:?}"))
         })
+    });
+}
+
+/// `linking` has far more ways to split a program, but far plainer code in each part.
+#[test]
+fn a_program_that_is_split_into_modules_and_jobs_gives_the_same_result() {
+    let policies = prop::sample::select(&[Policy::External, Policy::Internalize]);
+    Campaign::of(60).check((samples(Target::Wir), policies), |(sample, policy)| {
+        let (sources, mut jobs) = sample.program.split();
+        let mut options = sample.settings.options(TargetOptions::new(Target::Wir));
+        options.policy = *policy;
+        let module = Compiler::new(options).build(&sources).hooks(&mut jobs).optimized().during("linking")?;
+        let mut launch = sample.program.launch();
+        launch.globals.retain(|(name, _)| *policy == Policy::External || module.global_named(name).is_some());
+        agree(&interpreted(&module, launch).during("running")?, &sample.reference()?, "the split program")
     });
 }
 
 /// Partial unrolling, pointer walks and wide accesses would otherwise run only on a GPU.
 #[test]
 fn what_is_written_as_ptx_gives_the_same_result() {
-    check(150, Target::Ptx, |program, seed| {
+    Campaign::of(150).check((samples(Target::Ptx), prop::sample::select(&[70, 80, 90])), |(sample, sm)| {
         let mut target = TargetOptions::new(Target::Ptx);
-        target.profile.sm = [70, 80, 90][seed as usize % 3];
-        let (compiler, source) = (compiler(Target::Ptx, OptLevel::O2), program.source());
-        let mut module = compiler.build([&source]).optimized().during("optimising")?;
-        warpline_lower::legalize_for_ptx(&mut module, &target).during("legalising")?;
-        ir::verify(&module).during("verifying the result")?;
-        agree(&interpreted(&module, program.launch()).during("running")?, &reference(program)?, "the legal form")
+        target.profile.sm = *sm;
+        let (compiler, source) = (compiler(Target::Ptx, OptLevel::O2), sample.program.source());
+        let module = legalized_for_ptx(compiler.build([&source]).optimized().during("optimising")?, &target)?;
+        agree(&interpreted(&module, sample.program.launch()).during("running")?, &sample.reference()?, "the legal form")
     });
 }
 
@@ -56,7 +71,9 @@ impl Observer for EachPass<'_> {
             warpline_ir::verify_body(module, func, body).during(format!("verifying after {pass}"))?;
             let mut whole = module.clone();
             whole[func].body = body.clone();
-            if self.has_coroutines { Ok(()) } else { self.run(&whole, pass) }
+            // The kernel's body is away too while an exported function is optimised beside it.
+            let lacks_kernel = whole.kernels().any(|kernel| whole[kernel].body.is_empty());
+            if self.has_coroutines || lacks_kernel { Ok(()) } else { self.run(&whole, pass) }
         });
     }
 
@@ -69,10 +86,10 @@ impl Observer for EachPass<'_> {
 
 #[test]
 fn every_pass_keeps_the_program_valid_and_its_result() {
-    check(24, Target::Wir, |program, _| {
+    Campaign::of(24).check(samples(Target::Wir), |sample @ Sample { program, .. }| {
         let (compiler, source) = (compiler(Target::Wir, OptLevel::O2), program.source());
         let has_coroutines = source.text().contains("coro_begin");
-        let mut observer = EachPass { program, expected: reference(program)?, has_coroutines, outcome: Ok(()) };
+        let mut observer = EachPass { program, expected: sample.reference()?, has_coroutines, outcome: Ok(()) };
         let built = compiler.build([&source]).observer(&mut observer).optimized();
         observer.outcome.and(built.map(drop).during("optimising"))
     });
@@ -80,8 +97,8 @@ fn every_pass_keeps_the_program_valid_and_its_result() {
 
 #[test]
 fn printed_modules_read_back_the_same() {
-    check(40, Target::Wir, |program, _| {
-        let (expected, source) = (reference(program)?, program.source());
+    Campaign::of(40).check(samples(Target::Wir), |sample @ Sample { program, .. }| {
+        let (expected, source) = (sample.reference()?, program.source());
         let optimized = compiler(Target::Wir, OptLevel::O2).build([&source]).optimized().during("optimising")?;
         [source.parse().during("parsing")?, optimized].iter().try_for_each(|module| {
             let text = ir::print(module);
@@ -97,9 +114,9 @@ fn printed_modules_read_back_the_same() {
 
 #[test]
 fn every_target_compiles_and_gives_the_same_code_twice() {
-    check(24, Target::Wgsl, |program, seed| {
+    Campaign::of(24).excusing(&[TOO_MANY_BINDINGS]).check(samples(Target::Wgsl), |sample| {
         [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl, Target::Wir].into_iter().try_for_each(|target| {
-            let code = || compile(program, TargetOptions::new(target), LEVELS[seed as usize / 4 % 2]);
+            let code = || sample.compile(TargetOptions::new(target));
             if code()? == code()? { Ok(()) } else { Err(format!("two compiles to {} differ", target.name())) }
         })
     });
@@ -110,10 +127,14 @@ fn every_target_compiles_and_gives_the_same_code_twice() {
 fn kernels_compile_to_the_same_code_in_parallel() {
     struct Idle;
     impl Observer for Idle {}
-    let renamed = |seed: u64| {
-        let text = campaign::program(seed, Target::Ptx).source().text().replace("@main", &format!("@main{seed}"));
-        Source::new(format!("{seed}.wir"), text.replace("@s", &format!("@p{seed}s")))
-    };
-    let (sources, compiler) = (Vec::from_iter((0..12).map(renamed)), compiler(Target::Ptx, OptLevel::O2));
-    assert!(compiler.compile(&sources).unwrap() == compiler.build(&sources).observer(&mut Idle).compile().unwrap());
+    Campaign::of(1).check(prop::collection::vec(samples(Target::Ptx), 12), |samples| {
+        let sources = Vec::from_iter(samples.iter().enumerate().map(|(number, sample)| {
+            let text = sample.program.source().text().replace("@main", &format!("@main{number}"));
+            Source::new(format!("{number}.wir"), text.replace("@s", &format!("@p{number}s")))
+        }));
+        let compiler = compiler(Target::Ptx, OptLevel::O2);
+        let in_a_row = compiler.build(&sources).observer(&mut Idle).compile().during("compiling in a row")?;
+        ensure!(compiler.compile(&sources).during("compiling in parallel")? == in_a_row, "the code differs");
+        Ok(())
+    });
 }

@@ -1,14 +1,13 @@
 //! Programs that the compiler once got wrong, in the folder `finds`. Each kernel `main(out)` runs as one thread, and
 //! leaves in `out` the word that its `; expect:` line gives.
 
-use crate::{LEVELS, interpreted, options, skip, tools};
-use warpline::run::{Gpu, GpuKind, Launch};
-use warpline::{Compiler, Source, Target, TargetOptions, ir};
+use crate::common::gpus;
+use crate::{LEVELS, interpreted, legalized_for_ptx, options, tools};
+use warpline::run::Launch;
+use warpline::{Compiler, Source, Target, TargetOptions};
 
 #[test]
 fn each_find_gives_its_word_everywhere() {
-    let mut gpus =
-        Vec::from_iter([GpuKind::Vulkan, GpuKind::WebGpu].into_iter().flat_map(|kind| Gpu::open(kind).map_err(skip)));
     for path in tools::entries(&tools::project("tests/properties/finds")) {
         let source = Source::read(path).unwrap();
         let word = source.text().lines().find_map(|line| line.strip_prefix("; expect: ")?.parse::<i32>().ok());
@@ -19,12 +18,11 @@ fn each_find_gives_its_word_everywhere() {
         };
         for level in LEVELS {
             let ptx = TargetOptions::new(Target::Ptx);
-            let mut module = Compiler::new(options(ptx.clone(), level)).build([&source]).optimized().unwrap();
+            let module = Compiler::new(options(ptx.clone(), level)).build([&source]).optimized().unwrap();
             check(interpreted(&module, launch.clone()).unwrap(), "the interpreter");
-            warpline_lower::legalize_for_ptx(&mut module, &ptx).unwrap();
-            ir::verify(&module).unwrap();
+            let module = legalized_for_ptx(module, &ptx).unwrap();
             check(interpreted(&module, launch.clone()).unwrap(), "the interpreter, as PTX");
-            for gpu in &mut gpus {
+            for gpu in gpus().iter_mut() {
                 let artifact = Compiler::new(options(gpu.options_for(&launch), level)).compile([&source]).unwrap();
                 let mut done = launch.clone();
                 gpu.launch(&artifact, &mut done).unwrap();

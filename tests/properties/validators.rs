@@ -1,18 +1,17 @@
 //! Outside tools accept each target's code.
 
-use crate::campaign::check;
-use crate::devices::vary;
-use crate::{compile, compiler, skip, tools};
+use crate::campaign::Campaign;
+use crate::programs::samples;
+use crate::{compiler, skip, tools};
 use std::process::Command;
 use warpline::{OptLevel, Source, Target, TargetOptions};
 
-fn accepts(tool: &str, flags: &[&str], target: TargetOptions, count: u64) {
+fn accepts(tool: &str, flags: &[&str], target: TargetOptions, cases: u32) {
     let Ok(path) = tools::find(tool).map_err(skip) else { return };
     let folder = tempfile::tempdir().unwrap();
-    check(count, target.target, |program, seed| {
-        let (options, level) = vary(program.launch().specialize(target.clone()), program, seed);
+    Campaign::of(cases).check(samples(target.target), |sample| {
         let file = folder.path().join(format!("code.{}", target.target.name()));
-        std::fs::write(&file, compile(program, options, level)?.code).unwrap();
+        std::fs::write(&file, sample.compile(target.clone())?.code).unwrap();
         let output = Command::new(&path).args(flags).arg(file).current_dir(&folder).output().unwrap();
         let complaint = String::from_utf8_lossy(&output.stderr);
         if output.status.success() { Ok(()) } else { Err(format!("{tool} refuses the code\n{complaint}")) }
