@@ -96,10 +96,6 @@ impl Case {
         if self.path.extension().is_some_and(|extension| extension == "cu") { FROM_CLANG } else { AS_GIVEN }
     }
 
-    pub fn traps(&self) -> bool {
-        self.spec.trap.is_some()
-    }
-
     fn files(&self) -> Vec<PathBuf> {
         let sibling = |stem| self.path.with_file_name(stem).with_extension(self.path.extension().unwrap_or_default());
         [self.path.clone()].into_iter().chain(self.spec.link.iter().map(sibling)).collect()

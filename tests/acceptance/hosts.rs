@@ -1,6 +1,7 @@
 //! The places where a program is checked: devices that run it, and validators that only read it.
 
 use crate::clang::CLANG;
+use crate::common::open_gpu;
 use crate::dawn::Dawn;
 use crate::tools::{self, Outcome};
 use std::sync::Mutex;
@@ -26,7 +27,7 @@ static IDLE_DAWNS: Mutex<Vec<Dawn>> = Mutex::new(Vec::new());
 
 fn with_gpu(kind: GpuKind, action: impl FnOnce(&mut Gpu) -> Outcome) -> Outcome {
     let idle = IDLE_GPUS.lock().unwrap().extract_if(.., |(idle, _)| *idle == kind).next();
-    let mut gpu = idle.map_or_else(|| Gpu::open(kind), |(_, gpu)| Ok(gpu)).map_err(|error| error[0].message.clone())?;
+    let mut gpu = idle.map_or_else(|| open_gpu(kind), |(_, gpu)| Ok(gpu))?;
     let outcome = action(&mut gpu);
     IDLE_GPUS.lock().unwrap().push((kind, gpu));
     outcome

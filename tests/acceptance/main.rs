@@ -30,27 +30,15 @@ const PATIENCE: Duration = Duration::from_secs(180);
 /// Set in a process that runs one test for another.
 const IS_CHILD: &str = "WARPLINE_TEST_CHILD";
 
-/// A trap or a fault ends CUDA for the whole process. So a test that should trap gets a process of its own, and so does
-/// one that failed, perhaps through another's fault.
+/// A trap or a fault ends CUDA for the whole process, and so would fail the tests beside it. Each gets its own.
 fn check(name: &str, case: &Case, form: &Form, level: OptLevel, host: Host) -> Outcome {
-    let here = || case.check(name, form, level, host);
-    let apart = || {
-        let mut child = Command::new(env::current_exe().map_err(|error| error.to_string())?);
-        let child = child
-            .args([name, "--exact", "--include-ignored"])
-            .env(IS_CHILD, "1")
-            .output()
-            .map_err(|error| error.to_string())?;
-        let report = String::from_utf8_lossy(&child.stdout).into_owned();
-        if report.contains("ok. 1 passed") { Ok(()) } else { Err(report) }
-    };
     if host != Host::CUDA || env::var_os(IS_CHILD).is_some() {
-        here()
-    } else if case.traps() {
-        apart()
-    } else {
-        here().or_else(|_| apart())
+        return case.check(name, form, level, host);
     }
+    let mut child = Command::new(env::current_exe().map_err(|error| error.to_string())?);
+    let output = child.args([name, "--exact", "--include-ignored"]).env(IS_CHILD, "1").output();
+    let report = String::from_utf8_lossy(&output.map_err(|error| error.to_string())?.stdout).into_owned();
+    if report.contains("ok. 1 passed") { Ok(()) } else { Err(report) }
 }
 
 fn trial(name: String, case: Arc<Case>, form: &'static Form, level: OptLevel, host: Host) -> Trial {
@@ -119,7 +107,7 @@ fn main() -> ExitCode {
     let conclusion = libtest_mimic::run(&arguments, trials);
     hosts::close_all();
     missing.skipped.iter().for_each(|(cause, count)| eprintln!("skipped {count} tests: {cause}"));
-    if missing.is_avoidable() {
+    if missing.is_avoidable() && !common::is_quick_tier() {
         eprintln!("scripts/test installs the missing tools");
         if common::is_ci() {
             return ExitCode::FAILURE;
