@@ -209,7 +209,7 @@ impl Writer<'_> {
         Some(())
     }
 
-    /// A tagged union of a pointer and a number. Shaders refuse it if the number comes from the host.
+    /// A tagged union of a pointer and a number.
     pub fn overlay(&mut self) -> Option<()> {
         let pointer = self.pointer_where(|class| class.home.is_some())?;
         let class = Class { space: pointer.class.home?, ..pointer.class.clone() };

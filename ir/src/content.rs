@@ -71,21 +71,9 @@ fn hash_body(body: &Body, state: &mut impl Hasher) {
 }
 
 fn hash_global(global: &Global, state: &mut impl Hasher) {
-    let Global {
-        name,
-        linkage,
-        space,
-        size,
-        align,
-        read_only,
-        externally_initialized,
-        host_clears_only,
-        init,
-        relocs,
-        file,
-        line,
-    } = global;
-    (name, linkage, space, size, align, read_only, externally_initialized, host_clears_only, file, line).hash(state);
+    let Global { name, linkage, space, size, align, read_only, externally_initialized, init, relocs, file, line } =
+        global;
+    (name, linkage, space, size, align, read_only, externally_initialized, file, line).hash(state);
     std::mem::discriminant(init).hash(state);
     if let Init::Bytes(data) = init {
         data.hash(state);

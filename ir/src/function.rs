@@ -29,7 +29,6 @@ named_enum! {
     /// How a function picks, at run time, the code that goes with an object.
     #[non_exhaustive]
     Dispatch {
-        /** It switches over the functions that an indirect call may reach. */ Callees "callees",
         /** It switches on the state in the frame of a coroutine that Warpline has split. */ States "states",
         /** It makes such a frame, and lets its handle out of sight. */ Frames "frames",
         /** It calls through the frame of a coroutine that LLVM has split, or is called so. */ LlvmFrames "llvm_frames",

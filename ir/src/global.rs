@@ -44,8 +44,6 @@ pub struct Global {
     pub read_only: bool,
     /// The host may write it before a launch, so its initial contents are never folded.
     pub externally_initialized: bool,
-    /// A promise that the host only ever writes zeros to it, so that every address in it is one that a kernel stored.
-    pub host_clears_only: bool,
     /// Its initial bytes.
     pub init: Init,
     /// The addresses among them, in order of offset.
@@ -70,7 +68,6 @@ impl Global {
             align,
             read_only: false,
             externally_initialized: false,
-            host_clears_only: false,
             init: Init::Undefined,
             relocs: Vec::new(),
             file: Str::NONE,

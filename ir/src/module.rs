@@ -1,7 +1,7 @@
 //! A module: functions, globals, their names, and the arena that holds variable-length data.
 
 use crate::arena::Arena;
-use crate::{Body, Data, Diagnostic, Dispatch, FuncId, Function, Global, GlobalId, Layout, Loc, Place, Str};
+use crate::{Body, Data, Diagnostic, FuncId, Function, Global, GlobalId, Layout, Loc, Place, Str};
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use std::ops::{Index, IndexMut};
 
@@ -221,12 +221,6 @@ impl Module {
             };
             (self.get_str(name).unwrap_or("?"), self.get_str(file).map(|file| Place::new(file, line, loc.column)))
         })
-    }
-
-    /// The [`dispatch`](Function::dispatch) of each function in the call chain of `loc` that has one.
-    pub fn dispatches_around(&self, func: FuncId, body: &Body, loc: Loc) -> impl Iterator<Item = Dispatch> {
-        let own = self.functions[func].dispatch;
-        body.inlined_through(loc).filter_map(move |loc| body.scopes.get(loc.scope).map_or(own, |scope| scope.dispatch))
     }
 
     /// Places `diagnostic` at `loc`, with a note for each call that it was inlined through.

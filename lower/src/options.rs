@@ -68,8 +68,7 @@ pub struct Profile {
     pub max_storage_buffers: u32,
     /// The most shared memory that one workgroup can have, in bytes.
     pub max_shared_bytes: u32,
-    /// Whether every index into a buffer or an array is clamped. WGSL's own rules always do that. Also, a
-    /// pointer from memory or from an integer traps if it is not one of the kernel's own.
+    /// Whether every index into a buffer or an array is clamped. WGSL's own rules always do that.
     pub bounds_checks: bool,
 }
 

@@ -263,7 +263,17 @@ impl Reflection {
 }
 
 impl AddressInfo {
-    /// What the host writes in the uniform copy of this word, for a buffer that starts `offset` bytes into the binding.
+    /// The tags by which a host can tell its buffers apart.
+    pub const TAGS: std::ops::Range<u32> = 0x3000..0x4000;
+
+    /// What the host writes in the uniform copy of a word that stands for a buffer, bound or not. The buffer starts
+    /// `offset` bytes into its binding. `tag` is one of [`TAGS`](Self::TAGS), and is the same only for the same buffer.
+    pub fn tagged_address(tag: u32, offset: u32) -> u64 {
+        u64::from(tag) << 32 | u64::from(offset)
+    }
+
+    /// An address that names this word's binding in place of its buffer, which starts `offset` bytes into it. It serves
+    /// if no other binding has that buffer, and no pointer to it is kept for a later launch.
     pub fn address(&self, offset: u32) -> u64 {
         u64::from(self.binding + 1) << 32 | u64::from(offset)
     }

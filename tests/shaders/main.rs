@@ -1,10 +1,11 @@
 //! Pointers, the kernel ABI and subgroup operations on the targets that have no pointers.
 
 mod abi;
+mod addresses;
 #[path = "../common/mod.rs"]
 mod common;
 mod floats;
-mod host_pointers;
+mod foreign_pointers;
 mod modules;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;

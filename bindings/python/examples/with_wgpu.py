@@ -1,5 +1,6 @@
 """Compiles a kernel to WGSL, and launches it with the `wgpu` package from the reflection alone."""
 
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,9 @@ import numpy as np
 import wgpu
 
 import warpline
+
+# Each array is copied to a buffer of its own, which gets a new tag.
+TAGS = cycle(range(0x3000, 0x4000))
 
 
 def contents_of_bindings(kernel: dict[str, Any], args: list[Any]) -> list[bytearray]:
@@ -17,13 +21,12 @@ def contents_of_bindings(kernel: dict[str, Any], args: list[Any]) -> list[bytear
     def write(binding: int, offset: int, data: bytes) -> None:
         contents[binding][offset : offset + len(data)] = data
 
-    for position, (param, arg) in enumerate(zip(kernel["params"], args, strict=True)):
+    for param, arg in zip(kernel["params"], args, strict=True):
         as_data = arg
         if isinstance(arg, np.ndarray):
-            as_data = np.uint64(1 << 62 | position << 32)
+            as_data = np.uint64(next(TAGS) << 32)
             for address in param["addresses"]:
                 write(address["binding"], 0, arg.tobytes())
-                as_data = np.uint64((address["binding"] + 1) << 32)
         if param["uniform_offset"] is not None:
             write(roles.index("uniforms"), param["uniform_offset"], as_data.tobytes())
     for placed in kernel["state"]["globals"] if kernel["state"] else []:

@@ -58,13 +58,13 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn before(body: &'a mut Body, anchor: Value) -> Self {
         if anchor.index() >= body.num_values() || !body.is_placed(anchor) {
-            return Self::astray(body);
+            return Self::misplaced(body);
         }
         Self { loc: body.loc(anchor), body, position: Position::Before(anchor) }
     }
 
     #[cold]
-    fn astray(body: &'a mut Body) -> Self {
+    fn misplaced(body: &'a mut Body) -> Self {
         let stand_in = body.add_block();
         let mut builder = Self::at_end(body, stand_in);
         builder.misuse("inserts before what is not one of its instructions");

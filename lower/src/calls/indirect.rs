@@ -5,9 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{
-    Builder, Dispatch, EntityRef, FuncId, Function, Imm, Init, IntCond, Linkage, Module, Op, Symbol, Type, Value,
-};
+use warpline_ir::{Builder, EntityRef, FuncId, Function, Imm, Init, IntCond, Linkage, Module, Op, Symbol, Type, Value};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Signature {
@@ -29,15 +27,16 @@ pub fn devirtualize(module: &mut Module) {
         let mut b = Builder::define(&mut module[dispatcher]);
         let params = b.params(b.entry()).to_vec();
         let address = b.convert(Op::PtrToInt, Type::I64, params[0]);
-        let number = b.convert(Op::Trunc, Type::I32, address);
+        let (low, is_small) = (b.convert(Op::Trunc, Type::I32, address), b.icmp(IntCond::Ult, address, 1 << 32));
+        let number = b.select(is_small, low, 0);
         let cases: Vec<_> = callees.iter().map(|&callee| (number_of(callee), b.add_block())).collect();
-        let stray = b.add_block();
-        b.switch(number, stray, &cases);
+        let unknown = b.add_block();
+        b.switch(number, unknown, &cases);
         for (&callee, &(_, block)) in callees.iter().zip(&cases) {
             b.switch_to(block);
             b.op(Op::TailCall, Type::VOID, &params[1..], Imm::Func(callee));
         }
-        b.switch_to(stray);
+        b.switch_to(unknown);
         b.trap(message, &[]);
     }
     number_addresses_in_code(module);
@@ -91,7 +90,6 @@ fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(Fun
             let name = module.unused_name("indirect_call");
             let params = [&[Type::PTR], &signature.params[..]].concat();
             let func = module.add_function(Function::new(name, Linkage::Internal, &params, &signature.results));
-            module[func].dispatch = Some(Dispatch::Callees);
             dispatchers.push((func, callees.remove(signature).unwrap_or_default()));
             func
         });

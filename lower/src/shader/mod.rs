@@ -29,7 +29,7 @@ use warpline_passes::runner::{FunctionUnit, Pass, Runner};
 
 /// What the kernels of a module share while they are prepared.
 struct Shared {
-    state: abi::StateLayout,
+    layout: pointers::GlobalLayout,
     messages: ShaderMessages,
     /// What is left of [`calls::MAX_GROWTH_IN_ALL`].
     room: u64,
@@ -49,7 +49,8 @@ pub fn prepare(
     runner.run(Pass::LoopTailCalls, module, |module| calls::loop_tail_calls(module, &scratch))?;
 
     let messages = ShaderMessages::new(module, options)?;
-    let mut shared = Shared { state: Default::default(), messages, room: calls::MAX_GROWTH_IN_ALL };
+    let layout = pointers::GlobalLayout::new(module, &mut scratch);
+    let mut shared = Shared { layout, messages, room: calls::MAX_GROWTH_IN_ALL };
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
     for func in Vec::from_iter(module.kernels()) {
         scratch.reset();
@@ -74,7 +75,7 @@ pub fn prepare(
 fn prepare_kernel(
     k: &mut Kernel,
     options: &TargetOptions,
-    Shared { state, messages, room }: &mut Shared,
+    Shared { layout, messages, room }: &mut Shared,
     runner: &mut Runner,
     scratch: &Bump,
 ) -> Result<(), Diagnostics> {
@@ -93,9 +94,6 @@ fn prepare_kernel(
     let cfg = Cfg::new(&k.shader.body, scratch);
     remove_unreachable_blocks(&mut k.shader.body, &cfg);
     runner.try_run(Pass::CheckOperations, k, |k| expand::check(k.module, (func, &k.shader.body), options, k.info))?;
-    runner.run(Pass::GuardHostPointers, k, |k| {
-        pointers::guard_host_pointers(k.module, func, &mut k.shader.body, profile.bounds_checks, scratch);
-    })?;
     let can_trap = runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
     runner.run(Pass::InitializePrivate, k, |k| expand::initialize_private_globals(k.module, &mut k.shader.body))?;
     runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;
@@ -111,19 +109,17 @@ fn prepare_kernel(
     // No parameters and no pointers.
     let parameters = runner
         .run(Pass::LowerParameters, k, |k| abi::Parameters::lower(&k.module[func], &mut k.shader.body, scratch))?;
-    let mut resolve = |k: &mut Kernel, is_guarded: bool| {
-        let clamp = (profile.bounds_checks || can_trap || is_guarded) && options.target != Target::Wgsl;
-        let (module, words) = (&*k.module, &parameters.words);
-        pointers::Resolver { module, options, words, clamp, is_guarded, scratch }.run(k.shader, k.info, state)
-    };
-    let foreign = runner.try_run(Pass::ResolvePointers, k, |k| resolve(k, false))?;
-    if !foreign.is_empty() {
-        runner.run(Pass::GuardForeignPointers, k, |k| {
-            pointers::guard_strays(k.module, func, &mut k.shader.body, &foreign);
-        })?;
+    let context = pointers::Context { options, words: &parameters.words, scratch };
+    let guards = runner.try_run(Pass::GuardForeignPointers, k, |k| {
+        pointers::guard_foreign_pointers(k.module, (func, &mut k.shader.body), context, layout)
+    })?;
+    if !guards.is_empty() {
         runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
-        runner.try_run(Pass::ResolvePointers, k, |k| resolve(k, true))?;
     }
+    let clamp = (profile.bounds_checks || can_trap || !guards.is_empty()) && options.target != Target::Wgsl;
+    runner.try_run(Pass::ResolvePointers, k, |k| {
+        pointers::resolve(k.module, (k.shader, k.info), context, layout, &guards, clamp)
+    })?;
     runner.run(Pass::KeepDeclared, k, |k| {
         abi::keep_declared(&k.module[func], &parameters, k.shader, k.info, options.target);
     })?;

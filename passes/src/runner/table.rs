@@ -106,14 +106,13 @@ passes! {
     Devirtualize "devirtualize" "Makes each indirect call a switch over the functions of its signature whose address is taken.";
     Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
     CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
-    GuardHostPointers "guard-host-pointers" "Tests a pointer before each access where it may be one that the host stored.";
     ShaderMessages "shader-messages" "Makes each `trap` and `print` of a flat kernel write a record, and each trap then return.";
     InitializePrivate "initialize-private" "Stores the initial contents of the private globals that a flat kernel names.";
     ExpandOperations "expand-operations" "Leaves only relaxed atomics beside fences and plain subgroup operations, and folds known sizes.";
     PackVectors "pack-vectors" "Moves each vector of bytes or halves as one integer.";
     LowerParameters "lower-parameters" "Turns a flat kernel's parameters into reads of the uniform block.";
     ResolvePointers "resolve-pointers" "Turns each access into one to an element of a root; it requires no parameters, messages or bulk operations.";
-    GuardForeignPointers "guard-foreign-pointers" "Makes each access that `resolve-pointers` could not trace trap unless its pointer is the kernel's own.";
+    GuardForeignPointers "guard-foreign-pointers" "Makes an access trap if its address may be one that the host or an earlier launch stored, and is not the kernel's own.";
     KeepDeclared "keep-declared" "Puts the bindings that a shader language declared where the source has them; pointers must be resolved.";
     Tidy "tidy" "Folds, numbers values and removes dead code, and keeps a legal body legal.";
     LegalizeNumbers "legalize-numbers" "Rewrites the types and opcodes that the device lacks; pointers must be resolved, and the body tidy.";

@@ -2,6 +2,10 @@
 
 use super::{addresses, argument_bytes, check, report};
 use crate::{Arg, Launch, supplied};
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::reflection::{AddressInfo, BindingRole, KernelInfo, ParamInfo, ParamRole, Reflection};
 
@@ -37,6 +41,32 @@ struct Placement {
 fn write(contents: &mut Vec<u8>, offset: usize, bytes: &[u8]) {
     contents.resize(contents.len().max(offset + bytes.len()), 0);
     contents[offset..][..bytes.len()].copy_from_slice(bytes);
+}
+
+fn aliasing(param: &ParamInfo, trouble: &str) -> Diagnostic {
+    Diagnostic::error(format!("parameter `{}` and an earlier one name one buffer, which {trouble}", param.name))
+        .help("compile the kernel with those parameters sharing a binding")
+}
+
+/// A tag for each of `count` buffers. A launch takes up the cycle of tags where the last one left it, and a process
+/// starts anywhere in it, so that a pointer which was kept from an earlier launch traps.
+fn fresh_tags(params: &[ParamInfo], args: &[Arg], count: usize) -> Result<Vec<u32>, Diagnostic> {
+    static NEXT: LazyLock<AtomicU32> = LazyLock::new(|| AtomicU32::new(RandomState::new().hash_one(()) as u32));
+    // A kernel cannot tell a number from an address with the same upper half.
+    let mut taken = BTreeSet::new();
+    for (param, arg) in params.iter().zip(args) {
+        let bytes = argument_bytes(arg, |_| 0);
+        let halves = param.addresses.iter().filter_map(|word| bytes.get(word.offset as usize + 4..)?.first_chunk());
+        taken.extend(halves.map(|&half| u32::from_le_bytes(half)).filter(|half| AddressInfo::TAGS.contains(half)));
+    }
+    let (first, period) = (AddressInfo::TAGS.start, AddressInfo::TAGS.len());
+    if count + taken.len() > period {
+        let error = format!("this launch has {count} buffers, and can tell only {} apart", period - taken.len());
+        return Err(Diagnostic::error(error).help("pack small buffers into a large one"));
+    }
+    let start = NEXT.fetch_add((count + taken.len()) as u32, Ordering::Relaxed);
+    let cycle = (0..period as u32).map(|step| first + start.wrapping_add(step) % period as u32);
+    Ok(cycle.filter(|tag| !taken.contains(tag)).take(count).collect())
 }
 
 impl<'a> Bindings<'a> {
@@ -100,17 +130,19 @@ impl<'a> Bindings<'a> {
     }
 
     fn place_arguments(&mut self, args: &[Arg], launch: &Launch) -> Result<(), Diagnostic> {
-        let mut address_of: Vec<_> = (0..launch.buffers.len() as u32).map(AddressInfo::unbound_address).collect();
-        let mut bound_words = Vec::new();
+        let tags = fresh_tags(&self.kernel.params, args, launch.buffers.len())?;
+        // A buffer that is only read may be in several bindings, but the kernel must see one address for it.
+        let mut offsets = vec![None; launch.buffers.len()];
         for (param, arg) in self.kernel.params.iter().zip(args) {
             let bytes = argument_bytes(arg, |_| 0);
             for address in &param.addresses {
                 let word = bytes.iter().skip(address.offset as usize).take(8);
                 match addresses(arg).into_iter().find(|&(offset, _)| offset == address.offset) {
                     Some((_, buffer)) => {
-                        address_of[buffer] = address.address(self.place_buffer(param, address, buffer, launch)?);
-                        bound_words
-                            .extend(param.uniform_offset.map(|start| (start + address.offset, address_of[buffer])));
+                        let offset = self.place_buffer(param, address, buffer, launch)?;
+                        if param.uniform_offset.is_some() && *offsets[buffer].get_or_insert(offset) != offset {
+                            return Err(aliasing(param, "lies at two offsets in their bindings"));
+                        }
                     }
                     None if !address.certain || word.copied().all(|byte| byte == 0) => {}
                     None => {
@@ -122,15 +154,12 @@ impl<'a> Bindings<'a> {
                 }
             }
         }
+        let address_of = |buffer: usize| AddressInfo::tagged_address(tags[buffer], offsets[buffer].unwrap_or(0));
         let mut uniforms = Vec::new();
         for (param, arg) in self.kernel.params.iter().zip(args) {
             if let Some(offset) = param.uniform_offset {
-                write(&mut uniforms, offset as usize, &argument_bytes(arg, |buffer| address_of[buffer]));
+                write(&mut uniforms, offset as usize, &argument_bytes(arg, address_of));
             }
-        }
-        // A buffer that is only read may be in several bindings, and has an address in each.
-        for (at, address) in bound_words {
-            write(&mut uniforms, at as usize, &address.to_le_bytes());
         }
         if let Some(binding) = self.position(BindingRole::Uniforms) {
             self.contents[binding] = uniforms;
@@ -153,8 +182,7 @@ impl<'a> Bindings<'a> {
                 return Ok(earlier.offset as u32);
             }
             if !read_only(earlier.binding) || !read_only(binding) {
-                let error = format!("parameter `{}` and an earlier one name one buffer, which is written", param.name);
-                return Err(Diagnostic::error(error).help("compile the kernel with those parameters sharing a binding"));
+                return Err(aliasing(param, "is written"));
             }
         }
         let offset = self.contents[binding].len().next_multiple_of(ALIGNMENT);

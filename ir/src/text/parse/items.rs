@@ -120,8 +120,6 @@ impl<'a> Parser<'a> {
                 global.read_only = true;
             } else if self.eat_word("externally_initialized") {
                 global.externally_initialized = true;
-            } else if self.eat_word("host_clears_only") {
-                global.host_clears_only = true;
             } else if self.eat_word("reloc") {
                 relocs.push(self.in_parentheses(Self::reloc)?);
             } else {

@@ -135,7 +135,6 @@ impl<'a> Printer<'a> {
         write!(self.out, " size({}) align({})", global.size, global.align)?;
         self.word_if(global.read_only, "read_only");
         self.word_if(global.externally_initialized, "externally_initialized");
-        self.word_if(global.host_clears_only, "host_clears_only");
         for reloc in &global.relocs {
             write!(self.out, " reloc({}, {} ", reloc.offset, Type::ptr(reloc.space))?;
             self.symbol(reloc.target)?;

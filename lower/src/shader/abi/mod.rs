@@ -10,8 +10,7 @@ pub use uniforms::lay_out_uniforms;
 
 use crate::reflection::{BindingInfo, BindingRole, KernelInfo, Setting};
 use crate::{TargetOptions, describe};
-use rustc_hash::FxHashMap;
-use warpline_ir::{FuncId, GlobalId, Module};
+use warpline_ir::{FuncId, Module};
 
 /// The threads of a workgroup, if neither the source nor the options nor the host say.
 const DEFAULT_THREADS: u32 = 64;
@@ -40,27 +39,6 @@ pub fn dynamic_shared_bytes(options: &TargetOptions) -> Setting {
     match options.dynamic_shared_bytes {
         Some(value) => Setting { value, id: None },
         None => Setting { value: DEFAULT_DYNAMIC_SHARED_BYTES, id: Some(DYNAMIC_SHARED_ID) },
-    }
-}
-
-/// Where each global is in the state binding. It is the same for all kernels of a module, so that a host can bind one
-/// buffer to them all and have the globals live on from launch to launch.
-#[derive(Default)]
-pub struct StateLayout {
-    /// By global and size: the record of traps grows with the kernels that use it.
-    offsets: FxHashMap<(GlobalId, u64), u64>,
-    size: u64,
-}
-
-impl StateLayout {
-    /// A global's offset, which is chosen when it is first asked for.
-    pub fn place(&mut self, global: GlobalId, size: u64, align: u64) -> u64 {
-        *self.offsets.entry((global, size)).or_insert_with(|| {
-            let offset = self.size.next_multiple_of(align);
-            // Far above any size that is accepted, and far below overflow.
-            self.size = offset.saturating_add(size).min(1 << 48);
-            offset
-        })
     }
 }
 

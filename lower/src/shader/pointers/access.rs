@@ -17,6 +17,8 @@ pub struct Access<'a> {
     pub ty: Type,
     /// With the instruction's own offset added.
     pub pointer: Pointer,
+    /// Whether the offset counts from the first address with the root's tag, and not from the root.
+    pub is_opaque: bool,
     /// The better of what it promises and what its offset shows.
     pub align: u32,
     /// Where it may go.
@@ -50,13 +52,18 @@ impl Access<'_> {
         self.target != Target::SpirV && self.inst.flags.contains(Flags::VOLATILE)
     }
 
-    /// Replaces the instruction. `root` gives a root's description and tag. This may split the block, so for linear
+    /// Replaces the instruction. `root` gives a root's description, and the lower half of its address. This may split the block, so for linear
     /// time a block's accesses are lowered from last to first.
     pub fn lower<'r>(&self, body: &mut Body, root: impl Fn(Root) -> (&'r RootData, u32), clamp: bool) {
         let (inst, loc) = (self.inst, body.loc(self.value));
         let lower_in = |b: &mut Builder, id: Root| {
             let flags = if inst.op == Op::AtomicLoad { Flags::VOLATILE } else { inst.flags & Flags::VOLATILE };
-            Port { b, id, root: root(id).0, clamp, flags, read_op: Op::ElemLoad }.lower(self)
+            let (root, start) = root(id);
+            let mut access = *self;
+            if self.is_opaque {
+                access.pointer.offset = self.pointer.offset.advanced(-i64::from(start));
+            }
+            Port { b, id, root, clamp, flags, read_op: Op::ElemLoad }.lower(&access)
         };
         let result = match *self.roots {
             // Through null, or a pointer that was never set. A vector is built, so that its `extract`s fold away.
@@ -75,8 +82,8 @@ impl Access<'_> {
                     arms.push((last, head));
                 } else {
                     arms.extend(self.roots.iter().map(|&id| (id, b.add_block())));
-                    let cases: SmallVec<[_; 4]> = arms.iter().map(|&(id, arm)| (root(id).1.into(), arm)).collect();
-                    b.switch(self.pointer.tag, cases[others.len()].1, &cases[..others.len()]);
+                    let cases: SmallVec<[_; 4]> = arms.iter().map(|&(id, arm)| (id.as_u32().into(), arm)).collect();
+                    b.switch(self.pointer.root, cases[others.len()].1, &cases[..others.len()]);
                 }
                 // Lanes pass one by one, since no emitter takes a vector parameter.
                 let lanes = if inst.ty == Type::VOID { 0 } else { inst.ty.lanes() };

@@ -1,8 +1,10 @@
 //! How each pointer is derived in registers: from which other one, and by what steps.
 
+use super::arithmetic::is_literal_address;
+use super::objects::{Object, Objects};
 use super::offset::{gcd, power_dividing};
 use super::sweep::Sweep;
-use warpline_ir::scratch::{Bump, Groups, Table};
+use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Body, Op, Value};
 
 /// Every object starts at a multiple of this in its root, and no offset is counted in larger units.
@@ -11,15 +13,17 @@ pub const MAX_UNIT: u32 = 16;
 /// What holds for a pointer on every path.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Derivation {
-    /// A pointer with the same tag that is available wherever this one is; itself if there is no other.
+    /// A pointer to the same object that is available wherever this one is; itself if there is no other.
     pub origin: Value,
     /// Its offset in its object is `offset` plus some multiple of `stride`.
     pub offset: i64,
     pub stride: u64,
+    /// Whether it may come from an integer other than a parameter's word, so that only its address says where it is.
+    pub is_opaque: bool,
 }
 
 impl Derivation {
-    const UNSEEN: Self = Self { origin: Value::NONE, offset: 0, stride: 1 };
+    const UNSEEN: Self = Self { origin: Value::NONE, offset: 0, stride: 1, is_opaque: false };
 
     /// The largest unit in which its offset is always whole.
     pub fn unit(self) -> u32 {
@@ -32,29 +36,33 @@ impl Derivation {
             return if self.origin == Value::NONE { other } else { self };
         }
         let stride = gcd(gcd(self.stride, other.stride), self.offset.abs_diff(other.offset));
-        Self { origin: if self.origin == other.origin { self.origin } else { merge }, offset: self.offset, stride }
+        let origin = if self.origin == other.origin { self.origin } else { merge };
+        Self { origin, offset: self.offset, stride, is_opaque: self.is_opaque || other.is_opaque }
     }
 }
 
-/// Traces every pointer. `is_start` says whether an integer is known to be the address of a buffer's first byte.
+/// Traces every pointer. `is_start` says whether a buffer is known to begin its binding.
 pub fn trace<'a>(
     body: &Body,
     users: &Groups<Value, Value>,
-    is_start: impl Fn(Value) -> bool,
+    objects: &Objects,
+    is_start: impl Fn(Object) -> bool,
     work: &mut Sweep,
     scratch: &'a Bump,
 ) -> Table<'a, Value, Derivation> {
     let mut facts = Table::new(body.num_values(), Derivation::UNSEEN, scratch);
 
     for value in body.values().filter(|&value| body.ty(value).is_ptr()) {
-        let (offset, stride) = match body[value].op {
-            Op::SlotAddr | Op::GlobalAddr | Op::Undef => (0, 0),
-            Op::Const => (body.as_int(value).unwrap_or(0), 0),
-            Op::IntToPtr => (0, u64::from(!is_start(body[value].args[0]))),
-
+        let (offset, stride, is_opaque) = match body[value].op {
+            Op::SlotAddr | Op::GlobalAddr | Op::Undef => (0, 0, false),
+            Op::Const => (body.as_int(value).unwrap_or(0), 0, is_literal_address(body, value)),
+            Op::IntToPtr => {
+                let buffer = objects.at(body[value].args[0]);
+                (0, u64::from(!buffer.is_some_and(&is_start)), buffer.is_none())
+            }
             _ => continue,
         };
-        facts[value] = Derivation { origin: value, offset, stride };
+        facts[value] = Derivation { origin: value, offset, stride, is_opaque };
         work.revisit(users.get(value));
     }
     while let Some(user) = work.pop() {
@@ -91,4 +99,25 @@ pub fn trace<'a>(
         update(&mut facts, user, new);
     }
     facts
+}
+
+/// Marks these pointers, and all that they are derived from in registers.
+pub fn with_sources<'a>(body: &Body, mut pointers: List<Value>, scratch: &'a Bump) -> Table<'a, Value, bool> {
+    let mut passed = List::new_in(scratch);
+    for edge in body.blocks().flat_map(|block| body.out_edges(block)) {
+        let pairs = body.params(body[edge].to).iter().copied().zip(body.edge_args(edge).iter().copied());
+        passed.extend(pairs.filter(|&(param, _)| body.ty(param).is_ptr()));
+    }
+    let args = Groups::new(body.num_values(), &passed, scratch);
+    let mut marks = Table::new(body.num_values(), false, scratch);
+    while let Some(pointer) = pointers.pop() {
+        if !std::mem::replace(&mut marks[pointer], true) {
+            pointers.extend_from_slice(match body[pointer].op {
+                Op::PtrAdd | Op::SpaceCast => &body[pointer].args[..1],
+                Op::Select => &body[pointer].args[1..],
+                _ => args.get(pointer),
+            });
+        }
+    }
+    marks
 }

@@ -9,7 +9,12 @@ use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Type, Value};
 
 /// What is done with each root.
-pub fn survey<'a>(body: &Body, accesses: &[Access], roots: usize, scratch: &'a Bump) -> Table<'a, Root, AccessSummary> {
+pub fn summarize<'a>(
+    body: &Body,
+    accesses: &[Access],
+    roots: usize,
+    scratch: &'a Bump,
+) -> Table<'a, Root, AccessSummary> {
     let mut usages = Table::new(roots, AccessSummary::NONE, scratch);
     for access in accesses {
         access.roots.iter().for_each(|&root| usages[root].add(access));
@@ -89,7 +94,7 @@ impl AccessSummary {
 
     /// The element type, and whether every access must be atomic.
     pub fn element(&self, region: Region, profile: &Profile) -> (Type, bool) {
-        let others_see_it = !matches!(region, Region::Private | Region::Constant);
+        let others_see_it = !matches!(region, Region::Private | Region::Constant | Region::EscapingTables);
         if others_see_it && (self.atomic_bytes != 0 || (self.relies_on_atomics && self.written)) {
             return (if self.atomic_bytes == 8 { Type::I64 } else { Type::I32 }, true);
         }

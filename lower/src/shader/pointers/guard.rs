@@ -1,134 +1,148 @@
-//! Traps in place of following an address that the host stored in memory.
+//! Traps in place of following a *foreign* address: one that is in no memory which the launch has.
 //!
-//! The analysis refuses a pointer that can only be the host's. Where it may be the kernel's own too, only its value
-//! tells: a tagged union holds numbers and addresses in one place, and is valid. So is a switch over virtual
-//! functions or coroutines, though the arms that are not taken read an object as one of another kind.
+//! The host may have written it, or an earlier launch with other buffers. Only its value tells it from the kernel's
+//! own, and a valid kernel may well hold one that it never follows: in a tagged union, or in an arm of a switch over
+//! virtual functions that reads an object as one of another kind. So wherever an address may be foreign, a guard tests
+//! its tag.
 
 use super::access::is_access;
-use super::placement::STATE_TAG;
-use crate::common::graph::passed_params;
-use crate::common::{for_each_from_last, open_before};
-use crate::describe::param_layout;
-use crate::shader::halves::split_halves;
-use warpline_ir::analysis::users;
-use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Body, Builder, FuncId, Function, Inst, IntCond, Module, Op, Shape, Type, Value};
+use super::addresses::scaled;
+use super::analysis::{Analysis, Context, Foreign, Site};
+use super::arithmetic::is_literal_address;
+use super::globals::GlobalLayout;
+use super::objects::Object;
+use crate::common::open_before;
+use warpline_ir::scratch::{List, Table};
+use warpline_ir::{Body, Builder, Diagnostic, FuncId, Inst, IntCond, Module, Op, Shape, Type, Value};
 
-/// What a value may be. Each case is more doubtful than the one before.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Source {
-    Own,
-    /// A pointer that the host passed.
-    Parameter,
-    /// A word that was read through one. If that alone is followed, the analysis sees it.
-    HostWord,
-    /// Either such a word or an address of the kernel's own.
-    Doubtful,
+/// The accesses that trap unless their pointers are the kernel's own.
+#[derive(Default)]
+pub struct Guards {
+    pub(super) accesses: Vec<Value>,
+    /// The condition of each one's branch. It is a placeholder until the tags are known.
+    pub(super) conditions: Vec<Value>,
 }
 
-/// Tests the pointer before each access where it is a choice between a word from a buffer and something else. If
-/// `thorough`, it tests every pointer that has been in memory or in an integer.
-pub fn guard_host_pointers(module: &mut Module, func: FuncId, body: &mut Body, thorough: bool, scratch: &Bump) {
-    if !thorough && !body.values().any(|value| body[value].op == Op::IntToPtr) {
-        return;
+impl Guards {
+    pub fn is_empty(&self) -> bool {
+        self.accesses.is_empty()
     }
-    let sources = find_sources(&module[func], body, thorough, scratch);
-    let words = parameter_words(&module[func]);
-    let pointer_count = |inst: &Inst| match inst.op.shape() {
-        Shape::Copy => 2,
-        shape => usize::from(shape == Shape::Fill || is_access(inst.op)),
+}
+
+/// Makes pointers pass through memory as integers, and guards each access that may follow a foreign one. The body has
+/// no parameters, calls, messages or bulk memory operations.
+pub fn guard_foreign_pointers(
+    module: &mut Module,
+    (func, body): (FuncId, &mut Body),
+    context: Context,
+    layout: &GlobalLayout,
+) -> Result<Guards, Diagnostic> {
+    move_pointers_as_integers(body);
+    let mut is_word = Table::new(0, false, context.scratch);
+    context.words.iter().for_each(|word| is_word[word.value] = true);
+    let is_opaque = |value: Value| match body[value].op {
+        Op::IntToPtr => !is_word[body[value].args[0]],
+        Op::Const => body.ty(value).is_ptr() && is_literal_address(body, value),
+        _ => false,
     };
-    for_each_from_last(
-        body,
-        |inst| pointer_count(inst) != 0,
-        |body, access| {
-            let inst = body[access];
-            for &pointer in inst.args[..pointer_count(&inst)].iter().filter(|&&arg| sources[arg] == Source::Doubtful) {
-                trap_unless(module, body, access, |b| is_own(b, pointer, words));
-            }
-        },
-    );
-}
-
-/// An access that may follow an address from the host.
-pub struct Stray {
-    pub(super) access: Value,
-    /// Whether it may follow one of the kernel's own too.
-    pub(super) may_be_own: bool,
-}
-
-/// Makes each of these accesses, which are in program order, trap unless its pointer is the kernel's own.
-pub fn guard_strays(module: &mut Module, func: FuncId, body: &mut Body, strays: &[Stray]) {
-    let words = parameter_words(&module[func]);
-    for &Stray { access, may_be_own } in strays.iter().rev() {
-        let pointer = body[access].args[0];
-        // The access stays in the graph even if it always traps, since the analysis may yet refuse it.
-        trap_unless(module, body, access, |b| if may_be_own { is_own(b, pointer, words) } else { b.int(Type::I1, 0) });
+    if !body.values().any(is_opaque) {
+        return Ok(Guards::default());
     }
+
+    let analysis = Analysis::new(module, body, context, layout, Foreign::Marked);
+    if layout.escaping().is_empty()
+        && let Some(access) = unavoidable_trap(module, body, &analysis, context)
+    {
+        let error = Diagnostic::error(format!(
+            "this pointer was stored by the host or made from a plain number, and {} can only follow pointers that \
+             come from the kernel's parameters and variables",
+            context.options.target.name()
+        ));
+        let help = "pass each buffer as a parameter and store indexes in place of pointers, or compile for PTX";
+        return Err(module.locate(error.help(help), func, body, body.loc(access)));
+    }
+    // The foreign object sorts first.
+    let needs_guard = |site: &&Site| {
+        site.leader == Some(site.access) && site.objects.first().is_none_or(|&first| first == Object::FOREIGN)
+    };
+    // From the last, so that splitting the blocks takes linear time.
+    let accesses = Vec::from_iter(analysis.sites.iter().rev().filter(needs_guard).map(|site| site.access));
+    let conditions = accesses.iter().map(|&access| insert_guard(module, body, access)).collect();
+    Ok(Guards { accesses, conditions })
 }
 
-/// No buffer has a higher tag.
-fn parameter_words(kernel: &Function) -> u32 {
-    kernel.params.iter().map(|param| param_layout(param).size / 8).sum()
-}
-
-fn is_own(b: &mut Builder, pointer: Value, words: u32) -> Value {
-    let address = b.convert(Op::PtrToInt, Type::I64, pointer);
-    let [low, high] = split_halves(b, address);
-    let borrow = b.lshr(low, 31);
-    let tag = b.add(high, borrow);
-    // Real addresses have 48 bits, or ones above those, so their tags are between or above ours.
-    let is_buffer = b.icmp(IntCond::Ule, tag, i64::from(words));
-    let is_variable = b.icmp(IntCond::Sge, tag, i64::from(STATE_TAG));
-    b.or(is_buffer, is_variable)
-}
-
-fn trap_unless(module: &mut Module, body: &mut Body, access: Value, is_valid: impl FnOnce(&mut Builder) -> Value) {
+fn insert_guard(module: &mut Module, body: &mut Body, access: Value) -> Value {
     let (mut b, rest) = open_before(body, access);
-    let (is_valid, fail) = (is_valid(&mut b), b.add_block());
-    b.branch(is_valid, rest, fail);
+    let unknown = b.undef(Type::I32);
+    let (condition, fail) = (b.icmp(IntCond::Eq, unknown, 0), b.add_block());
+    b.branch(condition, rest, fail);
     b.switch_to(fail);
     let message = "this pointer does not come from the kernel's parameters or variables; pass each buffer as a \
                    parameter and store indexes in place of pointers";
     b.trap(module.intern(message), &[]);
+    condition
 }
 
-fn find_sources<'a>(function: &Function, body: &Body, thorough: bool, scratch: &'a Bump) -> Table<'a, Value, Source> {
-    let params = body.params(body.entry());
-    let mut is_passed = Table::new(body.num_values(), false, scratch);
-    let mut work = List::new_in(scratch);
-    for (&value, param) in params.iter().zip(&function.params) {
-        is_passed[value] = true;
-        work.extend((param.ty.is_ptr() && param.by_value.is_none()).then_some((value, Source::Parameter)));
+/// An access through an address that can only be foreign, if the kernel cannot leave any result without passing one.
+/// Such a kernel is of no use, so it is better refused.
+fn unavoidable_trap(module: &Module, body: &Body, analysis: &Analysis, context: Context) -> Option<Value> {
+    let always_traps = |site: &&Site| site.objects == [Object::FOREIGN];
+    let first = analysis.sites.iter().find(always_traps)?.access;
+    let table = || Table::new(body.num_blocks(), false, context.scratch);
+    let (mut traps, mut leaves_result) = (table(), table());
+    for site in &analysis.sites {
+        let block = body.block_of(site.access)?;
+        let outlives_launch = |&object: &Object| analysis.objects.outlives_launch(module, object);
+        traps[block] |= always_traps(&site);
+        leaves_result[block] |= body[site.access].op.shape() != Shape::Load && site.objects.iter().any(outlives_launch);
     }
-    if thorough {
-        let is_made = |&value: &Value| body[value].op == Op::IntToPtr || is_access(body[value].op);
-        let made = body.placed().filter(is_made).filter(|&value| body.ty(value).is_ptr());
-        work.extend(made.map(|value| (value, Source::Doubtful)));
-    }
-    let passed = passed_params(body, body.blocks(), scratch);
-    let (users, mut sources) = (users(body, scratch), Table::new(body.num_values(), Source::Own, scratch));
-    while let Some((value, source)) = work.pop() {
-        if sources[value] >= source {
+    // Each block is visited at most twice: before there is a result, and after.
+    let (mut seen, mut work) = ([table(), table()], List::from_iter_in([(body.entry(), false)], context.scratch));
+    while let Some((block, had_result)) = work.pop() {
+        let has_result = had_result || leaves_result[block];
+        if traps[block] || std::mem::replace(&mut seen[usize::from(has_result)][block], true) {
             continue;
         }
-        sources[value] = source;
-        let merged = if source == Source::HostWord { Source::Doubtful } else { source };
-        work.extend(passed.get(value).iter().map(|&param| (param, merged)));
-        for &user in users.get(value) {
-            let Inst { op, ty, args: [first, second, _], .. } = body[user];
-            let result = match op {
-                Op::Load if source == Source::Parameter && ty == Type::I64 => Source::HostWord,
-                Op::Select => merged,
-                Op::PtrAdd | Op::SpaceCast if first == value => source,
-                Op::IntToPtr if source == Source::Doubtful => source,
-                // Either of the two may be the address.
-                Op::Add if is_passed[first] || is_passed[second] => merged,
-                Op::Add | Op::Sub | Op::And | Op::Or if body.is_floating(second) => source,
-                _ => continue,
-            };
-            work.push((user, result));
+        if has_result && body[body.terminator(block)].op == Op::Return {
+            return None;
+        }
+        work.extend(body.successors(block).map(|next| (next, has_result)));
+    }
+    Some(first)
+}
+
+/// Makes loads, stores and atomics move `i64` in place of pointers, so that only casts make pointers from
+/// data. Drops lifetime markers, which shaders have no use for.
+fn move_pointers_as_integers(body: &mut Body) {
+    for value in body.values() {
+        let inst = body[value];
+        match inst.op.shape() {
+            _ if !body.is_placed(value) => continue,
+            Shape::Lifetime => {
+                body.remove(value);
+                continue;
+            }
+            // An offset from null is how LLVM spells a cast that keeps no object.
+            Shape::PtrAdd if body.as_const(inst.args[0]) == Some(0) => {
+                let address = scaled(&mut Builder::before(body, value), inst.args[1], inst.number());
+                body[value] = Inst::new(Op::IntToPtr, inst.ty, &[address]);
+                continue;
+            }
+            _ if is_access(inst.op) => {}
+            _ => continue,
+        }
+        for position in 1..body.operands(value).len() {
+            let operand = body.operands(value)[position];
+            if body.ty(operand).is_ptr() {
+                let address = Builder::before(body, value).convert(Op::PtrToInt, Type::I64, operand);
+                body.operands_mut(value)[position] = address;
+            }
+        }
+        if inst.ty.is_ptr() {
+            let address = body.duplicate(value);
+            body[address].ty = Type::I64;
+            body.insert_before(value, address);
+            body[value] = Inst::new(Op::IntToPtr, inst.ty, &[address]);
         }
     }
-    sources
 }

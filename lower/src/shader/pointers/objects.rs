@@ -1,7 +1,8 @@
 //! The things that a kernel's pointers can point to.
 
 use super::access::is_access;
-use super::placement::Region;
+use super::analysis::Context;
+use super::globals::GlobalLayout;
 use crate::shader::abi::Word;
 use rustc_hash::FxHashMap;
 use warpline_ir::scratch::{Bump, Groups, List, Table};
@@ -13,7 +14,7 @@ pub struct Object(u32);
 entity_impl!(Object, "object");
 
 impl Object {
-    /// Whatever an address from outside the kernel's parameters points to.
+    /// Whatever an address points to that comes from the host, from an earlier launch or from a literal.
     pub const FOREIGN: Self = Self(0);
 }
 
@@ -38,18 +39,21 @@ pub struct Objects<'a> {
     globals: FxHashMap<GlobalId, Object>,
     /// For each object in a pool, the one that stands for the whole pool.
     pools: Table<'a, Object, Option<Object>>,
+    /// For each buffer that shares a binding, the first that it may overlap.
+    overlaps: Table<'a, Object, Option<Object>>,
 }
 
 /// Further variables whose addresses mix are pooled with others of their kind. That bounds every set of targets.
 const MAX_DISTINCT_VARIABLES: usize = 64;
 
 impl<'a> Objects<'a> {
+    /// `inherited` are more globals, whose addresses the kernel may find in memory.
     pub fn collect(
-        module: &Module,
-        body: &Body,
-        words: &[Word],
+        (module, body): (&Module, &Body),
+        Context { options, words, scratch }: Context<'a>,
+        layout: &GlobalLayout,
+        inherited: &[GlobalId],
         users: &Groups<Value, Value>,
-        scratch: &'a Bump,
     ) -> Self {
         let mut objects = Self {
             kinds: PrimaryMap::with_capacity(words.len() + body.slots.len() + 4),
@@ -57,8 +61,10 @@ impl<'a> Objects<'a> {
             by_value: Table::new(body.num_values(), None, scratch),
             globals: FxHashMap::default(),
             pools: Table::new(0, None, scratch),
+            overlaps: Table::new(0, None, scratch),
         };
         objects.kinds.push(ObjectKind::Foreign);
+        let firsts = scratch.alloc_slice_fill_copy(options.shared_bindings.len(), None);
         for &word in words {
             let used_by = |ops: &[Op]| users.get(word.value).iter().any(|&user| ops.contains(&body[user].op));
             let certain = used_by(&[Op::IntToPtr]);
@@ -66,6 +72,9 @@ impl<'a> Objects<'a> {
             if certain || !used_by(&[Op::Mul, Op::PtrAdd, Op::SIntToFloat, Op::UIntToFloat]) {
                 let object = objects.kinds.push(ObjectKind::Buffer { word, certain });
                 objects.addresses.extend([word.value].iter().chain(&word.halves).map(|&value| (value, object)));
+                if let Some(group) = options.shared_bindings.iter().position(|group| group.contains(&word.param)) {
+                    objects.overlaps[object] = Some(*firsts[group].get_or_insert(object));
+                }
             }
         }
         let mut slots = Table::new(body.slots.len(), None, scratch);
@@ -78,6 +87,7 @@ impl<'a> Objects<'a> {
             objects.addresses.push((value, object));
         }
         let mut mixes = Table::new(objects.kinds.len(), false, scratch);
+        inherited.iter().for_each(|&global| mixes[objects.add_global(global)] = true);
         let mut next = 0;
         while let Some(&kind) = objects.kinds.get(Object(next)) {
             next += 1;
@@ -96,7 +106,7 @@ impl<'a> Objects<'a> {
             for &(value, object) in &objects.addresses {
                 mixes[object] |= is_passed_on(body, users, value, scratch);
             }
-            objects.pool_the_rest(module, &mixes);
+            objects.pool_the_rest(module, layout, &mixes);
         }
         // Every array of dynamic shared memory is the same memory.
         let mut first = None;
@@ -108,14 +118,14 @@ impl<'a> Objects<'a> {
         objects
     }
 
-    fn pool_the_rest(&mut self, module: &Module, mixes: &Table<Object, bool>) {
+    fn pool_the_rest(&mut self, module: &Module, layout: &GlobalLayout, mixes: &Table<Object, bool>) {
         let mut leaders = smallvec::SmallVec::<[_; 8]>::new();
         let variables =
             self.kinds.iter().filter(|&(object, _)| mixes[object]).filter_map(|(object, &kind)| match kind {
                 ObjectKind::Slot(_) => Some((object, None)),
-                ObjectKind::Global(global) => {
-                    let global = &module[global];
-                    Some((object, Some((Region::of_global(global), global.space, global.has_fixed_contents()))))
+                ObjectKind::Global(id) => {
+                    let global = &module[id];
+                    Some((object, Some((layout.region(id, global), global.space, global.has_fixed_contents()))))
                 }
                 _ => None,
             });
@@ -129,6 +139,12 @@ impl<'a> Objects<'a> {
     /// The object that stands for this one among targets: itself, unless it is in a pool.
     pub fn stand_in(&self, object: Object) -> Object {
         self.pools[object].unwrap_or(object)
+    }
+
+    /// The object that stands for this one's contents: what is stored through one of two overlapping buffers can be
+    /// loaded through the other.
+    pub fn contents(&self, object: Object) -> Object {
+        self.overlaps[object].unwrap_or(object)
     }
 
     /// Whether it shares its place among targets, and its root, with others.
@@ -164,6 +180,14 @@ impl<'a> Objects<'a> {
         }
     }
 
+    pub fn align(&self, module: &Module, body: &Body, object: Object) -> u32 {
+        match self.kinds[object] {
+            ObjectKind::Global(global) => module[global].align,
+            ObjectKind::Slot(slot) => body.slots[slot].align,
+            ObjectKind::Foreign | ObjectKind::Buffer { .. } => 1,
+        }
+    }
+
     /// Whether a pointer into `space` can reach it, to read or to write.
     pub fn admits(&self, module: &Module, object: Object, space: Space, writes: bool) -> bool {
         let own = match self.kinds[object] {
@@ -177,11 +201,10 @@ impl<'a> Objects<'a> {
         space == Space::Generic || space == own || (on_device(space) && on_device(own))
     }
 
-    /// Whether the host decides what is in it.
-    pub fn is_filled_by_host(&self, module: &Module, object: Object) -> bool {
+    /// Whether what is written to it stays for the host and for later launches, which may write it too.
+    pub fn outlives_launch(&self, module: &Module, object: Object) -> bool {
         match self.kinds[object] {
             ObjectKind::Foreign | ObjectKind::Buffer { .. } => true,
-            ObjectKind::Global(global) if module[global].host_clears_only => false,
             ObjectKind::Global(global) => {
                 matches!(module[global].space, Space::Global | Space::Constant) && !module[global].has_fixed_contents()
             }

@@ -4,20 +4,20 @@
 //! only a choice of offset, and an access needs at most one branch for each buffer and each kind of memory.
 
 use super::derivation::MAX_UNIT;
+use super::globals::GlobalLayout;
 use super::objects::{Object, ObjectKind, Objects};
 use super::points_to::Targets;
 use crate::TargetOptions;
-use crate::shader::abi::StateLayout;
+use crate::reflection::AddressInfo;
 use crate::shader::program::Root;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, EntityRef, Global, Module, PrimaryMap, Space};
+use warpline_ir::{Body, EntityRef, Module, PrimaryMap};
 
-/// A larger table goes in the state binding: drivers are slow to compile long initialisers, and some copy them to
-/// every thread.
-const MAX_CONSTANT_BYTES: u64 = 16 << 10;
-
-/// The tag of the state binding. Buffers have lower ones, and other objects higher.
-pub const STATE_TAG: u32 = 1 << 16;
+/// The first tag of variables. Tags leave an address's top 17 bits clear, since programs keep their own data there, and
+/// are in a range where no system maps memory. Those of buffers are just below.
+const FIRST_VARIABLE_TAG: u32 = AddressInfo::TAGS.end;
+/// How many pairs of tags there are for the memory that a module's kernels share.
+const MODULE_TAGS: u32 = 2039;
 
 /// A kind of memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub enum Region {
     /// With the position of its group among the options' shared bindings.
     Buffer(Option<usize>),
     State,
+    /// The tables whose addresses [escape](super::globals), at the same offsets in every kernel.
+    EscapingTables,
     Constant,
     Workgroup,
     DynamicShared,
@@ -32,14 +34,19 @@ pub enum Region {
 }
 
 impl Region {
-    pub fn of_global(global: &Global) -> Self {
-        match global.space {
-            Space::Shared if global.is_dynamic_shared() => Self::DynamicShared,
-            Space::Shared => Self::Workgroup,
-            Space::Private => Self::Private,
-            _ if global.has_fixed_contents() && global.size <= MAX_CONSTANT_BYTES => Self::Constant,
-            _ => Self::State,
-        }
+    /// The first address of this kind of memory. A buffer's is the host's to choose.
+    fn address(self, layout: &GlobalLayout) -> u64 {
+        let of_module = 4 + 2 * (layout.fingerprint() % MODULE_TAGS);
+        let tag = match self {
+            Self::Buffer(_) => return 0,
+            Self::Private => 0,
+            Self::Workgroup => 1,
+            Self::DynamicShared => 2,
+            Self::Constant => 3,
+            Self::State => of_module,
+            Self::EscapingTables => of_module + 1,
+        };
+        u64::from(FIRST_VARIABLE_TAG + 1 + tag) << 32
     }
 }
 
@@ -49,13 +56,17 @@ pub struct RootPlan {
     pub members: smallvec::SmallVec<[Object; 2]>,
     /// Zero if the launch decides.
     pub bytes: u64,
-    pub tag: u32,
+    align: u32,
+    /// That of its first byte, unless it is a buffer.
+    pub address: u64,
 }
 
 pub struct Placement<'a> {
     /// Buffers come first, so a buffer's root and binding have one number.
     pub roots: PrimaryMap<Root, RootPlan>,
-    places: Table<'a, Object, Option<(Root, u64)>>,
+    /// The root of each object that is accessed.
+    homes: Table<'a, Object, Option<Root>>,
+    addresses: Table<'a, Object, u64>,
 }
 
 impl<'a> Placement<'a> {
@@ -65,11 +76,12 @@ impl<'a> Placement<'a> {
         objects: &Objects,
         accessed: impl Iterator<Item = Targets<'t>>,
         options: &TargetOptions,
-        state: &mut StateLayout,
+        layout: &mut GlobalLayout,
         scratch: &'a Bump,
     ) -> Self {
         let count = objects.kinds.len();
-        let regions = scratch.alloc_slice_fill_iter(objects.kinds.values().map(|&kind| region(module, kind, options)));
+        let regions = objects.kinds.values().map(|&kind| region(module, kind, options, layout));
+        let regions = scratch.alloc_slice_fill_iter(regions);
         let mut groups = Partition(Table::new(count, None, scratch));
         for targets in accessed {
             let mut firsts = [None; 3];
@@ -90,55 +102,95 @@ impl<'a> Placement<'a> {
             }
         }
 
-        let mut placement = Self { roots: PrimaryMap::new(), places: Table::new(count, None, scratch) };
+        let (homes, addresses) = (Table::new(count, None, scratch), Table::new(count, 0, scratch));
+        let mut placement = Self { roots: PrimaryMap::new(), homes, addresses };
         let mut only_roots = smallvec::SmallVec::<[(Region, Root); 4]>::new();
-        for (object, &kind) in objects.kinds.iter() {
+        for object in objects.kinds.keys() {
             let Some(leader) = groups.leader(object) else { continue };
             let region = regions[object.index()];
-            let is_only = matches!(region, Region::Buffer(Some(_)) | Region::State | Region::DynamicShared);
+            let is_only = matches!(
+                region,
+                Region::Buffer(Some(_)) | Region::State | Region::EscapingTables | Region::DynamicShared
+            );
             let existing = match is_only {
                 true => only_roots.iter().find(|only| only.0 == region).map(|only| only.1),
                 false => placement.root(leader),
             };
             let root = existing.unwrap_or_else(|| {
-                let tag = match region {
-                    Region::Buffer(_) => placement.roots.len() as u32 + 1,
-                    Region::State => STATE_TAG,
-                    _ => own_tag(object),
-                };
-                let root = placement.roots.push(RootPlan { region, members: Default::default(), bytes: 0, tag });
+                let plan = RootPlan { region, members: Default::default(), bytes: 0, align: MAX_UNIT, address: 0 };
+                let root = placement.roots.push(plan);
                 only_roots.extend(is_only.then_some((region, root)));
                 root
             });
             let plan = &mut placement.roots[root];
-            let size = objects.size(module, body, object).unwrap_or(0);
-            let offset = match kind {
-                ObjectKind::Global(global) => {
-                    let align = module[global].align.max(MAX_UNIT).into();
-                    if region == Region::State {
-                        state.place(global, size, align)
-                    } else {
-                        plan.bytes.next_multiple_of(align)
-                    }
-                }
-                ObjectKind::Slot(slot) => plan.bytes.next_multiple_of(body.slots[slot].align.max(MAX_UNIT).into()),
-                _ => 0,
-            };
-            plan.bytes = plan.bytes.max(offset.saturating_add(size)).min(1 << 48);
+            plan.align = plan.align.max(objects.align(module, body, object));
             plan.members.push(object);
-            placement.places[object] = Some((root, offset));
+            placement.homes[object] = Some(root);
         }
+        for (object, &kind) in objects.kinds.iter().filter(|&(object, _)| placement.root(object).is_none()) {
+            // It takes no room in the state binding unless another kernel may be given its address.
+            if regions[object.index()] == Region::State && matches!(kind, ObjectKind::Global(id) if !layout.escapes(id))
+            {
+                regions[object.index()] = Region::Constant;
+            }
+        }
+        placement.assign_addresses((module, body), objects, regions, layout);
         placement
+    }
+
+    /// Lays the roots of each kind of memory end to end, and after them the objects that nothing accesses.
+    fn assign_addresses(
+        &mut self,
+        (module, body): (&Module, &Body),
+        objects: &Objects,
+        regions: &[Region],
+        layout: &mut GlobalLayout,
+    ) {
+        let mut ends = [Region::Private, Region::Workgroup, Region::Constant].map(|it| (it, it.address(layout)));
+        let mut place = |object: Object, region: Region, align: u32| {
+            let size = objects.size(module, body, object).unwrap_or(0);
+            let address = match (ends.iter_mut().find(|end| end.0 == region), objects.kinds[object]) {
+                (Some((_, end)), _) => {
+                    let address = end.next_multiple_of(align.max(MAX_UNIT).into());
+                    // Far above any size that is accepted, and far below overflow.
+                    *end = (address + size.max(1)).min(1 << 56);
+                    address
+                }
+                (None, ObjectKind::Global(id)) if region != Region::DynamicShared => {
+                    region.address(layout) + layout.offset(id, &module[id])
+                }
+                (None, _) => region.address(layout),
+            };
+            // A host binds the whole state, and not just the part that this kernel uses.
+            (address, if region == Region::State { region.address(layout) } else { address }, address + size)
+        };
+        for plan in self.roots.values_mut() {
+            let (mut first, mut last) = (u64::MAX, 0);
+            for (position, &member) in plan.members.iter().enumerate() {
+                let align = if position == 0 { plan.align } else { objects.align(module, body, member) };
+                let (address, start, end) = place(member, plan.region, align);
+                (self.addresses[member], first, last) = (address, first.min(start), last.max(end));
+            }
+            (plan.address, plan.bytes) = (first, last - first);
+        }
+        for object in objects.kinds.keys().filter(|&object| self.homes[object].is_none()) {
+            self.addresses[object] = place(object, regions[object.index()], objects.align(module, body, object)).0;
+        }
     }
 
     /// `None` if nothing reads or writes the object.
     pub fn root(&self, object: Object) -> Option<Root> {
-        self.places[object].map(|(root, _)| root)
+        self.homes[object]
     }
 
-    /// The tag and offset of an object's first byte.
-    pub fn start(&self, object: Object) -> (u32, u64) {
-        self.places[object].map_or((own_tag(object), 0), |(root, offset)| (self.roots[root].tag, offset))
+    /// The address of a variable.
+    pub fn address(&self, object: Object) -> u64 {
+        self.addresses[object]
+    }
+
+    /// Where a variable is in its root.
+    pub fn offset(&self, object: Object) -> u64 {
+        self.root(object).map_or(0, |root| self.addresses[object] - self.roots[root].address)
     }
 
     /// Whether the object is a buffer with a binding to itself.
@@ -147,18 +199,14 @@ impl<'a> Placement<'a> {
     }
 }
 
-fn own_tag(object: Object) -> u32 {
-    STATE_TAG + object.as_u32()
-}
-
-fn region(module: &Module, kind: ObjectKind, options: &TargetOptions) -> Region {
+fn region(module: &Module, kind: ObjectKind, options: &TargetOptions, layout: &GlobalLayout) -> Region {
     match kind {
         ObjectKind::Foreign => Region::Buffer(None),
         ObjectKind::Buffer { word, .. } => {
             Region::Buffer(options.shared_bindings.iter().position(|group| group.contains(&word.param)))
         }
         ObjectKind::Slot(_) => Region::Private,
-        ObjectKind::Global(global) => Region::of_global(&module[global]),
+        ObjectKind::Global(global) => layout.region(global, &module[global]),
     }
 }
 

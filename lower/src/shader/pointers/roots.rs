@@ -74,7 +74,9 @@ impl Describer<'_> {
                 info.state = Some(StateInfo { globals: globals.collect() });
                 bind(info, BindingRole::State)
             }
-            Region::Constant => (Home::Constant(self.table(plan, element, count)), Length::Fixed(count)),
+            Region::Constant | Region::EscapingTables => {
+                (Home::Constant(self.table(plan, element, count)), Length::Fixed(count))
+            }
             Region::Workgroup => {
                 // WebGPU counts each variable in multiples of 16 bytes.
                 info.shared_bytes = info.shared_bytes.saturating_add((count * stride).next_multiple_of(16));
@@ -100,7 +102,7 @@ impl Describer<'_> {
     /// The globals in a root, with their offsets.
     fn globals(&self, plan: &RootPlan) -> impl Iterator<Item = (GlobalId, u64)> {
         plan.members.iter().filter_map(|&member| match self.objects.kinds[member] {
-            ObjectKind::Global(global) => Some((global, self.placement.start(member).1)),
+            ObjectKind::Global(global) => Some((global, self.placement.offset(member))),
             _ => None,
         })
     }
@@ -111,8 +113,7 @@ impl Describer<'_> {
         let mut bytes = if let Init::Bytes(data) = global.init { self.module[data].to_vec() } else { Vec::new() };
         for reloc in &global.relocs {
             let Symbol::Global(target) = reloc.target else { continue };
-            let (tag, offset) = self.placement.start(self.objects.of_global(target));
-            let address = (u64::from(tag) << 32) + offset;
+            let address = self.placement.address(self.objects.of_global(target));
             let at = reloc.offset as usize;
             bytes.resize(bytes.len().max(at + 8), 0);
             bytes[at..at + 8].copy_from_slice(&address.wrapping_add_signed(reloc.addend).to_le_bytes());

@@ -3,9 +3,9 @@
 //! The analysis is inclusion-based and sparse: it visits only what an address reaches. An object of modest size has a
 //! cell for each eight bytes, so a length that is stored beside a pointer is not taken for one.
 
-mod host;
+mod foreign;
 
-use super::arithmetic::{is_address, is_literal_address, is_moved_address, rounds};
+use super::arithmetic::{is_address, rounds};
 use super::derivation::Derivation;
 use super::objects::{Object, ObjectKind, Objects};
 use super::sweep::Sweep;
@@ -20,7 +20,7 @@ pub type Targets<'a> = &'a [Object];
 /// A larger object is one cell.
 const MAX_CELLS: u64 = 512;
 
-/// What the analysis reads.
+/// What the analysis reads. Memory must be read and written as integers, never as pointers.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub module: &'a Module,
@@ -28,38 +28,6 @@ pub struct Input<'a> {
     pub objects: &'a Objects<'a>,
     pub users: &'a Groups<'a, Value, Value>,
     pub derivations: &'a Table<'a, Value, Derivation>,
-    /// Whether doubtful pointers have guards, so that only those which are plainly the host's count as foreign.
-    pub is_guarded: bool,
-}
-
-/// The targets of every value. Memory must be read and written as integers, never as pointers.
-pub fn solve<'a>(input: Input, work: &mut Sweep, scratch: &'a Bump) -> Table<'a, Value, Targets<'a>> {
-    let body = input.body;
-    let exact = input.is_guarded.then(|| Solver::solved(input, true, work, scratch).targets);
-    let mut solver = Solver::solved(input, false, work, scratch);
-    // Only now is it known which pointers come from nothing that the kernel has seen.
-    let mut host_data = None;
-    for cast in body.placed().filter(|&value| body[value].op == Op::IntToPtr) {
-        let integer = body[cast].args[0];
-        // One that was a pointer is foreign only if that was, which the solver then finds.
-        if !solver.targets[cast].is_empty() || is_moved_address(body, integer) {
-            continue;
-        }
-        let is_foreign = if let Some(exact) = &exact {
-            solver.is_from_host(integer, exact, host_data.get_or_insert_with(|| solver.find_host_data()))
-        } else {
-            !body.is_floating(integer) || is_literal_address(body, integer)
-        };
-        if is_foreign {
-            solver.include(cast, &[Object::FOREIGN]);
-        }
-    }
-    if !input.is_guarded {
-        let literals = body.values().filter(|&value| body.ty(value).is_ptr() && is_literal_address(body, value));
-        literals.for_each(|literal| solver.include(literal, &[Object::FOREIGN]));
-    }
-    solver.run();
-    solver.targets
 }
 
 /// The bytes of an object that an access may touch: `bytes` of them, at `offset` plus any multiple of `stride`.
@@ -94,7 +62,7 @@ struct Memory<'a> {
     is_stale: bool,
 }
 
-struct Solver<'i, 's, 'a> {
+pub struct Solver<'i, 's, 'a> {
     input: Input<'i>,
     scratch: &'a Bump,
     targets: Table<'a, Value, Targets<'a>>,
@@ -104,16 +72,12 @@ struct Solver<'i, 's, 'a> {
     /// Who is in which list of readers.
     reads: FxHashSet<(Object, Value)>,
     stale: Vec<Object>,
-    /// Whether an integer parameter is divided or shifted right, which hides it if it is an address.
-    divides_words: bool,
-    /// Whether to follow addresses only through memory whose fields can be told apart. That misses some targets.
-    is_exact: bool,
     work: &'i mut Sweep<'s>,
 }
 
 impl<'i, 's, 'a> Solver<'i, 's, 'a> {
-    /// Follows the address of every object as far as it goes.
-    fn solved(input: Input<'i>, is_exact: bool, work: &'i mut Sweep<'s>, scratch: &'a Bump) -> Self {
+    /// Starts from the address of every object.
+    pub fn new(input: Input<'i>, work: &'i mut Sweep<'s>, scratch: &'a Bump) -> Self {
         let Input { module, body, objects, .. } = input;
         let mut solver = Self {
             input,
@@ -123,8 +87,6 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
             memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
             reads: FxHashSet::default(),
             stale: Vec::new(),
-            divides_words: false,
-            is_exact,
             work,
         };
         for (object, &kind) in objects.kinds.iter() {
@@ -143,17 +105,17 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
         for &(value, object) in &objects.addresses {
             solver.include(value, scratch.alloc([objects.stand_in(object)]));
         }
-        solver.run();
         solver
     }
 
-    fn run(&mut self) {
+    /// The targets of every value.
+    pub fn solve(mut self) -> Table<'a, Value, Targets<'a>> {
         loop {
             while let Some(inst) = self.work.pop() {
                 self.visit(inst);
             }
             if self.stale.is_empty() {
-                return;
+                return self.targets;
             }
             // Readers are told once for many stores.
             for object in self.stale.drain(..) {
@@ -216,9 +178,15 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
                     };
                     let targets = self.targets[operand];
                     let kept = if as_address { targets } else { self.without_tentative(targets) };
-                    self.divides_words |=
-                        kept.len() < targets.len() && matches!(inst.op, Op::LShr | Op::AShr | Op::UDiv | Op::SDiv);
-                    self.include(value, kept);
+                    // What is plainly added to a pointer is an offset, wherever it comes from.
+                    let is_offset = match inst.op {
+                        Op::Add => !as_address,
+                        Op::Sub => position == 1 && is_address(body, first),
+                        _ => false,
+                    };
+                    if !(is_offset && kept == [Object::FOREIGN]) {
+                        self.include(value, kept);
+                    }
                 }
             }
             _ => {}
@@ -243,18 +211,16 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
         let reads = inst.op.shape() != Shape::Store;
         let space = body.ty(pointer).space().unwrap_or(warpline_ir::Space::Generic);
         for &object in self.targets[pointer] {
-            if object == Object::FOREIGN || !objects.admits(module, object, space, written.is_some()) {
+            if !objects.admits(module, object, space, written.is_some()) {
                 continue;
             }
+            let object = objects.contents(object);
             if reads && self.reads.insert((object, access)) {
                 self.memory[object].readers.push(access);
             }
             for lane in 0..ty.lanes() as usize {
                 let place = Place { offset: offset.wrapping_add(lane as i64 * i64::from(bytes)), stride, bytes };
-                if self.skips(object, place) {
-                    continue;
-                }
-                if let Some(written) = written {
+                if let Some(written) = written.filter(|_| object != Object::FOREIGN) {
                     self.write(object, place, self.lane(written, lane));
                 }
                 let mut last: Targets = &[];
@@ -274,11 +240,6 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
         let Input { module, body, objects, .. } = self.input;
         let cells = objects.size(module, body, object).filter(|_| !objects.is_pooled(object))?.div_ceil(8);
         (1..=MAX_CELLS).contains(&cells).then_some(cells as usize)
-    }
-
-    /// Whether an exact run leaves out this place, as one that may be any field.
-    fn skips(&self, object: Object, place: Place) -> bool {
-        self.is_exact && self.cell_count(object).is_none_or(|count| count > 1 && (1..=8).contains(&place.stride))
     }
 
     fn write(&mut self, object: Object, place: Place, targets: Targets<'a>) {

@@ -5,10 +5,13 @@ use crate::{bytes, compile_with, for_each_shader_gpu};
 use warpline::run::{Gpu, Launch};
 use warpline::{Artifact, OptLevel, Target};
 
+/// Addresses as Linux and macOS give them.
+const HOST_ADDRESSES: [[u32; 2]; 2] = [[0x9000_0000, 0x7f12], [0, 1]];
+
 /// Runs `k(table, out, flag)` with a host's address in the table, and returns `out`.
-fn run(gpu: &mut Gpu, artifact: &Artifact, flag: bool) -> Result<Vec<u8>, String> {
+fn run(gpu: &mut Gpu, artifact: &Artifact, [low, high]: [u32; 2], flag: bool) -> Result<Vec<u8>, String> {
     let mut launch = Launch::new("k", [1; 3], [1; 3]);
-    launch.push_buffer(bytes([0x9000_0000, 0x7f12, 0, 0]));
+    launch.push_buffer(bytes([low, high, 0, 0]));
     launch.push_buffer(vec![0; 4]);
     launch.push_bytes(&[flag.into()]);
     gpu.launch(artifact, &mut launch).map(|()| launch.buffers.remove(1)).map_err(|error| error.to_string())
@@ -18,22 +21,35 @@ fn runs_without_the_flag(source: &str, word: u32) {
     for_each_shader_gpu(|gpu| {
         for level in [OptLevel::O0, OptLevel::O2] {
             let artifact = compile_with(source, gpu.target_options(), level).unwrap();
-            assert_eq!(run(gpu, &artifact, false), Ok(bytes([word])), "{source}");
+            assert_eq!(run(gpu, &artifact, HOST_ADDRESSES[0], false), Ok(bytes([word])), "{source}");
         }
     });
 }
 
 fn traps_only_with_the_flag(gpu: &mut Gpu, artifact: &Artifact, word: u32) {
-    assert_eq!(run(gpu, artifact, false), Ok(bytes([word])));
-    let error = run(gpu, artifact, true).unwrap_err();
-    assert!(error.contains("does not come from the kernel's parameters"), "{error}");
+    assert_eq!(run(gpu, artifact, HOST_ADDRESSES[0], false), Ok(bytes([word])));
+    for address in HOST_ADDRESSES {
+        let error = run(gpu, artifact, address, true).unwrap_err();
+        assert!(error.contains("does not come from the kernel's parameters"), "{error}");
+    }
 }
 
 #[test]
-fn pointers_that_the_host_stored_are_refused_only_when_followed() {
+fn a_kernel_that_can_leave_no_result_without_a_host_pointer_is_refused() {
     let follow = "kernel @k(%table: ptr) {\n  %p: ptr = load %table\n  store %p, i32 1\n  return\n}";
     let error = refusal(follow, Target::SpirV);
     assert!(error.starts_with("test.wir:4") && error.contains("stored by the host"), "{error}");
+    let bounded = "kernel @k(%table: ptr, %wanted: i1, %out: ptr) {
+  branch %wanted, follow, skip
+follow:
+  %p: ptr = load %table
+  %word: i32 = load %p
+  store %out, %word
+  return
+skip:
+  return
+}";
+    assert!(refusal(bounded, Target::SpirV).starts_with("test.wir:6"));
     let staged = "global @stage shared size(64) align(8)
 kernel @k(%table: ptr, %i: i32) {
   memcpy @stage, %table, i32 64 align(8)
@@ -67,14 +83,24 @@ fn a_pointer_that_may_be_the_kernels_own_traps_if_it_is_the_hosts() {
   %at = select %from_host, i32 0, i32 8
   %entry = ptr_add %table, %at * 1
   %p: ptr = load %entry";
-    for (lines, bounds_checks) in [(chosen, false), (stored, true)] {
+    let staged = "slot $both size(16) align(8)
+  memcpy $both, %table, i32 8 align(4)
+  store $both + 8, %out
+  %at = select %from_host, i32 0, i32 8
+  %entry = ptr_add $both, %at * 1
+  %p: ptr = load %entry";
+    let relative = "%word: i64 = load %table
+  %own: i64 = ptr_to_int %out
+  %distance = sub %word, %own
+  %step = select %from_host, %distance, 0
+  %sum = add %own, %step
+  %p: ptr = int_to_ptr %sum";
+    for lines in [chosen, stored, staged, relative] {
         let source = format!(
             "wir 1\nkernel @k(%table: ptr, %out: ptr, %from_host: i1) {{\n  {lines}\n  store %p, i32 7\n  return\n}}"
         );
         for_each_shader_gpu(|gpu| {
-            let mut options = gpu.target_options();
-            options.profile.bounds_checks = bounds_checks;
-            let artifact = compile_with(&source, options, OptLevel::O2).unwrap();
+            let artifact = compile_with(&source, gpu.target_options(), OptLevel::O2).unwrap();
             traps_only_with_the_flag(gpu, &artifact, 7);
         });
     }
@@ -247,4 +273,67 @@ skip:
             }
         });
     }
+}
+
+#[test]
+fn a_host_address_that_is_passed_as_an_integer_traps() {
+    let source = "wir 1
+kernel @k(%base: i64, %step: i64) {
+  %sum = add %base, %step
+  %p: ptr = int_to_ptr %sum
+  store %p, i32 7
+  return
+}";
+    for_each_shader_gpu(|gpu| {
+        let mut launch = Launch::new("k", [1; 3], [1; 3]);
+        launch.push_bytes(&bytes(HOST_ADDRESSES[0]));
+        launch.push_bytes(&bytes([0, 0]));
+        let artifact = compile_with(source, gpu.target_options(), OptLevel::O2).unwrap();
+        assert!(gpu.launch(&artifact, &mut launch).unwrap_err().to_string().contains("does not come from"));
+    });
+}
+
+#[test]
+fn a_host_address_is_no_function_though_its_lower_half_is() {
+    let source = "wir 1
+internal func @put(%out: ptr) {\n  store %out, i32 5\n  return\n}
+kernel @k(%high: i64, %out: ptr) {
+  %own: i64 = ptr_to_int @put
+  %address = or %own, %high
+  %callee: ptr = int_to_ptr %address
+  call_indirect %callee(%out)
+  return
+}";
+    for_each_shader_gpu(|gpu| {
+        let artifact = compile_with(source, gpu.target_options(), OptLevel::O2).unwrap();
+        let outcomes = [0, 0x7f12].map(|high| {
+            let mut launch = Launch::new("k", [1; 3], [1; 3]);
+            launch.push_bytes(&bytes([0, high]));
+            launch.push_buffer(vec![0; 4]);
+            gpu.launch(&artifact, &mut launch).map(|()| launch.buffers.remove(0)).ok()
+        });
+        assert_eq!(outcomes, [Some(bytes([5])), None]);
+    });
+}
+
+#[test]
+fn pointers_that_meet_no_data_from_outside_have_no_guard() {
+    let kernel = kernel(
+        "kernel @k(%a: ptr, %b: ptr, %steps: ptr) {
+  slot $both size(16) align(8)
+  store $both, %a
+  store $both + 8, %b
+  %t = local_id x
+  %entry = ptr_add $both, %t * 8
+  %chosen: ptr = load %entry
+  %start: i64 = ptr_to_int %chosen
+  %step: i64 = load %steps
+  %sum = add %start, %step
+  %rounded = and %sum, -4
+  %p: ptr = int_to_ptr %rounded
+  store %p, i32 1
+  return
+}",
+    );
+    assert!(kernel.state.is_none());
 }
