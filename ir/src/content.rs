@@ -32,11 +32,12 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
         await_escapes,
         dispatch,
         deferred,
+        extern_weak,
         file,
         line,
         body,
     } = function;
-    (name, linkage, results, inline, await_escapes, dispatch, deferred, file, line).hash(state);
+    (name, linkage, results, inline, await_escapes, dispatch, deferred, extern_weak, file, line).hash(state);
     hash_all(
         params.iter().map(|Param { ty, name, noalias, by_value, role }| (ty, name, noalias, by_value, role)),
         state,
@@ -71,9 +72,21 @@ fn hash_body(body: &Body, state: &mut impl Hasher) {
 }
 
 fn hash_global(global: &Global, state: &mut impl Hasher) {
-    let Global { name, linkage, space, size, align, read_only, externally_initialized, init, relocs, file, line } =
-        global;
-    (name, linkage, space, size, align, read_only, externally_initialized, file, line).hash(state);
+    let Global {
+        name,
+        linkage,
+        space,
+        size,
+        align,
+        read_only,
+        externally_initialized,
+        extern_weak,
+        init,
+        relocs,
+        file,
+        line,
+    } = global;
+    (name, linkage, space, size, align, read_only, externally_initialized, extern_weak, file, line).hash(state);
     std::mem::discriminant(init).hash(state);
     if let Init::Bytes(data) = init {
         data.hash(state);

@@ -105,6 +105,8 @@ pub struct Function {
     pub dispatch: Option<Dispatch>,
     /// For a declaration, the key of the job by which the front end defines it on demand.
     pub deferred: Option<Str>,
+    /// For a declaration: nothing need define it, and its address is then null.
+    pub extern_weak: bool,
     /// The file that it came from; [`Str::NONE`] if unknown.
     pub file: Str,
     /// The line that it starts on; 0 if unknown.
@@ -126,6 +128,7 @@ impl Function {
             await_escapes: None,
             dispatch: None,
             deferred: None,
+            extern_weak: false,
             file: Str::NONE,
             line: 0,
             body: Body::default(),

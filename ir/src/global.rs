@@ -44,6 +44,8 @@ pub struct Global {
     pub read_only: bool,
     /// The host may write it before a launch, so its initial contents are never folded.
     pub externally_initialized: bool,
+    /// For a declaration: nothing need define it, and its address is then null.
+    pub extern_weak: bool,
     /// Its initial bytes.
     pub init: Init,
     /// The addresses among them, in order of offset.
@@ -68,6 +70,7 @@ impl Global {
             align,
             read_only: false,
             externally_initialized: false,
+            extern_weak: false,
             init: Init::Undefined,
             relocs: Vec::new(),
             file: Str::NONE,

@@ -102,6 +102,7 @@ impl<'a> Pipeline<'a> {
         'fixed_point: loop {
             self.drop_unreachable(&mut module, runner)?;
             self.supply_builtins(&mut module, runner)?;
+            runner.run(Pass::ResolveExternWeak, &mut module, link::resolve_extern_weak)?;
             runner.end_stage(Stage::Link, &module);
             if self.goal == Goal::Optimized {
                 self.optimize(&mut module, runner)?;

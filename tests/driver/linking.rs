@@ -1,6 +1,6 @@
 //! Linkage, libraries, policies and the linker's errors.
 
-use crate::support::{Program, assert_has, launch};
+use crate::support::{Program, assert_has, launch, wir};
 use warpline::ir::{self, Linkage, Space};
 use warpline::{Options, Policy, Source, Target};
 
@@ -249,4 +249,56 @@ fn a_cuda_module_and_another_each_keep_the_meaning_of_their_atomics() {
         artifact.text().unwrap(),
         &["atom.relaxed.gpu.global.add", "fence.sc.sys", "atom.acq_rel.sys.global.or"],
     );
+}
+
+/// Stores whether a weak function and a weak global exist, what each gives if so, and whether a table has them.
+const PROBES_WEAK_SYMBOLS: &str = r#"
+target triple = "nvptx64-nvidia-cuda"
+@g = extern_weak global i32
+@table = global [2 x ptr] [ptr @f, ptr @g]
+declare extern_weak i32 @f()
+define ptx_kernel void @main(ptr %out) {
+  %has_f = icmp ne ptr @f, null
+  br i1 %has_f, label %call, label %next
+call:
+  %result = call i32 @f()
+  store i32 %result, ptr %out
+  br label %next
+next:
+  %has_g = icmp ne ptr @g, null
+  br i1 %has_g, label %read, label %last
+read:
+  %word = load i32, ptr @g
+  %second = getelementptr i32, ptr %out, i64 1
+  store i32 %word, ptr %second
+  br label %last
+last:
+  %listed = load <2 x i64>, ptr @table, align 8
+  %exist = icmp ne <2 x i64> %listed, zeroinitializer
+  %flags = zext <2 x i1> %exist to <2 x i32>
+  %third = getelementptr i32, ptr %out, i64 2
+  store <2 x i32> %flags, ptr %third, align 4
+  ret void
+}"#;
+
+#[test]
+fn an_extern_weak_symbol_is_null_unless_something_defines_it() {
+    let probe = || Source::new("probe.ll", PROBES_WEAK_SYMBOLS);
+    let (both, launch) = (returning("", "f", 5) + "global @g = i32 6", launch(1, &[], 4));
+    Program::of(vec![probe()]).assert_gives(&launch, &[0, 0, 0, 0]);
+    Program::of(vec![wir("first.wir", ""), probe()]).assert_gives(&launch, &[0, 0, 0, 0]);
+    Program::of(vec![probe(), wir("later.wir", &both)]).assert_gives(&launch, &[5, 6, 1, 1]);
+    Program::of(vec![wir("earlier.wir", &both), probe()]).assert_gives(&launch, &[5, 6, 1, 1]);
+    Program::of(vec![probe()]).with_library(&both).assert_gives(&launch, &[5, 6, 1, 1]);
+    Program::of(vec![probe()]).with_library("global @g = i32 6").assert_gives(&launch, &[0, 6, 0, 1]);
+}
+
+#[test]
+fn a_call_of_an_absent_extern_weak_function_traps_and_a_plain_declaration_demands_it() {
+    let weak = STORES_F.replacen("-> i32", "-> i32 extern_weak", 1);
+    Program::new(&[&weak]).assert_traps(&launch(1, &[], 1), &["`f` is called, but nothing defines it"]);
+    let plain = "declare func @f() -> i32";
+    for inputs in [[&weak, plain], [plain, &weak]] {
+        assert_has(&Program::new(&inputs).errors(), &["`f` is used but never defined"]);
+    }
 }

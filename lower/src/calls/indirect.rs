@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{Builder, EntityRef, FuncId, Function, Imm, Init, IntCond, Linkage, Module, Op, Symbol, Type, Value};
+use warpline_ir::{Builder, EntityRef, FuncId, Function, Imm, IntCond, Linkage, Module, Op, Symbol, Type, Value};
+use warpline_passes::link::replace_addresses;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Signature {
@@ -39,8 +40,7 @@ pub fn devirtualize(module: &mut Module) {
         b.switch_to(unknown);
         b.trap(message, &[]);
     }
-    number_addresses_in_code(module);
-    number_addresses_in_data(module);
+    replace_addresses(module, |symbol| if let Symbol::Func(func) = symbol { Some(number_of(func)) } else { None });
 }
 
 /// For a target with real function addresses: makes each indirect tail call direct wherever its callee could go on
@@ -121,38 +121,4 @@ fn address_taken(module: &Module) -> FxHashMap<Signature, Vec<FuncId>> {
         groups.entry(signature).or_default().push(func);
     }
     groups
-}
-
-fn number_addresses_in_code(module: &mut Module) {
-    for (_, function) in module.functions_mut() {
-        let body = &mut function.body;
-        if !body.values().any(|value| body[value].op == Op::FuncAddr) {
-            continue;
-        }
-        for user in body.values() {
-            if body.is_placed(user) {
-                body.map_uses(user, |body, used| match (body[used].op, body[used].imm) {
-                    (Op::FuncAddr, Imm::Func(func)) => body.constant(Type::PTR, number_of(func)),
-                    _ => used,
-                });
-            }
-        }
-    }
-}
-
-fn number_addresses_in_data(module: &mut Module) {
-    for global in module.globals().keys() {
-        if !module[global].relocs.iter().any(|reloc| matches!(reloc.target, Symbol::Func(_))) {
-            continue;
-        }
-        let mut bytes = if let Init::Bytes(data) = module[global].init { module[data].to_vec() } else { Vec::new() };
-        module[global].relocs.retain(|reloc| {
-            let Symbol::Func(func) = reloc.target else { return true };
-            let at = reloc.offset as usize;
-            bytes.resize(bytes.len().max(at + 8), 0);
-            bytes[at..at + 8].copy_from_slice(&number_of(func).wrapping_add_signed(reloc.addend).to_le_bytes());
-            false
-        });
-        module[global].init = Init::Bytes(module.add_data(&bytes));
-    }
 }

@@ -107,7 +107,9 @@ impl<'a> Merger<'a> {
                     let name = self.name_for(func.into(), found.err());
                     let (source, linkage) = (&self.from[func], self.linkage(func.into()));
                     let params: SmallVec<[Type; 16]> = source.param_types().collect();
-                    self.into.add_function(Function::new(name, linkage, &params, &source.results))
+                    let mut place = Function::new(name, linkage, &params, &source.results);
+                    place.extern_weak = source.extern_weak;
+                    self.into.add_function(place)
                 }
             };
         }
@@ -121,7 +123,9 @@ impl<'a> Merger<'a> {
                 found => {
                     let (name, source) = (self.name_for(global.into(), found.err()), &self.from[global]);
                     let linkage = self.linkage(global.into());
-                    self.into.add_global(Global::new(name, linkage, source.space, source.size, source.align))
+                    let mut place = Global::new(name, linkage, source.space, source.size, source.align);
+                    place.extern_weak = source.extern_weak;
+                    self.into.add_global(place)
                 }
             };
         }
@@ -242,6 +246,7 @@ impl<'a> Merger<'a> {
 fn absorb_function(winner: &mut Function, loser: &Function, deferred: Option<Str>) {
     if winner.is_declaration() {
         winner.deferred = winner.deferred.or(deferred);
+        winner.extern_weak &= loser.extern_weak;
     }
     match (winner.kernel, loser.kernel) {
         (Some(own), Some(other)) if loser.is_declaration() => winner.kernel = Some(merge_kernels(own, other)),
@@ -257,4 +262,5 @@ fn absorb_global(winner: &mut Global, loser: &Global) {
     winner.align = winner.align.max(loser.align);
     winner.size = winner.size.max(loser.size);
     winner.externally_initialized |= loser.externally_initialized;
+    winner.extern_weak &= loser.extern_weak;
 }

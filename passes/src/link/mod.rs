@@ -2,12 +2,14 @@
 //!
 //! The first input is the linked module, and later ones move into it, so a single input is never copied.
 
+mod addresses;
 mod merge;
 mod missing;
 mod reach;
 mod resolve;
 mod visibility;
 
+pub use addresses::{replace_addresses, resolve_extern_weak};
 pub use merge::{merge, take_needed};
 pub use missing::check_defined;
 pub use reach::{drop_unreachable, is_root, redirect};

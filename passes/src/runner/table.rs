@@ -44,6 +44,7 @@ passes! {
     DefineHeap "define-heap" "Defines the heap's functions that are still only declared once libraries are linked.";
     FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
     LinkMath "link-math" "Defines the declared functions of the math library.";
+    ResolveExternWeak "resolve-extern-weak" "Makes null the address of each `extern_weak` declaration that nothing has defined.";
 
     // The optimiser.
     MarkFailureWrappers "mark-failure-wrappers" "Asks for the inlining of each function that passes a failure's text on from its caller.";

@@ -13,6 +13,7 @@ const MAX_SPARE_VALUES: usize = 1024;
 
 struct Header<'a> {
     linkage: Linkage,
+    is_extern_weak: bool,
     is_kernel: bool,
     is_fastcc: bool,
     result: Ty,
@@ -30,14 +31,24 @@ impl<'a> Reader<'a> {
     /// From just after `define` or `declare`, to just after the parameters.
     fn header(&mut self) -> Result<Header<'a>> {
         let (mut stated_linkage, mut is_kernel, mut is_fastcc) = (None, false, false);
+        let mut is_extern_weak = false;
         self.words_before_type(|word| {
+            is_extern_weak |= word == "extern_weak";
             stated_linkage = stated_linkage.or(linkage(word));
             is_kernel |= word == "ptx_kernel";
             is_fastcc |= word == "fastcc";
         })?;
         let linkage = stated_linkage.filter(|&linkage| linkage != Linkage::Declaration).unwrap_or(Linkage::External);
         let result = self.value_type()?;
-        let mut header = Header { linkage, is_kernel, is_fastcc, result, params: SmallVec::new(), is_variadic: false };
+        let mut header = Header {
+            linkage,
+            is_extern_weak,
+            is_kernel,
+            is_fastcc,
+            result,
+            params: SmallVec::new(),
+            is_variadic: false,
+        };
         self.lex.name(b'@')?;
         self.lex.expect(b'(')?;
         while self.lex.next_item(b')', header.params.is_empty())? {
@@ -65,6 +76,7 @@ impl<'a> Reader<'a> {
         }
         function.params.extend(header.is_variadic.then_some(Param::new(Type::PTR)));
         function.results = self.code.leaf_types(header.result).into_vec();
+        function.extern_weak = header.is_extern_weak;
         Ok(())
     }
 

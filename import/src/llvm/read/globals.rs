@@ -15,6 +15,7 @@ pub struct Prefix {
     space: Space,
     read_only: bool,
     externally_initialized: bool,
+    extern_weak: bool,
 }
 
 #[derive(Default)]
@@ -50,6 +51,7 @@ impl Reader<'_> {
             space: Space::Generic,
             read_only: false,
             externally_initialized: false,
+            extern_weak: false,
         };
         loop {
             if let Some(space) = self.address_space()? {
@@ -59,6 +61,7 @@ impl Reader<'_> {
                 "global" | "alias" | "" => return Ok(prefix),
                 "constant" => return Ok(Prefix { read_only: true, ..prefix }),
                 "externally_initialized" => prefix.externally_initialized = true,
+                "extern_weak" => (prefix.linkage, prefix.extern_weak) = (Linkage::Declaration, true),
                 "thread_local" => bail!("thread-local variables are not supported"),
                 word => prefix.linkage = linkage(word).unwrap_or(prefix.linkage),
             }
@@ -99,7 +102,7 @@ impl Reader<'_> {
         global.space = if prefix.space == Space::Generic { Space::Global } else { prefix.space };
         (global.size, global.align) = (self.code.types[ty].size, align);
         global.read_only = prefix.read_only || prefix.space == Space::Constant;
-        global.externally_initialized = prefix.externally_initialized;
+        (global.externally_initialized, global.extern_weak) = (prefix.externally_initialized, prefix.extern_weak);
         (global.init, global.relocs) = (init, contents.relocs);
         if prefix.space == Space::Generic && prefix.read_only && !global.relocs.is_empty() {
             self.address_tables.push(id);

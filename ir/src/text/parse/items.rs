@@ -120,6 +120,8 @@ impl<'a> Parser<'a> {
                 global.read_only = true;
             } else if self.eat_word("externally_initialized") {
                 global.externally_initialized = true;
+            } else if self.eat_word("extern_weak") {
+                global.extern_weak = true;
             } else if self.eat_word("reloc") {
                 relocs.push(self.in_parentheses(Self::reloc)?);
             } else {
@@ -277,6 +279,8 @@ impl<'a> Parser<'a> {
             function.await_escapes = Some(escapes?);
         } else if let Some(dispatch) = self.dispatch()? {
             function.dispatch = Some(dispatch);
+        } else if self.eat_word("extern_weak") {
+            function.extern_weak = true;
         } else if self.eat_word("deferred") {
             function.deferred = Some(self.in_parentheses(Self::string)?);
         } else {

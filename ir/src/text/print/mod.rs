@@ -135,6 +135,7 @@ impl<'a> Printer<'a> {
         write!(self.out, " size({}) align({})", global.size, global.align)?;
         self.word_if(global.read_only, "read_only");
         self.word_if(global.externally_initialized, "externally_initialized");
+        self.word_if(global.extern_weak, "extern_weak");
         for reloc in &global.relocs {
             write!(self.out, " reloc({}, {} ", reloc.offset, Type::ptr(reloc.space))?;
             self.symbol(reloc.target)?;
@@ -236,6 +237,7 @@ impl<'a> Printer<'a> {
             write!(self.out, " await_escapes({escapes})")?;
         }
         self.dispatch(function.dispatch)?;
+        self.word_if(function.extern_weak, "extern_weak");
         if let Some(key) = function.deferred {
             self.out.push_str(" deferred(");
             self.string(key)?;
