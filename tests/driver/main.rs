@@ -16,6 +16,7 @@ mod limits;
 mod linking;
 mod manual;
 mod names;
+mod optimizer;
 mod options;
 mod outputs;
 mod panics;

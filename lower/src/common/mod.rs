@@ -2,7 +2,6 @@
 
 mod alignment;
 mod bulk;
-mod by_value;
 mod expansions;
 pub mod graph;
 pub mod reducible;
@@ -12,7 +11,6 @@ mod zeroing;
 
 pub use alignment::split_underaligned;
 pub use bulk::expand_bulk_memory;
-pub use by_value::copy_by_value_params;
 pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;

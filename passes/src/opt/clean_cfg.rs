@@ -1,10 +1,10 @@
-//! Tidies control flow: skips empty blocks, drops edges to `unreachable`, turns small diamonds into selects, and
-//! merges chains of blocks.
+//! Tidies control flow: skips empty blocks, drops edges to `unreachable`, turns small diamonds and switches into
+//! selects, and merges chains of blocks.
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Block, Body, Builder, Edge, Op, Shape, Unroll, Value};
+use warpline_ir::{Block, Body, Builder, Edge, IntCond, Op, Shape, Unroll, Value};
 
 /// The most that both arms of a branch and the selects after them may cost, to be executed unconditionally.
 const MAX_SPECULATED: usize = 8;
@@ -136,8 +136,10 @@ impl Cleaner<'_> {
 
     fn make_selects(&mut self, block: Block) {
         let branch = self.body.terminator(block);
-        if self.body[branch].op != Op::Branch {
-            return;
+        match self.body[branch].op {
+            Op::Branch => {}
+            Op::Switch => return self.select_cases(branch),
+            _ => return,
         }
         let sides = [0, 1].map(|side| self.body.edge(branch, side));
         let [yes, no] = sides.map(|edge| [Some((edge, 0)), self.cheap_arm(edge)]);
@@ -170,6 +172,38 @@ impl Cleaner<'_> {
         self.body.redirect(sides[0], join, &args);
         self.body.keep_only_edge(sides[0]);
         self.incoming[join] -= 1;
+        self.changed = true;
+    }
+
+    /// Replaces a switch whose few cases only choose the arguments of one block.
+    fn select_cases(&mut self, switch: Value) {
+        let (default, cases) = (self.body.edge(switch, 0), self.body.edges_of(switch).skip(1));
+        let join = self.body[default].to;
+        if cases.len() > MAX_SPECULATED || cases.clone().any(|case| self.body[case].to != join) {
+            return;
+        }
+        let differences = |case| {
+            let pairs = self.body.edge_args(case).iter().zip(self.body.edge_args(default));
+            pairs.filter(|(own, default)| own != default).count()
+        };
+        if cases.clone().map(|case| 1 + differences(case)).sum::<usize>() > MAX_SPECULATED {
+            return;
+        }
+        let on = self.body[switch].args[0];
+        let mut args = SmallVec::<[Value; 8]>::from_slice(self.body.edge_args(default));
+        for case in cases {
+            let number = self.body.constant(self.body.ty(on), self.body[case].case);
+            let is_taken = Builder::before(self.body, switch).icmp(IntCond::Eq, on, number);
+            for (position, arg) in args.iter_mut().enumerate() {
+                let own = self.body.edge_args(case)[position];
+                if own != self.body.edge_args(default)[position] {
+                    *arg = Builder::before(self.body, switch).select(is_taken, own, *arg);
+                }
+            }
+            self.incoming[join] -= 1;
+        }
+        self.body.redirect(default, join, &args);
+        self.body.keep_only_edge(default);
         self.changed = true;
     }
 

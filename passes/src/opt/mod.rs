@@ -1,6 +1,7 @@
 //! The optimiser.
 
 mod alias;
+mod by_value;
 mod clean_cfg;
 mod dead_code;
 mod flow;
@@ -23,6 +24,7 @@ mod unroll;
 mod unroll_partially;
 mod work;
 
+pub use by_value::copy_by_value_params;
 pub use inline::inline_call;
 pub use replicate::variable_for;
 

@@ -2,7 +2,7 @@
 //! that always get the same argument. It leaves the blocks that it cut off, and dead code, to other passes.
 
 use super::flow::Flow;
-use super::fold::{Folder, Rules};
+use super::fold::{Folder, Rules, recognize_shuffle};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Value};
 
@@ -43,6 +43,7 @@ pub(crate) fn simplify<'a>(
             match body[value].op {
                 Op::Branch | Op::Switch => done.branches |= walk.fold_branch(block, value),
                 Op::CallIndirect | Op::TailCallIndirect => done.calls |= make_call_direct(module, body, value),
+                Op::Shuffle if rules != Rules::KeepLegal => recognize_shuffle(body, value),
                 _ if is_idle_write(body, value) => body.remove(value),
                 op if op.inline_operands().is_some() && !op.has(Traits::TERMINATOR) => {
                     done.values |= walk.folder.fold(block, value);

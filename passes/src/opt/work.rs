@@ -1,13 +1,14 @@
 //! The passes over one body, in order.
 
 use super::alias::Aliases;
+use super::by_value::copy_assigned_params;
 use super::clean_cfg::{Selects, clean_cfg};
 use super::dead_code::remove_dead_code;
 use super::flow::Flow;
 use super::fold::Rules;
 use super::forward::forward_memory;
 use super::hoist::{guard_loops, hoist};
-use super::promote::{Untyped, promote};
+use super::promote::{Indexed, Untyped, promote};
 use super::simplify::simplify;
 use super::spaces::infer_spaces;
 use super::thread::{Headers, thread_jumps};
@@ -87,6 +88,9 @@ impl<'a, 'r> Work<'a, 'r> {
 
     fn fixed_point(&mut self, headers: Headers) -> Result<(), Diagnostics> {
         let Self { function: ref mut f, ref mut runner, ref mut budget, level, copies, rules, untyped, .. } = *self;
+        // A mirrored slot would be in a coroutine's frame twice, and a callee's indexes may be constant once inlined.
+        let mirrors = level == OptLevel::O2 && rules == Rules::All && untyped == Untyped::Cut;
+        let indexed = if mirrors { Indexed::Mirror } else { Indexed::Keep };
         let (mut has_slots, mut must_simplify) = (true, true);
         for _ in 0..MAX_ROUNDS {
             self.scratch.reset();
@@ -94,7 +98,7 @@ impl<'a, 'r> Work<'a, 'r> {
             let mut flow = Flow::new(f.body, scratch);
             if has_slots {
                 let promoted = runner.run(Pass::Promote, f, |f| {
-                    let promoted = promote(f.body, &flow, untyped, scratch);
+                    let promoted = promote(f.body, &flow, (untyped, indexed), scratch);
                     if !promoted.slots_remain {
                         f.body.slots.clear();
                     }
@@ -179,6 +183,9 @@ impl<'a, 'r> Work<'a, 'r> {
     /// loops. That comes last, as the preheaders that it leaves are in no pass's way then. So if `may_return_to_inline`
     /// and a call has become direct, it stops before that and returns false.
     pub fn optimize_memory(&mut self, may_return_to_inline: bool) -> Result<bool, Diagnostics> {
+        if self.run(Pass::CopyByValue, |f, scratch| copy_assigned_params(&f.module[f.func], f.body, scratch))? {
+            self.simplify_to_fixed_point()?;
+        }
         self.infer_spaces()?;
         let (mut forwarding_rounds, mut may_guard) = (MAX_FORWARDING_ROUNDS, self.copies == LoopCopies::Eager);
         loop {

@@ -51,10 +51,10 @@ passes! {
     Scalarize "scalarize" "Cuts vectors into their lanes, which every other pass of the optimiser requires.";
     FastMath "fast-math" "Gives every float operation every fast-math flag, if the options ask for that.";
     Inline "inline" "Copies callees into their calls, within a budget; they must have been optimised first.";
-    Promote "promote" "Cuts each slot that is only accessed at constant offsets into SSA values.";
+    Promote "promote" "Cuts each slot that is only accessed at constant offsets into SSA values, and mirrors in them one that is also read at computed offsets.";
     Simplify "simplify" "Folds instructions and branches, numbers values and removes needless block parameters.";
     DeadCode "dead-code" "Removes the instructions and block parameters that no effect depends on.";
-    CleanCfg "clean-cfg" "Merges and skips blocks, and makes selects of small diamonds.";
+    CleanCfg "clean-cfg" "Merges and skips blocks, and makes selects of small diamonds and switches.";
     Thread "thread" "Copies a small block for an edge that decides its branch, and leaves the copy for `simplify` to fold.";
     Unroll "unroll" "Peels every round off a loop with a constant trip count, and leaves the copies for `simplify` to fold.";
     InferSpaces "infer-spaces" "Gives generic pointers the address space that they are known to have.";

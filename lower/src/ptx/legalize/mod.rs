@@ -84,7 +84,7 @@ fn function(
         runner.run(Pass::LimitUnrolling, f, |f| forbid_unrolling(f.body, &at_risk, Risk::Ends))?;
     }
     // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
-    if runner.run(Pass::CopyByValue, f, |f| common::copy_by_value_params(function, f.body, scratch))? {
+    if runner.run(Pass::CopyByValue, f, |f| opt::copy_by_value_params(function, f.body, scratch))? {
         runner.run(Pass::ExpandBulkMemory, f, expand_bulk_memory)?;
     }
     if options.optimize {

@@ -2,6 +2,9 @@
 //!
 //! A slot qualifies if it is only loaded, stored, copied and filled, at constant offsets. It is cut at the ends of
 //! every such access, so an access covers whole pieces, and one that covers several is packed or unpacked.
+//!
+//! A small slot that is also loaded from at a computed offset can be mirrored: its stores go to the pieces and to
+//! memory, and only those loads read memory. The offset often comes from another field, and so becomes constant.
 
 mod pieces;
 mod survey;
@@ -22,6 +25,13 @@ pub(crate) enum Untyped {
     Cut,
 }
 
+/// What to do with a slot that is loaded from at a computed offset.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Indexed {
+    Keep,
+    Mirror,
+}
+
 /// What a promotion did.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Promoted {
@@ -31,19 +41,26 @@ pub(crate) struct Promoted {
 }
 
 /// Promotes every slot that qualifies. The flow stays valid.
-pub(crate) fn promote(body: &mut Body, flow: &Flow, untyped: Untyped, scratch: &Bump) -> Promoted {
+pub(crate) fn promote(
+    body: &mut Body,
+    flow: &Flow,
+    (untyped, indexed): (Untyped, Indexed),
+    scratch: &Bump,
+) -> Promoted {
     if body.slots.is_empty() {
         return Promoted::default();
     }
-    let mut survey = Survey::new(body, &flow.cfg, scratch);
+    let mut survey = Survey::new(body, &flow.cfg, indexed, scratch);
     let pieces = Pieces::new(body, &mut survey, untyped, scratch);
     let mut any = false;
     for &value in survey.accesses.iter() {
         any |= rewrite(body, value, &survey, &pieces);
     }
     if any {
-        for &value in survey.derived.iter().filter(|&&value| survey.promoted(value).is_some()) {
-            body.remove(value);
+        for &value in survey.derived.iter() {
+            if survey.promoted(value).is_some_and(|place| !survey.is_mirrored(place.slot)) {
+                body.remove(value);
+            }
         }
     }
     if !body.vars.is_empty() {
@@ -67,10 +84,13 @@ fn rewrite(body: &mut Body, value: Value, survey: &Survey, pieces: &Pieces) -> b
                 b.set(piece.var, undef);
             }
         }
-        body.remove(value);
+        if !survey.is_mirrored(slot) {
+            body.remove(value);
+        }
         return true;
     }
     let place = survey.promoted(inst.args[0]).map(|place| place.plus(inst.mem().offset.into()));
+    let is_mirrored = place.is_some_and(|place| survey.is_mirrored(place.slot));
     match (inst.op, place) {
         (Op::Load, Some(place)) => match pieces.covering(place, inst.ty.bytes()) {
             [piece] if piece.ty == inst.ty => {
@@ -82,21 +102,25 @@ fn rewrite(body: &mut Body, value: Value, survey: &Survey, pieces: &Pieces) -> b
             }
         },
         (Op::Store, Some(place)) => match pieces.covering(place, body.ty(inst.args[1]).bytes()) {
-            [piece] if piece.ty == body.ty(inst.args[1]) => {
+            [piece] if piece.ty == body.ty(inst.args[1]) && !is_mirrored => {
                 body[value] = Inst::new(Op::VarSet, Type::VOID, &inst.args[1..2]).with_imm(Imm::Var(piece.var));
             }
             covered => {
                 write(&mut Builder::before(body, value), covered, inst.args[1]);
-                body.remove(value);
+                if !is_mirrored {
+                    body.remove(value);
+                }
             }
         },
         (Op::MemSet, Some(place)) => {
             let covered = pieces.covering(place, length(body, &inst));
             fill(&mut Builder::before(body, value), covered, inst.args[1]);
-            body.remove(value);
+            if !is_mirrored {
+                body.remove(value);
+            }
         }
         (Op::MemCopy | Op::MemMove, to) if to.is_some() || survey.promoted(inst.args[1]).is_some() => {
-            copy(&mut Builder::before(body, value), pieces, &inst, to, survey.promoted(inst.args[1]));
+            copy(&mut Builder::before(body, value), pieces, &inst, [to, survey.promoted(inst.args[1])], is_mirrored);
             body.remove(value);
         }
         _ => return false,
@@ -151,6 +175,11 @@ fn read(b: &mut Builder, pieces: &Pieces, place: Place, ty: Type) -> Value {
 
 /// Writes a value to the pieces that it covers exactly.
 fn write(b: &mut Builder, covered: &[Piece], value: Value) {
+    if let [piece] = covered
+        && piece.ty == b.ty(value)
+    {
+        return b.set(piece.var, value);
+    }
     let bits = to_storage(b, value);
     for piece in covered {
         let distance = 8 * i64::from(piece.offset - covered[0].offset);
@@ -176,7 +205,7 @@ fn fill(b: &mut Builder, covered: &[Piece], byte: Value) {
 }
 
 /// A copy of which at least one side is promoted. It reads everything first, as the two may overlap.
-fn copy(b: &mut Builder, pieces: &Pieces, inst: &Inst, to: Option<Place>, from: Option<Place>) {
+fn copy(b: &mut Builder, pieces: &Pieces, inst: &Inst, [to, from]: [Option<Place>; 2], is_mirrored: bool) {
     let Some(leading) = to.or(from) else { return };
     let covered = pieces.covering(leading, length(b, inst));
     let mem_of =
@@ -190,7 +219,8 @@ fn copy(b: &mut Builder, pieces: &Pieces, inst: &Inst, to: Option<Place>, from: 
     for (piece, value) in covered.iter().zip(values) {
         if to.is_some() {
             b.set(piece.var, value);
-        } else {
+        }
+        if to.is_none() || is_mirrored {
             b.store_with(inst.args[0], value, mem_of(piece));
         }
     }

@@ -1,5 +1,6 @@
 //! Finds which slots are accessed only at constant offsets, and by which instructions.
 
+use super::Indexed;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::Step;
 use warpline_ir::scratch::{Bump, List, Table};
@@ -7,6 +8,10 @@ use warpline_ir::{Body, Flags, Imm, Op, Slot, Value};
 
 /// A larger slot would not fit in registers.
 const MAX_BYTES: u32 = 4096;
+/// A larger slot is not mirrored, since each copy into it would become many stores.
+const MAX_MIRRORED_BYTES: u32 = 512;
+/// The offset of a pointer whose place in its slot is computed.
+const COMPUTED: i32 = i32::MIN;
 
 /// A position in a slot.
 #[derive(Clone, Copy)]
@@ -26,7 +31,11 @@ pub(super) struct Survey<'a> {
     places: Table<'a, Value, (Slot, i32)>,
     /// The slots that must stay in memory.
     pinned: Table<'a, Slot, bool>,
+    /// The slots that stay in memory too, for loads at computed offsets.
+    mirrored: Table<'a, Slot, bool>,
+    /// Whether any slot is pinned or mirrored.
     pub has_pinned_slots: bool,
+    indexed: Indexed,
     /// Loads, stores, copies, fills and lifetime markers of slots.
     pub accesses: List<'a, Value>,
     /// The instructions that compute pointers into slots.
@@ -34,11 +43,13 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Self {
+    pub fn new(body: &Body, cfg: &Cfg, indexed: Indexed, scratch: &'a Bump) -> Self {
         let mut survey = Self {
             places: Table::new(body.num_values(), (Slot::NONE, 0), scratch),
             pinned: Table::new(body.slots.len(), false, scratch),
+            mirrored: Table::new(0, false, scratch),
             has_pinned_slots: false,
+            indexed,
             accesses: List::with_capacity_in(body.num_values() / 2, scratch),
             derived: List::new_in(scratch),
         };
@@ -50,7 +61,21 @@ impl<'a> Survey<'a> {
         for &block in cfg.order() {
             body.insts(block).for_each(|value| survey.visit(body, value));
         }
+        if survey.has_pinned_slots {
+            survey.pin_idle_mirrors(body, scratch);
+        }
         survey
+    }
+
+    /// Mirroring gains nothing for a slot that has no load at a constant offset.
+    fn pin_idle_mirrors(&mut self, body: &Body, scratch: &Bump) {
+        let mut is_loaded = Table::new(body.slots.len(), false, scratch);
+        for load in self.accesses.iter().map(|&value| &body[value]).filter(|inst| inst.op == Op::Load) {
+            is_loaded[self.places[load.args[0]].0] = true;
+        }
+        for slot in body.slots.keys() {
+            self.pinned[slot] |= self.mirrored[slot] && !is_loaded[slot];
+        }
     }
 
     #[inline]
@@ -63,15 +88,20 @@ impl<'a> Survey<'a> {
                 let Some(place) = self.place(a) else { return };
                 let offset = step.bytes(body).map(|bytes| place.plus(bytes).offset);
                 match offset.and_then(|offset| i32::try_from(offset).ok()) {
-                    Some(offset) => {
+                    Some(offset) if self.places[a].1 != COMPUTED && offset != COMPUTED => {
                         self.places[value] = (place.slot, offset);
                         self.derived.push(value);
                     }
-                    None => self.pin(place.slot),
+                    _ if self.indexed == Indexed::Mirror && body.slots[place.slot].size <= MAX_MIRRORED_BYTES => {
+                        self.places[value] = (place.slot, COMPUTED);
+                        (self.mirrored[place.slot], self.has_pinned_slots) = (true, true);
+                    }
+                    _ => self.pin(place.slot),
                 }
                 false
             }
             _ if inst.flags.contains(Flags::VOLATILE) => return self.pin_all_used_by(body, value),
+            Op::Load if self.places[a].1 == COMPUTED => false,
             Op::Load if !inst.ty.is_vector() => self.check(body, a, inst.mem().offset, Some(inst.ty.bytes().into())),
             Op::Store if !body.ty(b).is_vector() => {
                 self.place(b).into_iter().for_each(|stored| self.pin(stored.slot));
@@ -108,6 +138,11 @@ impl<'a> Survey<'a> {
     pub fn pin(&mut self, slot: Slot) {
         self.pinned[slot] = true;
         self.has_pinned_slots = true;
+    }
+
+    #[inline]
+    pub fn is_mirrored(&self, slot: Slot) -> bool {
+        self.mirrored[slot]
     }
 
     pub fn is_pinned(&self, slot: Slot) -> bool {
