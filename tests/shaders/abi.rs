@@ -2,8 +2,8 @@
 
 use crate::{agrees_with_interpreter, bytes, compile_with, for_each_shader_gpu};
 use warpline::reflection::{BindingRole, KernelInfo};
-use warpline::run::{Arg, Launch};
-use warpline::{Artifact, Diagnostics, OptLevel, Target, TargetOptions};
+use warpline::run::{Arg, Launch, interpret};
+use warpline::{Artifact, Compiler, Diagnostics, OptLevel, Options, Source, Target, TargetOptions};
 
 fn compile(source: &str, target: Target) -> Result<Artifact, Diagnostics> {
     compile_with(&format!("wir 1\n{source}"), TargetOptions::new(target), OptLevel::O2)
@@ -332,4 +332,80 @@ fn wgsl_refuses_only_the_memory_orders_that_matter() {
     let hand_over = ticket.replace("  %ticket =", "  store %data + 4, i32 2\n  %ticket =");
     assert!(refusal(&hand_over, Target::Wgsl).contains("cannot be kept for `data`"));
     assert!(compile(&hand_over, Target::SpirV).is_ok());
+}
+
+#[test]
+fn msl_counts_buffers_of_all_kinds_against_metals_one_table() {
+    let source = |uniforms: u32, last: &str| {
+        let params = String::from_iter((1..=uniforms).map(|i| format!(", %u{i}: ptr binding(uniform, 1, {i}, 4, 4)")));
+        let copies =
+            String::from_iter((1..=uniforms).map(|i| format!("%x{i}: i32 = load %u{i}\nstore volatile %out, %x{i}\n")));
+        format!(
+            "wir 1
+            kernel @k(%out: ptr binding(read_write, 0, 0, 4, 4){params}, %size: i32 size_of(0, 0)) workgroup_size(1, 1, 1) {{
+              {copies} {last}
+              return
+            }}"
+        )
+    };
+    for (uniforms, last) in [(30, ""), (29, "store volatile %out, %size")] {
+        let compile = |uniforms| compile_with(&source(uniforms, last), TargetOptions::new(Target::Msl), OptLevel::O2);
+        let fits = compile(uniforms).unwrap();
+        assert!(fits.text().unwrap().contains("[[buffer(30)]]") && fits.reflection.kernels[0].bindings.len() == 31);
+        let error = compile(uniforms + 1).unwrap_err().to_string();
+        assert!(error.starts_with("test.wir:2") && error.contains("needs 32 buffers"), "{error}");
+    }
+}
+
+#[test]
+fn msl_reads_volatile_memory_atomically_though_the_kernel_never_writes_it() {
+    for (ty, flag) in [("i32", "%flag"), ("i8", "%flag"), ("i64", "%flag"), ("f32x4", "%flag"), ("i32", "@flag")] {
+        let source = format!(
+            "wir 1
+            global @flag size(4) externally_initialized = zero
+            kernel @k(%flag: ptr, %out: ptr) {{\n%seen: {ty} = load volatile {flag}\nstore %out, %seen\nreturn\n}}"
+        );
+        let compile = |target| compile_with(&source, TargetOptions::new(target), OptLevel::O2).unwrap();
+        assert!(compile(Target::Msl).text().unwrap().contains("atomic_load_explicit"), "{source}");
+        // Nothing can write a buffer that WebGPU binds as read-only.
+        assert!(compile(Target::Wgsl).reflection.kernels[0].bindings.iter().any(|binding| binding.read_only));
+    }
+}
+
+#[test]
+fn tables_longer_than_a_wgsl_constructor_give_every_element() {
+    // Both tables are in one root, which is longer than either. A NaN makes the root hold bits.
+    for (length, ty, first) in [(1023, "i32", "7"), (1024, "i32", "7"), (4096, "f32", "nan"), (2047, "i64", "7")] {
+        let numbers = |start: u32| String::from_iter((start + 1..start + length).map(|number| format!(", {number}")));
+        let (low, high, size) = (numbers(0), numbers(length), if ty == "i64" { 8 } else { 4 });
+        let source = format!(
+            "wir 1
+            internal global @low read_only = {ty} [{first}{low}]
+            internal global @high read_only = {ty} [0{high}]
+            kernel @k(%out: ptr) workgroup_size(1, 1, 1) {{
+              %i = group_id x
+              %is_high: i1 = trunc %i
+              %table = select %is_high, @high, @low
+              %half = lshr %i, 1
+              %step = mul %half, 31
+              %position = sub i32 {length}, %step
+              %from = ptr_add %table, %position * {size}
+              %number: {ty} = load %from - {size}
+              %to = ptr_add %out, %i * {size}
+              store %to, %number
+              return
+            }}"
+        );
+        let groups = length / 31 * 2;
+        let mut launch = Launch::new("k", [groups, 1, 1], [1; 3]);
+        launch.push_buffer(vec![0; size * groups as usize]);
+        // A driver takes many seconds over such a table, so the code is read back by wgpu's parser and interpreted.
+        let wgsl = compile_with(&source, TargetOptions::new(Target::Wgsl), OptLevel::O2).unwrap();
+        let [expected, actual] = [("test.wir", &*source), ("test.wgsl", wgsl.text().unwrap())].map(|(name, text)| {
+            let (compiler, mut launch) = (Compiler::new(Options::new(Target::Wir)), launch.clone());
+            let module = compiler.build([&Source::new(name, text)]).unoptimized().unwrap();
+            interpret(&module, &mut launch).map(|()| launch.buffers).unwrap()
+        });
+        assert!(actual == expected, "{length} of {ty}");
+    }
 }

@@ -5,11 +5,22 @@ use super::NagaEmitter;
 use super::function::{Builder, Expr};
 use super::types::{fixed_size, vector_size};
 use half::f16;
-use naga::{Constant, Expression, Handle, Literal, Span, Statement};
+use naga::{Constant, Expression, Handle, Literal, Span, Statement, TypeInner};
 use warpline_ir::{Diagnostic, Type, Value};
 
-/// The most elements that Chromium takes in an array constructor.
-const LONGEST_TABLE: u32 = 32_767;
+/// The most elements in one of WGSL's array constructors.
+const MAX_CONSTRUCTOR_ELEMENTS: u32 = 2047;
+/// A longer table is an array of rows of this length.
+pub const ROW_LENGTH: u32 = 64;
+
+/// How a constant table holds its elements.
+#[derive(Clone, Copy, Default)]
+pub struct TableForm {
+    /// Whether it has the bits of floats, since some have no literal.
+    pub holds_bits: bool,
+    /// Whether it is an array of rows.
+    pub has_rows: bool,
+}
 
 /// None for the floats that do not survive being written in decimal and read back: NaN, the infinities, -0,
 /// subnormals, and the largest, whose shortest decimal form is above it.
@@ -26,12 +37,21 @@ fn literal(ty: Type, bits: u64) -> Option<Literal> {
 }
 
 impl NagaEmitter {
-    /// A constant array, and whether it holds the bits of floats that have no literal rather than the floats.
-    pub(super) fn table(&mut self, name: &str, element: Type, length: u32, lanes: &[u64]) -> (Handle<Constant>, bool) {
-        if self.is_wgsl && length > LONGEST_TABLE {
-            let message = format!("the constant table `{name}` has {length} elements, and WGSL allows {LONGEST_TABLE}");
+    /// A constant array, from the bits of each lane of each element.
+    pub(super) fn table(
+        &mut self,
+        name: &str,
+        element: Type,
+        length: u32,
+        lanes: &[u64],
+    ) -> (Handle<Constant>, TableForm) {
+        let has_rows = self.is_wgsl && length > MAX_CONSTRUCTOR_ELEMENTS;
+        let max = MAX_CONSTRUCTOR_ELEMENTS * ROW_LENGTH;
+        if has_rows && length > max {
+            let message = format!("the constant table `{name}` has {length} elements, and in WGSL it may have {max}");
             self.error = Some(Diagnostic::error(message).help("pass the table in a buffer"));
         }
+        let length = if has_rows { length.next_multiple_of(ROW_LENGTH) } else { length };
         let holds_bits = lanes.iter().any(|&bits| literal(element.lane(), bits).is_none());
         let word = if element.bits() == 64 { Type::I64 } else { Type::I32 };
         let element = if holds_bits { word.with_lanes(element.lanes()).unwrap_or(word) } else { element };
@@ -49,9 +69,16 @@ impl NagaEmitter {
                 lane(self, first)
             });
         }
-        let ty = self.array(element, false, fixed_size(length));
+        let mut ty = self.array(element, false, fixed_size(if has_rows { ROW_LENGTH } else { length }));
+        if has_rows {
+            let row = |row: &[_]| self.global_expression(Expression::Compose { ty, components: row.to_vec() });
+            components = components.chunks(ROW_LENGTH as usize).map(row).collect();
+            let (size, stride) = (fixed_size(length / ROW_LENGTH), ROW_LENGTH * element.bytes());
+            ty = self.add_type(TypeInner::Array { base: ty, size, stride });
+        }
         let init = self.global_expression(Expression::Compose { ty, components });
-        (self.module.constants.append(Constant { name: Some(name.into()), ty, init }, Span::UNDEFINED), holds_bits)
+        let table = self.module.constants.append(Constant { name: Some(name.into()), ty, init }, Span::UNDEFINED);
+        (table, TableForm { holds_bits, has_rows })
     }
 }
 

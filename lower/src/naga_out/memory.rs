@@ -1,5 +1,6 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
+use super::constants::{ROW_LENGTH, TableForm};
 use super::function::{Builder, Expr, Translated};
 use super::types::{TypeHandle, fixed_size, scalar};
 use crate::reflection::{BindingInfo, BindingRole};
@@ -17,8 +18,8 @@ pub struct Storage {
     size: ArraySize,
     /// For the uniform block, each field's member.
     members: Vec<u32>,
-    /// For a table of floats, whether it holds their bits.
-    holds_bits: bool,
+    /// For a constant table.
+    form: TableForm,
 }
 
 fn atomic_function(op: AtomicOp) -> Option<AtomicFunction> {
@@ -39,7 +40,7 @@ impl Builder<'_> {
     pub fn declare_root(&mut self, root: Root) -> Storage {
         let data = &self.kernel.shader.roots[root];
         let size = self.array_size(data.length, data.element);
-        let (mut members, mut holds_bits) = (Vec::new(), false);
+        let (mut members, mut form) = (Vec::new(), TableForm::default());
         let base = match &data.home {
             &Home::Storage { binding, writable } => {
                 let ty = self.emitter.array(data.element, data.atomic && writable, size);
@@ -74,12 +75,12 @@ impl Builder<'_> {
             Home::Constant(lanes) => {
                 let (table, length);
                 length = if let ArraySize::Constant(length) = size { length.get() } else { 1 };
-                (table, holds_bits) = self.emitter.table(&data.name, data.element, length, lanes);
+                (table, form) = self.emitter.table(&data.name, data.element, length, lanes);
                 self.add(Expression::Constant(table))
             }
         };
         self.mention_if_unused(root, base);
-        Storage { base, size, members, holds_bits }
+        Storage { base, size, members, form }
     }
 
     /// In MSL an array of open size has one element, as in naga's own output. naga must not know that it is open:
@@ -123,7 +124,7 @@ impl Builder<'_> {
             let count = self.count(root);
             return Some(Translated::Value(self.hide(Type::I32, count)));
         }
-        let Storage { base, size, holds_bits, .. } = self.roots[root.index()];
+        let Storage { base, size, form, .. } = self.roots[root.index()];
         if let Home::Override(_) = self.kernel.shader.roots[root].home {
             return (inst.op == Op::ElemLoad).then_some(Translated::Value(base));
         }
@@ -137,7 +138,7 @@ impl Builder<'_> {
                         ArraySize::Dynamic => 1 << 24,
                     };
                     let index = self.checked_value(inst.args[0], |index| index < length.into());
-                    self.add(Expression::Access { base, index })
+                    if form.has_rows { self.in_rows(base, index) } else { self.add(Expression::Access { base, index }) }
                 }
             };
         if let Some(lane) = lane {
@@ -146,7 +147,7 @@ impl Builder<'_> {
         Some(Translated::Value(match inst.op {
             Op::ElemLoad if matches!(self.kernel.shader.roots[root].home, Home::Constant(_)) => {
                 let element = self.name(place, "entry");
-                if holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
+                if form.holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
             }
             Op::ElemLoad => self.add(Expression::Load { pointer: place }),
             Op::ElemUniformLoad => {
@@ -169,6 +170,15 @@ impl Builder<'_> {
             }
             _ => return None,
         }))
+    }
+
+    /// The element with this index in a table of rows.
+    fn in_rows(&mut self, table: Expr, index: Expr) -> Expr {
+        let row_length = self.word(ROW_LENGTH);
+        let [row, column] =
+            [BinaryOperator::Divide, BinaryOperator::Modulo].map(|op| self.binary(op, index, row_length));
+        let row = self.add(Expression::Access { base: table, index: row });
+        self.add(Expression::Access { base: row, index: column })
     }
 
     /// Both languages have only a weak one, so it is tried until it succeeds or sees another value.

@@ -1,10 +1,13 @@
 //! What a finished shader needs of a device, and whether the profile has room for it.
 
 use super::expand::is_subgroup_op;
-use super::program::Shader;
-use crate::TargetOptions;
+use super::program::{Length, Root, Shader};
 use crate::reflection::KernelInfo;
-use warpline_ir::{Diagnostic, Module, Type};
+use crate::{Target, TargetOptions};
+use warpline_ir::{Diagnostic, Imm, Module, Op, Type, Value};
+
+/// Metal has one table for storage and uniform buffers alike.
+const MAX_MSL_BUFFERS: usize = 31;
 
 /// Checks a kernel's bindings and shared memory against the profile.
 pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &TargetOptions) -> Result<(), Diagnostic> {
@@ -14,21 +17,36 @@ pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &Targ
     let shared_bytes = info.shared_bytes.saturating_add(dynamic_bytes);
     let error = if storage.clone().count() > profile.max_storage_buffers as usize {
         let names: Vec<_> = storage.map(|binding| binding.name.as_str()).collect();
-        let (count, names, most) = (names.len(), names.join(", "), profile.max_storage_buffers);
+        let (count, names, max) = (names.len(), names.join(", "), profile.max_storage_buffers);
         Diagnostic::error(format!(
-            "kernel `{kernel}` needs {count} storage buffers ({names}), and this {target} device binds at most {most}"
+            "kernel `{kernel}` needs {count} storage buffers ({names}), and this {target} device binds at most {max}"
         ))
         .help("declare parameters that share a binding, or raise the profile's limit if the device allows")
-    } else if shared_bytes > profile.max_shared_bytes {
-        let most = profile.max_shared_bytes;
+    } else if options.target == Target::Msl && msl_buffers(shader, info) > MAX_MSL_BUFFERS {
+        let count = msl_buffers(shader, info);
         Diagnostic::error(format!(
-            "kernel `{kernel}` needs {shared_bytes} bytes of shared memory, and this {target} device has {most}"
+            "kernel `{kernel}` needs {count} buffers of all kinds, and Metal binds at most {MAX_MSL_BUFFERS}"
+        ))
+        .help("join some buffers into one; uniform buffers count, and so does one for the lengths of the others")
+    } else if shared_bytes > profile.max_shared_bytes {
+        let max = profile.max_shared_bytes;
+        Diagnostic::error(format!(
+            "kernel `{kernel}` needs {shared_bytes} bytes of shared memory, and this {target} device has {max}"
         ))
         .help("use smaller shared arrays, or raise the profile's limit if the device allows")
     } else {
         return Ok(());
     };
     Err(error.at(module.symbol_place(shader.func)))
+}
+
+/// Those that the kernel binds, and the buffer of their sizes if it asks for one.
+fn msl_buffers(Shader { body, roots, .. }: &Shader, info: &KernelInfo) -> usize {
+    let asks_for_size = |value: Value| match (body[value].op, body[value].imm) {
+        (Op::ElemCount, Imm::Element { root, .. }) => roots[Root::from_u32(root)].length == Length::Runtime,
+        _ => false,
+    };
+    info.bindings.len() + usize::from(body.placed().any(asks_for_size))
 }
 
 /// The optional features that these shaders use, by their names in the reflection.

@@ -3,8 +3,8 @@
 use super::access::Access;
 use super::copies;
 use super::placement::Region;
-use crate::Profile;
 use crate::shader::program::Root;
+use crate::{Profile, Target};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Type, Value};
 
@@ -52,6 +52,8 @@ pub struct AccessSummary {
     atomic_bytes: u32,
     writes_part_of_word: bool,
     relies_on_atomics: bool,
+    /// Whether its contents may change during a launch.
+    may_change: bool,
     pub written: bool,
 }
 
@@ -65,6 +67,7 @@ impl AccessSummary {
         atomic_bytes: 0,
         writes_part_of_word: false,
         relies_on_atomics: false,
+        may_change: false,
         written: false,
     };
 
@@ -88,6 +91,8 @@ impl AccessSummary {
             self.atomic_bytes = self.atomic_bytes.max(size);
         }
         self.relies_on_atomics |= access.relies_on_atomics();
+        // Metal lets the host, or another binding of the same buffer, write what the kernel reads. WebGPU does not.
+        self.may_change |= access.writes() || access.target == Target::Msl;
         self.written |= access.writes();
         self.writes_part_of_word |= access.writes() && size.min(access.align) < 4;
     }
@@ -95,7 +100,7 @@ impl AccessSummary {
     /// The element type, and whether every access must be atomic.
     pub fn element(&self, region: Region, profile: &Profile) -> (Type, bool) {
         let others_see_it = !matches!(region, Region::Private | Region::Constant | Region::EscapingTables);
-        if others_see_it && (self.atomic_bytes != 0 || (self.relies_on_atomics && self.written)) {
+        if others_see_it && (self.atomic_bytes != 0 || (self.relies_on_atomics && self.may_change)) {
             return (if self.atomic_bytes == 8 { Type::I64 } else { Type::I32 }, true);
         }
         let lane = match self.lane.filter(|lane| lane.bytes() == 4 || !self.copies_words) {
