@@ -4,9 +4,9 @@ pub use warpline_ir::text::{parse, print, print_function};
 pub use warpline_ir::verify;
 pub use warpline_ir::{
     AtomicOp, Axis, Block, Body, Builder, Data, Dispatch, Edge, EdgeData, Flags, FloatCond, FuncId, Function,
-    Generator, Global, GlobalId, Imm, Init, Inline, Inst, IntCond, Kernel, Layout, Linkage, Loc, Mem, MemScope, Module,
-    Op, Operand, Order, Param, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol, Type, Unroll, Value, Values,
-    Var,
+    Generator, Global, GlobalId, Imm, Init, Inline, Inst, IntCond, Intrinsic, Kernel, Layout, Linkage, Loc, Mem,
+    MemScope, Module, Op, Operand, Order, Param, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol, Type, Unroll,
+    Value, Values, Var,
 };
 pub use warpline_passes::runtime::declare;
 

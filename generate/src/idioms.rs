@@ -34,8 +34,19 @@ const FAMILIES: [&[&str]; 5] = [
     &["slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge", "eq", "ne"],
 ];
 
+/// Intrinsics on words that are defined for all operands.
+const INTRINSICS: [&str; 5] = ["prmt.b32", "sad.s32", "dp4a.u32.s32", "shf.l.clamp.b32", "dp2a.hi.s32.u32"];
+
 impl Writer<'_> {
+    fn intrinsic(&mut self, depth: u32) -> String {
+        let (name, [a, b, c]) = (self.pick(&INTRINSICS), [depth, 0, 0].map(|depth| self.number(Type::I32, depth)));
+        emit!(self, Type::I32, "intrinsic \"{name}\", {a}, {b}, {c}")
+    }
+
     pub fn idiom(&mut self, ty: Type, depth: u32) -> String {
+        if ty == Type::I32 && self.one_in(8) {
+            return self.intrinsic(depth);
+        }
         let (idiom, swapped, bits) = (self.pick(&IDIOMS), self.below(16), ty.bits());
         let (values, n) = ([depth, 0, 0].map(|depth| self.number(ty, depth)), 1 + self.below(bits - 1));
         let mut stack = Vec::new();

@@ -1,6 +1,7 @@
 //! One instruction: opcode, type, promises, operands and immediate.
 
-use crate::{Edge, FuncId, GlobalId, Op, Slot, Str, Traits, Type, Value, Var};
+use crate::intrinsic::{self, Primitive};
+use crate::{Edge, FuncId, GlobalId, Intrinsic, Op, Slot, Str, Traits, Type, Value, Var};
 
 /// One row of a function body. It is 32 bytes, owns nothing, and serves as its own value-numbering key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,7 +48,29 @@ impl Inst {
     /// Whether it must stay even if its result is unused.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.op.has(Traits::EFFECT) || self.flags.contains(Flags::VOLATILE)
+        self.has(Traits::EFFECT) || self.flags.contains(Flags::VOLATILE)
+    }
+
+    /// Whether it has any of these traits: its opcode's, or an intrinsic's own.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has(&self, traits: Traits) -> bool {
+        match self.imm {
+            Imm::Intrinsic(id) => intrinsic::row(id).traits.intersects(traits),
+            _ => self.op.has(traits),
+        }
+    }
+
+    /// Whether the results depend on the operands alone, so that it can be moved, merged and removed.
+    #[inline]
+    pub fn is_pure(&self) -> bool {
+        !self.has(Traits::READS.union(Traits::WRITES).union(Traits::EFFECT))
+    }
+
+    /// What an intrinsic asks of the machine that runs it.
+    #[doc(hidden)]
+    pub fn primitive(&self) -> Option<Primitive> {
+        if let Imm::Intrinsic(id) = self.imm { intrinsic::row(id).primitive } else { None }
     }
 
     /// Whether it is arithmetic, a comparison or a conversion that reads its integer operands as signed.
@@ -150,6 +173,8 @@ pub enum Imm {
     Func(FuncId),
     /// A message's format.
     Text(Str),
+    /// A GPU operation beyond the core opcodes.
+    Intrinsic(Intrinsic),
     /// Inline assembly.
     Asm {
         /// The code, with `$0`, `$1`... for the results and then the operands.

@@ -18,6 +18,7 @@ pub mod formula;
 mod function;
 mod global;
 mod inst;
+pub mod intrinsic;
 mod location;
 mod module;
 mod opcode;
@@ -37,6 +38,7 @@ pub use entities::{Block, Data, Edge, FuncId, GlobalId, Scope, Slot, Str, Value,
 pub use function::{Dispatch, Function, Inline, Kernel, Layout, Linkage, Param};
 pub use global::{Global, Init, Reloc};
 pub use inst::{AtomicOp, Axis, Bits, Flags, FloatCond, Imm, Inst, IntCond, Mem, MemScope, Order, Scan};
+pub use intrinsic::Intrinsic;
 pub use location::{Loc, ScopeData};
 pub use module::{Module, Symbol};
 pub use opcode::{Op, Shape, Traits};

@@ -97,6 +97,8 @@ pub enum Shape {
     Call,
     /// `(callee: ptr, arguments...) -> results...`
     CallIndirect,
+    /// `(operands...) -> results...` with [`Imm::Intrinsic`](crate::Imm::Intrinsic), whose row gives the types.
+    Intrinsic,
     /// `(arguments...) -> results...` with [`Imm::Asm`](crate::Imm::Asm).
     Asm,
     /// `(arguments...)` with [`Imm::Text`](crate::Imm::Text), a `printf` format. Each argument's own type gives its
@@ -131,7 +133,7 @@ impl Shape {
             Shuffle => 4,
             Fixed(operands, _) | FixedIndex(operands, _) => operands.len(),
             Internal(operands) => operands as usize,
-            Vector | Call | CallIndirect | Asm | Message | Return => return None,
+            Vector | Call | CallIndirect | Intrinsic | Asm | Message | Return => return None,
         })
     }
 }
@@ -299,6 +301,7 @@ opcodes! {
 
     Call "call" Call, [READS WRITES EFFECT CONVERGENT] "Calls a function.";
     CallIndirect "call_indirect" CallIndirect, [READS WRITES EFFECT CONVERGENT] "Calls a function of exactly this signature by its address.";
+    Intrinsic "intrinsic" Intrinsic, [READS WRITES EFFECT CONVERGENT] "One of the GPU operations beyond these opcodes. Each states which of the effects it has.";
     Asm "asm" Asm, [READS WRITES EFFECT CONVERGENT] "Inline PTX, with LLVM's template and constraint syntax.";
     Print "print" Message, [READS EFFECT] "Sends a formatted message to the host.";
     Alloc "alloc" Fixed(&[I64], PTR), [READS WRITES EFFECT] "Allocates this many bytes of heap, aligned to 16.";
@@ -374,7 +377,7 @@ impl Op {
         SHAPES[self as usize]
     }
 
-    /// Whether the opcode has any of these traits.
+    /// Whether the opcode has any of these traits. One instruction may have fewer.
     #[doc(hidden)]
     #[inline]
     pub fn has(self, traits: Traits) -> bool {

@@ -163,6 +163,7 @@ fn syntax(op: Op) -> String {
         Reduce => "OP SCAN T, members -> T",
         Call => "@f(...)",
         CallIndirect => "ptr(...)",
+        Intrinsic => r#""name", ..."#,
         Asm => r#""template", "constraints", ..."#,
         Message => r#""format", ..."#,
         Await(result) => return "@f(ptr, ptr)".to_string() + &fixed(&[], false, result),

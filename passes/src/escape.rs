@@ -69,6 +69,7 @@ pub(crate) fn route_of(body: &Body, value: Value, summaries: &Summaries) -> Opti
             return Summary::default().route;
         }
         (Op::AwaitVoid | Op::AwaitBool | Op::AwaitHandle, _) => "awaits",
+        (Op::Intrinsic, _) if inst.has(Traits::WRITES) => "has an intrinsic that may write memory",
         (Op::Asm, _) if !inst.flags.contains(Flags::PURE) => "has inline assembly",
         (Op::CoroResume, _) => "resumes a coroutine",
         (Op::CoroDestroy, _) => "destroys a coroutine",
@@ -136,7 +137,7 @@ impl<'a> Trace<'a> {
         let inst = &body[user];
         let writes = |position| match inst.imm {
             Imm::Func(callee) => summaries[callee].written & param_bit(position) != 0,
-            _ => position == 0 && inst.op.has(Traits::WRITES),
+            _ => position == 0 && inst.has(Traits::WRITES),
         };
         let operands = body.operands(user).iter().enumerate();
         operands.filter(|&(position, _)| writes(position)).fold(0, |bits, (_, &used)| bits | self.sources(used))

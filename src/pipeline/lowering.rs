@@ -2,15 +2,17 @@
 
 use super::linking::defines;
 use super::{Goal, Pipeline, verify_after_hook};
-use crate::{Hooks, Pass};
+use crate::{Hooks, Pass, Target};
+use warpline_ir::intrinsic::Row;
 use warpline_ir::{Builder, Diagnostics, Module, Str, Value};
 use warpline_passes::math::{self, Arithmetic};
-use warpline_passes::opt;
 use warpline_passes::runner::Runner;
 use warpline_passes::runtime::{self, Emitter, Lowered};
+use warpline_passes::{intrinsics, opt};
 
 impl Pipeline<'_> {
-    /// Defines the declared functions that Warpline has itself. Libraries have had their turn, so theirs win.
+    /// Defines the declared functions that Warpline has itself. Libraries have had their turn, so theirs win. Then
+    /// expands the intrinsics that the device lacks.
     pub(super) fn supply_builtins(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let libraries = &self.compiler.libraries;
         let is_defined =
@@ -28,7 +30,12 @@ impl Pipeline<'_> {
             arithmetic: if is_shader { Arithmetic::Loose } else { Arithmetic::Strict },
             demote_f64: is_shader && target.demote_f64 && !target.profile.f64,
         };
-        runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))
+        runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;
+        let is_native = |row: &Row| match target.target {
+            Target::Ptx => row.requires.is_met_by(target.profile.sm),
+            _ => !is_shader,
+        };
+        runner.run(Pass::ExpandIntrinsics, module, |module| intrinsics::expand(module, math.arithmetic, is_native))
     }
 
     fn fold_reflect(&self, module: &mut Module, runner: &mut Runner) -> Result<bool, Diagnostics> {

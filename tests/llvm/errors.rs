@@ -38,7 +38,7 @@ fn unsupported_features_name_a_way_out() {
     refuse_body("invoke void @f() to label %a unwind label %b", "-fno-exceptions");
     refuse_body("%y = load fp128, ptr %p", "help: use `double`");
     refuse_body("%y = load [70000 x i8], ptr %p", "llvm.memcpy");
-    refuse("@g = addrspace(7) global i8 0", "address space 7");
+    refuse("@g = addrspace(8) global i8 0", "address space 8");
     refuse("target triple = \"x86_64-pc-linux-gnu\"", "--cuda-device-only");
     refuse("target datalayout = \"e-p3:32:32\"", "-fcuda-short-ptr");
     refuse("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr @f }]", "constructors");

@@ -52,12 +52,12 @@ fn nvvm_arithmetic() {
 }
 
 #[test]
-fn directed_rounding_is_inline_ptx_and_math_is_a_library_call() {
+fn directed_rounding_is_an_intrinsic_and_math_is_a_library_call() {
     let text = print(&module(
         "define half @f(float %x, half %h) {\n%a = call float @llvm.nvvm.add.rz.ftz.f(float %x, float %x)
          %e = call half @llvm.exp.f16(half %h)\n%r = frem double 1.0, 2.0\nret half %e\n}",
     ));
-    for expected in ["add.rz.ftz.f32 $0, $1, $2;", "=f,f,f", "call @__nv_expf(", "call @__nv_fmod("] {
+    for expected in ["intrinsic \"add.rz.ftz.f32\"", "call @__nv_expf(", "call @__nv_fmod("] {
         assert!(text.contains(expected), "{expected} is not in {text}");
     }
 }

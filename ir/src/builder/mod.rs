@@ -10,7 +10,7 @@ mod variables;
 pub use arithmetic::Operand;
 pub use generator::Generator;
 
-use crate::{Block, Body, EntityRef, Flags, Function, Imm, Inst, Loc, Op, Shape, Type, Value};
+use crate::{Block, Body, EntityRef, Flags, Function, Imm, Inst, Intrinsic, Loc, Op, Shape, Type, Value, intrinsic};
 use std::ops::{Deref, DerefMut};
 
 #[derive(Clone, Copy)]
@@ -61,6 +61,16 @@ impl<'a> Builder<'a> {
             return Self::misplaced(body);
         }
         Self { loc: body.loc(anchor), body, position: Position::Before(anchor) }
+    }
+
+    /// Makes room for control flow before an instruction, by splitting its block there. Returns a builder at the end of
+    /// the first half, with the instruction's location, and the second half, which the caller must jump to.
+    pub fn split_before(body: &'a mut Body, anchor: Value) -> (Self, Block) {
+        let mut builder = Self::before(body, anchor);
+        let head = builder.current_block();
+        let rest = if let Position::Before(_) = builder.position { builder.split_block(anchor) } else { head };
+        builder.switch_to(head);
+        (builder, rest)
     }
 
     #[cold]
@@ -133,6 +143,11 @@ impl<'a> Builder<'a> {
         }
         let value = self.body.create_with(Inst::new(op, Type::VOID, &[]).with_imm(imm), operands, results, self.loc);
         self.insert(value)
+    }
+
+    /// [`Op::Intrinsic`]. With one result, that is the returned value; [`Body::results`] lists any number.
+    pub fn intrinsic(&mut self, id: Intrinsic, operands: &[Value]) -> Value {
+        self.op_with_results(Op::Intrinsic, &intrinsic::row(id).results, operands, Imm::Intrinsic(id))
     }
 
     /// Adds flags to an instruction, and returns it.

@@ -1,6 +1,6 @@
 //! What the text may leave out. The parser fills in exactly what the printer omits, because both ask here.
 
-use crate::{Inst, Mem, Module, Shape, Type};
+use crate::{Imm, Inst, Mem, Module, Shape, Type, intrinsic};
 use std::ops::Range;
 
 /// Where the type of an instruction's result comes from when the text does not state it.
@@ -9,7 +9,7 @@ pub enum ResultType {
     Is(Type),
     /// It follows from the type that these operands share, and the number of operands.
     From(Range<usize>, fn(Type, usize) -> Option<Type>),
-    /// The callee's signature gives any number of results.
+    /// The signature of the callee, or of the intrinsic, gives any number of results.
     Callee,
     /// There is one result, and nothing implies its type.
     Stated,
@@ -33,7 +33,7 @@ pub fn result_type(inst: &Inst) -> ResultType {
         Store | Fence | Copy | Fill | Lifetime | Message | Jump | Branch | Switch | Suspend | Return => {
             ResultType::Is(Type::VOID)
         }
-        Call => ResultType::Callee,
+        Call | Intrinsic => ResultType::Callee,
         CallIndirect | Asm => ResultType::StatedList,
         Leaf | Convert | Load | Internal(_) => ResultType::Stated,
     }
@@ -60,6 +60,7 @@ pub fn operand_type(
         (Shuffle | Reduce, _) | (Internal(_), 0) => Type::I32,
         (Fixed(operands, _) | FixedIndex(operands, _), _) => *operands.get(position)?,
         (Call, _) => module.functions().get(inst.func()?)?.params.get(position)?.ty,
+        (Intrinsic, _) if let Imm::Intrinsic(id) = inst.imm => *intrinsic::row(id).params.get(position)?,
         (Return, _) => *results.get(position)?,
         _ => return None,
     })

@@ -257,6 +257,7 @@ fn has_immediate_of_shape(inst: &Inst) -> bool {
         Index => matches!(inst.imm, Imm::Axis(_)),
         Reduce => matches!(inst.imm, Imm::Reduce(..)),
         Call | Await(_) => matches!(inst.imm, Imm::Func(_)),
+        Intrinsic => matches!(inst.imm, Imm::Intrinsic(_)),
         Asm => matches!(inst.imm, Imm::Asm { .. }),
         Message => matches!(inst.imm, Imm::Text(_)),
         Jump => matches!(inst.imm, Imm::Edges { count: 1, .. }),

@@ -2,8 +2,9 @@
 
 use super::{Allow, Checked, counted, require};
 use crate::format::{self, Kind, Piece};
+use crate::intrinsic::Constant;
 use crate::scratch::Bump;
-use crate::{AtomicOp, Body, Function, Imm, Inst, Module, Op, Order, Shape, Space, Type, Value};
+use crate::{AtomicOp, Body, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, Type, Value, intrinsic};
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
 pub fn check(module: &Module, function: &Function, body: &Body, value: Value, allow: Allow, scratch: &Bump) -> Checked {
@@ -17,8 +18,18 @@ pub fn check(module: &Module, function: &Function, body: &Body, value: Value, al
     match (inst.op, inst.imm) {
         (Op::VarGet, Imm::Var(var)) => typing.yields(body.vars[var]),
         (Op::VarSet, Imm::Var(var)) => typing.exactly(0, body.vars[var]),
+        (_, Imm::Intrinsic(id)) => typing.check().and_then(|()| constant_operands(body, value, id)),
         _ => typing.check(),
     }
+}
+
+fn constant_operands(body: &Body, value: Value, id: Intrinsic) -> Checked {
+    for Constant { position, range } in &intrinsic::row(id).constants {
+        let is_in_range = body.as_const(body.operands(value)[*position]).is_some_and(|bits| range.contains(&bits));
+        let (least, most) = (range.start(), range.end());
+        require!(is_in_range, "needs a constant from {least} to {most} as operand {} of `{id:?}`", position + 1);
+    }
+    Ok(())
 }
 
 struct Typing<'a> {
@@ -116,6 +127,7 @@ impl Typing<'_> {
             Fixed(wanted, result) | FixedIndex(wanted, result) => self.fixed(wanted).map(|()| result)?,
             Shuffle | Reduce => self.subgroup().map(|()| first)?,
             Call | CallIndirect => return self.call(),
+            Intrinsic => return self.intrinsic(),
             Asm => return self.asm(),
             Message => self.message().map(|()| Type::VOID)?,
             Await(result) => self.await_suspend().map(|()| result)?,
@@ -270,6 +282,18 @@ impl Typing<'_> {
             listed(results)
         );
         Ok(())
+    }
+
+    fn intrinsic(&self) -> Checked {
+        let Imm::Intrinsic(id) = self.inst.imm else { return Ok(()) };
+        let row = intrinsic::row(id);
+        require!(
+            self.operands == row.params,
+            "passes {} to `{id:?}`, which takes {}",
+            listed(self.operands),
+            listed(&row.params)
+        );
+        self.yields_all(&row.results)
     }
 
     fn asm(&self) -> Checked {

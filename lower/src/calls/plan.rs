@@ -53,7 +53,7 @@ impl Plan {
                     });
                     calls.push((FuncId::new(facts.len()), FuncId::new(number)));
                 } else {
-                    convergent |= body[value].op.has(Traits::CONVERGENT) && body[value].op != Op::Asm;
+                    convergent |= body[value].has(Traits::CONVERGENT) && body[value].op != Op::Asm;
                 }
             }
             sizes.push(size);

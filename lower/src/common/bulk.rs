@@ -1,6 +1,6 @@
 //! `memcpy`, `memmove` and `memset` become loads and stores: in a row if they are few, else in loops.
 
-use super::{for_each_from_last, open_before};
+use super::for_each_from_last;
 use smallvec::SmallVec;
 use warpline_ir::{Body, Builder, Flags, IntCond, Mem, Op, Space, Type, Value};
 
@@ -31,7 +31,7 @@ fn expand(body: &mut Body, value: Value, widest: u32) {
             transfer.in_a_row(&mut Builder::before(body, value), bytes as u32, unit);
         }
         _ => {
-            let (mut b, rest) = open_before(body, value);
+            let (mut b, rest) = Builder::split_before(body, value);
             let backward = if inst.op == Op::MemMove { transfer.must_go_backward(&mut b) } else { None };
             transfer.in_loops(&mut b, size, unit, backward);
             b.jump(rest, &[]);

@@ -15,7 +15,7 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;
 
-use warpline_ir::{Block, Body, Builder, Inst, Value};
+use warpline_ir::{Body, Inst, Value};
 
 /// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at
 /// each in linear time.
@@ -32,14 +32,4 @@ pub fn for_each_from_last(body: &mut Body, wanted: impl Fn(&Inst) -> bool, mut v
             }
         }
     }
-}
-
-/// Makes room for control flow before an instruction. Returns a builder at the end of what precedes it, and the new
-/// block that it starts, which the caller must jump to.
-pub fn open_before(body: &mut Body, anchor: Value) -> (Builder<'_>, Block) {
-    let (head, loc) = (body.block_of(anchor).unwrap_or_default(), body.loc(anchor));
-    let rest = body.split_block(anchor);
-    let mut builder = Builder::at_end(body, head);
-    builder.loc = loc;
-    (builder, rest)
 }

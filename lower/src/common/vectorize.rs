@@ -66,7 +66,7 @@ impl Access {
     fn of(body: &Body, value: Value) -> Option<Self> {
         let inst = &body[value];
         let (kind, ty) = match inst.op {
-            op if !op.has(Traits::READS | Traits::WRITES | Traits::EFFECT) => return None,
+            _ if !inst.has(Traits::READS | Traits::WRITES | Traits::EFFECT) => return None,
             _ if inst.flags.contains(Flags::VOLATILE) => (Kind::Other, Type::VOID),
             Op::Load => (Kind::Load, inst.ty),
             Op::Store => (Kind::Store, body.ty(inst.args[1])),

@@ -1,6 +1,5 @@
 //! Zeroing shared memory at the start of a kernel, for the targets that do not do it themselves.
 
-use super::open_before;
 use warpline_ir::analysis::for_each_reference;
 use warpline_ir::{
     Axis, Body, Builder, FuncId, GlobalId, Init, IntCond, Module, Op, SecondaryMap, Space, Symbol, Type, Value,
@@ -39,7 +38,7 @@ pub fn zero_shared_memory(module: &mut Module) {
 /// The threads take turns at the words of each global, and then meet.
 fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId]) {
     let start = body.first(body.entry()).unwrap_or_default();
-    let (mut b, rest) = open_before(body, start);
+    let (mut b, rest) = Builder::split_before(body, start);
     let fixed = module[kernel].kernel.and_then(|kernel| kernel.workgroup_size);
     let (mut thread, mut threads) = (b.int(Type::I32, 0), b.int(Type::I32, 1));
     for axis in Axis::ALL.iter().copied().filter(|&axis| fixed.is_none_or(|size| size[axis as usize] != 1)) {

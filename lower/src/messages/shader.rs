@@ -3,7 +3,7 @@
 use super::record::{Catalog, Record, add_zeroed, check_name_is_free, continue_if, trap_bytes};
 use super::{PRINT_GLOBAL, TRAP_GLOBAL};
 use crate::TargetOptions;
-use crate::common::{for_each_from_last, open_before};
+use crate::common::for_each_from_last;
 use crate::reflection::MessageInfo;
 use warpline_ir::{
     AtomicOp, Block, Body, Builder, Diagnostics, FuncId, GlobalId, Imm, IntCond, Linkage, Mem, Module, Op, Space, Type,
@@ -43,7 +43,7 @@ impl ShaderMessages {
                 let global =
                     *self.print.get_or_insert_with(|| add_zeroed(module, PRINT_GLOBAL, Linkage::Internal, size, 4));
                 let record = self.catalog.enter(module, func, body, print);
-                let (mut b, rest) = open_before(body, print);
+                let (mut b, rest) = Builder::split_before(body, print);
                 let (measured, counter) = (record.measure(&mut b, 4 * room), b.global_addr(POINTER, global));
                 let start = b.atomic_rmw(AtomicOp::Add, counter, measured.words);
                 let end = b.add(start, measured.words);

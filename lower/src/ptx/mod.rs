@@ -4,6 +4,7 @@
 
 mod function;
 mod globals;
+mod header;
 mod legalize;
 mod names;
 mod reflect;
@@ -58,7 +59,7 @@ fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> 
     let Context { module, sm, .. } = *context;
     let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
     let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
-    text.str(".version ").str(isa_version(sm)).str("\n.target sm_").number(sm).str("\n.address_size 64\n\n");
+    header::write(module, sm, &mut text)?;
     function::write_prototypes(context, &mut text);
     let mut errors = globals::write(context, &mut text, scratch);
     pin_recursive_functions(context, &mut text, scratch);
@@ -84,18 +85,7 @@ fn pin_recursive_functions(context: &Context, text: &mut Text, scratch: &Bump) {
 
 /// Does all that comes before text is written, so that tests can interpret the result with no GPU.
 pub fn legalize_for_ptx(module: &mut Module, options: &TargetOptions) -> Result<(), Diagnostics> {
-    remove_tail_cycles(module, &mut Runner::default(), &Bump::new())?;
-    legalize::for_interpreter(module, options)
-}
-
-/// The oldest version of PTX that knows the architecture and all that is written here, so that old drivers load it.
-fn isa_version(sm: u32) -> &'static str {
-    match sm {
-        ..90 => "7.8",
-        90 => "8.0",
-        100 | 101 => "8.6",
-        120 => "8.7",
-        103 | 121 => "8.8",
-        _ => "9.0",
-    }
+    let (runner, scratch) = (&mut Runner::default(), &mut Bump::new());
+    remove_tail_cycles(module, runner, scratch)?;
+    legalize::module(module, options, runner, scratch)
 }

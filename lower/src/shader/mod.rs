@@ -87,6 +87,9 @@ fn prepare_kernel(
     // One body, with only the operations that shaders have.
     runner
         .try_run(Pass::Flatten, k, |k| calls::flatten(k.module, (func, &mut k.shader.body), options, room, scratch))?;
+    runner.run(Pass::ShaderPrimitives, k, |k| {
+        expand::lower_primitives(k.module, (func, &mut k.shader.body), options, scratch)
+    })?;
     if k.shader.body.num_values() != values_before {
         let level = if options.optimize { OptLevel::O2 } else { OptLevel::O0 };
         opt::optimize_body(FunctionUnit { module: k.module, func, body: &mut k.shader.body }, level, runner)?;

@@ -2,8 +2,9 @@
 
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{Object, Origins, is_address};
+use warpline_ir::intrinsic::Primitive;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, EntityRef, Flags, Function, Imm, Module, Op, Order, Slot, Space, Traits, Value};
+use warpline_ir::{Body, EntityRef, Flags, Function, Imm, Inst, Module, Op, Order, Slot, Space, Traits, Value};
 
 /// A set of areas. Two accesses can only overlap if their sets do.
 pub(super) type Areas = u64;
@@ -22,6 +23,10 @@ const SEEN_BY_OTHER_THREADS: Areas = DEVICE | NOALIAS_ARGUMENTS | SHARED;
 
 fn one_of(range: Areas, number: usize) -> Areas {
     1 << (range.trailing_zeros() + number as u32 % range.count_ones())
+}
+
+fn is_barrier(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Barrier | Op::SubgroupBarrier) || matches!(inst.primitive(), Some(Primitive::Barrier { .. }))
 }
 
 #[derive(Clone, Copy, Default)]
@@ -120,11 +125,12 @@ impl<'a> Aliases<'a> {
         }
         match inst.op {
             _ if inst.flags.contains(Flags::VOLATILE) => !OWN_SLOTS,
-            _ if !inst.op.has(Traits::WRITES) || inst.flags.contains(Flags::PURE) => 0,
+            _ if !inst.has(Traits::WRITES) || inst.flags.contains(Flags::PURE) => 0,
             Op::Store | Op::MemSet | Op::MemCopy | Op::MemMove => own(),
             Op::AtomicRmw | Op::AtomicStore if inst.mem().order == Order::Relaxed => own(),
             Op::AtomicRmw | Op::AtomicStore | Op::AtomicLoad | Op::AtomicCas => own() | SEEN_BY_OTHER_THREADS,
-            Op::Barrier | Op::BarrierCount | Op::UniformLoad | Op::SubgroupBarrier | Op::Fence => SEEN_BY_OTHER_THREADS,
+            Op::BarrierCount | Op::UniformLoad | Op::Fence => SEEN_BY_OTHER_THREADS,
+            _ if is_barrier(inst) => SEEN_BY_OTHER_THREADS,
             _ => !OWN_SLOTS,
         }
     }
@@ -140,7 +146,7 @@ impl<'a> Aliases<'a> {
             return 0;
         }
         // A barrier only shows what other threads of the same kernel wrote.
-        let writers = body.placed().filter(|&value| !matches!(body[value].op, Op::Barrier | Op::SubgroupBarrier));
+        let writers = body.placed().filter(|&value| !is_barrier(&body[value]));
         (DEVICE | NOALIAS_ARGUMENTS) & !writers.fold(0, |areas, value| areas | self.changed_by(body, value))
     }
 }

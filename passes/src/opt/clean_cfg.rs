@@ -126,8 +126,8 @@ impl Cleaner<'_> {
         for value in self.body.insts(arm).filter(|&value| self.body[value].op != Op::Jump) {
             let op = self.body[value].op;
             let is_slow = matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::FDiv | Op::Sqrt);
-            cost += if op.shape() == Shape::Approximate { 4 } else { 1 };
-            if !op.is_pure() || is_slow || cost > MAX_SPECULATED {
+            cost += if matches!(op.shape(), Shape::Approximate | Shape::Intrinsic) { 4 } else { 1 };
+            if !self.body[value].is_pure() || is_slow || cost > MAX_SPECULATED {
                 return None;
             }
         }

@@ -120,7 +120,7 @@ struct Forwarder<'a> {
 impl Forwarder<'_> {
     fn visit(&mut self, body: &mut Body, value: Value) {
         let inst = body[value];
-        if inst.op.is_pure() {
+        if inst.is_pure() {
             return;
         }
         let is_plain = !inst.flags.contains(Flags::VOLATILE);
@@ -141,7 +141,7 @@ impl Forwarder<'_> {
                 let place = place(body, body.resolve(inst.args[1]));
                 self.store(body, Known { unread_store: value, ..place });
             }
-            _ if inst.op.has(Traits::READS | Traits::WRITES) || inst.op == Op::LifetimeStart => {
+            _ if inst.has(Traits::READS | Traits::WRITES) || inst.op == Op::LifetimeStart => {
                 if inst.op == Op::MemCopy && is_plain && self.aliases.areas(body, inst.args[1]) & !self.unchanged == 0 {
                     body[value].flags |= Flags::INVARIANT;
                 }

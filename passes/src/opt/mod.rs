@@ -27,6 +27,7 @@ mod work;
 pub use by_value::copy_by_value_params;
 pub use inline::inline_call;
 pub use replicate::variable_for;
+pub use spaces::answer_space_tests;
 
 use crate::coro::Coroutine;
 use crate::runner::{FunctionUnit, Pass, Runner};

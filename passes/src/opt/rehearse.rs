@@ -68,7 +68,7 @@ impl<'a> Rehearser<'a> {
         let mut seen = Rehearsal::default();
         for value in body.insts(block) {
             let inst = &body[value];
-            let known = if inst.op.is_pure() { self.evaluate(body, value) } else { None };
+            let known = if inst.is_pure() { self.evaluate(body, value) } else { None };
             body.results(value).for_each(|result| self.set(result, known));
             seen.steps += 1;
             match inst.op {

@@ -4,7 +4,7 @@ use super::fold::{Folder, Rules};
 use super::simplify::taken_edge;
 use smallvec::SmallVec;
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Builder, Edge, Module, Op, Traits, Type, Value, Var};
+use warpline_ir::{Block, Body, Builder, Edge, Inst, Module, Op, Traits, Type, Value, Var};
 
 /// Groups the blocks that will be copied. Each maps to the first block of its group; others to `NONE`.
 pub(super) type Regions<'a> = Table<'a, Block, Block>;
@@ -16,8 +16,8 @@ pub(super) fn must_stay_single(op: Op) -> bool {
 
 /// Whether a block has at most `most` instructions, and may be copied into separate branches.
 pub(super) fn is_copyable(body: &Body, block: Block, most: usize) -> bool {
-    let may_copy = |op: Op| !op.has(Traits::CONVERGENT) && !must_stay_single(op);
-    body.insts(block).enumerate().all(|(position, value)| position < most && may_copy(body[value].op))
+    let may_copy = |inst: Inst| !inst.has(Traits::CONVERGENT) && !must_stay_single(inst.op);
+    body.insts(block).enumerate().all(|(position, value)| position < most && may_copy(body[value]))
 }
 
 /// Assigns a value to a new variable where it is defined.

@@ -44,6 +44,7 @@ pub(crate) fn simplify<'a>(
                 Op::Branch | Op::Switch => done.branches |= walk.fold_branch(block, value),
                 Op::CallIndirect | Op::TailCallIndirect => done.calls |= make_call_direct(module, body, value),
                 Op::Shuffle if rules != Rules::KeepLegal => recognize_shuffle(body, value),
+                Op::Intrinsic => done.values |= walk.folder.number_intrinsic(block, value),
                 _ if is_idle_write(body, value) => body.remove(value),
                 op if op.inline_operands().is_some() && !op.has(Traits::TERMINATOR) => {
                     done.values |= walk.folder.fold(block, value);

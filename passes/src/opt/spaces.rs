@@ -2,6 +2,7 @@
 
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{Origins, is_address};
+use warpline_ir::intrinsic::Primitive;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Function, Module, Op, Space, Type, Value};
 
@@ -61,6 +62,29 @@ pub(crate) fn infer_spaces(module: &Module, function: &Function, body: &mut Body
         }
     }
     caster.changed
+}
+
+/// Replaces each `isspacep` by its answer, where the pointer's space is known.
+pub fn answer_space_tests(module: &Module, function: &Function, body: &mut Body, scratch: &Bump) {
+    let asked = |body: &Body, value: Value| match body[value].primitive() {
+        Some(Primitive::InSpace(space)) if body.is_placed(value) => Some(space),
+        _ => None,
+    };
+    if body.values().all(|value| asked(body, value).is_none()) {
+        return;
+    }
+    let origins = Origins::new(module, function, body, &Cfg::new(body, scratch), scratch);
+    for value in body.values() {
+        let Some(asked) = asked(body, value) else { continue };
+        let holds = match (origins.of(body.operands(value)[0]).space, asked) {
+            (Space::Generic, _) | (Space::Cluster, Space::Shared) => continue,
+            (Space::Shared, Space::Cluster) => true,
+            (space, _) => space == asked,
+        };
+        let answer = body.int(Type::I1, holds.into());
+        body.replace(value, answer);
+    }
+    body.resolve_aliases();
 }
 
 /// Whether this is a `ptr_add` that could set a tag in an address's top bits, which a short pointer would drop.

@@ -96,7 +96,7 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
         let goes_forward =
             |to| to == loops.header(this) || !loops.contains(this, to) || loops.position(to) > loops.position(block);
         // Threads could meet at a barrier from different copies of it.
-        let is_convergent = |value: Value| body[value].op.has(Traits::CONVERGENT | Traits::COROUTINE);
+        let is_convergent = |value: Value| body[value].has(Traits::CONVERGENT | Traits::COROUTINE);
         if !body.successors(block).all(goes_forward) || body.insts(block).any(is_convergent) {
             return None;
         }

@@ -45,6 +45,7 @@ passes! {
     FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
     LinkMath "link-math" "Defines the declared functions of the math library.";
     ResolveExternWeak "resolve-extern-weak" "Makes null the address of each `extern_weak` declaration that nothing has defined.";
+    ExpandIntrinsics "expand-intrinsics" "Replaces each intrinsic that the device lacks by its portable definition.";
 
     // The optimiser.
     MarkFailureWrappers "mark-failure-wrappers" "Asks for the inlining of each function that passes a failure's text on from its caller.";
@@ -106,6 +107,7 @@ passes! {
     // SPIR-V, MSL and WGSL.
     Devirtualize "devirtualize" "Makes each indirect call a switch over the functions of its signature whose address is taken.";
     Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
+    ShaderPrimitives "shader-primitives" "Makes a return of `exit`, and answers the questions about memory that the code decides. Requires one body.";
     CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
     ShaderMessages "shader-messages" "Makes each `trap` and `print` of a flat kernel write a record, and each trap then return.";
     InitializePrivate "initialize-private" "Stores the initial contents of the private globals that a flat kernel names.";

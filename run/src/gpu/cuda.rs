@@ -215,7 +215,8 @@ impl Job {
             unsafe { cu::memcpy_htod_sync(address, buffer) }?;
         }
         let function = unsafe { cu::module::get_function(self.module, c_name(&kernel.entry_point)?) }?;
-        let shared_bytes = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
+        // Even with no array there, as inline PTX may use it, or the kernel ask for its size.
+        let shared_bytes = launch.shared_bytes;
         // More than 48 KB has to be asked for.
         let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         unsafe { cu::function::set_function_attribute(function, limit, shared_bytes as i32) }?;

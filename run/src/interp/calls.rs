@@ -44,7 +44,8 @@ impl Turn<'_, '_> {
         self.enter(self.machine.kernel)
     }
 
-    fn finish(&mut self) {
+    /// Ends a thread that has no call in progress.
+    pub fn finish(&mut self) {
         let thread = &mut *self.thread;
         thread.private.drain(..).chain(thread.copies.drain(..)).for_each(|object| self.machine.memory.release(object));
         thread.stack.drain(..).for_each(|(object, _)| self.machine.memory.release(object));

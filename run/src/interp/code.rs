@@ -309,7 +309,9 @@ impl Decoder<'_> {
                     step.args[3] = self.register(operands[operands.len() - 1], 0);
                     Kind::Other
                 }
-                Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Index | Shape::Internal(_) => Kind::Other,
+                Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Index | Shape::Intrinsic | Shape::Internal(_) => {
+                    Kind::Other
+                }
                 _ if inst.op.is_pure() => Kind::Arithmetic,
                 _ => Kind::Other,
             };

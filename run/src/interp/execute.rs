@@ -105,6 +105,7 @@ impl Turn<'_, '_> {
                 return self.synchronizing_access(step);
             }
             (Op::MemCopy | Op::MemMove | Op::MemSet, _) => return self.bulk_access(step),
+            (Op::Intrinsic, Imm::Intrinsic(id)) => return self.primitive(id, step),
             (Op::Fence, _) => return Ok(()),
             (Op::LocalId, Imm::Axis(axis)) => self.thread.id[axis as usize].into(),
             (Op::GroupId, Imm::Axis(axis)) => self.group.id[axis as usize].into(),

@@ -57,7 +57,9 @@ impl Object {
     #[inline(always)]
     pub fn is_in(&self, space: Space) -> bool {
         let on_device = |space| matches!(space, Space::Global | Space::Constant);
-        space == Space::Generic || space == self.space || on_device(space) && on_device(self.space)
+        // A cluster is one workgroup.
+        let in_cluster = space == Space::Cluster && self.space == Space::Shared;
+        space == Space::Generic || space == self.space || in_cluster || on_device(space) && on_device(self.space)
     }
 }
 

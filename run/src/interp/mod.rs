@@ -11,6 +11,7 @@ mod coroutine;
 mod execute;
 mod globals;
 mod memory;
+mod primitives;
 mod races;
 mod report;
 mod schedule;
@@ -62,6 +63,7 @@ pub fn interpret(module: &Module, launch: &mut Launch) -> Result<(), Diagnostics
 
 /// As [`interpret`], with other limits.
 pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> Result<(), Diagnostics> {
+    let module = &*primitives::with_definitions(module);
     let mut machine = Machine::new(module, launch, limits).map_err(|error| *error)?;
     let params = warpline_lower::describe::parameters(module, machine.kernel);
     let explicit = supplied::explicit(&params).len();
@@ -89,6 +91,7 @@ struct Machine<'m> {
     kernel: FuncId,
     grid: [u32; 3],
     block: [u32; 3],
+    dynamic_shared_bytes: u32,
     limits: Limits,
     cancelled: Arc<AtomicBool>,
     steps: u64,
@@ -124,6 +127,7 @@ impl<'m> Machine<'m> {
             kernel,
             grid: launch.grid,
             block: launch.block,
+            dynamic_shared_bytes: launch.shared_bytes,
             limits,
             cancelled: launch.cancelled.clone(),
             steps: 0,

@@ -59,7 +59,7 @@ impl Machine<'_> {
         let order = Order::new(if shared.is_empty() { 0 } else { size as usize });
         let thread = |index: u32| Thread::new(index, position_in(self.block, index.into()));
         let threads = (0..size).map(thread).collect();
-        let group = Workgroup { id: position_in(self.grid, index), shared, order };
+        let group = Workgroup { id: position_in(self.grid, index), shared, order, barriers: Default::default() };
         Ok(Resident { group, threads, polling_rounds: 0, stalled_rounds: 0 })
     }
 
@@ -88,6 +88,7 @@ impl Machine<'_> {
                 *stalled_rounds = 0;
             }
         }
+        group.barriers.release(threads, &mut group.order);
         if threads.iter().any(Thread::can_run) { Ok(()) } else { self.release_barrier(group, threads) }
     }
 
@@ -99,6 +100,10 @@ impl Machine<'_> {
             let (op, mask) = (lane.frame().step().op, lane.operand(3));
             let error = Diagnostic::error(format!("not all lanes of the mask {mask:#010x} reach this `{op}`"));
             return Err(self.blame(error.help("name only the lanes that take part"), group, lane));
+        }
+        if let Some(waiting) = live.clone().find(|thread| thread.status == Status::AtNumberedBarrier) {
+            let error = Diagnostic::error(format!("too few threads reach barrier {}", waiting.operand(0)));
+            return Err(self.blame(error, group, waiting));
         }
         let Some(first) = live.next() else { return Ok(()) };
         if let Some(other) = live.find(|other| !other.position().eq(first.position())) {

@@ -4,6 +4,7 @@ use super::Machine;
 use super::code::{Code, Reg, Step};
 use super::coroutine::Visit;
 use super::globals::Instances;
+use super::primitives::NumberedBarriers;
 use super::races::Order;
 use std::rc::Rc;
 
@@ -33,6 +34,8 @@ pub enum Status {
     /// Ready, but perhaps waiting for another thread to change memory.
     Polling,
     AtBarrier,
+    /// At a barrier that PTX numbers, which only some threads may take part in.
+    AtNumberedBarrier,
     /// At a subgroup operation, or where lanes meet at the end of a loop's round.
     AtSubgroup,
     Returned,
@@ -109,6 +112,7 @@ pub struct Workgroup {
     pub id: [u32; 3],
     pub shared: Instances,
     pub order: Order,
+    pub barriers: NumberedBarriers,
 }
 
 /// One thread, while it runs.

@@ -47,8 +47,8 @@ impl Context<'_> {
                 self.code.b().copy_bytes(to, from, Layout { size: 8, align: 8 });
                 Val::VOID
             }
-            ("readcyclecounter", []) => return self.asm("mov.u64 $0, %clock64;", Ty::I64, &[], Flags::empty()),
-            ("readsteadycounter", []) => return self.asm("mov.u64 $0, %globaltimer;", Ty::I64, &[], Flags::empty()),
+            ("readcyclecounter", []) => return self.nvvm_row("read.ptx.sreg.clock64", call),
+            ("readsteadycounter", []) => return self.nvvm_row("read.ptx.sreg.globaltimer", call),
             _ => return Ok(None),
         };
         Ok(Some(val))

@@ -7,8 +7,8 @@ mod floats;
 mod general;
 mod integers;
 mod nvvm;
-mod nvvm_math;
 mod printf;
+mod table;
 mod warps;
 
 pub use floats::library_math;
@@ -56,22 +56,16 @@ impl Context<'_> {
     /// `full_name` is what follows `llvm.`.
     pub fn expand(&mut self, full_name: &str, call: Call) -> Result<Val> {
         let name = without_overloads(full_name);
-        let mut val = None;
-        if let Some(name) = name.strip_prefix("coro.") {
-            val = self.coroutine(name, call)?;
-        } else {
-            let nvvm = name.strip_prefix("nvvm.");
-            let families: [fn(&mut Self, &str, Call) -> Expansion; 3] = match nvvm {
-                Some(_) => [Self::nvvm, Self::warp, Self::nvvm_math],
-                None => [Self::general, Self::float, Self::integer],
-            };
-            for family in families {
-                val = family(self, nvvm.unwrap_or(name), call)?;
-                if val.is_some() {
-                    break;
-                }
+        let val = if let Some(name) = name.strip_prefix("coro.") {
+            self.coroutine(name, call)?
+        } else if let Some(nvvm) = name.strip_prefix("nvvm.") {
+            match self.first_of(&[Self::nvvm, Self::warp], nvvm, call)? {
+                None => self.nvvm_row(&full_name["nvvm.".len()..], call)?,
+                found => found,
             }
-        }
+        } else {
+            self.first_of(&[Self::general, Self::float, Self::integer], name, call)?
+        };
         let Some(val) = val else {
             let count = call.args.len();
             let arguments = if count == 1 { "argument" } else { "arguments" };
@@ -83,6 +77,10 @@ impl Context<'_> {
             bail!("`llvm.{full_name}` returns `{is}`, not `{stated}`");
         }
         Ok(val)
+    }
+
+    fn first_of(&mut self, families: &[fn(&mut Self, &str, Call) -> Expansion], name: &str, call: Call) -> Expansion {
+        families.iter().find_map(|family| family(self, name, call).transpose()).transpose()
     }
 
     /// An instruction on scalars.
@@ -97,30 +95,6 @@ impl Context<'_> {
     /// An instruction on scalars, with no immediate and no flags.
     fn plain(&mut self, op: Op, result: Ty, args: &[Val]) -> Expansion {
         self.op(op, result, args, Imm::None, Flags::empty())
-    }
-
-    /// One PTX instruction, whose operands are the results and then the arguments.
-    fn ptx(&mut self, mnemonic: &str, result: Ty, args: &[Val], flags: Flags) -> Expansion {
-        let count = self.code.types[result].leaves as usize + args.len();
-        let operands: Vec<_> = (0..count).map(|i| format!("${i}")).collect();
-        self.asm(&format!("{mnemonic} {};", operands.join(", ")), result, args, flags)
-    }
-
-    /// Inline PTX, with a register of the fitting class for each result and argument.
-    fn asm(&mut self, template: &str, result: Ty, args: &[Val], flags: Flags) -> Expansion {
-        let class = |ty: Type| match (ty, ty.bits()) {
-            (Type::F32, _) => "f",
-            (Type::F64, _) => "d",
-            (_, 1) => "b",
-            (_, ..=16) => "h",
-            (_, 32) => "r",
-            _ => "l",
-        };
-        let results = self.code.leaf_types(result).into_iter().map(|ty| format!("={}", class(ty)));
-        let operands = args.iter().map(|arg| class(arg.ty.scalar().unwrap_or_default()).to_owned());
-        let constraints = self.module.intern(&results.chain(operands).collect::<Vec<_>>().join(","));
-        let imm = Imm::Asm { template: self.module.intern(template), constraints };
-        self.op(Op::Asm, result, args, imm, flags)
     }
 
     /// An argument that LLVM requires to be a constant.

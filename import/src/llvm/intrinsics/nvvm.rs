@@ -1,4 +1,4 @@
-//! NVVM's intrinsics for indices, barriers, memory and atomics.
+//! NVVM's intrinsics that are core opcodes: indices, the workgroup's barrier, memory, atomics and moves of bits.
 
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
@@ -9,7 +9,7 @@ impl Context<'_> {
     pub(super) fn nvvm(&mut self, name: &str, call: Call) -> Expansion {
         let Call { result, args, .. } = call;
         if let Some(register) = name.strip_prefix("read.ptx.sreg.") {
-            return self.special_register(register, result);
+            return Ok(self.special_register(register));
         }
         if let Some(operation) = name.strip_prefix("atomic.") {
             return self.nvvm_atomic(operation, args);
@@ -31,65 +31,54 @@ impl Context<'_> {
             (_, &[pointer]) if name.starts_with("ptr.") && name.contains(".to.") => {
                 self.code.cast(Op::SpaceCast, pointer, result, Flags::empty())?
             }
-            ("isspacep.global" | "isspacep.shared" | "isspacep.local" | "isspacep.const", [_]) => {
-                return self.predicate(&format!("{name} p, $1;"), args, Flags::PURE);
-            }
             ("reflect", &[query]) => {
                 let query = self.code.space_cast(self.code.pointer(query)?, Type::PTR);
                 Val::new(Ty::I32, call_library(self.code, self.module, "__nvvm_reflect", &[query], Type::I32)?)
             }
-            ("move", &[val]) => val,
-            ("nanosleep", [_]) => return self.ptx("nanosleep.u32", Ty::VOID, args, Flags::empty()),
-            ("exit", []) => return self.asm("exit;", Ty::VOID, args, Flags::empty()),
+            ("move" | "move.float" | "move.double" | "move.ptr", &[val]) if val.ty == result => val,
+            (_, &[val]) if name.starts_with("bitcast.") => self.code.bitcast(val, result)?,
+            ("d2i.lo" | "d2i.hi", &[val]) => {
+                let bits = self.code.bitcast(val, Ty::I64)?;
+                let bits = if name == "d2i.hi" { self.code.int_imm(Op::LShr, bits, 32)? } else { bits };
+                self.code.resize(bits, Ty::I32, false)?
+            }
+            ("lohi", &[low, high]) => {
+                let (low, high) = (self.code.resize(low, Ty::I64, false)?, self.code.resize(high, Ty::I64, false)?);
+                let high = self.code.int_imm(Op::Shl, high, 32)?;
+                let bits = self.code.int(Op::Or, high, low)?;
+                self.code.bitcast(bits, Ty::F64)?
+            }
+            ("rotate.b32" | "rotate.b64" | "rotate.right.b64", &[val, amount]) => {
+                let (bits, amount) = (self.code.scalar(val)?, self.code.resize(amount, val.ty, false)?);
+                let op = if name == "rotate.right.b64" { Op::FunnelShr } else { Op::FunnelShl };
+                Val::new(val.ty, self.code.b().ternary(op, bits, bits, amount.first))
+            }
             _ => return Ok(None),
         };
         Ok(Some(val))
     }
 
-    /// Inline PTX that sets the predicate `p`, and numbers its operands from `$1`.
-    fn predicate(&mut self, instruction: &str, args: &[Val], flags: Flags) -> Expansion {
-        let template = format!("{{ .reg .pred p; {instruction} selp.u32 $0, 1, 0, p; }}");
-        let word = self.asm(&template, Ty::I32, args, flags)?;
-        word.map(|word| self.code.icmp_imm(IntCond::Ne, word, 0)).transpose()
-    }
-
-    fn special_register(&mut self, register: &str, result: Ty) -> Expansion {
+    fn special_register(&mut self, register: &str) -> Option<Val> {
         let (family, suffix) = register.split_once('.').unwrap_or((register, ""));
         let op = match (family, suffix) {
             ("tid", _) => Op::LocalId,
             ("ctaid", _) => Op::GroupId,
             ("ntid", _) => Op::GroupSize,
             ("nctaid", _) => Op::GroupCount,
-            ("warpsize", "") => return Ok(Some(self.code.int_const(Ty::I32, 32))),
-            ("laneid", "") => return Ok(Some(Val::new(Ty::I32, self.lane_id()))),
-            ("lanemask", _) => return Ok(self.lane_mask(suffix)),
-            ("clock" | "clock64" | "globaltimer" | "warpid" | "nwarpid" | "smid" | "nsmid" | "gridid", "")
-            | ("dynamic_smem_size" | "total_smem_size", "") => {
-                let bits = self.code.int_bits(result)?;
-                return self.asm(&format!("mov.u{bits} $0, %{register};"), result, &[], Flags::empty());
-            }
-            _ => return Ok(None),
+            ("warpsize", "") => return Some(self.code.int_const(Ty::I32, 32)),
+            ("laneid", "") => return Some(Val::new(Ty::I32, self.lane_id())),
+            _ => return None,
         };
-        Ok(Axis::from_name(suffix).map(|axis| Val::new(Ty::I32, self.code.b().grid_index(op, axis))))
+        Axis::from_name(suffix).map(|axis| Val::new(Ty::I32, self.code.b().grid_index(op, axis)))
     }
 
-    /// Barrier 0 for the whole workgroup is portable. Named and partial barriers are PTX's alone.
+    /// Barrier 0, which the whole workgroup reaches at one place. The others are rows of the table.
     fn barrier(&mut self, name: &str, call: Call) -> Expansion {
-        let name = name.strip_suffix(".all").unwrap_or(name);
-        let name = name.strip_suffix(".aligned").unwrap_or(name);
         let is_first = |id: &Val| self.code.as_const(*id) == Some(0);
-        let effect = Flags::empty();
         match (name, call.args) {
             ("barrier0", []) => self.plain(Op::Barrier, Ty::VOID, &[]),
-            ("barrier.cta.sync" | "barrier.sync" | "barrier.n" | "bar.sync", [id]) if is_first(id) => {
+            ("barrier.cta.sync.aligned.all" | "barrier.n" | "bar.sync", [id]) if is_first(id) => {
                 self.plain(Op::Barrier, Ty::VOID, &[])
-            }
-            ("barrier.cta.sync" | "barrier.sync" | "barrier.n" | "bar.sync", [_])
-            | ("barrier" | "barrier.sync.cnt" | "barrier.cta.sync.count" | "barrier.cta.sync.aligned.count", [_, _]) => {
-                self.ptx("barrier.sync", Ty::VOID, call.args, effect)
-            }
-            ("barrier.cta.arrive.count" | "barrier.cta.arrive.aligned.count", [_, _]) => {
-                self.ptx("barrier.arrive", Ty::VOID, call.args, effect)
             }
             (_, &[vote]) if let Some(kind) = name.strip_prefix("barrier0.") => {
                 let vote = self.code.icmp_imm(IntCond::Ne, vote, 0)?;
@@ -97,7 +86,8 @@ impl Context<'_> {
             }
             (_, &[id, vote])
                 if is_first(&id)
-                    && let Some(kind) = name.strip_prefix("barrier.cta.red.") =>
+                    && let Some(kind) = name.strip_prefix("barrier.cta.red.")
+                    && let Some(kind) = kind.strip_suffix(".aligned.all") =>
             {
                 self.counting_barrier(kind, vote, call.result)
             }

@@ -16,7 +16,7 @@ impl Context<'_> {
     pub(super) fn warp(&mut self, name: &str, call: Call) -> Expansion {
         let Call { result, args, .. } = call;
         let (family, rest) = name.split_once('.').unwrap_or((name, ""));
-        if !matches!(family, "shfl" | "vote" | "activemask" | "bar" | "redux" | "match") {
+        if !matches!(family, "shfl" | "vote" | "activemask" | "bar" | "redux") {
             return Ok(None);
         }
         let shuffle = |kind| SHUFFLES.iter().find(|known| known.0 == kind).map(|known| known.1);
@@ -54,37 +54,12 @@ impl Context<'_> {
                 let Some(op) = op else { return Ok(None) };
                 self.op(Op::SubgroupReduce, result, args, Imm::Reduce(op, Scan::All), Flags::WARP32)
             }
-            ("match", "any.sync" | "all.sync", &[members, val]) => {
-                let mnemonic = format!("match.{rest}.b{}", self.code.int_bits(val.ty)?);
-                let Some(mask) = self.ptx(&mnemonic, Ty::I32, &[val, members], Flags::empty())? else {
-                    return Ok(None);
-                };
-                if rest == "any.sync" {
-                    return self.code.resize(mask, result, false).map(Some);
-                }
-                let all_equal = self.code.icmp_imm(IntCond::Ne, mask, 0)?;
-                self.code.pair(mask, all_equal).map(Some)
-            }
             _ => Ok(None),
         }
     }
 
     pub(super) fn lane_id(&mut self) -> Value {
         self.code.emit(Op::LaneId, Type::I32, &[], Imm::None, Flags::WARP32)
-    }
-
-    /// The mask of the lanes whose number stands in this relation to the thread's own.
-    pub(super) fn lane_mask(&mut self, relation: &str) -> Option<Val> {
-        let (pattern, inverted) = match relation {
-            "eq" => (1, false),
-            "ge" | "lt" => (-1, relation == "lt"),
-            "gt" | "le" => (-2, relation == "le"),
-            _ => return None,
-        };
-        let (lane, mut b) = (self.lane_id(), self.code.b());
-        let pattern = b.int(Type::I32, pattern);
-        let mask = b.shl(pattern, lane);
-        Some(Val::new(Ty::I32, if inverted { b.not(mask) } else { mask }))
     }
 
     fn vote(&mut self, kind: &str, vote: Val, members: Val) -> Expansion {

@@ -5,8 +5,8 @@ use super::lexer::{Kind, Token};
 use super::{Parsed, Parser};
 use crate::text::implied::{ResultType, result_type};
 use crate::{
-    AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Mem, MemScope, Op, Order, Scan, Shape, Symbol,
-    Traits, Type,
+    AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Mem, MemScope, Op, Order, Scan, Shape,
+    Symbol, Traits, Type, intrinsic,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -76,6 +76,7 @@ impl<'a> Parser<'a> {
             ResultType::Is(Type::VOID) => smallvec![],
             ResultType::Is(ty) => smallvec![ty],
             ResultType::From(..) | ResultType::Stated => smallvec![Type::VOID],
+            ResultType::Callee if let Imm::Intrinsic(id) = inst.imm => intrinsic::row(id).results[..].into(),
             ResultType::Callee => inst.func().map(|callee| self.module[callee].results[..].into()).unwrap_or_default(),
             ResultType::StatedList => smallvec![Type::VOID; named.len()],
         };
@@ -151,6 +152,15 @@ impl<'a> Parser<'a> {
             Shape::CallIndirect => self.operand(draft).and_then(|()| self.arguments(draft)),
             Shape::Message => {
                 inst.imm = Imm::Text(self.string()?);
+                self.further_operands(draft)
+            }
+            Shape::Intrinsic => {
+                let name = self.expect_kind(Kind::String, "an intrinsic's name, in quotes")?;
+                let Some(id) = Intrinsic::named(name.text) else {
+                    let error = Diagnostic::error(format!("there is no intrinsic `{}`", name.text.escape_debug()));
+                    return self.report(name, error.help("docs/intrinsics.md lists them"));
+                };
+                inst.imm = Imm::Intrinsic(id);
                 self.further_operands(draft)
             }
             Shape::Asm => {

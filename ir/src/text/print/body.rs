@@ -253,7 +253,8 @@ impl BodyPrinter<'_, '_> {
 
     fn operands(&mut self, value: Value) -> fmt::Result {
         let (inst, operands) = (&self.body[value], self.body.operands(value));
-        let has_prefix = matches!(inst.imm, Imm::Func(_) | Imm::Slot(_) | Imm::Text(_) | Imm::Asm { .. });
+        let has_prefix =
+            matches!(inst.imm, Imm::Func(_) | Imm::Slot(_) | Imm::Text(_) | Imm::Intrinsic(_) | Imm::Asm { .. });
         if has_prefix || !operands.is_empty() {
             self.write_char(' ')?;
         }
@@ -261,6 +262,7 @@ impl BodyPrinter<'_, '_> {
             Imm::Func(func) => self.printer.symbol(func.into())?,
             Imm::Slot(slot) => self.printer.numbered('$', slot)?,
             Imm::Text(format) => self.printer.string(format)?,
+            Imm::Intrinsic(id) => write!(self, "\"{}\"", id.name())?,
             Imm::Asm { template, constraints } => {
                 self.printer.string(template)?;
                 self.write_str(", ")?;

@@ -47,7 +47,8 @@ impl Writer<'_> {
                 let args = [self.reg(value), self.arg(inst.args[0]), Arg::Int(0), Arg::Int(0x0123)];
                 return self.text.inst(&["prmt.b32"], &args);
             }
-            _ => return self.count_bits(value),
+            Op::PopCount | Op::Clz | Op::Ctz => return self.count_bits(value),
+            _ => return self.refuse(value),
         };
         self.plain(&[name, suffix(in_register(inst.ty), view)], value);
     }
@@ -149,7 +150,8 @@ impl Writer<'_> {
             Op::ApproxExp2 => ["ex2", ".approx.ftz"],
             Op::ApproxLog2 => ["lg2", ".approx.ftz"],
             Op::ApproxSin => ["sin", ".approx.ftz"],
-            _ => ["cos", ".approx.ftz"],
+            Op::ApproxCos => ["cos", ".approx.ftz"],
+            _ => return self.refuse(value),
         };
         self.plain(&[name, mode, ty], value);
     }
@@ -164,7 +166,7 @@ impl Writer<'_> {
             }
             Imm::IntCond(cond) => (INT_CONDITIONS[cond as usize], View::Unsigned),
             Imm::FloatCond(cond) => (FLOAT_CONDITIONS[cond as usize - 1], View::Signed),
-            _ => return,
+            _ => return self.refuse(value),
         };
         self.plain(&["setp", condition, suffix(ty, view)], value);
     }

@@ -1,11 +1,25 @@
-//! Inline PTX, with LLVM's template and constraint syntax.
+//! Inline PTX, with LLVM's template and constraint syntax, and intrinsics, whose rows have such a template.
 
 use super::super::text::{Arg, Class, Reg};
 use super::Writer;
 use smallvec::SmallVec;
-use warpline_ir::{Diagnostic, Imm, Value};
+use warpline_ir::{Diagnostic, Imm, Intrinsic, Value, intrinsic};
 
 impl Writer<'_> {
+    pub(super) fn intrinsic(&mut self, value: Value, id: Intrinsic) -> Result<(), Diagnostic> {
+        let (body, row) = (self.body, intrinsic::row(id));
+        let mut args: SmallVec<[Arg; 8]> = body.results(value).map(|result| self.reg(result)).collect();
+        for (position, &operand) in body.operands(value).iter().enumerate() {
+            args.push(match body.as_const(operand) {
+                Some(bits) if row.constants.iter().any(|constant| constant.position == position) => {
+                    Arg::Int(bits as i64)
+                }
+                _ => self.reg(operand),
+            });
+        }
+        self.template(&row.ptx, &args)
+    }
+
     pub(super) fn asm(&mut self, value: Value) -> Result<(), Diagnostic> {
         let (body, module) = (self.body, self.context.module);
         let Imm::Asm { template, constraints } = body[value].imm else { return Ok(()) };
@@ -15,10 +29,13 @@ impl Writer<'_> {
         for &operand in body.operands(value) {
             args.push(self.asm_input(operand, inputs.next().unwrap_or_default(), &outputs)?);
         }
+        self.template(&module[template], &args)
+    }
+
+    fn template(&mut self, mut rest: &str, args: &[Arg]) -> Result<(), Diagnostic> {
         let unique = self.labels;
         self.labels += 1;
         self.text.str("\t");
-        let mut rest = &module[template];
         while let Some((before, after)) = rest.split_once('$') {
             self.text.str(before);
             let (key, later) = split_key(after);

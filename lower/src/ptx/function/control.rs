@@ -63,7 +63,8 @@ impl Writer<'_> {
                     self.go_to(if_false, next);
                 }
             }
-            _ => self.switch(value, next),
+            Op::Switch => self.switch(value, next),
+            _ => self.refuse(value),
         }
     }
 

@@ -28,7 +28,8 @@ impl Writer<'_> {
             Op::UIntToFloat => (".rn", Unsigned),
             Op::FConvert if to.bits() < from.bits() => (".rn", Signed),
             Op::SExt => ("", Signed),
-            _ => ("", Unsigned),
+            Op::Trunc | Op::ZExt | Op::FConvert => ("", Unsigned),
+            _ => return self.refuse(value),
         };
         let args = [self.reg(value), self.reg(source)];
         self.text.inst(&["cvt", rounding, suffix(to, view), suffix(from, view)], &args);

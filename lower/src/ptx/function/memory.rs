@@ -8,6 +8,7 @@ fn scope_suffix(scope: MemScope) -> &'static str {
     match scope {
         MemScope::Subgroup | MemScope::Workgroup => ".cta",
         MemScope::Device => ".gpu",
+        // The widest scope is right for any.
         _ => ".sys",
     }
 }
@@ -124,7 +125,8 @@ impl Writer<'_> {
         let (operation, view) = match inst.mem().op {
             _ if inst.op == Op::AtomicCas => (".cas", View::Bits),
             AtomicOp::FAdd if inst.ty.bits() == 16 => (".add.noftz", View::Signed),
-            op => combining_operation(op),
+            op if let Some(spelling) = combining_operation(op) => spelling,
+            _ => return self.refuse(value),
         };
         let [order, scope, space] = self.access_mode(inst);
         let (base, operands) = (self.reg(inst.args[0]), self.body.operands(value));
@@ -143,8 +145,8 @@ impl Writer<'_> {
 }
 
 /// How `atom` and `redux` spell one of the operations that they have.
-pub(super) fn combining_operation(op: AtomicOp) -> (&'static str, View) {
-    match op {
+pub(super) fn combining_operation(op: AtomicOp) -> Option<(&'static str, View)> {
+    Some(match op {
         AtomicOp::Add | AtomicOp::FAdd => (".add", View::Unsigned),
         AtomicOp::And => (".and", View::Bits),
         AtomicOp::Or => (".or", View::Bits),
@@ -155,6 +157,7 @@ pub(super) fn combining_operation(op: AtomicOp) -> (&'static str, View) {
         AtomicOp::UMax => (".max", View::Unsigned),
         AtomicOp::Inc => (".inc", View::Unsigned),
         AtomicOp::Dec => (".dec", View::Unsigned),
-        _ => (".exch", View::Bits),
-    }
+        AtomicOp::Exchange => (".exch", View::Bits),
+        _ => return None,
+    })
 }

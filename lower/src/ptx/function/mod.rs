@@ -39,6 +39,8 @@ struct Writer<'a> {
     in_params: Table<'a, Value, bool>,
     /// How many labels there are so far; the first belong to the blocks.
     labels: u32,
+    /// The first instruction that has no spelling.
+    refused: Option<Value>,
 }
 
 /// Writes a function's definition.
@@ -59,6 +61,7 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
         floating: List::new_in(scratch),
         in_params: Table::new(0, false, scratch),
         labels: body.num_blocks() as u32,
+        refused: None,
     };
     writer.receive_params();
     let order = block_order(body, scratch);
@@ -67,6 +70,9 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
         for value in body.insts(block) {
             writer.instruction(value, order.get(i + 1).copied())?;
         }
+    }
+    if let Some(value) = writer.refused {
+        return Err(writer.unsupported(value));
     }
     // Only now is it known what the function must declare first.
     let end = writer.text.len();
@@ -92,7 +98,7 @@ impl Writer<'_> {
             Shape::Store => self.store(value),
             // A store names the lanes itself.
             Shape::Vector => {}
-            _ if inst.ty.is_vector() => return Err(self.unsupported(value)),
+            _ if inst.ty.is_vector() => self.refuse(value),
             Shape::Extract => self.numbers[value] = self.register(inst.args[0]).lane(inst.number()).number,
             Shape::IntUnary | Shape::IntBinary | Shape::IntTernary => self.integer(value),
             Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::Approximate => self.float(value),
@@ -105,17 +111,24 @@ impl Writer<'_> {
             Shape::Lifetime => {}
             Shape::Shuffle => self.shuffle(value),
             Shape::Call | Shape::CallIndirect => self.call(value),
+            Shape::Intrinsic if let Imm::Intrinsic(id) = inst.imm => {
+                self.intrinsic(value, id).map_err(|error| self.locate(error, value))?
+            }
             Shape::Asm => self.asm(value).map_err(|error| self.locate(error, value))?,
             Shape::Jump | Shape::Branch | Shape::Switch => self.branch(value, next),
             Shape::Return => self.give_results(value),
             _ if matches!(inst.op, Op::Trap | Op::Unreachable) => self.text.inst(&["trap"], &[]),
-            _ => self.thread_operation(value).ok_or_else(|| self.unsupported(value))?,
+            _ => self.thread_operation(value).unwrap_or_else(|| self.refuse(value)),
         }
         Ok(())
     }
 
     fn locate(&self, error: Diagnostic, value: Value) -> Diagnostic {
         self.context.module.locate(error, self.func, self.body, self.body.loc(value))
+    }
+
+    fn refuse(&mut self, value: Value) {
+        self.refused.get_or_insert(value);
     }
 
     #[cold]

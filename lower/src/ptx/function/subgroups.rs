@@ -34,7 +34,7 @@ impl Writer<'_> {
             (Op::VoteAll, _) => self.collective(&["vote.sync.all.pred"], value, members),
             (Op::VoteAny, _) => self.collective(&["vote.sync.any.pred"], value, members),
             (Op::SubgroupReduce, Imm::Reduce(op, _)) => {
-                let (operation, view) = combining_operation(op);
+                let (operation, view) = combining_operation(op)?;
                 self.collective(&["redux.sync", operation, suffix(inst.ty, view)], value, members);
             }
             _ => return None,
@@ -78,13 +78,14 @@ impl Writer<'_> {
     }
 
     pub(super) fn shuffle(&mut self, value: Value) {
-        let &[source, selector, width, members] = self.body.operands(value) else { return };
+        let &[source, selector, width, members] = self.body.operands(value) else { return self.refuse(value) };
         let op = self.body[value].op;
         let (mode, limit) = match op {
             Op::ShuffleXor => (".bfly", LAST_LANE),
             Op::ShuffleUp => (".up", 0),
             Op::ShuffleDown => (".down", LAST_LANE),
-            _ => (".idx", LAST_LANE),
+            Op::Shuffle => (".idx", LAST_LANE),
+            _ => return self.refuse(value),
         };
         // `shfl` reads five bits of the selector, but a larger distance must leave each lane its own value.
         let selector = match self.arg(selector) {

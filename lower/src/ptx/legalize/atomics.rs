@@ -2,52 +2,43 @@
 //! PTX has none, become plain accesses.
 
 use super::with;
-use crate::common::{for_each_from_last, open_before, updated};
-use warpline_ir::{AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Mem, Module, Op, Order, Space, Type, Value};
+use crate::common::{for_each_from_last, updated};
+use warpline_ir::{
+    AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Intrinsic, Mem, Module, Op, Order, Space, Type, Value,
+};
 
-/// How to ask whether a generic pointer is to a stack slot; `None` if none can be.
-#[derive(Clone, Copy)]
-pub struct Locality(Option<Imm>);
-
-impl Locality {
-    /// The interpreter cannot run the test, and needs none.
-    pub const NEVER: Self = Self(None);
-
-    pub fn new(module: &mut Module) -> Self {
-        let functions = || module.functions().values();
-        // A by-value parameter moves to a slot if an atomic can reach it.
-        let has_slot = |f: &Function| !f.body.slots.is_empty() || f.params.iter().any(|p| p.by_value.is_some());
-        let has_generic_atomic =
-            |body: &Body| body.values().any(|v| is_atomic(&body[v]) && body.ty(body[v].args[0]) == Type::PTR);
-        let may_be_local = functions().any(has_slot) && functions().any(|function| has_generic_atomic(&function.body));
-        Self(may_be_local.then(|| Imm::Asm {
-            template: module.intern("isspacep.local $0, $1;"),
-            constraints: module.intern("=b,l"),
-        }))
-    }
+/// Whether the generic pointer of some atomic access may point to a stack slot.
+pub fn may_reach_slots(module: &Module) -> bool {
+    let functions = || module.functions().values();
+    // A by-value parameter moves to a slot if an atomic can reach it.
+    let has_slot = |f: &Function| !f.body.slots.is_empty() || f.params.iter().any(|p| p.by_value.is_some());
+    let has_generic_atomic =
+        |body: &Body| body.values().any(|v| is_atomic(&body[v]) && body.ty(body[v].args[0]) == Type::PTR);
+    functions().any(has_slot) && functions().any(|function| has_generic_atomic(&function.body))
 }
 
 fn is_atomic(inst: &Inst) -> bool {
     matches!(inst.op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas)
 }
 
-pub fn expand(body: &mut Body, sm: u32, locality: Locality) {
+pub fn expand(body: &mut Body, sm: u32, may_be_local: bool) {
     for_each_from_last(body, is_atomic, |body, value| {
         let inst = body[value];
         let space = body.ty(inst.args[0]).space();
         let is_unshared = matches!(space, Some(Space::Private | Space::Constant));
-        let test = locality.0.filter(|_| space == Some(Space::Generic));
+        let test =
+            (may_be_local && space == Some(Space::Generic)).then(|| Intrinsic::named("isspacep.local")).flatten();
         if !is_unshared && test.is_none() && is_native(inst, sm) {
             return;
         }
-        let (mut b, rest) = open_before(body, value);
+        let (mut b, rest) = Builder::split_before(body, value);
         let finish = |b: &mut Builder, old: Value| {
             let result = [old];
             b.jump(rest, if inst.ty == Type::VOID { &[] } else { &result });
         };
         if let Some(test) = test {
             let (local, other) = (b.add_block(), b.add_block());
-            let is_local = b.op(Op::Asm, Type::I1, &inst.args[..1], test);
+            let is_local = b.intrinsic(test, &inst.args[..1]);
             b.branch(is_local, local, other);
             b.switch_to(local);
             let old = plain(&mut b, inst);

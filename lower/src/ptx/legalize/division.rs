@@ -1,7 +1,7 @@
 //! Cheaper ways to divide, none of which `ptxas` finds: a product with a constant's reciprocal in fixed point, and
 //! 32-bit division of 64-bit numbers that turn out to be small.
 
-use crate::common::{for_each_from_last, open_before};
+use crate::common::for_each_from_last;
 use warpline_ir::{Body, Builder, Inst, IntCond, Op, Type, Value};
 
 /// Puts a test before each 64-bit division by a variable, and divides in 32 bits if both operands fit.
@@ -13,7 +13,7 @@ pub fn bypass_long_divisions(body: &mut Body) {
         if body.is_floating(divisor) {
             return;
         }
-        let (mut b, rest) = open_before(body, value);
+        let (mut b, rest) = Builder::split_before(body, value);
         let (short, long) = (b.add_block(), b.add_block());
         let bits = b.or(dividend, divisor);
         let high = b.and(bits, -1 << 32);

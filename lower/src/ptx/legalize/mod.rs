@@ -33,23 +33,12 @@ pub fn module(
     runner: &mut Runner,
     scratch: &mut Bump,
 ) -> Result<(), Diagnostics> {
-    let locality = atomics::Locality::new(module);
-    functions(module, |f| function(f, options, locality, runner, scratch))
-}
-
-/// As [`module`], but it adds no inline PTX, so the interpreter can run the result.
-pub fn for_interpreter(module: &mut Module, options: &TargetOptions) -> Result<(), Diagnostics> {
-    let (runner, scratch) = (&mut Runner::default(), &mut Bump::new());
-    functions(module, |f| function(f, options, atomics::Locality::NEVER, runner, scratch))
-}
-
-fn functions(
-    module: &mut Module,
-    mut legalize: impl FnMut(&mut FunctionUnit) -> Result<(), Diagnostics>,
-) -> Result<(), Diagnostics> {
+    let may_be_local = atomics::may_reach_slots(module);
     for func in module.functions().keys() {
         if !module[func].is_declaration() {
-            module.with_body(func, |module, body| legalize(&mut FunctionUnit { module, func, body }))?;
+            module.with_body(func, |module, body| {
+                function(&mut FunctionUnit { module, func, body }, options, may_be_local, runner, scratch)
+            })?;
         }
     }
     Ok(())
@@ -58,7 +47,7 @@ fn functions(
 fn function(
     f: &mut FunctionUnit,
     options: &TargetOptions,
-    locality: atomics::Locality,
+    may_be_local: bool,
     runner: &mut Runner,
     scratch: &mut Bump,
 ) -> Result<(), Diagnostics> {
@@ -92,7 +81,7 @@ fn function(
         runner.run(Pass::BypassDivision, f, |f| division::bypass_long_divisions(f.body))?;
     }
     runner.run(Pass::SplitUnderaligned, f, |f| common::split_underaligned(f.body, alignment_needed))?;
-    runner.run(Pass::ExpandAtomics, f, |f| atomics::expand(f.body, sm, locality))?;
+    runner.run(Pass::ExpandAtomics, f, |f| atomics::expand(f.body, sm, may_be_local))?;
     runner.run(Pass::LegalizePtx, f, |f| rewrite_instructions(function, f.body, sm))
 }
 

@@ -17,7 +17,7 @@ use warpline_run::{Launch, interpret};
 fn legalising_keeps_every_result() {
     for sample in samples::all().1 {
         let mut legal = sample.module.clone();
-        super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
+        crate::legalize_for_ptx(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
         warpline_ir::verify(&legal).unwrap();
         let [expected, actual] = [&sample.module, &legal].map(|module| {
             let mut launch = sample.launch.clone();
@@ -33,7 +33,7 @@ fn legalising_keeps_every_result() {
 fn a_bf16_fma_without_the_instruction_rounds_once() {
     let mut sample = samples::all().1.into_iter().find(|sample| sample.code.contains("bf16 = fma")).unwrap();
     let mut legal = sample.module.clone();
-    super::for_interpreter(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
+    crate::legalize_for_ptx(&mut legal, &TargetOptions::new(Target::Ptx)).unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..100 {
         random.fill(&mut sample.launch.buffers[0]);

@@ -2,11 +2,13 @@
 
 mod orders;
 mod packing;
+mod primitives;
 mod private_globals;
 mod subgroups;
 
 pub use orders::drop_idle_fences;
 pub use packing::pack_narrow_vectors;
+pub use primitives::lower_primitives;
 pub use private_globals::initialize_private_globals;
 
 use crate::TargetOptions;
@@ -41,6 +43,7 @@ pub fn check(
         let error = match inst.op {
             Op::Asm => Diagnostic::error(format!("inline PTX assembly cannot be compiled to {target}"))
                 .help("use an intrinsic or plain code in its place, or compile for PTX"),
+            _ if let Imm::Intrinsic(id) = inst.imm => primitives::refusal(id, target),
             op if op.has(Traits::COROUTINE) || is_lowered_by_passes(op) => {
                 Diagnostic::error(format!("`{op}` must be lowered before a module is compiled to {target}"))
                     .help("compile the module with `Compiler`, which runs the steps that do so")

@@ -1,7 +1,6 @@
 //! Subgroup operations with segments, member masks and any type, in terms of the plain 32-bit ones of shaders.
 
 use crate::Target;
-use crate::common::open_before;
 use crate::shader::halves::{join_halves, split_halves};
 use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Type, Value, eval};
 
@@ -27,7 +26,7 @@ pub(super) fn expand(body: &mut Body, value: Value, lanes: Option<u32>, target: 
             if members.is_none() && matches!(inst.ty, Type::I32 | Type::F32) && has_scan {
                 reduction.natively(&mut Builder::before(body, value))
             } else {
-                let (mut b, rest) = open_before(body, value);
+                let (mut b, rest) = Builder::split_before(body, value);
                 let result = reduction.lane_by_lane(&mut b, members, lanes);
                 b.jump(rest, &[]);
                 result

@@ -11,7 +11,6 @@ use super::analysis::{Analysis, Context, Foreign, Site};
 use super::arithmetic::is_literal_address;
 use super::globals::GlobalLayout;
 use super::objects::Object;
-use crate::common::open_before;
 use warpline_ir::scratch::{List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Inst, IntCond, Module, Op, Shape, Type, Value};
 
@@ -72,7 +71,7 @@ pub fn guard_foreign_pointers(
 }
 
 fn insert_guard(module: &mut Module, body: &mut Body, access: Value) -> Value {
-    let (mut b, rest) = open_before(body, access);
+    let (mut b, rest) = Builder::split_before(body, access);
     let unknown = b.undef(Type::I32);
     let (condition, fail) = (b.icmp(IntCond::Eq, unknown, 0), b.add_block());
     b.branch(condition, rest, fail);

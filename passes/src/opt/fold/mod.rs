@@ -103,6 +103,23 @@ impl<'a> Folder<'a> {
         true
     }
 
+    /// Replaces an intrinsic of `block` by an earlier one that has the same results. Returns whether there is one.
+    pub fn number_intrinsic(&mut self, block: Block, value: Value) -> bool {
+        let reads_thread = self.body.operands(value).is_empty();
+        if !self.body[value].is_pure() || (reads_thread && self.rules == Rules::UnsplitCoroutine) {
+            return false;
+        }
+        self.block = block;
+        let entry = self.numbering.find_pooled(self.body, value);
+        let Some(twin) = entry.value.some().filter(|&twin| self.is_available(twin)) else {
+            self.numbering.fill(entry, value);
+            return false;
+        };
+        self.body.remove(value);
+        self.body.results(value).zip(self.body.results(twin)).for_each(|(old, new)| self.body.replace(old, new));
+        true
+    }
+
     /// Appends what is left of `inst` to `block`, and returns its value. The opcode has its operands inline.
     pub fn append(&mut self, block: Block, inst: Inst, loc: Loc) -> Value {
         (self.block, self.anchor, self.loc) = (block, None, loc);

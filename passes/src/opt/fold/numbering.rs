@@ -38,15 +38,25 @@ impl<'a> Numbering<'a> {
         Self { slots: scratch.alloc_slice_fill_copy(slots, (0, Value::NONE)), len: 0, scratch }
     }
 
-    /// Looks for an instruction that is equal to `inst` but for its flags.
+    /// Looks for an instruction that is equal to `inst` but for its flags. Its operands are inline.
     #[inline]
     pub fn find(&self, body: &Body, inst: &Inst) -> Entry {
-        let hash = hash(inst);
+        self.probe(hash(inst), |other| body[other].with_flags(inst.flags) == *inst)
+    }
+
+    /// Looks for another instruction that is equal to this one, whose operands are pooled.
+    pub fn find_pooled(&self, body: &Body, value: Value) -> Entry {
+        let key = |value| (body[value], body.operands(value));
+        self.probe(FxBuildHasher.hash_one(key(value)) as u32, |other| key(other) == key(value))
+    }
+
+    #[inline]
+    fn probe(&self, hash: u32, is_equal: impl Fn(Value) -> bool) -> Entry {
         let mut at = hash as usize;
         loop {
             at &= self.slots.len() - 1;
             let (other, value) = self.slots[at];
-            if value == Value::NONE || (other == hash && body[value].with_flags(inst.flags) == *inst) {
+            if value == Value::NONE || (other == hash && is_equal(value)) {
                 return Entry { at: at as u32, hash, value };
             }
             at += 1;

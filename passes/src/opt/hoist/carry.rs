@@ -32,7 +32,7 @@ impl Hoister<'_> {
         let all = blocks.iter().flat_map(|&block| body.insts(block));
         let accesses = List::from_iter_in(
             all.filter(|&value| {
-                body[value].op.has(Traits::READS | Traits::WRITES) || matches!(body[value].imm, Imm::Slot(_))
+                body[value].has(Traits::READS | Traits::WRITES) || matches!(body[value].imm, Imm::Slot(_))
             }),
             scratch,
         );

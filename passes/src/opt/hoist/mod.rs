@@ -9,6 +9,7 @@ use super::forward::Writes;
 use super::replicate::{Regions, Replicator, is_copyable};
 use super::unroll::preheader;
 use warpline_ir::analysis::{Loop, Loops};
+use warpline_ir::intrinsic::Primitive;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Unroll, Value, ssa};
 
@@ -96,7 +97,10 @@ fn survey<'a>(body: &Body, flow: &Flow, loops: &Loops, scratch: &'a Bump) -> Tab
     let meet =
         |known: &mut Block, block| *known = known.some().map_or(block, |known| flow.dominators.common(known, block));
     for &block in loops.order() {
-        let has_calls = body.insts(block).any(|value| matches!(body[value].op, Op::Call | Op::CallIndirect | Op::Asm));
+        let has_calls = body.insts(block).any(|value| {
+            matches!(body[value].op, Op::Call | Op::CallIndirect | Op::Asm)
+                || body[value].primitive() == Some(Primitive::Exit)
+        });
         // Levels further out are never hoisted from this block, and must not claim that it is always passed.
         for (level, this) in
             std::iter::successors(loops.innermost(block), |&this| loops.parent(this)).take(MAX_LEVELS + 1).enumerate()
@@ -122,7 +126,7 @@ impl Hoister<'_> {
     fn lift(&mut self, body: &mut Body, value: Value, block: Block) {
         let inst = body[value];
         let is_load = inst.op == Op::Load && !inst.flags.contains(Flags::VOLATILE);
-        if !is_load && (!inst.op.is_pure() || inst.op.has(Traits::CONVERGENT)) {
+        if !is_load && (!inst.is_pure() || inst.has(Traits::CONVERGENT)) {
             return;
         }
         // `at` is where the instruction stands so far: its block, then the header of each loop that it has left.

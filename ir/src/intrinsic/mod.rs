@@ -1,0 +1,121 @@
+//! The table of GPU operations: every operation that is not a core opcode is one [`Row`] of it.
+//!
+//! A row gives an operation's name, signature and effects, its NVVM name and PTX spelling, the hardware that it needs,
+//! and, where one can exist, a portable definition. PTX prints the spelling. The interpreter, the other targets and
+//! older NVIDIA hardware get the definition.
+//!
+//! Each file here describes a family of rows with plain loops. A family is generated when it is first asked for, so a
+//! program pays only for those that it uses.
+
+mod arithmetic;
+mod barriers;
+mod bits;
+mod conversions;
+mod number;
+mod registers;
+mod row;
+mod softfloat;
+mod warps;
+
+pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
+
+use row::Rows;
+use rustc_hash::FxHashMap;
+use std::fmt;
+use std::sync::OnceLock;
+
+/// Rows that are generated together.
+struct Family {
+    /// The first words of its rows' names and NVVM names, by which a name finds it.
+    stems: &'static [&'static str],
+    describe: fn(&mut Rows),
+}
+
+const FAMILIES: &[Family] = &[
+    arithmetic::ROUNDED,
+    arithmetic::EXACT,
+    arithmetic::APPROXIMATE,
+    barriers::BARRIERS,
+    bits::INTEGERS,
+    bits::BIT_FIELDS,
+    conversions::CONVERSIONS,
+    registers::REGISTERS,
+    warps::WARPS,
+];
+
+/// A family's rows, and how to find them.
+struct Generated {
+    rows: &'static [Row],
+    by_name: FxHashMap<&'static str, u16>,
+    by_nvvm_name: FxHashMap<&'static str, Vec<(u16, &'static Nvvm)>>,
+}
+
+fn generated(family: usize) -> &'static Generated {
+    static GENERATED: [OnceLock<Generated>; FAMILIES.len()] = [const { OnceLock::new() }; FAMILIES.len()];
+    GENERATED[family].get_or_init(|| {
+        let mut rows = Rows::default();
+        (FAMILIES[family].describe)(&mut rows);
+        let mut generated =
+            Generated { rows: rows.0.leak(), by_name: FxHashMap::default(), by_nvvm_name: FxHashMap::default() };
+        for (index, row) in (0..).zip(generated.rows) {
+            generated.by_name.insert(&row.name, index);
+            for nvvm in &row.nvvm {
+                generated.by_nvvm_name.entry(&nvvm.name).or_default().push((index, nvvm));
+            }
+        }
+        generated
+    })
+}
+
+/// The families that may have a row of this name.
+fn families_of(name: &str) -> impl Iterator<Item = usize> {
+    let stem = name.split(['.', ' ']).next().unwrap_or(name);
+    (0..FAMILIES.len()).filter(move |&family| FAMILIES[family].stems.contains(&stem))
+}
+
+/// A GPU operation beyond the core opcodes, for [`Builder::intrinsic`](crate::Builder::intrinsic). The IR reference
+/// lists them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Intrinsic {
+    family: u16,
+    index: u16,
+}
+
+impl Intrinsic {
+    /// The operation with this name, which is PTX's where PTX has one: `add.rz.f32`, `prmt.b32`, `%clock`.
+    pub fn named(name: &str) -> Option<Self> {
+        families_of(name)
+            .find_map(|family| Some(Self { family: family as u16, index: *generated(family).by_name.get(name)? }))
+    }
+
+    /// Its name in the text form.
+    pub fn name(self) -> &'static str {
+        &row(self).name
+    }
+}
+
+impl fmt::Debug for Intrinsic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// All that is known of an operation.
+pub fn row(intrinsic: Intrinsic) -> &'static Row {
+    &generated(intrinsic.family.into()).rows[usize::from(intrinsic.index)]
+}
+
+/// Every operation.
+pub fn all() -> impl Iterator<Item = Intrinsic> {
+    (0..FAMILIES.len()).flat_map(|family| {
+        (0..generated(family).rows.len()).map(move |index| Intrinsic { family: family as u16, index: index as u16 })
+    })
+}
+
+/// The operations that a call of `llvm.nvvm.NAME` may stand for. Its arguments choose between them.
+pub fn for_nvvm(name: &str) -> impl Iterator<Item = (Intrinsic, &'static Nvvm)> {
+    families_of(name).flat_map(move |family| {
+        let found = generated(family).by_nvvm_name.get(name).into_iter().flatten();
+        found.map(move |&(index, nvvm)| (Intrinsic { family: family as u16, index }, nvvm))
+    })
+}
