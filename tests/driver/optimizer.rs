@@ -2,10 +2,14 @@
 
 use crate::support::{Program, assert_has, launch};
 use warpline::run::interpret;
-use warpline::{Source, ir};
+use warpline::{Options, Source, Target, ir};
 
 fn optimized_text(program: &Program) -> String {
     ir::print(&program.optimized())
+}
+
+fn ptx(program: &Program) -> String {
+    program.build(Options::new(Target::Ptx), |build| build.compile()).unwrap().text().unwrap().into()
 }
 
 #[test]
@@ -78,8 +82,7 @@ fn a_by_value_parameter_that_is_assigned_to_stays_in_registers() {
           return
         }"]);
     program.assert_gives(&launch(1, &[&[1, 0, 0, 0, 3, 0, 0, 0]], 4), &[0, 3, 3, 0]);
-    let ptx = program.build(warpline::Options::new(warpline::Target::Ptx), |build| build.compile()).unwrap();
-    assert!(!ptx.text().unwrap().contains(".local"));
+    assert!(!ptx(&program).contains(".local"));
 }
 
 #[test]
@@ -130,4 +133,30 @@ fn a_switch_that_only_picks_values_becomes_selects() {
         }"]);
     program.assert_gives(&launch(6, &[], 6), &[107, 101, 107, 207, 309, 107]);
     assert!(!optimized_text(&program).contains("switch"));
+}
+
+#[test]
+fn a_shared_pointer_that_a_loop_moves_is_not_tested_for_null() {
+    let ptx_from = |start: &str| {
+        let program = Program::new(&[&format!(
+            "internal global @tile shared size(1024)
+             kernel @main(%n: i32) {{
+               %is_empty: i1 = icmp eq %n, 0
+               %start: ptr.shared = select %is_empty, {start}, ptr.shared @tile
+               jump b1(%start, 0)
+             b1(%at: ptr.shared, %i: i32):
+               %address: i64 = ptr_to_int %at
+               asm \"// $0\", \"l\", %address
+               %further: ptr.shared = ptr_add %at, %n
+               %next: i32 = add %i, 1
+               %more: i1 = icmp slt %next, %n
+               branch %more, b1(%further, %next), b2
+             b2:
+               return
+             }}"
+        )]);
+        ptx(&program)
+    };
+    assert!(!ptx_from("ptr.shared @tile").contains("selp.b64"));
+    assert_has(&ptx_from("ptr.shared null"), &["selp.b64"]);
 }

@@ -2,7 +2,8 @@
 
 use super::super::text::{Arg, Class, SHORT_BASE, SHORT_NULL, View, space_suffix, suffix};
 use super::Writer;
-use warpline_ir::analysis::pointers::underlying_object;
+use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{Object, Origins};
 use warpline_ir::{Op, Space, Type, Value};
 
 impl Writer<'_> {
@@ -92,7 +93,16 @@ impl Writer<'_> {
         let inst = self.body[value];
         let (result, to) = (self.reg(value), Class::of(inst.ty).suffix());
         // An offset from anything but a variable may be null plus nothing.
-        if matches!(self.body[underlying_object(self.body, inst.args[0])].op, Op::GlobalAddr | Op::SlotAddr) {
+        let origins = self.origins.get_or_insert_with(|| {
+            Origins::new(
+                self.context.module,
+                self.function,
+                self.body,
+                &Cfg::new(self.body, self.scratch),
+                self.scratch,
+            )
+        });
+        if matches!(origins.of(inst.args[0]).object, Object::Global(_) | Object::Slot(_)) {
             return self.text.inst(&["mov", to], &[result, converted]);
         }
         let (source, from) = (self.reg(inst.args[0]), Class::of(self.body.ty(inst.args[0])).suffix());

@@ -14,6 +14,7 @@ mod subgroups;
 
 use super::Context;
 use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, space_suffix, suffix};
+use warpline_ir::analysis::pointers::Origins;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
@@ -37,6 +38,8 @@ struct Writer<'a> {
     floating: List<'a, Value>,
     /// Whether a pointer is into a by-value parameter, and so an address in the parameter space.
     in_params: Table<'a, Value, bool>,
+    /// Traced when a conversion first needs it.
+    origins: Option<Origins<'a>>,
     /// How many labels there are so far; the first belong to the blocks.
     labels: u32,
     /// The first instruction that has no spelling.
@@ -60,6 +63,7 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
         counts: [0; 4],
         floating: List::new_in(scratch),
         in_params: Table::new(0, false, scratch),
+        origins: None,
         labels: body.num_blocks() as u32,
         refused: None,
     };
