@@ -2,10 +2,10 @@
 
 use warpline_ir::analysis::pointers::{
     ConstantData, KnownAlignment, Object, Origin, Origins, base_and_offset, split_offset, underlying_object,
-    uses_through_steps,
+    uses_through_steps, with_sources,
 };
 use warpline_ir::analysis::{Cfg, users};
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Function, Module, Op, Space, Value, text};
 
 /// A kernel with this code, which ends by printing the pointer to ask about.
@@ -84,6 +84,16 @@ fn a_merge_keeps_what_its_pointers_share() {
     assert_eq!(looping("%a", "select %c, %p, %b").origin(), Origin { object: Object::Unknown, space: Space::Global });
     assert_eq!(looping("%a", "select %c, %p, @tile").origin().space, Space::Generic);
     assert_eq!(looping("undef", "select %c, %p, @tile").origin().space, Space::Shared);
+}
+
+#[test]
+fn a_pointers_sources_are_found_through_merges() {
+    let kernel = looping("%a", "select %c, %p, @tile");
+    let ((body, pointer), scratch) = (kernel.pointer(), &Bump::new());
+    let marks = with_sources(body, List::from_iter_in([pointer], scratch), scratch);
+    let mut ops = Vec::from_iter(body.values().filter(|&value| marks[value]).map(|value| body[value].op));
+    ops.sort();
+    assert_eq!(ops, [Op::GlobalAddr, Op::Param, Op::Param, Op::Select]);
 }
 
 #[test]

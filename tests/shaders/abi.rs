@@ -409,3 +409,33 @@ fn tables_longer_than_a_wgsl_constructor_give_every_element() {
         assert!(actual == expected, "{length} of {ty}");
     }
 }
+
+/// Facts about pointers go round a loop only so often, and are then given up.
+#[test]
+fn pointers_that_rotate_through_many_parameters_reach_their_objects() {
+    let list = |item: fn(u32) -> String| String::from_iter((1..20).map(item));
+    let (params, rotated, starts) =
+        (list(|i| format!(", %p{i}: ptr")), list(|i| format!(", %p{i}")), ", %out".repeat(20));
+    for last in ["ptr_add %other, 1 * 4", "load volatile $cell"] {
+        let source = format!(
+            "wir 1
+            kernel @k(%out: ptr, %other: ptr, %count: i32) {{
+              slot $cell size(8)
+              store volatile $cell, %other
+              %last: ptr = {last}
+              jump head(0{starts})
+            head(%i: i32, %p0: ptr{params}):
+              %next = add %i, 1
+              store %p0, %next
+              %more = icmp ult %next, %count
+              branch %more, head(%next{rotated}, %last), done
+            done:
+              return
+            }}"
+        );
+        let mut launch = Launch::new("k", [1; 3], [1; 3]);
+        (0..2).for_each(|_| _ = launch.push_buffer(vec![0; 8]));
+        launch.push_bytes(&25u32.to_le_bytes());
+        agrees_with_interpreter(&source, &launch);
+    }
+}

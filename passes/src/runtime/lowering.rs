@@ -1,6 +1,7 @@
 //! Lowering `raise` and the operations on the heap, by a front end's hooks or to the runtime.
 
 use super::{ON_RAISE, declare, heap};
+use warpline_ir::analysis::pointers::uses_through_steps;
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Diagnostic, Diagnostics, Imm, Inst, Module, Op, Str, Type, Value};
@@ -77,19 +78,15 @@ fn trap_where_unchecked(body: &mut Body, sites: &[Value]) {
         }
         let users = all_users.get_or_insert_with(|| users(body, &scratch));
         let (mut is_followed, mut is_followed_at_once, mut may_be_tested) = (false, false, false);
-        let mut pointers = vec![site];
-        while let Some(pointer) = pointers.pop() {
-            for &user in users.get(pointer) {
-                let Inst { op, args: [address, ..], .. } = body[user];
-                match op {
-                    Op::PtrAdd | Op::SpaceCast => pointers.push(user),
-                    Op::Free => {}
-                    Op::Load | Op::Store | Op::AtomicStore | Op::AtomicRmw if address == pointer => {
-                        is_followed = true;
-                        is_followed_at_once |= body.block_of(user) == body.block_of(site);
-                    }
-                    _ => may_be_tested = true,
+        for (pointer, user) in uses_through_steps(body, users, site, &scratch) {
+            let Inst { op, args: [address, ..], .. } = body[user];
+            match op {
+                Op::PtrAdd | Op::SpaceCast | Op::Free => {}
+                Op::Load | Op::Store | Op::AtomicStore | Op::AtomicRmw if address == pointer => {
+                    is_followed = true;
+                    is_followed_at_once |= body.block_of(user) == body.block_of(site);
                 }
+                _ => may_be_tested = true,
             }
         }
         if is_followed_at_once || is_followed && !may_be_tested {

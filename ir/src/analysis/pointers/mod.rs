@@ -14,7 +14,7 @@ pub use constants::ConstantData;
 pub use origins::{Object, Origin, Origins};
 pub use trace::{Facts, Tracer, trace};
 
-use crate::scratch::{Bump, Groups, List};
+use crate::scratch::{Bump, Groups, List, Table};
 use crate::{Body, Op, Value};
 
 /// How many steps are followed back from one pointer, so that asking about each link of a chain is not quadratic.
@@ -90,6 +90,27 @@ pub fn uses_through_steps<'a>(
         }
         Some((pointer, user))
     })
+}
+
+/// Marks these pointers, and all that they are derived from in registers.
+pub fn with_sources<'a>(body: &Body, mut pointers: List<Value>, scratch: &'a Bump) -> Table<'a, Value, bool> {
+    let mut passed = List::new_in(scratch);
+    for edge in body.blocks().flat_map(|block| body.out_edges(block)) {
+        let pairs = body.params(body[edge].to).iter().copied().zip(body.edge_args(edge).iter().copied());
+        passed.extend(pairs.filter(|&(param, _)| body.ty(param).is_ptr()));
+    }
+    let args = Groups::new(body.num_values(), &passed, scratch);
+    let mut marks = Table::new(body.num_values(), false, scratch);
+    while let Some(pointer) = pointers.pop() {
+        if !std::mem::replace(&mut marks[pointer], true) {
+            pointers.extend_from_slice(match body[pointer].op {
+                Op::PtrAdd | Op::SpaceCast => &body[pointer].args[..1],
+                Op::Select => &body[pointer].args[1..],
+                _ => args.get(pointer),
+            });
+        }
+    }
+    marks
 }
 
 /// Whether an operand is the address of a memory access, which may be in any space.

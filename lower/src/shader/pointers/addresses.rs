@@ -4,16 +4,17 @@
 //! The upper half of an object's address is a *tag*, which names a buffer or a kind of memory, and the lower half is an
 //! offset in that. From there on an address is computed as on any other machine, however far it goes.
 
-use super::derivation::{Derivation, with_sources};
+use super::derivation::Derivations;
 use super::objects::Objects;
 use super::placement::Placement;
+use warpline_ir::analysis::pointers::with_sources;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, Op, Type, Value};
 
 pub struct Addresses<'a> {
     objects: &'a Objects<'a>,
     placement: &'a Placement<'a>,
-    derivations: &'a Table<'a, Value, Derivation>,
+    derivations: &'a Derivations<'a>,
     /// For an origin its address, and for any other pointer its distance from its origin.
     numbers: Table<'a, Value, Value>,
 }
@@ -25,7 +26,7 @@ impl<'a> Addresses<'a> {
         body: &mut Body,
         order: &[Block],
         mut wanted: List<Value>,
-        (objects, placement, derivations): (&'a Objects, &'a Placement, &'a Table<Value, Derivation>),
+        (objects, placement, derivations): (&'a Objects, &'a Placement, &'a Derivations),
         scratch: &'a Bump,
     ) -> Self {
         let mut addresses = Self { objects, placement, derivations, numbers: Table::new(0, Value::NONE, scratch) };

@@ -2,7 +2,7 @@
 
 use super::access::is_access;
 use super::copies;
-use super::derivation::{self, Derivation};
+use super::derivation::{Derivation, Derivations};
 use super::globals::GlobalLayout;
 use super::objects::{Object, Objects};
 use super::points_to::{self, Solver, Targets};
@@ -46,10 +46,9 @@ pub struct Analysis<'a> {
     pub cfg: Cfg<'a>,
     pub users: Groups<'a, Value, Value>,
     pub objects: Objects<'a>,
-    pub derivations: Table<'a, Value, Derivation>,
+    pub derivations: Derivations<'a>,
     /// Each comes after those that dominate it.
     pub sites: List<'a, Site<'a>>,
-    pub work: Sweep<'a>,
 }
 
 impl<'a> Analysis<'a> {
@@ -68,7 +67,7 @@ impl<'a> Analysis<'a> {
         let inherited = if let Foreign::Guarded([_, ..]) = foreign { layout.escaping() } else { &[] };
         let objects = Objects::collect((module, body), context, layout, inherited, &users);
         let mut work = Sweep::new(body, cfg.order(), scratch);
-        let derivations = derivation::trace(body, &users, &objects, |_| true, &mut work, scratch);
+        let derivations = Derivations::new(body, &cfg, &objects, &|_| true, scratch);
 
         let input = points_to::Input { module, body, objects: &objects, users: &users, derivations: &derivations };
         let mut solver = Solver::new(input, &mut work, scratch);
@@ -90,7 +89,7 @@ impl<'a> Analysis<'a> {
             let leaders = find_leaders(body, &cfg, &derivations, scratch);
             sites.iter_mut().for_each(|site| site.leader = leaders[site.access]);
         }
-        Self { cfg, users, objects, derivations, sites, work }
+        Self { cfg, users, objects, derivations, sites }
     }
 }
 
@@ -119,7 +118,7 @@ fn reached<'a>(
 fn find_leaders<'a>(
     body: &Body,
     cfg: &Cfg,
-    derivations: &Table<Value, Derivation>,
+    derivations: &Derivations,
     scratch: &'a Bump,
 ) -> Table<'a, Value, Option<Value>> {
     let dominators = Dominators::new(body, cfg, scratch);

@@ -3,8 +3,11 @@
 use super::arithmetic::is_literal_address;
 use super::objects::{Object, Objects};
 use super::offset::{gcd, power_dividing};
-use super::sweep::Sweep;
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use std::cell::Cell;
+use std::ops::Index;
+use warpline_ir::analysis::Cfg;
+use warpline_ir::analysis::pointers::{self, Facts, Step, Tracer};
+use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Op, Value};
 
 /// Every object starts at a multiple of this in its root, and no offset is counted in larger units.
@@ -29,95 +32,73 @@ impl Derivation {
     pub fn unit(self) -> u32 {
         power_dividing(self.stride | self.offset as u64, MAX_UNIT)
     }
+}
 
-    /// The facts for `merge`, which had these and may also be `other`.
-    fn join(self, other: Self, merge: Value) -> Self {
-        if self.origin == Value::NONE || other.origin == Value::NONE {
-            return if self.origin == Value::NONE { other } else { self };
-        }
-        let stride = gcd(gcd(self.stride, other.stride), self.offset.abs_diff(other.offset));
-        let origin = if self.origin == other.origin { self.origin } else { merge };
-        Self { origin, offset: self.offset, stride, is_opaque: self.is_opaque || other.is_opaque }
+/// The derivation of every pointer of a body.
+pub struct Derivations<'a>(Facts<'a, Derivation>);
+
+impl<'a> Derivations<'a> {
+    /// `is_start` says whether a buffer is known to begin its binding.
+    pub fn new(
+        body: &Body,
+        cfg: &Cfg,
+        objects: &Objects,
+        is_start: &dyn Fn(Object) -> bool,
+        scratch: &'a Bump,
+    ) -> Self {
+        let tracer = DerivationTracer { objects, is_start, has_opaque_source: Cell::new(false) };
+        Self(pointers::trace(&tracer, body, cfg, scratch))
     }
 }
 
-/// Traces every pointer. `is_start` says whether a buffer is known to begin its binding.
-pub fn trace<'a>(
-    body: &Body,
-    users: &Groups<Value, Value>,
-    objects: &Objects,
-    is_start: impl Fn(Object) -> bool,
-    work: &mut Sweep,
-    scratch: &'a Bump,
-) -> Table<'a, Value, Derivation> {
-    let mut facts = Table::new(body.num_values(), Derivation::UNSEEN, scratch);
+impl Index<Value> for Derivations<'_> {
+    type Output = Derivation;
 
-    for value in body.values().filter(|&value| body.ty(value).is_ptr()) {
-        let (offset, stride, is_opaque) = match body[value].op {
+    fn index(&self, pointer: Value) -> &Derivation {
+        self.0[pointer].as_ref().unwrap_or(&Derivation::UNSEEN)
+    }
+}
+
+struct DerivationTracer<'a> {
+    objects: &'a Objects<'a>,
+    is_start: &'a dyn Fn(Object) -> bool,
+    has_opaque_source: Cell<bool>,
+}
+
+impl Tracer for DerivationTracer<'_> {
+    type Fact = Derivation;
+
+    fn source(&self, body: &Body, pointer: Value, _: &Facts<Derivation>) -> Option<Derivation> {
+        let (offset, stride, is_opaque) = match body[pointer].op {
             Op::SlotAddr | Op::GlobalAddr | Op::Undef => (0, 0, false),
-            Op::Const => (body.as_int(value).unwrap_or(0), 0, is_literal_address(body, value)),
+            Op::Const => (body.as_int(pointer).unwrap_or(0), 0, is_literal_address(body, pointer)),
             Op::IntToPtr => {
-                let buffer = objects.at(body[value].args[0]);
-                (0, u64::from(!buffer.is_some_and(&is_start)), buffer.is_none())
+                let buffer = self.objects.at(body[pointer].args[0]);
+                (0, u64::from(!buffer.is_some_and(self.is_start)), buffer.is_none())
             }
-            _ => continue,
+            _ => return None,
         };
-        facts[value] = Derivation { origin: value, offset, stride, is_opaque };
-        work.revisit(users.get(value));
+        self.has_opaque_source.update(|before| before || is_opaque);
+        Some(Derivation { origin: pointer, offset, stride, is_opaque })
     }
-    while let Some(user) = work.pop() {
-        let mut update = |facts: &mut Table<Value, Derivation>, value: Value, new: Derivation| {
-            if std::mem::replace(&mut facts[value], new) != new {
-                work.revisit(users.get(value));
-            }
-        };
-        let inst = body[user];
-        let [first, second, third] = inst.args;
-        let new = match inst.op {
-            Op::SpaceCast => facts[first],
-            Op::PtrAdd => {
-                let (base, scale) = (facts[first], inst.number());
-                match body.as_int(second) {
-                    Some(index) => {
-                        Derivation { offset: base.offset.wrapping_add(index.wrapping_mul(scale.into())), ..base }
-                    }
-                    None => Derivation { stride: gcd(base.stride, scale.into()), ..base },
-                }
-            }
-            Op::Select if inst.ty.is_ptr() => facts[user].join(facts[second], user).join(facts[third], user),
-            _ => {
-                for edge in body.edges_of(user) {
-                    let pairs = body.params(body[edge].to).iter().zip(body.edge_args(edge));
-                    for (&param, &arg) in pairs.filter(|&(&param, _)| body.ty(param).is_ptr()) {
-                        let new = facts[param].join(facts[arg], param);
-                        update(&mut facts, param, new);
-                    }
-                }
-                continue;
-            }
-        };
-        update(&mut facts, user, new);
-    }
-    facts
-}
 
-/// Marks these pointers, and all that they are derived from in registers.
-pub fn with_sources<'a>(body: &Body, mut pointers: List<Value>, scratch: &'a Bump) -> Table<'a, Value, bool> {
-    let mut passed = List::new_in(scratch);
-    for edge in body.blocks().flat_map(|block| body.out_edges(block)) {
-        let pairs = body.params(body[edge].to).iter().copied().zip(body.edge_args(edge).iter().copied());
-        passed.extend(pairs.filter(|&(param, _)| body.ty(param).is_ptr()));
-    }
-    let args = Groups::new(body.num_values(), &passed, scratch);
-    let mut marks = Table::new(body.num_values(), false, scratch);
-    while let Some(pointer) = pointers.pop() {
-        if !std::mem::replace(&mut marks[pointer], true) {
-            pointers.extend_from_slice(match body[pointer].op {
-                Op::PtrAdd | Op::SpaceCast => &body[pointer].args[..1],
-                Op::Select => &body[pointer].args[1..],
-                _ => args.get(pointer),
-            });
+    fn step(&self, body: &Body, _: Value, step: Step, base: Derivation, _: &Facts<Derivation>) -> Derivation {
+        match step.bytes(body) {
+            Some(bytes) => Derivation { offset: base.offset.wrapping_add(bytes), ..base },
+            None => Derivation { stride: gcd(base.stride, step.scale.into()), ..base },
         }
     }
-    marks
+
+    fn join(&self, merge: Value, a: Derivation, b: Derivation) -> Derivation {
+        Derivation {
+            origin: if a.origin == b.origin { a.origin } else { merge },
+            offset: a.offset,
+            stride: gcd(gcd(a.stride, b.stride), a.offset.abs_diff(b.offset)),
+            is_opaque: a.is_opaque || b.is_opaque,
+        }
+    }
+
+    fn give_up(&self, _: &Body, param: Value, _: Option<Derivation>) -> Derivation {
+        Derivation { origin: param, offset: 0, stride: 1, is_opaque: self.has_opaque_source.get() }
+    }
 }

@@ -4,9 +4,10 @@
 //! address in every kernel, and every kernel that follows a pointer from such memory can reach it.
 
 use super::access::is_access;
-use super::derivation::{MAX_UNIT, with_sources};
+use super::derivation::MAX_UNIT;
 use super::placement::Region;
 use rustc_hash::FxHashMap;
+use warpline_ir::analysis::pointers::with_sources;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Global, GlobalId, Imm, Module, Op, Shape, Space, Symbol, Value};
 

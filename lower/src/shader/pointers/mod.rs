@@ -34,6 +34,7 @@ use crate::{Target, TargetOptions};
 use access::Access;
 use addresses::Addresses;
 use analysis::{Analysis, Foreign, Site};
+use derivation::Derivations;
 use opaque::Decoder;
 use placement::Placement;
 use rewrite::{Pointer, Rewriter};
@@ -51,7 +52,7 @@ pub fn resolve(
     clamp: bool,
 ) -> Result<(), Diagnostic> {
     let (Context { options, words, scratch }, func, body) = (context, shader.func, &mut shader.body);
-    let Analysis { cfg, users, objects, mut derivations, sites, mut work } =
+    let Analysis { cfg, users, objects, mut derivations, sites } =
         Analysis::new(module, body, context, layout, Foreign::Guarded(&guards.accesses));
     let accessed = sites.iter().map(|site| site.objects);
     let placement = Placement::new((module, body), &objects, accessed, options, layout, scratch);
@@ -59,7 +60,7 @@ pub fn resolve(
     let is_start = |object| placement.has_own_binding(object);
     let is_cast = |word: Value| users.get(word).iter().any(|&user| body[user].op == Op::IntToPtr);
     if words.iter().any(|word| is_cast(word.value) && !objects.at(word.value).is_some_and(is_start)) {
-        derivations = derivation::trace(body, &users, &objects, is_start, &mut work, scratch);
+        derivations = Derivations::new(body, &cfg, &objects, &is_start, scratch);
     }
 
     let opaque = sites.iter().filter(|site| site.leader.is_some()).map(|site| body[site.access].args[0]);

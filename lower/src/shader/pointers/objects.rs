@@ -5,6 +5,7 @@ use super::analysis::Context;
 use super::globals::GlobalLayout;
 use crate::shader::abi::Word;
 use rustc_hash::FxHashMap;
+use warpline_ir::analysis::pointers::{Step, uses_through_steps};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Body, GlobalId, Imm, Module, Op, PrimaryMap, Slot, Space, Symbol, Value, entity_impl};
 
@@ -215,13 +216,6 @@ impl<'a> Objects<'a> {
 
 /// Whether a pointer, or one at an offset from it, goes anywhere but to accesses and comparisons.
 fn is_passed_on(body: &Body, users: &Groups<Value, Value>, pointer: Value, scratch: &Bump) -> bool {
-    let mut work = List::from_iter_in(users.get(pointer).iter().copied(), scratch);
-    while let Some(user) = work.pop() {
-        match body[user].op {
-            Op::PtrAdd | Op::SpaceCast => work.extend_from_slice(users.get(user)),
-            op if op == Op::ICmp || is_access(op) => {}
-            _ => return true,
-        }
-    }
-    false
+    uses_through_steps(body, users, pointer, scratch)
+        .any(|(_, user)| Step::of(body, user).is_none() && body[user].op != Op::ICmp && !is_access(body[user].op))
 }

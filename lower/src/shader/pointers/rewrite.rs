@@ -1,6 +1,6 @@
 //! Replaces each pointer that is not opaque with a root's number and an offset.
 
-use super::derivation::Derivation;
+use super::derivation::Derivations;
 use super::objects::{Object, Objects};
 use super::offset::{Narrower, Offset};
 use super::placement::Placement;
@@ -19,7 +19,7 @@ pub struct Pointer {
 pub struct Rewriter<'i, 'a> {
     objects: &'i Objects<'i>,
     placement: &'i Placement<'i>,
-    derivations: &'i Table<'i, Value, Derivation>,
+    derivations: &'i Derivations<'i>,
     pointers: Table<'a, Value, Option<Pointer>>,
     narrower: Narrower<'a>,
     /// The instructions that yield pointers. They stay in place until all their users are rewritten.
@@ -31,7 +31,7 @@ impl<'i, 'a> Rewriter<'i, 'a> {
         body: &Body,
         objects: &'i Objects<'i>,
         placement: &'i Placement<'i>,
-        derivations: &'i Table<'i, Value, Derivation>,
+        derivations: &'i Derivations<'i>,
         scratch: &'a Bump,
     ) -> Self {
         let pointers = Table::new(body.num_values(), None, scratch);

@@ -6,7 +6,7 @@
 mod foreign;
 
 use super::arithmetic::{is_address, rounds};
-use super::derivation::Derivation;
+use super::derivation::{Derivation, Derivations};
 use super::objects::{Object, ObjectKind, Objects};
 use super::sweep::Sweep;
 use rustc_hash::FxHashSet;
@@ -27,7 +27,7 @@ pub struct Input<'a> {
     pub body: &'a Body,
     pub objects: &'a Objects<'a>,
     pub users: &'a Groups<'a, Value, Value>,
-    pub derivations: &'a Table<'a, Value, Derivation>,
+    pub derivations: &'a Derivations<'a>,
 }
 
 /// The bytes of an object that an access may touch: `bytes` of them, at `offset` plus any multiple of `stride`.
