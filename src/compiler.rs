@@ -6,13 +6,14 @@ use crate::{Cache, Hooks, Input, Observer, Options, Pass};
 use std::sync::{Arc, OnceLock};
 use warpline_ir::{Diagnostics, Module};
 use warpline_lower::Artifact;
+use warpline_passes::link::Libraries;
 use warpline_passes::runner::Runner;
 
 /// Options, libraries and a cache. It holds no state of any one build, so many threads can use it at once.
 #[derive(Clone, Debug)]
 pub struct Compiler {
     pub(crate) options: Options,
-    pub(crate) libraries: Vec<Arc<Module>>,
+    pub(crate) libraries: Libraries,
     pub(crate) cache: Option<Arc<Cache>>,
     digest: OnceLock<Digest>,
 }
@@ -20,7 +21,7 @@ pub struct Compiler {
 impl Compiler {
     /// A compiler with no libraries and no cache.
     pub fn new(options: Options) -> Self {
-        Self { options, libraries: Vec::new(), cache: None, digest: OnceLock::new() }
+        Self { options, libraries: Libraries::default(), cache: None, digest: OnceLock::new() }
     }
 
     /// Adds a library, from which each build takes only what it declares. Earlier libraries come first.
@@ -39,7 +40,7 @@ impl Compiler {
 
     /// Its part of every cache key.
     pub(crate) fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of(&(&self.options, &self.libraries)))
+        *self.digest.get_or_init(|| Digest::of(&(&self.options, self.libraries.modules())))
     }
 
     /// What it was made with.

@@ -26,7 +26,7 @@ use crate::Diagnostics;
 /// ```
 pub fn link(module: &mut Module, other: Module) -> Result<(), Diagnostics> {
     verify(&other)?;
-    warpline_passes::link::merge(module, other)
+    warpline_passes::link::merge(module, other).map(drop)
 }
 
 /// The function that the job `key` will define, declared under that same name if the module lacks it.

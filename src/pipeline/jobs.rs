@@ -4,7 +4,7 @@ use super::{Pipeline, verify_after_hook};
 use crate::Job;
 use crate::cache::Digest;
 use rustc_hash::FxHashMap;
-use warpline_ir::{Diagnostic, Diagnostics, EntityRef, FuncId, Linkage, Module};
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, Linkage, Module, Symbol};
 use warpline_passes::{link, runtime};
 
 #[derive(Default)]
@@ -18,35 +18,34 @@ pub(super) struct Jobs {
 }
 
 impl Pipeline<'_> {
-    /// Defines every deferred function, and those that the definitions defer in turn.
-    pub(super) fn run_jobs(&mut self, module: &mut Module) -> Result<(), Diagnostics> {
-        if self.hooks.is_none() {
-            return Ok(());
-        }
-        let mut other_names = Vec::new();
-        // A job can defer a function that an earlier module had only declared, so one sweep may not do.
-        let mut found = true;
-        while std::mem::take(&mut found) {
-            let mut next = FuncId::new(0);
-            while module.functions().is_valid(next) {
-                if let Some(job) = job_of(module, next) {
-                    found = true;
-                    other_names.extend(self.run_job(module, next, job)?);
-                }
-                next = FuncId::new(next.index() + 1);
+    /// Defines the deferred functions among `declared`, and those that the definitions defer in turn. What they declare
+    /// joins that list. Where a job's function has another name already, `aliases` gets the declaration and that function.
+    pub(super) fn run_jobs(
+        &mut self,
+        module: &mut Module,
+        declared: &mut Vec<Symbol>,
+        aliases: &mut Vec<(FuncId, FuncId)>,
+    ) -> Result<(), Diagnostics> {
+        let mut next = 0;
+        while let Some(&symbol) = declared.get(next).filter(|_| self.hooks.is_some()) {
+            next += 1;
+            if let Symbol::Func(func) = symbol
+                && let Some(job) = job_of(module, func)
+            {
+                declared.extend(self.run_job(module, func, job, aliases)?);
             }
         }
-        link::redirect(module, &other_names);
         Ok(())
     }
 
-    /// If the job's function has another name already, returns the declaration and that function.
+    /// Returns the symbols that may now be declared and not defined.
     fn run_job(
         &mut self,
         module: &mut Module,
         func: FuncId,
         job: Job,
-    ) -> Result<Option<(FuncId, FuncId)>, Diagnostics> {
+        aliases: &mut Vec<(FuncId, FuncId)>,
+    ) -> Result<Vec<Symbol>, Diagnostics> {
         let place = module.symbol_place(func);
         let explain = |errors: Diagnostics| -> Diagnostics {
             let note = format!("in the deferred job `{}`", job.key);
@@ -55,7 +54,9 @@ impl Pipeline<'_> {
         if let Some(name) = self.jobs.names.get(&job.key) {
             module[func].deferred = None;
             let first = runtime::declare(module, name, &job.params, &job.results).map_err(explain)?;
-            return Ok((first != func).then_some((func, first)));
+            aliases.extend((first != func).then_some((func, first)));
+            // It may have been dropped, and then the reserve has it.
+            return Ok(vec![first.into()]);
         }
         let limit = self.options.max_deferred_jobs;
         if self.jobs.names.len() >= limit as usize {
@@ -79,9 +80,9 @@ impl Pipeline<'_> {
             }
             link::merge(reserve, made.clone()).map_err(explain)?;
         }
-        link::merge(module, made).map_err(explain)?;
+        let declared = link::merge(module, made).map_err(explain)?;
         self.jobs.names.insert(job.key, job.name);
-        Ok(None)
+        Ok(declared)
     }
 
     /// Has the front end make a job's module.

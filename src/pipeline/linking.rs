@@ -23,7 +23,7 @@ impl Pipeline<'_> {
             runner.end_stage(Stage::Verify, &module);
             match &mut linked {
                 None => linked = Some(module),
-                Some(linked) => runner.try_run(Pass::Merge, linked, |linked| link::merge(linked, module))?,
+                Some(linked) => runner.try_run(Pass::Merge, linked, |linked| link::merge(linked, module).map(drop))?,
             }
         }
         Ok(linked.unwrap_or_default())
@@ -31,42 +31,32 @@ impl Pipeline<'_> {
 
     /// Brings in what the module declares, to a fixed point: deferred jobs first, then libraries in their order.
     pub(super) fn resolve(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
+        let libraries = &self.compiler.libraries;
+        let (mut declared, mut needs) = (Vec::from_iter(link::declarations(module)), link::Needs::default());
+        let mut aliases = Vec::new();
         loop {
-            runner.try_run(Pass::DeferredJobs, module, |module| self.run_jobs(module))?;
-            if !runner.try_run(Pass::Libraries, module, |module| self.take_from_a_library(module))? {
-                return Ok(());
+            runner.try_run(Pass::DeferredJobs, module, |module| self.run_jobs(module, &mut declared, &mut aliases))?;
+            let reserve = self.reserve.as_ref();
+            needs.add(module, &declared, reserve, libraries);
+            match runner.try_run(Pass::Libraries, module, |module| needs.take_next(module, reserve, libraries))? {
+                Some(more) => declared = more,
+                None => break,
             }
         }
-    }
-
-    /// Returns whether the reserve or any library had something that the module declares.
-    fn take_from_a_library(&self, module: &mut Module) -> Result<bool, Diagnostics> {
-        let reserve = self.reserve.iter().map(|reserve| (reserve, String::new()));
-        let libraries = self.compiler.libraries.iter().zip(0..).map(|(library, at)| (&**library, format!(".lib{at}")));
-        let mut earlier = Vec::new();
-        for (library, suffix) in reserve.chain(libraries) {
-            if link::take_needed(module, library, &suffix, &earlier)? {
-                return Ok(true);
-            }
-            earlier.push(library);
-        }
-        Ok(false)
+        link::redirect(module, &aliases);
+        Ok(())
     }
 
     /// Copies the module, if a hook or a library's runtime could later ask for a part of it.
     pub(super) fn keep_reserve(&mut self, module: &Module) {
-        if self.hooks.is_some() || runtime::FUNCTIONS.iter().any(|name| self.is_in_a_library(name)) {
+        if self.hooks.is_some() || runtime::FUNCTIONS.iter().any(|name| self.compiler.libraries.offers(name)) {
             self.reserve = Some(module.clone());
         }
     }
 
     /// Whether the front end has its own version of one of the runtime's functions.
     pub(super) fn replaces(&self, module: &Module, name: &str) -> bool {
-        defines(module, name) || self.is_in_a_library(name)
-    }
-
-    fn is_in_a_library(&self, name: &str) -> bool {
-        self.compiler.libraries.iter().any(|library| defines(library, name))
+        defines(module, name) || self.compiler.libraries.offers(name)
     }
 
     fn is_kept(&self, module: &Module, symbol: Symbol) -> bool {

@@ -15,8 +15,7 @@ impl Pipeline<'_> {
     /// expands the intrinsics that the device lacks.
     pub(super) fn supply_builtins(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let libraries = &self.compiler.libraries;
-        let is_defined =
-            |module: &Module, name: &str| defines(module, name) || libraries.iter().any(|it| defines(it, name));
+        let is_defined = |module: &Module, name: &str| defines(module, name) || libraries.offers(name);
         loop {
             runner.run(Pass::DefineExternals, module, runtime::define_externals)?;
             if !runner.try_run(Pass::DefineHeap, module, |module| self.heap.supply(module, is_defined))? {

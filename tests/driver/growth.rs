@@ -1,8 +1,8 @@
 //! Small inputs that inlining, unrolling or flattening would make huge.
 
 use crate::limits::{answer, assert_compiles_everywhere, lines, llvm};
-use crate::support::{assert_has, wir};
-use warpline::{Options, Target};
+use crate::support::{Program, assert_has, wir};
+use warpline::{Compiler, Options, Target};
 
 /// `f40` calls `f39` twice, and so on.
 fn call_tree(attribute: &str, leaf: &str) -> String {
@@ -169,4 +169,67 @@ fn loops_and_kernels_share_the_budget_for_unrolling() {
     assert!(alone > 200_000, "one loop is unrolled");
     assert!(size(kernel_of_long_loops("k", 100, 10_000)) < 6 * alone);
     assert!(size(lines(200, |this, _| kernel_of_long_loops(&format!("k{this}"), 1, 10_000))) < 2 * alone);
+}
+
+#[test]
+fn values_that_cross_loops_in_a_tangle_of_jumps_make_code_in_proportion() {
+    let size = |blocks: usize| {
+        let code = lines(blocks, |this, next| {
+            let far = (this * 37 + 11) % blocks;
+            format!(
+                "b{this}:\n%x{this}: i32 = load volatile %out\njump l{this}\nl{this}:\n%c{this}: i1 = load volatile %out\n\
+                 branch %c{this}, l{this}, e{this}\ne{this}:\nstore volatile %out, %x{this}\n\
+                 %d{this}: i1 = load volatile %out\nbranch %d{this}, b{next}, b{far}"
+            )
+        });
+        let text = format!("kernel @main(%out: ptr) {{\njump b0\n{code}b{blocks}:\nreturn\n}}");
+        answer(&wir("test.wir", &text), Options::new(Target::Ptx)).unwrap()
+    };
+    assert!(size(1200) < 4 * size(300));
+}
+
+#[test]
+fn a_large_value_that_is_only_copied_takes_a_loop() {
+    let code = "%value = load volatile [4096 x i8], ptr %out\n%to = getelementptr i8, ptr %out, i32 5
+                store volatile [4096 x i8] %value, ptr %to";
+    assert_compiles_everywhere(&llvm("", code), 8000);
+}
+
+#[test]
+fn divisions_of_wide_integers_share_their_code() {
+    let size = |count: usize| {
+        let steps = lines(count, |this, next| {
+            format!("%y{this} = load volatile i1024, ptr %out\n%x{next} = udiv i1024 %x{this}, %y{this}")
+        });
+        let source = llvm("", &format!("%x0 = load i1024, ptr %out\n{steps}store i1024 %x{count}, ptr %out"));
+        answer(&source, Options::new(Target::Ptx)).unwrap()
+    };
+    assert!(size(100) < 2 * size(10));
+}
+
+#[test]
+fn kernels_share_the_variables_that_are_alike() {
+    let kernels = lines(1000, |this, _| {
+        format!("kernel @k{this}(%out{this}: ptr, %x{this}: i32) {{\nstore %out{this}, %x{this}\nreturn\n}}")
+    });
+    let artifact = Compiler::new(Options::new(Target::Wgsl)).compile([&wir("test.wir", &kernels)]).unwrap();
+    let text = artifact.text().unwrap();
+    assert!(text.matches("\nvar<").count() < 300);
+    for binding in artifact.reflection.kernels.iter().flat_map(|kernel| &kernel.bindings).step_by(99) {
+        assert_has(text, &[&format!("> {}: ", binding.name)]);
+    }
+}
+
+#[test]
+fn a_chain_that_alternates_between_libraries_copies_each_function_once() {
+    let library = |parity: usize| {
+        let links = lines(200, |this, _| {
+            let (own, next) = (2 * this + parity, 2 * this + parity + 1);
+            format!("declare func @f{next}()\nfunc @f{own}() {{\ncall @helper()\ncall @f{next}()\nreturn\n}}")
+        });
+        links + "internal func @helper() {\nreturn\n}"
+    };
+    let main = "declare func @f0()\nkernel @main() {\ncall @f0()\nreturn\n}";
+    let linked = Program::new(&[main]).with_library(&library(0)).with_library(&library(1)).linked();
+    assert_eq!(linked.function_ids().count(), 1 + 401 + 2);
 }

@@ -184,3 +184,13 @@ fn empty_assembly_runs_on_any_target() {
     let barrier = module(r#"define void @f() { call void asm sideeffect "", "~{memory}"() ret void }"#);
     assert!(warpline_ir::text::print(&barrier).contains("fence"));
 }
+
+#[test]
+fn a_large_value_is_read_in_full_before_it_is_written() {
+    let copy = "%value = load <300 x i32>, ptr %out, align 4\n%to = getelementptr i32, ptr %out, i32 1";
+    let fill = "store i32 7, ptr %out\n%last = getelementptr i32, ptr %out, i32 299\nstore i32 8, ptr %last";
+    let expected = |first| [&[first, 7][..], &[0; 297], &[0, 8, 0]].concat();
+    let store = "store <300 x i32> %value, ptr %to, align 4";
+    expect("", &format!("{fill}\n{copy}\n{store}"), &expected(7));
+    expect("", &format!("{fill}\n{copy}\nstore i32 9, ptr %out\n{store}"), &expected(9));
+}

@@ -4,19 +4,17 @@
 //! recursive routine, to that routine's frame on an explicit stack. A recursive routine's slots are in its frame too.
 
 use super::block_with_params;
+use crate::common::spill::Spiller;
 use std::ops::Range;
 use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{
-    Block, Body, Builder, Edge, EntityRef, Flags, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage,
-    Loc, Mem, Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
+    Block, Body, Builder, Edge, EntityRef, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage, Loc, Mem,
+    Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
 };
 
 /// The private global that holds the frames. Islands never nest, so one serves them all.
 const STACK_NAME: &str = "warpline.stack";
-/// Each variable may become an argument of every jump into a routine and out of it. Past this many such arguments,
-/// values wait in memory.
-const MAX_ARGUMENTS: usize = 1 << 15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Routine(u32);
@@ -141,11 +139,11 @@ impl Routines {
         body.keep_only_edge(body.edge(probe, 0));
 
         let mut saver = Saver {
-            homes: Table::new(body.num_values(), None, scratch),
+            spiller: Spiller::new(body, resumptions.len(), scratch),
+            value_offsets: Table::new(body.num_values(), None, scratch),
             slot_offsets: Table::new(body.slots.len(), None, scratch),
             stack,
             align: 4,
-            variables_left: MAX_ARGUMENTS / resumptions.len().max(1),
         };
         for data in self.all.values_mut().filter(|data| data.recursive) {
             for slot in data.slots.clone().map(Slot::new) {
@@ -232,22 +230,15 @@ impl Stack {
     }
 }
 
-/// Where a value waits while a routine runs.
-#[derive(Clone, Copy)]
-enum Home {
-    Variable(Var),
-    /// The address of a slot. Its accesses are volatile, or the optimiser would make it a variable after all.
-    Slot(Value),
-    Frame(Stack, u32),
-}
-
 struct Saver<'a> {
-    homes: Table<'a, Value, Option<Home>>,
+    /// For values outside recursive routines.
+    spiller: Spiller<'a>,
+    /// For values within them.
+    value_offsets: Table<'a, Value, Option<u32>>,
     /// For the slots of recursive routines.
     slot_offsets: Table<'a, Slot, Option<u32>>,
     stack: Option<Stack>,
     align: u32,
-    variables_left: usize,
 }
 
 impl Saver<'_> {
@@ -267,43 +258,19 @@ impl Saver<'_> {
 
     /// Reads `used` from its home, just before `user`. `frame` is their routine, if that is recursive.
     fn reload(&mut self, body: &mut Body, used: Value, user: Value, frame: Option<&mut RoutineData>) -> Value {
-        let ty = body.ty(used);
-        let home = self.homes[used].unwrap_or_else(|| self.save(body, used, frame));
+        let Some((routine, stack)) = frame.zip(self.stack) else { return self.spiller.reload(body, used, user) };
+        let (ty, private) = (body.ty(used), Type::ptr(Space::Private));
+        let offset = self.value_offsets[used].unwrap_or_else(|| {
+            let (offset, after) =
+                (self.reserve(routine, Layout { size: ty.bytes(), align: 4 }), body.first_after_definition(used));
+            let mut b = Builder::before(body, after);
+            let address = stack.address(&mut b, private, offset);
+            b.store_with(address, used, Mem::aligned(4));
+            offset
+        });
+        self.value_offsets[used] = Some(offset);
         let mut b = Builder::before(body, user);
-        match home {
-            Home::Variable(var) => b.get(var),
-            Home::Slot(address) => {
-                let load = b.load_with(ty, address, Mem::aligned(4));
-                b.flag(load, Flags::VOLATILE)
-            }
-            Home::Frame(stack, offset) => {
-                let address = stack.address(&mut b, Type::ptr(Space::Private), offset);
-                b.load_with(ty, address, Mem::aligned(4))
-            }
-        }
-    }
-
-    fn save(&mut self, body: &mut Body, value: Value, frame: Option<&mut RoutineData>) -> Home {
-        let ty = body.ty(value);
-        let after = body.first_after_definition(value);
-        let mut b = Builder::before(body, after);
-        let home = if let Some((routine, stack)) = frame.zip(self.stack) {
-            let offset = self.reserve(routine, Layout { size: ty.bytes(), align: 4 });
-            let address = stack.address(&mut b, Type::ptr(Space::Private), offset);
-            b.store_with(address, value, Mem::aligned(4));
-            Home::Frame(stack, offset)
-        } else if self.variables_left == 0 {
-            let address = b.slot(ty.bytes().next_multiple_of(4), 4);
-            let store = b.store_with(address, value, Mem::aligned(4));
-            b.flag(store, Flags::VOLATILE);
-            Home::Slot(address)
-        } else {
-            self.variables_left -= 1;
-            let var = b.variable(ty);
-            b.set(var, value);
-            Home::Variable(var)
-        };
-        self.homes[value] = Some(home);
-        home
+        let address = stack.address(&mut b, private, offset);
+        b.load_with(ty, address, Mem::aligned(4))
     }
 }

@@ -61,12 +61,14 @@ pub fn cycles<'a>(
 ) -> List<'a, &'a [Block]> {
     let number = |block| blocks.binary_search_by_key(&cfg.position(block), |&other| cfg.position(other)).ok();
     let node = |number: usize| FuncId::from_u32(number as u32);
-    let mut arcs = List::new_in(scratch);
+    // Callers ask again for each level of nesting, so only the answer may stay in their memory.
+    let temporary = Bump::new();
+    let mut arcs = Vec::new();
     for (from, &block) in blocks.iter().enumerate() {
         let targets = body.out_edges(block).filter(|&edge| keep(edge)).filter_map(|edge| number(body[edge].to));
         arcs.extend(targets.map(|to| (node(from), node(to))));
     }
-    let graph = CallGraph::from_calls(blocks.len(), &arcs, scratch);
+    let graph = CallGraph::from_calls(blocks.len(), &arcs, &temporary);
     let cycles = graph.components().filter(|nodes| graph.is_recursive(nodes[0])).map(|nodes| {
         let members = scratch.alloc_slice_fill_iter(nodes.iter().map(|node| blocks[node.as_u32() as usize]));
         members.sort_unstable_by_key(|&block| cfg.position(block));

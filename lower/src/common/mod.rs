@@ -6,6 +6,7 @@ mod expansions;
 pub mod graph;
 pub mod reducible;
 pub mod round_to_odd;
+pub mod spill;
 mod vectorize;
 mod zeroing;
 

@@ -6,8 +6,8 @@ use super::types::{TypeHandle, fixed_size, scalar};
 use crate::reflection::{BindingInfo, BindingRole};
 use crate::shader::program::{Home, Length, Root};
 use naga::{
-    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, GlobalVariable, Handle, MemoryDecorations,
-    PredeclaredType, ResourceBinding, Span, Statement, StorageAccess,
+    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, PredeclaredType, ResourceBinding, Statement,
+    StorageAccess,
 };
 use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
 
@@ -60,12 +60,9 @@ impl Builder<'_> {
             &Home::Override(constant) => self.override_value(root, constant),
             Home::Workgroup => {
                 let ty = self.emitter.array(data.element, data.atomic, size);
-                let variable = self.global(data.name.clone(), AddressSpace::WorkGroup, ty);
-                if data.length == Length::DynamicShared
-                    && self.info.dynamic_shared_bytes.is_some_and(|s| s.id.is_some())
-                {
-                    self.emitter.open_arrays.push((variable, data.element));
-                }
+                let is_open = data.length == Length::DynamicShared
+                    && self.info.dynamic_shared_bytes.is_some_and(|s| s.id.is_some());
+                let variable = self.emitter.shared_variable(&data.name, ty, is_open.then_some(data.element));
                 self.add(Expression::GlobalVariable(variable))
             }
             Home::Private => {
@@ -102,18 +99,9 @@ impl Builder<'_> {
         }
     }
 
-    fn global(&mut self, name: String, space: AddressSpace, ty: TypeHandle) -> Handle<GlobalVariable> {
-        let memory_decorations = MemoryDecorations::empty();
-        let variable = GlobalVariable { name: Some(name), space, binding: None, ty, init: None, memory_decorations };
-        self.emitter.module.global_variables.append(variable, Span::UNDEFINED)
-    }
-
     fn bind(&mut self, position: usize, space: AddressSpace, ty: TypeHandle, is_coherent: bool) -> Expr {
         let BindingInfo { ref name, group, binding, .. } = self.info.bindings[position];
-        let handle = self.global(name.clone(), space, ty);
-        let variable = &mut self.emitter.module.global_variables[handle];
-        variable.binding = Some(ResourceBinding { group, binding });
-        variable.memory_decorations.set(MemoryDecorations::COHERENT, is_coherent);
+        let handle = self.emitter.buffer_variable(name, ty, (space, ResourceBinding { group, binding }), is_coherent);
         self.emitter.buffers.push((handle, self.emitter.module.entry_points.len(), position));
         self.add(Expression::GlobalVariable(handle))
     }

@@ -11,6 +11,7 @@ mod msl;
 mod names;
 mod threads;
 mod types;
+mod variables;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
@@ -19,6 +20,7 @@ use crate::shader::emit::{Emitter, Structured, Unwritable};
 use crate::{Reflection, Target, TargetOptions};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{EntryPoint, Expression, GlobalVariable, Handle, Literal, Override, ShaderStage, Span};
+use rustc_hash::FxHashMap;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostic, Type};
 
@@ -27,6 +29,8 @@ pub struct NagaEmitter {
     module: naga::Module,
     is_wgsl: bool,
     max_shared_bytes: u32,
+    /// The variables of each shape and name, and how many of them the latest kernel to use any has taken.
+    variables: FxHashMap<variables::Key, variables::Namesakes>,
     /// For each buffer: its variable, its kernel's position and its binding's.
     buffers: Vec<(Handle<GlobalVariable>, usize, usize)>,
     /// The workgroup arrays whose size the host chooses, and the types of their elements.
@@ -48,6 +52,7 @@ impl NagaEmitter {
             module: naga::Module::default(),
             is_wgsl: options.target == Target::Wgsl,
             max_shared_bytes: options.profile.max_shared_bytes,
+            variables: FxHashMap::default(),
             buffers: Vec::new(),
             open_arrays: Vec::new(),
             overrides: Vec::new(),
@@ -124,6 +129,7 @@ impl Emitter for NagaEmitter {
         if let Some(error) = self.error.take() {
             return Err(error);
         }
+        self.check_variable_count()?;
         let text = match reflection.target {
             #[cfg(feature = "wgsl")]
             Target::Wgsl => self.write_wgsl(&mut reflection.kernels),

@@ -69,7 +69,7 @@ impl NagaEmitter {
                 end += size;
             }
             positions.push(members.len() as u32);
-            let (name, ty) = (Some(field.name.clone()), self.ty(field.ty));
+            let (name, ty) = (Some(self.name_unless_many(&field.name, "field")), self.ty(field.ty));
             members.push(StructMember { name, ty, binding: None, offset: field.offset });
             end = field.offset + field.ty.bytes();
         }

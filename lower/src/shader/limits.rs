@@ -4,10 +4,38 @@ use super::expand::is_subgroup_op;
 use super::program::{Length, Root, Shader};
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
-use warpline_ir::{Diagnostic, Imm, Module, Op, Type, Value};
+use warpline_ir::{Body, Diagnostic, FuncId, Imm, Module, Op, Type, Value};
 
 /// Metal has one table for storage and uniform buffers alike.
 const MAX_MSL_BUFFERS: usize = 31;
+/// The most values that one step may add to a kernel. A byte store or a 64-bit product becomes tens of them, so a small
+/// input could otherwise take gigabytes.
+const MAX_ADDED_VALUES: usize = 1 << 21;
+
+/// Watches how much a step adds to a body.
+#[derive(Clone, Copy)]
+pub struct Growth {
+    limit: usize,
+}
+
+impl Growth {
+    pub fn of(body: &Body) -> Self {
+        Self { limit: body.num_values() + MAX_ADDED_VALUES }
+    }
+
+    pub fn is_excessive(self, body: &Body) -> bool {
+        body.num_values() > self.limit
+    }
+
+    pub fn error(module: &Module, kernel: FuncId) -> Diagnostic {
+        let name = module.name(kernel);
+        let error =
+            format!("kernel `{name}` grows by over {MAX_ADDED_VALUES} values in the operations that a shader has");
+        Diagnostic::error(error)
+            .at(module.symbol_place(kernel))
+            .help("use loops in place of long straight code, and `memcpy` for large aggregates")
+    }
+}
 
 /// Checks a kernel's bindings and shared memory against the profile.
 pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &TargetOptions) -> Result<(), Diagnostic> {

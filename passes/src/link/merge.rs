@@ -1,54 +1,54 @@
 //! Moving symbols from one module into another.
 
 use super::resolve::{Winner, choose, merge_kernels};
-use super::{linkage, symbols};
+use super::{is_offered, linkage, symbols};
 use smallvec::SmallVec;
 use warpline_ir::{
     Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
 };
 
-/// Links all of `from` into `into`, in time proportional to `from`. After an error `into` is of no further use.
-pub fn merge(into: &mut Module, mut from: Module) -> Result<(), Diagnostics> {
+/// Links all of `from` into `into`, in time proportional to `from`. Returns the symbols of `into` that `from` only
+/// declares. After an error `into` is of no further use.
+pub fn merge(into: &mut Module, mut from: Module) -> Result<Vec<Symbol>, Diagnostics> {
     let mut bodies = SecondaryMap::<FuncId, Body>::new();
     for (func, function) in from.functions_mut() {
         bodies[func] = std::mem::take(&mut function.body);
     }
-    let mut merger = Merger::new(into, &from, None);
+    let mut copied = Copied::default();
+    let mut merger = Merger::new(into, &from, None, &mut copied);
     for symbol in symbols(&from) {
         merger.symbol(symbol);
     }
     merger.finish(|func, function| function.body = std::mem::take(&mut bodies[func]))
 }
 
-/// Copies from `library` the definitions that `into` declares, and all that they need. Returns whether there were any.
+/// Copies from `library` the definitions of the symbols that are `wanted`, and all that they need. Returns the symbols
+/// of `into` that those only declare.
 ///
 /// The functions become link-once, so they go again when nothing uses them. A writable global that is internal to
-/// the library gets `suffix` on its name, by which a later call finds it instead of making a second one. What one of
-/// the `earlier` libraries offers is only declared, since that library's definition wins.
-pub fn take_needed(
+/// the library gets `suffix` on its name, by which it is found again even when `copied` is gone. A name that
+/// `is_offered_earlier` is only declared, since the earlier library's definition wins.
+pub(crate) fn take(
     into: &mut Module,
-    library: &Module,
-    suffix: &str,
-    earlier: &[&Module],
-) -> Result<bool, Diagnostics> {
-    let wanted: Vec<Symbol> = symbols(into)
-        // A declared shared variable is dynamic shared memory only if nothing defines it.
-        .filter(|&symbol| linkage(into, symbol) == Linkage::Declaration)
-        .filter_map(|symbol| offered(library, into.name(symbol)))
-        .collect();
-    if wanted.is_empty() {
-        return Ok(false);
-    }
-    let mut merger = Merger { earlier, ..Merger::new(into, library, Some(suffix)) };
-    for symbol in wanted {
+    wanted: &[Symbol],
+    (library, suffix): (&Module, &str),
+    is_offered_earlier: &dyn Fn(&str) -> bool,
+    copied: &mut Copied,
+) -> Result<Vec<Symbol>, Diagnostics> {
+    let definitions = Vec::from_iter(wanted.iter().filter_map(|&symbol| library.symbol(into.name(symbol))));
+    let mut merger = Merger { is_offered_earlier, ..Merger::new(into, library, Some(suffix), copied) };
+    for symbol in definitions {
         merger.symbol(symbol);
     }
-    merger.finish(|_, _| {}).map(|()| true)
+    merger.finish(|_, _| {})
 }
 
-/// The definition that a library has for others under this name.
-fn offered(library: &Module, name: &str) -> Option<Symbol> {
-    library.symbol(name).filter(|&symbol| !matches!(linkage(library, symbol), Linkage::Declaration | Linkage::Internal))
+/// What the handles of one module have become in another.
+#[derive(Default)]
+pub(crate) struct Copied {
+    funcs: SecondaryMap<FuncId, FuncId>,
+    globals: SecondaryMap<GlobalId, GlobalId>,
+    strings: SecondaryMap<Str, Str>,
 }
 
 struct Merger<'a> {
@@ -56,25 +56,23 @@ struct Merger<'a> {
     from: &'a Module,
     /// Present if `from` is a library.
     suffix: Option<&'a str>,
-    /// The libraries that come before it.
-    earlier: &'a [&'a Module],
-    funcs: SecondaryMap<FuncId, FuncId>,
-    globals: SecondaryMap<GlobalId, GlobalId>,
-    strings: SecondaryMap<Str, Str>,
+    is_offered_earlier: &'a dyn Fn(&str) -> bool,
+    copied: &'a mut Copied,
+    /// The symbols of `from` that it only declares.
+    declared: Vec<Symbol>,
     /// The symbols of `from` whose contents are to fill their places in `into`.
     to_copy: Vec<Symbol>,
     errors: Diagnostics,
 }
 
 impl<'a> Merger<'a> {
-    fn new(into: &'a mut Module, from: &'a Module, suffix: Option<&'a str>) -> Self {
-        let (funcs, globals, strings) = Default::default();
-        let (to_copy, errors) = Default::default();
-        Self { into, from, suffix, earlier: &[], funcs, globals, strings, to_copy, errors }
+    fn new(into: &'a mut Module, from: &'a Module, suffix: Option<&'a str>, copied: &'a mut Copied) -> Self {
+        let (declared, to_copy, errors) = Default::default();
+        Self { into, from, suffix, is_offered_earlier: &|_| false, copied, declared, to_copy, errors }
     }
 
     /// Copies everything that is queued, and what that refers to. `supply_body` completes each copied function.
-    fn finish(mut self, mut supply_body: impl FnMut(FuncId, &mut Function)) -> Result<(), Diagnostics> {
+    fn finish(mut self, mut supply_body: impl FnMut(FuncId, &mut Function)) -> Result<Vec<Symbol>, Diagnostics> {
         let mut next = 0;
         while let Some(&symbol) = self.to_copy.get(next) {
             next += 1;
@@ -82,13 +80,14 @@ impl<'a> Merger<'a> {
                 Symbol::Func(func) => {
                     let mut function = self.from[func].clone();
                     supply_body(func, &mut function);
-                    self.copy_function(self.funcs[func], function);
+                    self.copy_function(self.copied.funcs[func], function);
                 }
-                Symbol::Global(global) => self.copy_global(self.globals[global], self.from[global].clone()),
+                Symbol::Global(global) => self.copy_global(self.copied.globals[global], self.from[global].clone()),
             }
         }
         self.errors.extend(super::resolve::merge_kernel_state(self.into, self.from));
-        self.errors.into_result()
+        let declared = std::mem::take(&mut self.declared).into_iter().map(|symbol| self.symbol(symbol)).collect();
+        self.errors.into_result().map(|()| declared)
     }
 
     /// What a symbol of `from` is in `into`.
@@ -100,8 +99,8 @@ impl<'a> Merger<'a> {
     }
 
     fn func(&mut self, func: FuncId) -> FuncId {
-        if self.funcs[func] == FuncId::NONE {
-            self.funcs[func] = match self.find_place(func.into()) {
+        if self.copied.funcs[func] == FuncId::NONE {
+            self.copied.funcs[func] = match self.find_place(func.into()) {
                 Ok(Symbol::Func(place)) => place,
                 found => {
                     let name = self.name_for(func.into(), found.err());
@@ -113,12 +112,12 @@ impl<'a> Merger<'a> {
                 }
             };
         }
-        self.funcs[func]
+        self.copied.funcs[func]
     }
 
     fn global(&mut self, global: GlobalId) -> GlobalId {
-        if self.globals[global] == GlobalId::NONE {
-            self.globals[global] = match self.find_place(global.into()) {
+        if self.copied.globals[global] == GlobalId::NONE {
+            self.copied.globals[global] = match self.find_place(global.into()) {
                 Ok(Symbol::Global(place)) => place,
                 found => {
                     let (name, source) = (self.name_for(global.into(), found.err()), &self.from[global]);
@@ -129,13 +128,12 @@ impl<'a> Merger<'a> {
                 }
             };
         }
-        self.globals[global]
+        self.copied.globals[global]
     }
 
     /// Whether an earlier library's definition wins over this symbol of `from`.
     fn is_overridden(&self, symbol: Symbol) -> bool {
-        let name = self.from.name(symbol);
-        self.earlier.iter().any(|library| offered(library, name).is_some()) && offered(self.from, name).is_some()
+        is_offered(self.from, symbol) && (self.is_offered_earlier)(self.from.name(symbol))
     }
 
     /// The linkage with which a symbol of `from` comes into `into`.
@@ -146,6 +144,7 @@ impl<'a> Merger<'a> {
     /// The symbol of `into` that this one joins, or else the name that a new one would like.
     fn find_place(&mut self, symbol: Symbol) -> Result<Symbol, Str> {
         let name = self.from.name(symbol);
+        self.declared.extend((self.linkage(symbol) == Linkage::Declaration).then_some(symbol));
         if linkage(self.from, symbol) == Linkage::Internal {
             let name = match (symbol, self.suffix) {
                 (Symbol::Global(global), Some(suffix)) if !self.from[global].has_fixed_contents() => {
@@ -235,10 +234,10 @@ impl<'a> Merger<'a> {
 
     fn string(&mut self, handle: Str) -> Str {
         let Some(text) = self.from.get_str(handle) else { return Str::NONE };
-        if self.strings[handle] == Str::NONE {
-            self.strings[handle] = self.into.intern(text);
+        if self.copied.strings[handle] == Str::NONE {
+            self.copied.strings[handle] = self.into.intern(text);
         }
-        self.strings[handle]
+        self.copied.strings[handle]
     }
 }
 

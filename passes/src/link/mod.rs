@@ -3,6 +3,7 @@
 //! The first input is the linked module, and later ones move into it, so a single input is never copied.
 
 mod addresses;
+mod libraries;
 mod merge;
 mod missing;
 mod reach;
@@ -10,7 +11,9 @@ mod resolve;
 mod visibility;
 
 pub use addresses::{replace_addresses, resolve_extern_weak};
-pub use merge::{merge, take_needed};
+pub use libraries::{Libraries, Needs};
+pub use merge::merge;
+pub(crate) use merge::{Copied, take};
 pub use missing::check_defined;
 pub use reach::{drop_unreachable, is_root, redirect};
 pub use visibility::{hide, select_kernels};
@@ -28,6 +31,16 @@ pub fn linkage(module: &Module, symbol: Symbol) -> Linkage {
         Symbol::Func(func) => module[func].linkage,
         Symbol::Global(global) => module[global].linkage,
     }
+}
+
+/// The symbols that are only declared. A shared variable among them is dynamic shared memory only if nothing defines it.
+pub fn declarations(module: &Module) -> impl Iterator<Item = Symbol> {
+    symbols(module).filter(|&symbol| linkage(module, symbol) == Linkage::Declaration)
+}
+
+/// Whether a library would give this symbol to a module that declares it.
+fn is_offered(library: &Module, symbol: Symbol) -> bool {
+    !matches!(linkage(library, symbol), Linkage::Declaration | Linkage::Internal)
 }
 
 /// Whether another module must define it. The launch defines dynamic shared memory.

@@ -100,8 +100,9 @@ impl DefaultHeap {
 
     #[inline(never)]
     fn link_allocator(&mut self, module: &mut Module, wanted: &[Prototype]) -> Result<(), Diagnostics> {
+        let mut symbols = Vec::new();
         for function in wanted {
-            function.declare(module)?;
+            symbols.push(function.declare(module)?.into());
             self.supplied.push(function.name);
         }
         let library = match self.library.take() {
@@ -112,7 +113,8 @@ impl DefaultHeap {
                 library
             }
         };
-        link::take_needed(module, self.library.insert(library), "", &[]).map(drop)
+        link::take(module, &symbols, (self.library.insert(library), ""), &|_| false, &mut link::Copied::default())
+            .map(drop)
     }
 
     fn parse_allocator(&self) -> Result<Module, Diagnostics> {

@@ -73,7 +73,7 @@ impl Code {
         }
         let signed = matches!(op, Op::SDiv | Op::SRem | Op::SMin | Op::SMax);
         let (x_limbs, y_limbs) = (self.limbs(x, signed || op == Op::AShr)?, self.limbs(y, signed)?);
-        let limbs = wide::binary(&mut self.b(), op, &x_limbs, &y_limbs).ok_or_else(|| no_wide_form(op))?;
+        let limbs = self.wide_binary(op, &x_limbs, &y_limbs).ok_or_else(|| no_wide_form(op))?;
         match op {
             Op::And | Op::Or | Op::Xor | Op::URem | Op::UMin | Op::UMax => Ok(self.pack(x.ty, &limbs)),
             _ => self.masked(x.ty, limbs),

@@ -1,8 +1,10 @@
 //! Writes IR for operations on LLVM values of any type. Nothing here reads text.
 
 mod convert;
+mod copies;
 mod integers;
 mod memory;
+mod routines;
 
 pub use memory::Access;
 
@@ -42,6 +44,8 @@ pub struct Code {
     pub loc: Loc,
     /// Its `stack_alloc`, `stack_save` and `stack_restore` instructions.
     pub stack_ops: Vec<Value>,
+    pub large_stores: Vec<copies::LargeStore>,
+    routine_calls: Vec<routines::RoutineCall>,
     pool: Vec<Value>,
     /// How many values this function and the later ones may have.
     room: usize,
@@ -56,6 +60,8 @@ impl Code {
             block: Block::NONE,
             loc: Loc::default(),
             stack_ops: Vec::new(),
+            large_stores: Vec::new(),
+            routine_calls: Vec::new(),
             pool: Vec::new(),
             room,
         }
@@ -66,6 +72,8 @@ impl Code {
         self.body = body;
         self.block = self.body.add_block();
         self.stack_ops.clear();
+        self.large_stores.clear();
+        self.routine_calls.clear();
         self.pool.clear();
     }
 

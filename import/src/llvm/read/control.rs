@@ -168,6 +168,10 @@ impl Reader<'_> {
         if !self.code.stack_ops.is_empty() {
             finish_allocas(body, &self.code.stack_ops, &scratch);
         }
+        if !self.code.large_stores.is_empty() {
+            self.code.merge_large_copies(&scratch);
+        }
+        self.code.link_routines(&mut self.module);
         self.flow.scratch = scratch;
         Ok(())
     }

@@ -115,7 +115,7 @@ impl Reader<'_> {
         if is_atomic {
             return self.code.atomic(Op::AtomicStore, val.ty, &[val], to);
         }
-        self.code.store(val, to).map(|()| Val::VOID)
+        self.code.store_whole(val, to).map(|()| Val::VOID)
     }
 
     pub(super) fn atomic_rmw(&mut self) -> Result<Val> {

@@ -4,10 +4,10 @@
 //! if it had: barriers then let threads through early, and a value kept once for the warp is updated by each part.
 
 use crate::common::reducible::give_cycles_headers;
+use crate::common::spill::Spiller;
 use warpline_ir::analysis::{Cfg, Dominators, Loops, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, Builder, Value, Var, ssa};
-use warpline_passes::opt::variable_for;
+use warpline_ir::{Body, ssa};
 
 /// Sends the entries of each such cycle through one header.
 pub fn make_reducible(body: &mut Body, cfg: &Cfg, scratch: &Bump) {
@@ -19,11 +19,12 @@ pub fn make_reducible(body: &mut Body, cfg: &Cfg, scratch: &Bump) {
     }
 }
 
-/// Passes a value through a variable to each use that it does not dominate.
+/// Carries a value to each use that it does not dominate.
 fn mend_dominance(body: &mut Body, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let dominators = Dominators::new(body, &cfg, scratch);
-    let mut variables = Table::<Value, Option<Var>>::new(body.num_values(), None, scratch);
+    let most_edges = cfg.order().iter().map(|&block| cfg.incoming(block).len()).max().unwrap_or(0);
+    let mut spiller = Spiller::new(body, most_edges, scratch);
     for &block in cfg.order() {
         let mut walk = body.walk(block);
         while let Some(user) = walk.next(body) {
@@ -31,8 +32,7 @@ fn mend_dominance(body: &mut Body, scratch: &Bump) {
                 if body.block_of(used).is_none_or(|home| dominators.dominates(home, block)) {
                     return used;
                 }
-                let variable = *variables[used].get_or_insert_with(|| variable_for(body, used));
-                Builder::before(body, user).get(variable)
+                spiller.reload(body, used, user)
             });
         }
     }

@@ -3,9 +3,11 @@
 use super::Unsupported;
 use crate::common::funnel_shift;
 use crate::shader::halves::{join_halves, split_halves};
+use crate::shader::limits::Growth;
 use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, eval, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
+    let growth = Growth::of(body);
     for value in body.values() {
         let inst = body[value];
         let is_lacking = match inst.op {
@@ -18,6 +20,9 @@ pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
         };
         if !is_lacking || !body.is_placed(value) {
             continue;
+        }
+        if growth.is_excessive(body) {
+            return Err(Unsupported(value));
         }
         body.resolve_uses(value);
         let b = &mut Builder::before(body, value);

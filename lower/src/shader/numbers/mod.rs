@@ -13,6 +13,7 @@ mod retype;
 #[cfg(test)]
 mod tests;
 
+use super::limits::Growth;
 use super::program::Shader;
 use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;
@@ -38,7 +39,7 @@ pub fn legalize(
             .help("use f32 (in C++, write `0.5f` for `0.5`), or pass `--demote-f64` to compute it all in f32");
         return Err(module.locate(error, shader.func, body, body.loc(value)).into());
     }
-    let values_before = body.num_values();
+    let (values_before, growth) = (body.num_values(), Growth::of(body));
     let steps = |body: &mut Body| {
         if profile.f16 && !profile.round_to_nearest && options.target != Target::Msl {
             floats::round_before_narrowing(body);
@@ -51,7 +52,11 @@ pub fn legalize(
         }
         Ok(body.num_values() != values_before)
     };
-    steps(body).map_err(|Unsupported(value)| {
+    let outcome = steps(body);
+    if growth.is_excessive(body) {
+        return Err(Growth::error(module, shader.func).into());
+    }
+    outcome.map_err(|Unsupported(value)| {
         let ty = body.operands(value).first().map_or(body.ty(value), |&operand| body.ty(operand));
         let error = if body[value].op == Op::Bitcast && !profile.i64 {
             Diagnostic::error("this needs the bits of an f64, and so i64, which the device lacks")
@@ -64,7 +69,7 @@ pub fn legalize(
     })
 }
 
-/// An instruction that has no legal form.
+/// An instruction that has no legal form, or at which a step has grown too much.
 struct Unsupported(Value);
 
 /// The instruction that best shows where f64 comes from: one that computes, if there is one.

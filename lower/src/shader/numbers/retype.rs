@@ -1,6 +1,7 @@
 //! Replaces every value of some types with one or two of another, in block parameters and on edges too.
 
 use super::Unsupported;
+use crate::shader::limits::Growth;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
@@ -56,11 +57,15 @@ pub fn run<R: Representation>(body: &mut Body, representation: &R, scratch: &Bum
     let cfg = Cfg::new(body, scratch);
     remove_unreachable_blocks(body, &cfg);
     let mut pass = Pass { representation, parts: Table::new(body.num_values(), [Value::NONE; 2], scratch) };
+    let growth = Growth::of(body);
     // In this order each value is met before its uses.
     for &block in cfg.order() {
         pass.replace_params(body, block);
         let mut walk = body.walk(block);
         while let Some(value) = walk.next(body) {
+            if growth.is_excessive(body) {
+                return Err(Unsupported(value));
+            }
             pass.rewrite(body, value)?;
         }
     }

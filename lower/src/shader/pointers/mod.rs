@@ -28,6 +28,7 @@ pub use copies::source_of;
 pub use globals::GlobalLayout;
 pub use guard::{Guards, guard_foreign_pointers};
 
+use super::limits::Growth;
 use super::program::{Length, Root, RootData, Shader};
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
@@ -89,7 +90,11 @@ pub fn resolve(
         let data = describer.describe(plan, &usages[root], info);
         shader.roots.push(data.map_err(|error| error.at(module.symbol_place(func)))?);
     }
+    let growth = Growth::of(body);
     for access in accesses.iter().rev() {
+        if growth.is_excessive(body) {
+            return Err(Growth::error(module, func));
+        }
         if let Some(error) = unsupported_atomic(access, |root| &shader.roots[root], options) {
             return Err(module.locate(error, func, body, body.loc(access.value)));
         }

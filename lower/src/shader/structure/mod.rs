@@ -13,7 +13,7 @@ pub use shape::{give_loops_exits, separate_latches};
 
 use crate::common::reducible;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
-use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::scratch::{self, Bump, List, Table};
 use warpline_ir::{Block, Body, Unroll, Value};
 
 /// A statement. Every operand is defined earlier in the same list or in one around it; all else travels by `var_get`
@@ -71,14 +71,16 @@ impl<'a> Regions<'a> {
 /// The statements of a body in which every block can reach a `return`. Afterwards the body is only their storage.
 pub fn structure<'a>(body: &mut Body, regions: &Regions, scratch: &'a Bump) -> &'a [Stmt<'a>] {
     // Each repair happens at most once, and most graphs need none.
+    let mut analyses = scratch::for_passes();
     loop {
-        let cfg = Cfg::new(body, scratch);
-        let dominators = Dominators::new(body, &cfg, scratch);
-        let loops = Loops::new(body, &cfg, &dominators, scratch);
-        if reducible::is_needed(&loops, scratch) {
-            reducible::give_cycles_headers(body, &cfg, &regions.inside, scratch);
+        analyses.reset();
+        let cfg = Cfg::new(body, &analyses);
+        let dominators = Dominators::new(body, &cfg, &analyses);
+        let loops = Loops::new(body, &cfg, &dominators, &analyses);
+        if reducible::is_needed(&loops, &analyses) {
+            reducible::give_cycles_headers(body, &cfg, &regions.inside, &analyses);
         } else if !shape::fit_statements(body, &cfg, &loops) {
-            let plan = plan::Plan::new(body, &cfg, &dominators, &loops, regions, scratch);
+            let plan = plan::Plan::new(body, &cfg, &dominators, &loops, regions, &analyses);
             let tree = nest::nest(body, &loops, &plan, scratch);
             return scopes::finish(body, &tree, &dominators, scratch);
         }
