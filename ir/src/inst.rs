@@ -1,7 +1,7 @@
 //! One instruction: opcode, type, promises, operands and immediate.
 
 use crate::intrinsic::{self, Primitive};
-use crate::{Edge, FuncId, GlobalId, Intrinsic, Op, Slot, Str, Traits, Type, Value, Var};
+use crate::{Edge, FuncId, GlobalId, Intrinsic, Op, Shape, Slot, Str, Traits, Type, Value, Var};
 
 /// One row of a function body. It is 32 bytes, owns nothing, and serves as its own value-numbering key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -140,6 +140,24 @@ bitflags::bitflags! {
 impl Flags {
     /// Every fast-math promise.
     pub const FAST: Flags = Flags::from_bits_retain(0b111_1111 << 3);
+
+    /// The flags that mean something on this opcode. The verifier refuses any other.
+    pub fn taken_by(op: Op) -> Flags {
+        use Shape::*;
+        match (op, op.shape()) {
+            (Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc, _) => Self::NSW | Self::NUW,
+            (Op::SDiv | Op::UDiv | Op::LShr | Op::AShr, _) => Self::EXACT,
+            (_, shape) if op.takes_float_flags() || shape == Approximate => Self::FAST | Self::EXACT,
+            (Op::Load, _) | (_, Copy) => Self::VOLATILE | Self::INVARIANT,
+            (_, Load | Store | Modify | CompareExchange | Fill) => Self::VOLATILE,
+            (Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny, _)
+            | (_, Shuffle | Reduce) => Self::WARP32,
+            (Op::FConvert, _) => Self::FAST,
+            (Op::CoroSuspend, _) => Self::FINAL,
+            (Op::Asm, _) => Self::PURE,
+            _ => Self::empty(),
+        }
+    }
 }
 
 /// The part of an instruction that is fixed at compile time.

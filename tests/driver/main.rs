@@ -21,6 +21,7 @@ mod options;
 mod outputs;
 mod panics;
 mod reduce;
+mod released;
 mod run_command;
 mod runtime;
 mod saved_files;

@@ -4,7 +4,10 @@ use super::{Allow, Checked, counted, require};
 use crate::format::{self, Kind, Piece};
 use crate::intrinsic::Constant;
 use crate::scratch::Bump;
-use crate::{AtomicOp, Body, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, Type, Value, intrinsic};
+use crate::{
+    AtomicOp, Body, Flags, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, Traits, Type, Value,
+    intrinsic,
+};
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
 pub fn check(module: &Module, function: &Function, body: &Body, value: Value, allow: Allow, scratch: &Bump) -> Checked {
@@ -13,6 +16,12 @@ pub fn check(module: &Module, function: &Function, body: &Body, value: Value, al
     let inst = &body[value];
     if let Some(arity) = inst.op.shape().arity() {
         require!(operands.len() == arity, "takes {}, not {}", counted(arity, "operand"), operands.len());
+    }
+    if !inst.flags.is_empty()
+        && !inst.op.has(Traits::INTERNAL)
+        && let Some((flag, _)) = (inst.flags - Flags::taken_by(inst.op)).iter_names().next()
+    {
+        return Err(format!("has the flag `{}`, which means nothing on it", flag.to_lowercase()));
     }
     let typing = Typing { module, function, inst, operands, results, allow };
     match (inst.op, inst.imm) {

@@ -271,7 +271,10 @@ impl Code {
     pub fn float<const N: usize>(&mut self, op: Op, operands: [Val; N], flags: Flags) -> Result<Val> {
         self.lanewise(operands[0].ty, operands, |code, ty, operands| {
             let scalar = code.float_type(ty)?;
-            Ok(Val::new(ty, code.emit(op, scalar, &operands.map(|operand| operand.first), Imm::None, flags)))
+            Ok(Val::new(
+                ty,
+                code.emit(op, scalar, &operands.map(|operand| operand.first), Imm::None, flags & Flags::taken_by(op)),
+            ))
         })
     }
 

@@ -184,7 +184,7 @@ impl Reader<'_> {
         if is_disjoint && matches!(x.ty, Ty::I32 | Ty::I64) && self.code.body.as_const(y.first).is_some() {
             return self.code.int_with(Op::Add, x, y, Flags::NSW | Flags::NUW);
         }
-        self.code.int_with(op, x, y, flags)
+        self.code.int_with(op, x, y, flags & Flags::taken_by(op))
     }
 
     fn float_binary(&mut self, op: Op) -> Result<Val> {
@@ -208,7 +208,10 @@ impl Reader<'_> {
         let cond = FloatCond::from_name(predicate.peek_word()).ok_or_else(unknown)?;
         self.code.lanewise(ty, operands, |code, ty, [x, y]| {
             code.float_type(x.ty)?;
-            Ok(Val::new(ty, code.emit(Op::FCmp, Type::I1, &[x.first, y.first], Imm::FloatCond(cond), flags)))
+            Ok(Val::new(
+                ty,
+                code.emit(Op::FCmp, Type::I1, &[x.first, y.first], Imm::FloatCond(cond), flags & Flags::FAST),
+            ))
         })
     }
 
@@ -216,7 +219,7 @@ impl Reader<'_> {
         let val = self.typed_operand()?;
         self.lex.expect_word("to")?;
         let to = self.value_type()?;
-        self.code.cast(op, val, to, if op == Op::Trunc { flags } else { Flags::empty() })
+        self.code.cast(op, val, to, if op == Op::Trunc { flags & Flags::taken_by(op) } else { Flags::empty() })
     }
 
     pub(super) fn select(&mut self) -> Result<Val> {

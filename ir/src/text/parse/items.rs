@@ -110,12 +110,14 @@ impl<'a> Parser<'a> {
         let (token, name) = self.new_symbol()?;
         let space = self.eat_named(Space::from_name);
         let mut global = Global::new(name, linkage, space.unwrap_or(Space::Global), 0, DEFAULT_ALIGN);
-        let mut size = None;
+        let (mut size, mut align) = (None, None);
         loop {
+            let start = self.token;
             if let Some(stated) = self.attribute("size")? {
-                size = Some(stated);
-            } else if let Some(align) = self.attribute("align")? {
-                global.align = align;
+                self.state(start, &mut size, stated)?;
+            } else if let Some(stated) = self.attribute("align")? {
+                self.state(start, &mut align, stated)?;
+                global.align = stated;
             } else if self.eat_word("read_only") {
                 global.read_only = true;
             } else if self.eat_word("externally_initialized") {
@@ -198,7 +200,9 @@ impl<'a> Parser<'a> {
             function.results.push(self.ty()?);
             more = self.eat(b',');
         }
-        while self.function_attribute(&mut function)? {}
+        let mut inline = None;
+        while self.function_attribute(&mut function, &mut inline)? {}
+        function.inline = inline.unwrap_or(Inline::Auto);
         let origin = self.origin()?;
         (function.file, function.line) = origin.unwrap_or_else(|| self.own_origin(token));
         let func = self.module.add_function(function);
@@ -222,25 +226,37 @@ impl<'a> Parser<'a> {
         if let Some(name) = name.filter(|name| !is_numbered(name.text)) {
             param.name = self.module.intern(name.text);
         }
+        let mut stated_name = None;
         loop {
+            let start = self.token;
             if self.eat_word("name") {
                 param.name = self.in_parentheses(Self::string)?;
+                self.state(start, &mut stated_name, param.name)?;
             } else if self.eat_word("noalias") {
                 param.noalias = true;
             } else if self.eat_word("by_value") {
                 let [size, align] = self.numbers()?;
-                param.by_value = Some(Layout { size, align });
-            } else if self.eat_word("binding") {
-                param.role = Some(self.in_parentheses(Self::binding)?);
-            } else if self.eat_word("size_of") {
-                let [group, binding] = self.numbers()?;
-                param.role = Some(Role::SizeOf { group, binding });
-            } else if self.eat_word("override") {
-                param.role = Some(self.in_parentheses(Self::override_constant)?);
+                self.state(start, &mut param.by_value, Layout { size, align })?;
+            } else if let Some(role) = self.role()? {
+                self.state(start, &mut param.role, role)?;
             } else {
                 return Ok((name, param));
             }
         }
+    }
+
+    /// A parameter's role, if that comes next.
+    fn role(&mut self) -> Parsed<Option<Role>> {
+        Ok(Some(if self.eat_word("binding") {
+            self.in_parentheses(Self::binding)?
+        } else if self.eat_word("size_of") {
+            let [group, binding] = self.numbers()?;
+            Role::SizeOf { group, binding }
+        } else if self.eat_word("override") {
+            self.in_parentheses(Self::override_constant)?
+        } else {
+            return Ok(None);
+        }))
     }
 
     fn binding(&mut self) -> Parsed<Role> {
@@ -271,18 +287,22 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether there was one.
-    fn function_attribute(&mut self, function: &mut Function) -> Parsed<bool> {
+    fn function_attribute(&mut self, function: &mut Function, inline: &mut Option<Inline>) -> Parsed<bool> {
+        let start = self.token;
         if self.eat_word("inline") {
-            function.inline = self.in_parentheses(|parser| parser.choice(Inline::ALL, Inline::name))?;
+            let wish = self.in_parentheses(|parser| parser.choice(Inline::ALL, Inline::name))?;
+            self.state(start, inline, wish)?;
         } else if self.eat_word("await_escapes") {
-            let escapes = self.in_parentheses(|parser| parser.expect_named(|word| word.parse().ok(), "true or false"));
-            function.await_escapes = Some(escapes?);
+            let escapes =
+                self.in_parentheses(|parser| parser.expect_named(|word| word.parse().ok(), "true or false"))?;
+            self.state(start, &mut function.await_escapes, escapes)?;
         } else if let Some(dispatch) = self.dispatch()? {
-            function.dispatch = Some(dispatch);
+            self.state(start, &mut function.dispatch, dispatch)?;
         } else if self.eat_word("extern_weak") {
             function.extern_weak = true;
         } else if self.eat_word("deferred") {
-            function.deferred = Some(self.in_parentheses(Self::string)?);
+            let key = self.in_parentheses(Self::string)?;
+            self.state(start, &mut function.deferred, key)?;
         } else {
             return function.kernel.as_mut().map_or(Ok(false), |kernel| self.kernel_attribute(kernel));
         }
@@ -296,9 +316,10 @@ impl<'a> Parser<'a> {
     }
 
     fn kernel_attribute(&mut self, kernel: &mut Kernel) -> Parsed<bool> {
+        let start = self.token;
         if self.eat_word("workgroup_size") {
-            kernel.workgroup_size = Some(self.numbers()?);
-            return Ok(true);
+            let size = self.numbers()?;
+            return self.state(start, &mut kernel.workgroup_size, size).map(|()| true);
         }
         for (name, bound) in [
             ("max_threads", &mut kernel.max_threads),
@@ -307,8 +328,7 @@ impl<'a> Parser<'a> {
             ("subgroup_size", &mut kernel.subgroup_size),
         ] {
             if let Some(number) = self.attribute(name)? {
-                *bound = Some(number);
-                return Ok(true);
+                return self.state(start, bound, number).map(|()| true);
             }
         }
         Ok(false)

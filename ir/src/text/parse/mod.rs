@@ -164,6 +164,16 @@ impl<'a> Parser<'a> {
         self.eat_word(name).then(|| self.in_parentheses(Self::number)).transpose()
     }
 
+    /// Records the value of the attribute that starts at `start`. Stating it again is an error, unless they agree.
+    fn state<T: PartialEq>(&mut self, start: Token, stated: &mut Option<T>, value: T) -> Parsed {
+        if stated.as_ref().is_some_and(|earlier| *earlier != value) {
+            let error = Diagnostic::error(format!("this {start} conflicts with an earlier attribute"));
+            return self.report(start, error.help("keep only one of them"));
+        }
+        *stated = Some(value);
+        Ok(())
+    }
+
     fn number<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
         self.signed_number(1)
     }
