@@ -41,12 +41,8 @@ fn param_bit(position: usize) -> u64 {
 
 pub(crate) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, scratch: &Bump) -> Summary {
     let body = &module[func].body;
-    match module[func].await_escapes {
-        Some(true) => {
-            return Summary { route: Some(Route { what: "is marked as escaping", place: None }), ..Summary::default() };
-        }
-        Some(false) => return Summary { captured: 0, written: !0, route: None },
-        None => {}
+    if module[func].await_escapes == Some(true) {
+        return Summary { route: Some(Route { what: "is marked as escaping", place: None }), ..Summary::default() };
     }
     let cfg = Cfg::new(body, scratch);
     let params = body.params(body.entry()).iter().enumerate().map(|(position, &param)| (param, param_bit(position)));
@@ -57,7 +53,7 @@ pub(crate) fn summarize(module: &Module, func: FuncId, summaries: &Summaries, sc
         let route = route_of(body, value, summaries)?;
         Some(Route { place: route.place.or(Some((func, body.loc(value)))), ..route })
     });
-    Summary { captured, written, route }
+    Summary { captured, written, route: route.filter(|_| module[func].await_escapes.is_none()) }
 }
 
 /// How one instruction could cause a resume or a destroy.

@@ -1,9 +1,7 @@
 //! Await classification, frame layout and elision.
 
-use crate::common::words;
 use crate::support::{Program, assert_has, launch, wir};
 use warpline::ir;
-use warpline::run::interpret;
 use warpline::{Compiler, Diagnostic, Observer, OptLevel, Source, Target};
 
 /// A coroutine `@task(%memory, %out)` with its frame in `%memory`. It starts suspended, and `body` follows that.
@@ -133,12 +131,10 @@ fn an_await_that_resumes_stays_opaque() {
 }
 
 #[test]
-fn forcing_that_await_to_be_direct_resumes_from_the_wrong_place() {
+fn forcing_that_await_to_be_direct_traps() {
     let program = resuming_program("await_escapes(false)");
     assert_has(&remarks(&program), &["is a direct call", "marked as not escaping"]);
-    let mut launch = launch(1, &[], 2);
-    interpret(&program.optimized(), &mut launch).unwrap();
-    assert_eq!(words(&launch.buffers[0]), [2, 0]);
+    program.assert_traps(&launch(1, &[], 2), &["during an `await_suspend` that is marked as not escaping"]);
 }
 
 #[test]

@@ -4,7 +4,7 @@
 //! it may be inlined while the coroutine's locals are still headed for the frame. If it can neither keep the handle
 //! nor cause a resume, it is ordinary code, and the coroutine need not count as suspended until it has returned.
 
-use super::header::{DONE, store_state};
+use super::header::{AWAITING, DONE, FIELD, STATE, store_state};
 use super::points::{find_op, find_points};
 use super::{Coroutines, Findings};
 use crate::escape::{Route, route_of};
@@ -47,8 +47,18 @@ pub(crate) fn classify(
             .route
             .or(keeps(2, "lets the handle or the promise's address escape"))
             .or(keeps(1, "lets the awaiter's address escape"));
+        let is_overridden = module[callee].await_escapes == Some(false);
+        let obstacle = obstacle.filter(|_| !is_overridden);
         if coroutines.wants_remarks {
             findings.remarks.push(module.locate(explain(module, func, callee, obstacle), func, body, body.loc(value)));
+        }
+        if is_overridden {
+            // If that promise is broken, the resume finds this state, and traps.
+            let handle = body[value].args[1];
+            let mut b = Builder::before(body, value);
+            let state = b.load_with(FIELD, handle, STATE);
+            let awaiting = b.or(state, i64::from(AWAITING));
+            b.store_with(handle, awaiting, STATE);
         }
         if obstacle.is_none() {
             make_call(body, value);

@@ -1,7 +1,7 @@
 //! Resumes and destroys through a handle of unknown origin: a switch on the frame's state, then a tail call.
 
 use super::Coroutines;
-use super::header::{FIELD, STATE, load_allocation};
+use super::header::{AWAITING, DONE, FIELD, STATE, load_allocation};
 use warpline_ir::{Body, Builder, Dispatch, FuncId, Function, Imm, Linkage, Module, Op, Type};
 
 /// The two functions `(handle)` that stand for `coro_resume` and `coro_destroy`.
@@ -64,6 +64,14 @@ impl Coroutines {
                 }
                 b.switch_to(block);
                 b.op(Op::TailCall, Type::VOID, &[handle, memory], Imm::Func(target));
+            }
+            if let Some(message) = self.broken_promise {
+                let broken = b.add_block();
+                for state in [AWAITING, AWAITING | DONE] {
+                    b.add_edge(switch, broken, &[], state.into());
+                }
+                b.switch_to(broken);
+                b.trap(message, &[]);
             }
             b.switch_to(nothing);
             b.ret(&[]);

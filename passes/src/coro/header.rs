@@ -13,6 +13,8 @@ pub(super) const ORIGIN: Mem = STATE.advanced(2);
 pub(super) const FIELD: Type = Type::I16;
 /// The bit of the state that says "done".
 pub(super) const DONE: u16 = 1;
+/// The state, with or without [`DONE`], while an `await_suspend` runs that is only said to cause no resume.
+pub(super) const AWAITING: u16 = !DONE;
 /// The origin field cannot say more.
 pub(super) const MAX_ALIGN: u32 = 1 << 15;
 

@@ -23,7 +23,7 @@ pub(crate) mod split;
 use crate::escape::{self, Summary};
 use dispatch::Dispatchers;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Layout, Module, Op, SecondaryMap, Traits};
+use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Layout, Module, Op, SecondaryMap, Str, Traits};
 
 /// A coroutine as it was split.
 #[derive(Clone, Debug)]
@@ -75,6 +75,8 @@ pub(crate) struct Coroutines {
     pub split: Vec<Coroutine>,
     summaries: SecondaryMap<FuncId, Summary>,
     dispatchers: Dispatchers,
+    /// What a resume or destroy traps with if it finds no suspension. Only an override can lead to that.
+    broken_promise: Option<Str>,
     wants_remarks: bool,
 }
 
@@ -96,7 +98,10 @@ impl Coroutines {
         awaits::inherit_overrides(module);
         header::lower_handle_queries(module);
         let dispatchers = Dispatchers::declare(module);
-        Ok(Some(Self { split: Vec::new(), summaries: SecondaryMap::new(), dispatchers, wants_remarks }))
+        let has_override = module.functions().values().any(|function| function.await_escapes == Some(false));
+        let message = "a coroutine was resumed or destroyed during an `await_suspend` that is marked as not escaping";
+        let broken_promise = has_override.then(|| module.intern(message));
+        Ok(Some(Self { split: Vec::new(), summaries: SecondaryMap::new(), dispatchers, broken_promise, wants_remarks }))
     }
 
     /// Records what an optimised function does with its pointers, for its callers' awaits and frames.

@@ -5,7 +5,7 @@ mod spill;
 
 use super::awaits::{is_await, make_call, sink_saves};
 use super::frame::{Content, Frame};
-use super::header::{DONE, MAX_ALIGN};
+use super::header::{AWAITING, DONE, MAX_ALIGN};
 use super::live_slots::{Unsplit, suspension_bit};
 use super::live_values::{Crossing, find_crossings};
 use super::points::{find_op, find_points};
@@ -94,11 +94,14 @@ fn split_body(
     let last_state = coroutines.split.iter().rev().find_map(|earlier| earlier.states.last());
     let first_state = 1 + last_state.map_or(0, |&state| usize::from(state / 2));
     let states = points.iter().enumerate().map(|(i, point)| {
-        Some(u16::try_from(2 * (first_state + i)).ok()? | if point.is_final(body) { DONE } else { 0 })
+        Some(
+            u16::try_from(2 * (first_state + i)).ok().filter(|&state| state != AWAITING)?
+                | if point.is_final(body) { DONE } else { 0 },
+        )
     });
     let states: Vec<u16> = states.collect::<Option<_>>().ok_or((
         handle,
-        "takes the program past 32,767 suspensions",
+        "takes the program past 32,766 suspensions",
         "compile fewer kernels at a time",
     ))?;
     let promised = Some(body[id].number()).filter(|&align| align != 0).unwrap_or(DEFAULT_ALLOCATOR_ALIGN);
@@ -122,7 +125,7 @@ fn split_body(
         let mut piece = Function::new(name, Linkage::Internal, &[Type::PTR; 2], &[]);
         (piece.file, piece.line) = (module[func].file, module[func].line);
         piece.dispatch = Some(Dispatch::States);
-        piece.body = pieces::continuation(body.clone(), &entries, &vars, coroutines.dispatchers.resume, scratch);
+        piece.body = pieces::continuation(body.clone(), &entries, &vars, coroutines, scratch);
         module.add_function(piece)
     });
     pieces::ramp(body, &vars, scratch);

@@ -1,15 +1,22 @@
 //! Makes the ramp and the continuations out of a coroutine whose crossings already go through its frame.
 
 use super::spill::Vars;
+use crate::coro::Coroutines;
 use crate::coro::header::{FIELD, STATE};
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Block, Body, Builder, FuncId, Imm, Op, Traits, Type, Value, ssa};
+use warpline_ir::{Block, Body, Builder, Imm, Op, Traits, Type, Value, ssa};
 
 /// A state, and the block where the coroutine goes on from it.
 pub(super) type Entry = (u16, Block);
 
 /// Turns a copy of the body into a function `(handle, memory)` that starts at the suspension that the frame names.
-pub(super) fn continuation(mut body: Body, entries: &[Entry], vars: &Vars, dispatcher: FuncId, scratch: &Bump) -> Body {
+pub(super) fn continuation(
+    mut body: Body,
+    entries: &[Entry],
+    vars: &Vars,
+    coroutines: &Coroutines,
+    scratch: &Bump,
+) -> Body {
     let entry = body.entry();
     body.clear_block(entry);
     let [handle, memory] = [Type::PTR; 2].map(|ty| body.add_param(entry, ty));
@@ -22,7 +29,10 @@ pub(super) fn continuation(mut body: Body, entries: &[Entry], vars: &Vars, dispa
     let cases: Vec<(u64, Block)> = entries.iter().map(|&(state, block)| (state.into(), block)).collect();
     b.switch(state, no_such_state, &cases);
     b.switch_to(no_such_state);
-    b.unreachable();
+    match coroutines.broken_promise {
+        Some(message) => b.trap(message, &[]),
+        None => b.unreachable(),
+    };
 
     for value in body.values() {
         match (body[value].op, body.block_of(value)) {
@@ -31,7 +41,7 @@ pub(super) fn continuation(mut body: Body, entries: &[Entry], vars: &Vars, dispa
                 body.next(value).into_iter().for_each(|jump| body.remove(jump));
                 let mut b = end_at(&mut body, block, value);
                 if let Some(next) = branch_on_transfer(&mut b, vars) {
-                    b.op(Op::TailCall, Type::VOID, &[next.handle], Imm::Func(dispatcher));
+                    b.op(Op::TailCall, Type::VOID, &[next.handle], Imm::Func(coroutines.dispatchers.resume));
                     b.switch_to(next.otherwise);
                 }
                 b.ret(&[]);
