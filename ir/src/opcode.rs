@@ -341,6 +341,9 @@ opcodes! {
     #[doc(hidden)] ElemCas "elem_cas" Internal(3), [INTERNAL READS WRITES EFFECT] "`(index: i32, expected: T, new: T) -> T`: a strong `atomic_cas` on an element.";
     #[doc(hidden)] ElemUniformLoad "elem_uniform_load" Internal(1), [INTERNAL READS WRITES EFFECT CONVERGENT] "`(index: i32) -> T`: `uniform_load` of an element.";
     #[doc(hidden)] ElemCount "elem_count" Internal(0), [INTERNAL] "`() -> i32`: how many elements a root has.";
+    #[doc(hidden)] LocalIndex "local_index" Internal(0), [INTERNAL] "`() -> i32`: the thread's place in its workgroup, row by row, as a shader's device has it.";
+    #[doc(hidden)] SubgroupId "subgroup_id" Internal(0), [INTERNAL] "`() -> i32`: the subgroup's place in its workgroup.";
+    #[doc(hidden)] SubgroupCount "subgroup_count" Internal(0), [INTERNAL] "`() -> i32`: subgroups in a workgroup.";
 
     Jump "jump" Jump, [TERMINATOR EFFECT] "Goes to a block.";
     Branch "branch" Branch, [TERMINATOR EFFECT] "Goes to the first block if the operand is true, else to the second.";

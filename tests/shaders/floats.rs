@@ -1,7 +1,8 @@
 //! What the emitted code asks of a driver's float arithmetic. tests/cases checks the results.
 
-use crate::compile_with;
 use crate::spirv::operands_of;
+use crate::{compile_with, for_each_shader_gpu};
+use warpline::run::{Arg, Launch};
 use warpline::{Compiler, OptLevel, Options, Source, Target, TargetOptions};
 
 /// A kernel that stores `%r`, which `code` computes from the loaded `%a`, `%b` and `%c`.
@@ -88,4 +89,57 @@ fn spirv_may_regroup_only_what_allows_that() {
         (exact, operands_of(&source, OP_F_MUL).len())
     };
     assert_eq!([counts(""), counts("contract"), counts("contract reassoc")], [(3, 1), (2, 0), (0, 1)]);
+}
+
+#[test]
+fn demotion_rounds_no_double_that_is_only_copied() {
+    let source = "wir 1
+kernel @pick(%n: i32, %in: ptr, %out: ptr) {
+  slot $best size(8) align(8)
+  memcpy $best, %in, 8 align(8)
+  jump round(1)
+round(%i: i32):
+  %at = ptr_add %in, %i * 8
+  %other: f64 = load %at
+  %own: f64 = load $best
+  %is_better = fcmp ogt %other, %own
+  branch %is_better, take, latch
+take:
+  memcpy $best, %at, 8 align(8)
+  jump latch
+latch:
+  %next = add %i, 1
+  %more = icmp ult %next, %n
+  branch %more, round(%next), done
+done:
+  memcpy %out, $best, 8 align(8)
+  %last: f64 = load $best
+  %half = fmul %last, 0.5
+  %is_large = fcmp ogt %last, 1.0
+  %chosen = select %is_large, %half, %last
+  store %out + 8, %chosen
+  return
+}";
+    let doubles = |numbers: &[f64]| Vec::from_iter(numbers.iter().flat_map(|number| number.to_le_bytes()));
+    let mut launch = Launch::new("pick", [1; 3], [1; 3]);
+    launch.args.push(Arg::Bytes(3u32.to_le_bytes().into()));
+    launch.push_buffer(doubles(&[0.1, 2.7, 1.3]));
+    launch.push_buffer(doubles(&[0.0; 2]));
+    for_each_shader_gpu(|gpu| {
+        let (mut target, mut launch) = (gpu.options_for(&launch), launch.clone());
+        (target.profile.f64, target.demote_f64) = (false, true);
+        gpu.launch(&compile_with(source, target, OptLevel::O2).unwrap(), &mut launch).unwrap();
+        assert_eq!(launch.buffers[1], doubles(&[2.7, f64::from(1.35f32)]));
+    });
+}
+
+#[test]
+fn spirv_asks_for_the_float_controls_that_the_device_has() {
+    let mut target = TargetOptions::new(Target::SpirV);
+    let requires =
+        |target| compile_with(&kernel("%r = fadd %a, %b"), target, OptLevel::O2).unwrap().reflection.requires;
+    assert!(requires(target.clone()).is_empty());
+    (target.profile.f32_subnormals, target.profile.f16_subnormals, target.profile.round_to_nearest) =
+        (true, true, true);
+    assert_eq!(requires(target), ["f32-subnormals", "round-to-nearest"]);
 }

@@ -35,6 +35,8 @@ fn mistakes_have_their_place() {
     refuses(&wgsl("fn f() {\n  let x = y;\n}"), &["test.wgsl:2:11", "`y`"]);
     refuses(&wgsl("fn f(x: f32, n: u32) -> f32 {\n  return x * n;\n}"), &["test.wgsl:2:"]);
     refuses(&wgsl("const a = vec2f(); const b = vec2f() + y;"), &["test.wgsl:1:40", "`y`"]);
+    refuses(&wgsl("const a = vec4f(mat3x3f()[0], 1).y;"), &["test.wgsl:1:11", "miscounts the lanes"]);
+    refuses(&wgsl("const a = vec3(b, 1); const b = c[1]; const c = array<vec2f, 2>();"), &["1:11", "miscounts"]);
     refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
     refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["--specialize"]);
     let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";

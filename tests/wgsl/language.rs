@@ -185,6 +185,17 @@ fn a_zero_vector_in_a_constant_has_all_its_lanes() {
         @compute @workgroup_size(1) fn main() { out = array(LAST.y, LAST.w, vec4(NONE, 5, 6).z, vec3(7, vec2()).z); }",
     );
     expect(&[&source], &launch_of(1, 1, [vec![9; 16]]), &[0, 4, 5, 0]);
+    let source = wgsl(
+        "@group(0) @binding(0) var<storage, read_write> out: array<u32, 4>;
+        alias Three = Lanes; alias Lanes = vec3<u32>; alias Flag = bool;
+        struct Pair { both: vec2u, one: u32 }
+        const EMPTY = Pair();
+        @compute @workgroup_size(1) fn main() {
+            let both = EMPTY.both;
+            out = array(vec4u(Three( ), 4).y, u32(vec4(vec3<Flag>(), true).y), vec2(EMPTY.one, 3).y, vec3(both, 5).z);
+        }",
+    );
+    expect(&[&source], &launch_of(1, 1, [vec![9; 16]]), &[0, 0, 3, 5]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod alignment;
 mod bulk;
+pub mod divergence;
 mod expansions;
 pub mod graph;
 pub mod reducible;
@@ -16,7 +17,13 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;
 
-use warpline_ir::{Body, Inst, Value};
+use warpline_ir::{Body, Inst, Op, Shape, Value};
+
+/// Whether only a device with subgroup operations has this opcode.
+pub fn is_subgroup_op(op: Op) -> bool {
+    matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
+        || matches!(op, Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
+}
 
 /// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at
 /// each in linear time.

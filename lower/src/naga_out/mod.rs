@@ -37,6 +37,8 @@ pub struct NagaEmitter {
     open_arrays: Vec<(Handle<GlobalVariable>, Type)>,
     /// The overrides of the source, by id.
     overrides: Vec<(u16, Handle<Override>)>,
+    /// For each kernel, whether it depends on how threads are put in subgroups.
+    uses_lanes: Vec<bool>,
     uses_f16: bool,
     /// Whether some float operation lacks a fast-math flag.
     has_strict_floats: bool,
@@ -56,6 +58,7 @@ impl NagaEmitter {
             buffers: Vec::new(),
             open_arrays: Vec::new(),
             overrides: Vec::new(),
+            uses_lanes: Vec::new(),
             uses_f16: false,
             has_strict_floats: false,
             uses_subgroups: false,
@@ -110,6 +113,7 @@ impl Emitter for NagaEmitter {
             }
         }
         let function = function::build(self, kernel, info, scratch)?;
+        self.uses_lanes.push(kernel.usage.uses_lanes);
         self.module.entry_points.push(EntryPoint {
             name: info.name.clone(),
             stage: ShaderStage::Compute,

@@ -108,6 +108,9 @@ fn attribute(built_in: BuiltIn) -> &'static str {
         BuiltIn::WorkGroupSize => "dispatch_threads_per_threadgroup",
         BuiltIn::NumWorkGroups => "threadgroups_per_grid",
         BuiltIn::SubgroupInvocationId => "thread_index_in_simdgroup",
+        BuiltIn::LocalInvocationIndex => "thread_index_in_threadgroup",
+        BuiltIn::SubgroupId => "simdgroup_index_in_threadgroup",
+        BuiltIn::NumSubgroups => "simdgroups_per_threadgroup",
         BuiltIn::SubgroupSize => "threads_per_simdgroup",
         other => unreachable!("no kernel reads {other:?}"),
     }

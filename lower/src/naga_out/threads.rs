@@ -82,6 +82,9 @@ impl Builder<'_> {
         let (inst, operands) = (&self.body[value], self.body.operands(value));
         let (op, scan) = match (inst.op, inst.imm) {
             (Op::LaneId, _) => return Some(self.input(BuiltIn::SubgroupInvocationId, "lane_id", 1)),
+            (Op::LocalIndex, _) => return Some(self.input(BuiltIn::LocalInvocationIndex, "local_index", 1)),
+            (Op::SubgroupId, _) => return Some(self.input(BuiltIn::SubgroupId, "subgroup_id", 1)),
+            (Op::SubgroupCount, _) => return Some(self.input(BuiltIn::NumSubgroups, "subgroup_count", 1)),
             (Op::SubgroupSize, _) => return Some(self.input(BuiltIn::SubgroupSize, "subgroup_size", 1)),
             (Op::Ballot, _) => {
                 let (predicate, result) = (self.value(operands[0]), self.add(Expression::SubgroupBallotResult));

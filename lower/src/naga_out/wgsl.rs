@@ -7,6 +7,9 @@ use naga::back::wgsl::{WriterFlags, supported_capabilities, write_string};
 use naga::{Handle, TypeInner};
 use warpline_ir::{Diagnostic, Type};
 
+/// WebGPU's default limit on the width of a workgroup.
+const MAX_ROW: u32 = 256;
+
 /// The name in a declaration such as `var<uniform> params: Params;`.
 fn declared_name(line: &str) -> &str {
     line.split(':').next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default()
@@ -55,9 +58,8 @@ impl NagaEmitter {
                     continue;
                 }
             } else if line.starts_with("@compute ") {
-                let size: Vec<_> =
-                    kernels[kernel].workgroup_size.iter().map(|&s| self.setting_text(s, &overrides)).collect();
-                out.push_str(&format!("@compute @workgroup_size({})\n", size.join(", ")));
+                let size = self.workgroup_size(&kernels[kernel].workgroup_size, self.uses_lanes[kernel], &overrides);
+                out.push_str(&format!("@compute @workgroup_size({size})\n"));
                 continue;
             } else if let Some((name, _)) = line.strip_prefix("fn ").and_then(|rest| rest.split_once('(')) {
                 kernels[kernel].entry_point = name.into();
@@ -96,6 +98,24 @@ impl NagaEmitter {
         };
         let is_atomic = matches!(self.module.types[base].inner, TypeInner::Atomic(_));
         Some((if is_atomic { format!("atomic<{name}>") } else { name }, element.bytes()))
+    }
+
+    /// The arguments of `@workgroup_size`. A kernel that `uses_lanes` takes its positions from `local_invocation_index`,
+    /// and its workgroup is one row if every device allows a row that long.
+    fn workgroup_size(&self, size: &[Setting], uses_lanes: bool, names: &[&str]) -> String {
+        let texts = Vec::from_iter(size.iter().map(|&setting| self.setting_text(setting, names)));
+        let is_fixed = size.iter().all(|setting| setting.id.is_none());
+        let threads = size.iter().fold(1, |all: u32, setting| all.saturating_mul(setting.value));
+        if !uses_lanes || (is_fixed && threads > MAX_ROW) {
+            texts.join(", ")
+        } else if is_fixed {
+            format!("{threads}u")
+        } else {
+            let threads = texts.join(" * ");
+            let sides = texts.iter().zip([&*threads, "1u", "1u"]);
+            Vec::from_iter(sides.map(|(side, in_row)| format!("select({side}, {in_row}, {threads} <= {MAX_ROW}u)")))
+                .join(", ")
+        }
     }
 
     /// `names` are those of the overrides, in order.

@@ -4,6 +4,7 @@ use super::kernel::Kernel;
 use super::limits;
 use super::program::Shader;
 use super::structure::{self, Regions, Stmt};
+use super::subgroups::number_threads;
 use super::uniformity::{make_barriers_uniform, widen_subgroup_barriers};
 use super::usage::Usage;
 use crate::reflection::{KernelInfo, Setting};
@@ -100,6 +101,9 @@ fn structure_kernel<'a>(
         runner.try_run(Pass::CheckLimits, k, |k| {
             limits::check(k.module, k.shader, k.info, options).map_err(|error| error.note(reason(), None))
         })?;
+    }
+    if usage.uses_lanes {
+        runner.run(Pass::NumberThreads, k, |k| number_threads(&mut k.shader.body, k.info, options.target))?;
     }
     runner.run(Pass::Structure, k, |k| k.stmts = structure::structure(&mut k.shader.body, &regions, scratch))?;
     Ok(usage)

@@ -1,7 +1,7 @@
 //! What a finished shader needs of a device, and whether the profile has room for it.
 
-use super::expand::is_subgroup_op;
 use super::program::{Length, Root, Shader};
+use crate::common::is_subgroup_op;
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use warpline_ir::{Body, Diagnostic, FuncId, Imm, Module, Op, Type, Value};

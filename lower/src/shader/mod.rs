@@ -11,6 +11,7 @@ mod numbers;
 mod pointers;
 pub mod program;
 pub mod structure;
+mod subgroups;
 mod traps;
 mod uniformity;
 pub mod usage;
@@ -97,6 +98,8 @@ fn prepare_kernel(
     let cfg = Cfg::new(&k.shader.body, scratch);
     remove_unreachable_blocks(&mut k.shader.body, &cfg);
     runner.try_run(Pass::CheckOperations, k, |k| expand::check(k.module, (func, &k.shader.body), options, k.info))?;
+    runner.run(Pass::MergeArms, k, |k| subgroups::merge_arms(&mut k.shader.body, scratch))?;
+    runner.run(Pass::CheckMembers, k, |k| subgroups::check_members(k.module, &mut k.shader.body, scratch))?;
     let can_trap = runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
     runner.run(Pass::InitializePrivate, k, |k| expand::initialize_private_globals(k.module, &mut k.shader.body))?;
     runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;

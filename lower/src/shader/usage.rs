@@ -1,8 +1,8 @@
 //! How a shader uses memory, which decides what its barriers must order and which buffers must be coherent.
 
-use super::expand::is_subgroup_op;
 use super::program::{Home, Root, Shader};
 use crate::common::graph::{is_barrier, reaching};
+use crate::common::is_subgroup_op;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Flags, Imm, MemScope, Op, Traits, Value};

@@ -40,6 +40,7 @@ impl Writer<'_> {
                 let all = self.load_input(built_in, 3);
                 return Some(self.compute(Spv::CompositeExtract, Type::I32, &[all, axis as u32]));
             }
+            (Op::LocalIndex, _) => return Some(self.load_input(BuiltIn::LocalInvocationIndex, 1)),
             (Op::Barrier, _) => self.barrier(Scope::Workgroup),
             (Op::SubgroupBarrier, _) => self.barrier(Scope::Subgroup),
             (Op::Fence, Imm::Mem(mem)) => {
@@ -82,6 +83,8 @@ impl Writer<'_> {
         let mut words = SmallVec::<[Word; 3]>::from_slice(&[self.declarations.word(Scope::Subgroup as u32)]);
         let (op, capability, operands) = match (inst.op, inst.imm) {
             (Op::LaneId, _) => return Some(self.load_input(BuiltIn::SubgroupLocalInvocationId, 1)),
+            (Op::SubgroupId, _) => return Some(self.load_input(BuiltIn::SubgroupId, 1)),
+            (Op::SubgroupCount, _) => return Some(self.load_input(BuiltIn::NumSubgroups, 1)),
             (Op::SubgroupSize, _) => return Some(self.load_input(BuiltIn::SubgroupSize, 1)),
             (Op::Shuffle, _) => (Spv::GroupNonUniformShuffle, Capability::GroupNonUniformShuffle, &operands[..2]),
             (Op::ShuffleXor, _) => (Spv::GroupNonUniformShuffleXor, Capability::GroupNonUniformShuffle, &operands[..2]),

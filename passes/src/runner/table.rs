@@ -93,6 +93,7 @@ passes! {
     // PTX.
     ExposeTailCalls "expose-tail-calls" "Makes direct each indirect tail call that could be part of a cycle.";
     CudaMessages "cuda-messages" "Makes each `print` a call of `vprintf`, and has each trap record its message.";
+    NameLanes "name-lanes" "Gives a mask of all lanes to each subgroup operation on the active lanes that is in uniform control flow.";
     MakeReducible "make-reducible" "Gives each cycle one entry.";
     LimitUnrolling "limit-unrolling" "Marks the loops that `ptxas` would unroll wrongly as never to be unrolled.";
     WalkPointers "walk-pointers" "Steps a pointer through an innermost loop in place of computing it from the counter.";
@@ -109,6 +110,8 @@ passes! {
     Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
     ShaderPrimitives "shader-primitives" "Makes a return of `exit`, and answers the questions about memory that the code decides. Requires one body.";
     CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
+    MergeArms "merge-arms" "Makes one subgroup operation of two that name their members and start the arms of a divergent branch.";
+    CheckMembers "check-members" "Makes a flat kernel trap if lanes that name each other come to subgroup operations apart.";
     ShaderMessages "shader-messages" "Makes each `trap` and `print` of a flat kernel write a record, and each trap then return.";
     InitializePrivate "initialize-private" "Stores the initial contents of the private globals that a flat kernel names.";
     ExpandOperations "expand-operations" "Leaves only relaxed atomics beside fences and plain subgroup operations, and folds known sizes.";
@@ -130,6 +133,7 @@ passes! {
     LoopExits "loop-exits" "Lets every block reach a `return`, and removes the edges that are promised never to be taken.";
     SeparateLatches "separate-latches" "Gives each loop with a convergent operation one back edge.";
     UniformBarriers "uniform-barriers" "Makes all threads meet each barrier together, provably for WGSL; every block must reach a `return`.";
+    NumberThreads "number-threads" "Takes the positions of a kernel's threads from their subgroups and lanes; barriers must be uniform.";
     Structure "structure" "Nests the blocks as `if`, `switch` and `loop` statements; every block must reach a `return`.";
     Translate "translate" "Checks that a structured kernel is in its target's form, and adds it to the SPIR-V or naga module.";
     WriteSpirv "write-spirv" "Assembles the translated kernels as SPIR-V.";

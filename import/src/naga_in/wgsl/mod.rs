@@ -3,6 +3,7 @@
 mod marks;
 mod restate;
 pub mod tokens;
+mod zero_values;
 
 use super::{Options, Places, limits, translate};
 use naga::Span;
@@ -14,6 +15,10 @@ pub fn import_wgsl(file: &str, text: &str, options: &Options) -> Result<Module, 
     let restated = restate::restate(text);
     let (places, text) = (Places::new(file, Some(text)).with_insertions(restated.insertions), &*restated.text);
     let import = || {
+        if let Some(at) = restated.unspellable.map(|at| at as u32) {
+            let message = "naga miscounts the lanes of a vector that is made from a zero struct, array or matrix";
+            return Err(places.error(Span::new(at, at + 1), message, "take the part with `let` first"));
+        }
         let (nesting, extras) = (limits::wgsl::measure(text, &places)?, marks::read(text, &places)?);
         let parse = || naga::front::wgsl::parse_str(text).map_err(|error| describe(&error, text, &places));
         nesting.import(&places, parse, |source| translate(source, &places, &extras, options))

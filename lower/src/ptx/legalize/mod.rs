@@ -5,6 +5,7 @@
 //! nor those of a `branch` whose sides meet.
 
 mod atomics;
+mod convergence;
 mod counters;
 mod cycles;
 mod division;
@@ -54,6 +55,9 @@ fn function(
     let (function, sm) = (&f.module[f.func], options.profile.sm);
     let expand_bulk_memory = |f: &mut FunctionUnit| common::expand_bulk_memory(f.body, WIDEST_ACCESS);
     scratch.reset();
+    if function.kernel.is_some() && f.body.values().any(|value| convergence::takes_active_lanes(f.body, value)) {
+        runner.run(Pass::NameLanes, f, |f| convergence::name_all_lanes(f.body, scratch))?;
+    }
     let cfg = Cfg::new(f.body, scratch);
     let mut at_risk = SmallVec::new();
     if cfg.has_cycle() {

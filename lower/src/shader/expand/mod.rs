@@ -12,16 +12,10 @@ pub use primitives::lower_primitives;
 pub use private_globals::initialize_private_globals;
 
 use crate::TargetOptions;
-use crate::common::for_each_from_last;
+use crate::common::{for_each_from_last, is_subgroup_op};
 use crate::reflection::KernelInfo;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Axis, Body, Diagnostic, Diagnostics, Flags, FuncId, Imm, Module, Op, Shape, Traits, Type};
-
-/// Whether only a device with subgroup operations has this opcode.
-pub fn is_subgroup_op(op: Op) -> bool {
-    matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
-        || matches!(op, Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
-}
+use warpline_ir::{Axis, Body, Diagnostic, Diagnostics, Flags, FuncId, Imm, Module, Op, Traits, Type};
 
 fn is_lowered_by_passes(op: Op) -> bool {
     use Op::*;

@@ -130,6 +130,8 @@ impl<'a> Forms<'a> {
             (Op::And, _) if body.is_floating(inst.args[1]) => a & Form::COMPUTED,
             (Op::FNeg, _) => a | Form::NEGATED,
             _ if is_relaxed(inst) => Form::empty(),
+            // `x + x` becomes `2 * x`.
+            (Op::FAdd, _) if inst.args[0] == inst.args[1] => product | Form::UNFUSABLE,
             (Op::FAdd | Op::FSub | Op::Fma, _) if self.is_mixed(inst) => Form::COMPUTED | Form::SUM | Form::MIXED_SUM,
             (Op::FAdd | Op::Fma, _) => Form::COMPUTED | Form::SUM,
             (Op::FMul, _) if inst.flags.contains(Flags::CONTRACT) => product,

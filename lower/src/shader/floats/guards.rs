@@ -25,7 +25,7 @@ pub fn guard_floats(
     let body = &mut shader.body;
     let is_protected = options.target == Target::SpirV && options.profile.special_floats;
     let is_at_risk = |value| match is_protected {
-        true => rounds(body, &body[value]) || hazards::divides_by_zero(body, &body[value]),
+        true => rounds(body, &body[value]) || (0..2).any(|at| hazards::is_zero_in_division(body, &body[value], at)),
         false => body.ty(value).is_float(),
     };
     if !body.values().any(is_at_risk) {

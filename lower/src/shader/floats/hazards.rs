@@ -13,7 +13,8 @@ pub type Hazards = [bool; 3];
 
 /// The hazards that SPIR-V's `NoContraction` and float controls leave.
 pub fn in_spirv(body: &Body, forms: &Forms, inst: &Inst) -> Hazards {
-    [undoes_conversion(forms, inst), divides_by_zero(body, inst), false]
+    let [first, second] = [0, 1].map(|position| is_zero_in_division(body, inst, position));
+    [first || undoes_conversion(forms, inst), second, false]
 }
 
 /// `f32(f16(x))` becomes `x`, and so does `i32(f32(x))`.
@@ -23,9 +24,10 @@ fn undoes_conversion(forms: &Forms, inst: &Inst) -> bool {
         && forms[inst.args[0]].contains(Form::ROUNDED)
 }
 
-/// lavapipe takes a quotient with a constant zero to be undefined.
-pub fn divides_by_zero(body: &Body, inst: &Inst) -> bool {
-    inst.op == Op::FDiv && body.as_const(inst.args[1]).is_some_and(|bits| eval::float_value(inst.ty, bits) == 0.0)
+/// Whether an operand of a division is a constant zero. lavapipe takes `0 / x` to be zero, and `x / 0` to be undefined.
+pub fn is_zero_in_division(body: &Body, inst: &Inst, position: usize) -> bool {
+    let is_zero = |bits| eval::float_value(inst.ty, bits) == 0.0;
+    inst.op == Op::FDiv && body.as_const(inst.args[position]).is_some_and(is_zero)
 }
 
 /// All hazards, on a target that cannot forbid a driver anything.
@@ -37,8 +39,8 @@ pub fn in_any(body: &Body, forms: &Forms, inst: &Inst) -> Hazards {
         Op::FAdd | Op::FSub => {
             let [first, second] = [x, y].map(|term| in_term(body, forms, inst, term));
             // `x - x` is not zero for an infinity.
-            let cancels = forms.is_mixed(inst) && !first && may_be_equal(body, forms, x, y);
-            [first, second || cancels, false]
+            let folds = forms.is_mixed(inst) && may_be_equal(body, forms, x, y);
+            [first, second || (folds && !first), false]
         }
         Op::FMul => [in_factor(forms, inst, x, y), in_factor(forms, inst, y, x), false],
         Op::Fma => {

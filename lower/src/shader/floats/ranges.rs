@@ -3,6 +3,7 @@
 //! A GPU multiplies by the reciprocal. That of an `f32` over 2^126 is subnormal and may be flushed to zero, and that of
 //! a subnormal overflows. So Vulkan and WGSL promise nothing for such divisors, nor for their likes in `f16`.
 
+use super::hazards::is_zero_in_division;
 use warpline_ir::{Body, Builder, Flags, FloatCond, Inst, Op, Type, Value, eval};
 
 /// The least divisor that is accurate. Its reciprocal is the greatest.
@@ -17,7 +18,11 @@ pub fn scale_divisions(body: &mut Body, keeps_subnormals: bool) {
             continue;
         }
         let [x, y, _] = inst.args;
-        if !body.is_placed(value) || inst.ty == Type::F64 || (inst.ty == Type::F32 && is_in_range(body, y)) {
+        if !body.is_placed(value)
+            || inst.ty == Type::F64
+            || is_zero_in_division(body, &inst, 0)
+            || (inst.ty == Type::F32 && is_in_range(body, y))
+        {
             continue;
         }
         let b = &mut Builder::before(body, value);

@@ -3,6 +3,7 @@
 //! It runs once pointers are resolved, so memory is already read and written in legal types, and only registers are
 //! left. Subgroup operations are already on words. Each step may use what a later one removes.
 
+mod demoted;
 mod expand;
 mod float_formats;
 mod floats;
@@ -41,6 +42,9 @@ pub fn legalize(
     }
     let (values_before, growth) = (body.num_values(), Growth::of(body));
     let steps = |body: &mut Body| {
+        if !profile.f64 && options.demote_f64 {
+            demoted::keep_copied_bits(body, scratch);
+        }
         if profile.f16 && !profile.round_to_nearest && options.target != Target::Msl {
             floats::round_before_narrowing(body);
         }

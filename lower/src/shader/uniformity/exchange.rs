@@ -7,13 +7,13 @@ use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Type, Value, Var};
 #[derive(Default)]
 pub struct Exchange {
     root: Option<Root>,
-    /// If there are ghosts, the variable that is false in them.
+    /// If there are exited threads, the variable that is false in them.
     pub alive: Option<Var>,
 }
 
 impl Exchange {
     fn element(&mut self, shader: &mut Shader, op: AtomicOp) -> Imm {
-        // Ghosts write to the second word, which spares a branch.
+        // Exited threads write to the second word, which spares a branch.
         let length = Length::Fixed(1 + u32::from(self.alive.is_some()));
         let data =
             || RootData { name: "agreed".into(), home: Home::Workgroup, element: Type::I32, atomic: true, length };
@@ -36,7 +36,7 @@ impl Exchange {
         builder[user].args[0] = if word == operand { shared } else { builder.icmp(IntCond::Ne, shared, 0) };
     }
 
-    /// Turns each `barrier_count` into a sum in shared memory, to which ghosts add nothing.
+    /// Turns each `barrier_count` into a sum in shared memory, to which exited threads add nothing.
     pub fn expand_counts(&mut self, shader: &mut Shader) {
         for count in shader.body.values() {
             if shader.body[count].op != Op::BarrierCount || !shader.body.is_placed(count) {

@@ -5,20 +5,17 @@
 //! - Where threads may part, the blocks up to where they meet again become a region ([`regions`]). If they can meet
 //!   at several barriers, they first all meet at the region's end and go on together.
 //! - A condition that is equal in all threads, but that WGSL cannot prove so, goes through a uniform load.
-//! - A thread that returns while others have barriers ahead stays as a ghost ([`ghosts`]).
+//! - A thread that returns while others have barriers ahead stays, and does nothing but meet them ([`exited`]).
 
 mod exchange;
-mod flow;
-mod ghosts;
+mod exited;
 mod regions;
-mod taint;
 
-use super::program::Shader;
+use super::program::{Home, Root, Shader};
 use super::structure::Regions;
+use crate::common::divergence::{Flow, Memory, Question, Taint};
 use crate::common::graph::is_barrier;
 use exchange::Exchange;
-use flow::Flow;
-use taint::{Question, Taint};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Diagnostic, Inst, Module, Op, Place, Type, Value};
 
@@ -55,21 +52,21 @@ pub fn make_barriers_uniform<'a>(
     widened: Option<Value>,
     scratch: &'a Bump,
 ) -> Result<Regions<'a>, Diagnostic> {
-    let flow = Flow::new(&mut shader.body, scratch);
+    let flow = Flow::toward(&mut shader.body, is_barrier, scratch);
     if !flow.is_ahead[shader.body.entry()] {
         return Ok(Regions::none(scratch));
     }
-    let varying = Taint::new(shader, &flow, Question::Varies, scratch);
+    let varying = find_taint(shader, &flow, Question::Varies, scratch);
     if let (Some(barrier), Some(block)) = (widened, flow.forks(&shader.body, &varying).next()) {
         return Err(subgroup_barrier_error(module, shader, shader.body.terminator(block), barrier));
     }
     if let Some((branch, barrier)) = flow.find_split(&shader.body, &varying, scratch) {
         return Err(split_error(module, shader, branch, barrier));
     }
-    let mut taint = if must_prove { Taint::new(shader, &flow, Question::Unproven(&varying), scratch) } else { varying };
-    let has_ghosts = flow.exits(&shader.body).any(|edge| taint.parts_at(&shader.body, shader.body.source(edge)));
-    if has_ghosts {
-        taint = Taint::new(shader, &flow, Question::UnknownToGhosts, scratch);
+    let mut taint = if must_prove { find_taint(shader, &flow, Question::Unproven(&varying), scratch) } else { varying };
+    let has_exited = flow.exits(&shader.body).any(|edge| taint.parts_at(&shader.body, shader.body.source(edge)));
+    if has_exited {
+        taint = find_taint(shader, &flow, Question::UnknownToExited, scratch);
     }
 
     let mut zones = Table::new(shader.body.num_blocks(), Zone::Together, scratch);
@@ -81,8 +78,8 @@ pub fn make_barriers_uniform<'a>(
         };
     }
     let mut exchange = Exchange::default();
-    let regions = if has_ghosts {
-        ghosts::keep_returned_threads(shader, &flow, &taint, &mut zones, &mut exchange, scratch)
+    let regions = if has_exited {
+        exited::keep_returned_threads(shader, &flow, &taint, &mut zones, &mut exchange, scratch)
     } else {
         for &user in &taint.promised {
             exchange.share_operand(shader, user);
@@ -99,6 +96,16 @@ pub fn make_barriers_uniform<'a>(
     };
     exchange.expand_counts(shader);
     Ok(regions)
+}
+
+fn find_taint<'a>(shader: &Shader, flow: &Flow, question: Question, scratch: &'a Bump) -> Taint<'a> {
+    let memory = |root| match shader.roots[Root::from_u32(root)].home {
+        Home::Uniforms { .. } | Home::Override(_) => Memory::Arguments,
+        Home::Constant(_) | Home::UniformArray { .. } | Home::Storage { writable: false, .. } => Memory::ReadOnly,
+        Home::Storage { writable: true, .. } | Home::Workgroup => Memory::Writable,
+        Home::Private => Memory::Private,
+    };
+    Taint::new(&shader.body, flow, question, &memory, scratch)
 }
 
 /// Moves `first` and what follows it to a new block in `zone`, which the old one jumps to.

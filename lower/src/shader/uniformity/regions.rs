@@ -37,7 +37,7 @@ pub fn seal<'a>(
     let cfg = Cfg::new(body, scratch);
     let leaders = connect(body, &cfg, zones, scratch);
     let mut regions = Regions::none(scratch);
-    let (mut entries, mut exits, mut deaths) = (List::new_in(scratch), List::new_in(scratch), List::new_in(scratch));
+    let (mut entries, mut exits, mut returns) = (List::new_in(scratch), List::new_in(scratch), List::new_in(scratch));
     for &block in cfg.order() {
         let leader = leaders[block];
         regions.inside[block] = leader != Block::NONE;
@@ -48,11 +48,11 @@ pub fn seal<'a>(
             }
         }
         if leader != Block::NONE && body.out_edges(block).len() == 0 {
-            deaths.push((leader, block));
+            returns.push((leader, block));
         }
     }
     let [entries, exits] = [entries, exits].map(|pairs| Groups::new(body.num_blocks(), &pairs, scratch));
-    let deaths = Groups::new(body.num_blocks(), &deaths, scratch);
+    let returns = Groups::new(body.num_blocks(), &returns, scratch);
 
     let mut switches = List::new_in(scratch);
     for &leader in cfg.order().iter().filter(|&&block| leaders[block] == block) {
@@ -81,7 +81,7 @@ pub fn seal<'a>(
             builder.switch_to(gate);
             let is_alive = builder.get(alive);
             builder.branch_with(is_alive, (inner, &[]), (end, &unknown));
-            for &block in deaths.get(leader) {
+            for &block in returns.get(leader) {
                 let terminator = builder.terminator(block);
                 builder.remove(terminator);
                 builder.switch_to(block);

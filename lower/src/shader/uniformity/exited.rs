@@ -1,13 +1,12 @@
 //! Threads that leave while others have barriers ahead.
 //!
-//! Such a thread clears its variable `alive` and stays as a ghost: it follows the branches that lead from barrier to
-//! barrier, and skips every region, where all other work is moved. What it still has to do it does as it leaves, or,
-//! if other ways lead to the same code, after the last barrier.
+//! Such a thread clears its variable `alive` and stays, as an exited thread: it follows the branches that lead from
+//! barrier to barrier, and skips every region, where all other work is moved. What it still has to do it does as it
+//! leaves, or, if other ways lead to the same code, after the last barrier.
 
 use super::exchange::Exchange;
-use super::flow::Flow;
-use super::taint::Taint;
 use super::{Zone, regions};
+use crate::common::divergence::{Flow, Taint};
 use crate::common::graph::{cycles, dispatch, is_barrier, only_returns, reaching};
 use crate::shader::program::Shader;
 use crate::shader::structure::Regions;
@@ -17,7 +16,7 @@ use warpline_ir::{Block, Body, Builder, Edge, Imm, IntCond, Op, Traits, Type, Va
 
 type Zones<'a> = Table<'a, Block, Zone>;
 
-/// `taint` says what ghosts cannot know.
+/// `taint` says what exited threads cannot know.
 pub fn keep_returned_threads<'a>(
     shader: &mut Shader,
     flow: &Flow,
@@ -41,10 +40,10 @@ pub fn keep_returned_threads<'a>(
     set_at_entry(body, alive, 1);
 
     let cfg = Cfg::new(body, scratch);
-    let is_death = |&block: &Block| zones[block] == Zone::Apart && body.out_edges(block).len() == 0;
-    let deaths = List::from_iter_in(cfg.order().iter().copied().filter(is_death), scratch);
+    let is_exit = |&block: &Block| zones[block] == Zone::Apart && body.out_edges(block).len() == 0;
+    let exit_blocks = List::from_iter_in(cfg.order().iter().copied().filter(is_exit), scratch);
     let (regions, switches) = regions::seal(body, zones, Some(alive), scratch);
-    leave_loops_together(body, &regions, &deaths, finale, scratch);
+    leave_loops_together(body, &regions, &exit_blocks, finale, scratch);
     exchange.alive = Some(alive);
     switches.iter().chain(&taint.promised).for_each(|&user| exchange.share_operand(shader, user));
     regions
@@ -56,7 +55,7 @@ fn set_at_entry(body: &mut Body, var: Var, number: i64) {
     Builder::before(body, first).set(var, value);
 }
 
-/// A ghost goes on computing, so a tail reads copies that were made while its thread was alive.
+/// An exited thread goes on computing, so a tail reads copies that were made while it was alive.
 fn save_values_for_tails(body: &mut Body, flow: &Flow, scratch: &Bump) {
     let mut copies = Table::new(body.num_values(), Var::NONE, scratch);
     for &block in flow.cfg.order().iter().filter(|&&block| !flow.is_ahead[block]) {
@@ -75,7 +74,7 @@ fn save_values_for_tails(body: &mut Body, flow: &Flow, scratch: &Bump) {
     }
 }
 
-/// Moves what ghosts must not do to blocks of its own: one before each barrier, and one before the terminator.
+/// Moves what exited threads must not do to blocks of its own: one before each barrier, one before the terminator.
 fn set_work_apart(body: &mut Body, block: Block, taint: &Taint, zones: &mut Zones, scratch: &Bump) {
     let insts = List::from_iter_in(body.insts(block), scratch);
     insts.iter().for_each(|&inst| body.remove(inst));
@@ -143,9 +142,9 @@ fn defer_other_tails(body: &mut Body, zones: &mut Zones, scratch: &Bump) -> Bloc
     exits.retain(|&edge: &Edge| {
         let is_empty = only_returns(body, body[edge].to);
         if is_empty && zones[body.source(edge)] == Zone::Apart {
-            let death = add_return(body);
-            body.redirect(edge, death, &[]);
-            zones[death] = Zone::Apart;
+            let exit = add_return(body);
+            body.redirect(edge, exit, &[]);
+            zones[exit] = Zone::Apart;
         } else if is_empty {
             body.redirect(edge, finale, &[]);
         }
@@ -182,29 +181,29 @@ fn defer_other_tails(body: &mut Body, zones: &mut Zones, scratch: &Bump) -> Bloc
 }
 
 /// With no thread alive, nothing says that a loop will end. So the workgroup counts its live threads before each loop
-/// that ghosts can enter, or in each round if threads can die in it, and goes to the finale if there are none.
-fn leave_loops_together(body: &mut Body, regions: &Regions, deaths: &[Block], finale: Block, scratch: &Bump) {
+/// that exited threads can enter, or in each round if threads can exit in it, and goes to the finale if there are none.
+fn leave_loops_together(body: &mut Body, regions: &Regions, exit_blocks: &[Block], finale: Block, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let is_ahead = reaching(body, &cfg, is_barrier, scratch);
-    let mut is_death = Table::new(body.num_blocks(), false, scratch);
-    deaths.iter().for_each(|&death| is_death[death] = true);
-    let mut is_haunted = Table::new(body.num_blocks(), false, scratch);
-    let mut work = List::from_iter_in(deaths.iter().copied(), scratch);
+    let mut is_exit = Table::new(body.num_blocks(), false, scratch);
+    exit_blocks.iter().for_each(|&exit| is_exit[exit] = true);
+    let mut follows_exit = Table::new(body.num_blocks(), false, scratch);
+    let mut work = List::from_iter_in(exit_blocks.iter().copied(), scratch);
     while let Some(block) = work.pop() {
-        work.extend(body.successors(block).filter(|&to| !std::mem::replace(&mut is_haunted[to], true)));
+        work.extend(body.successors(block).filter(|&to| !std::mem::replace(&mut follows_exit[to], true)));
     }
     let mut cycle_of = Table::new(body.num_blocks(), Block::NONE, scratch);
     let mut counted = List::new_in(scratch);
     for cycle in cycles(body, &cfg, cfg.order(), |edge| is_ahead[body[edge].to], scratch) {
-        let is_deadly = cycle.iter().any(|&block| is_death[block]);
-        if regions.inside[cycle[0]] || !is_haunted[cycle[0]] {
+        let has_exit = cycle.iter().any(|&block| is_exit[block]);
+        if regions.inside[cycle[0]] || !follows_exit[cycle[0]] {
             continue;
         }
         cycle.iter().for_each(|&block| cycle_of[block] = cycle[0]);
         for &block in cycle.iter().filter(|&&block| !regions.inside[block]) {
             counted.extend(cfg.incoming(block).iter().filter(|&&edge| {
                 let source = body.source(edge);
-                if is_deadly { cfg.position(source) >= cfg.position(block) } else { cycle_of[source] != cycle[0] }
+                if has_exit { cfg.position(source) >= cfg.position(block) } else { cycle_of[source] != cycle[0] }
             }));
         }
     }

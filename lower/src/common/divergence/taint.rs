@@ -2,24 +2,36 @@
 
 use super::flow::Flow;
 use crate::common::graph::{is_barrier, passed_params};
-use crate::shader::program::{Home, Root, Shader};
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Flags, Imm, Op, Traits, Value};
+use warpline_ir::{Block, Body, Flags, Imm, Op, Scan, Space, Traits, Value};
 
 /// What it means to be tainted.
 #[derive(Clone, Copy)]
 pub enum Question<'a> {
     /// It may differ between threads, in a program without data races.
     Varies,
+    /// It may differ between the lanes of a subgroup.
+    VariesInSubgroup,
     /// WGSL cannot prove it uniform, once the conditions that need to be, and do not vary, go through uniform loads.
     Unproven(&'a Taint<'a>),
     /// A thread that has returned cannot compute it: such a thread reads no buffer, and enters no branch that it can
     /// go round on its way to the next barrier.
-    UnknownToGhosts,
+    UnknownToExited,
 }
 
-/// The answer for the part of a shader that has a barrier ahead.
+/// What a shader's root holds, as far as that bears on what threads read from it.
+#[derive(Clone, Copy)]
+pub enum Memory {
+    /// Parameters and overrides.
+    Arguments,
+    ReadOnly,
+    Writable,
+    /// Each thread has its own.
+    Private,
+}
+
+/// The answer for the part of a body that has a barrier ahead.
 pub struct Taint<'a> {
     /// A terminator is tainted if not all threads take the same edge from it.
     pub values: Table<'a, Value, bool>,
@@ -38,8 +50,19 @@ struct Spread<'a, 'b> {
 }
 
 impl<'a> Taint<'a> {
-    pub fn new(shader: &Shader, flow: &Flow, question: Question, scratch: &'a Bump) -> Self {
-        let body = &shader.body;
+    /// What may differ between the lanes of a subgroup, in a body that has pointers and no roots.
+    pub fn of_lanes(body: &Body, flow: &Flow, scratch: &'a Bump) -> Self {
+        Self::new(body, flow, Question::VariesInSubgroup, &|_| Memory::Private, scratch)
+    }
+
+    /// `memory` describes a root, given its number.
+    pub fn new(
+        body: &Body,
+        flow: &Flow,
+        question: Question,
+        memory: &dyn Fn(u32) -> Memory,
+        scratch: &'a Bump,
+    ) -> Self {
         let taint = Taint {
             values: Table::new(body.num_values(), false, scratch),
             blocks: Table::new(body.num_blocks(), false, scratch),
@@ -48,7 +71,7 @@ impl<'a> Taint<'a> {
         let skip = Table::new(body.num_blocks(), None, scratch);
         let mut spread = Spread { taint, body, flow, work: List::new_in(scratch), skip };
         for inst in flow.blocks().flat_map(|block| body.insts(block)) {
-            if is_source(shader, flow, inst, question) {
+            if is_source(body, flow, inst, question, memory) {
                 spread.mark(inst);
             }
         }
@@ -59,10 +82,11 @@ impl<'a> Taint<'a> {
             if body[value].op.is_terminator() {
                 spread.part(value);
             }
+            body.results(value).for_each(|result| spread.mark(result));
             params.get(value).iter().for_each(|&param| spread.mark(param));
             for &user in users.get(value) {
                 let Some(block) = body.block_of(user).filter(|&block| flow.is_ahead[block]) else { continue };
-                if body[user].op == Op::BarrierCount || !body.operands(user).contains(&value) {
+                if is_collective(body, user, question) || !body.operands(user).contains(&value) {
                     continue;
                 }
                 if !can_promise(body, flow, user, block, question) {
@@ -83,25 +107,44 @@ impl<'a> Taint<'a> {
     }
 }
 
-fn is_source(shader: &Shader, flow: &Flow, inst: Value, question: Question) -> bool {
-    let body = &shader.body;
+fn is_source(body: &Body, flow: &Flow, inst: Value, question: Question, memory: &dyn Fn(u32) -> Memory) -> bool {
     match (body[inst].op, body[inst].imm) {
         (Op::LocalId | Op::LaneId | Op::ElemRmw | Op::ElemCas, _) => true,
-        (Op::ElemLoad, Imm::Element { root, .. }) => match (&shader.roots[Root::from_u32(root)].home, question) {
-            (Home::Uniforms { .. } | Home::Override(_), _) => false,
-            (Home::Private, _) | (_, Question::UnknownToGhosts) => true,
-            (Home::Constant(_) | Home::UniformArray { .. }, _) => false,
-            (Home::Storage { writable: false, .. }, _) => false,
-            (_, Question::Varies) => body[inst].flags.contains(Flags::VOLATILE),
+        // Until pointers are resolved, any that is generic may lead to the thread's own memory.
+        (Op::Load, _) => {
+            let is_own = matches!(body.ty(body[inst].args[0]).space(), Some(Space::Generic | Space::Private));
+            body[inst].flags.contains(Flags::VOLATILE) || (is_own && !body[inst].flags.contains(Flags::INVARIANT))
+        }
+        (Op::ElemLoad, Imm::Element { root, .. }) => match (memory(root), question) {
+            (Memory::Arguments, _) => false,
+            (Memory::Private, _) | (_, Question::UnknownToExited) => true,
+            (Memory::ReadOnly, _) => false,
+            (_, Question::Varies | Question::VariesInSubgroup) => body[inst].flags.contains(Flags::VOLATILE),
             (_, Question::Unproven(_)) => true,
         },
         (Op::Branch | Op::Switch, _) => {
             let block = body.block_of(inst).unwrap_or_default();
-            matches!(question, Question::UnknownToGhosts)
+            matches!(question, Question::UnknownToExited)
                 && flow.meeting(block).is_some()
                 && body.successors(block).all(|to| flow.is_ahead[to])
         }
-        (op, _) => op.has(Traits::CONVERGENT) && !is_barrier(op),
+        (Op::GroupId | Op::GroupSize | Op::GroupCount | Op::SubgroupSize | Op::ElemCount | Op::VarGet, _) => false,
+        // Whatever else reads memory, or makes a value of nothing, may make another for each thread.
+        (op, _) if !op.has(Traits::CONVERGENT) => {
+            body.results(inst).len() != 0 && (op.has(Traits::READS) || body.operands(inst).is_empty())
+        }
+        (op, _) => !is_barrier(op) && !is_collective(body, inst, question),
+    }
+}
+
+/// Whether all threads that the question is about get one result, whatever their operands.
+fn is_collective(body: &Body, inst: Value, question: Question) -> bool {
+    match (body[inst].op, body[inst].imm) {
+        (Op::BarrierCount, _) => true,
+        (Op::Ballot | Op::VoteAll | Op::VoteAny, _) | (Op::SubgroupReduce, Imm::Reduce(_, Scan::All)) => {
+            matches!(question, Question::VariesInSubgroup) && matches!(body.as_int(body[inst].args[1]), Some(0 | -1))
+        }
+        _ => false,
     }
 }
 

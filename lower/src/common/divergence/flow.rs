@@ -1,7 +1,7 @@
 //! Where threads that part meet again: post-dominators on the way to the next barrier.
 
 use super::taint::Taint;
-use crate::common::graph::{is_barrier, reaching, split_switch};
+use crate::common::graph::{reaching, split_switch};
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Inst, Loc, Op, Type, Value};
@@ -25,7 +25,9 @@ fn mirror(block: Block) -> Block {
 
 impl<'a> Flow<'a> {
     /// It first splits blocks so that none has two of: a barrier, a branch with an exit, a choice of ways ahead.
-    pub fn new(body: &mut Body, scratch: &'a Bump) -> Self {
+    ///
+    /// `is_barrier` says which opcodes count as barriers. For the lanes of a subgroup, all convergent ones do.
+    pub fn toward(body: &mut Body, is_barrier: fn(Op) -> bool, scratch: &'a Bump) -> Self {
         let cfg = Cfg::new(body, scratch);
         let is_ahead = reaching(body, &cfg, is_barrier, scratch);
         let mut has_barrier = Table::new(body.num_blocks(), false, scratch);
