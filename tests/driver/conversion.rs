@@ -115,6 +115,30 @@ fn specialised_arguments_and_globals_are_fixed() {
 }
 
 #[test]
+fn a_specialised_global_is_folded_only_if_no_pointer_can_write_it() {
+    let program = |touch: &str| {
+        let text = format!(
+            "global @gain externally_initialized size(4) = zero
+            internal func @touch(%p: ptr, %out: ptr) inline(never) {{\n{touch}\nreturn\n}}
+            kernel @main(%out: ptr) {{
+              call @touch(@gain, %out)
+              %gain: i32 = load @gain
+              store %out, %gain
+              return
+            }}"
+        );
+        Program::new(&[&text]).with(|options| options.specializations = vec![Specialization::new("gain", 2)])
+    };
+    let through_memory = "slot $s size(8) align(8)\nstore volatile $s, %p\n%q: ptr = load volatile $s\nstore %q, i32 5";
+    for write in ["store %p, i32 5", through_memory] {
+        program(write).assert_gives(&launch(1, &[], 1), &[5]);
+    }
+    let reader = program("%x: i32 = load %p\nstore %out + 4, %x");
+    reader.assert_gives(&launch(1, &[], 2), &[2, 2]);
+    assert_eq!(warpline::ir::print(&reader.optimized()).matches("load").count(), 1);
+}
+
+#[test]
 fn a_specialisation_that_cannot_hold_is_an_error() {
     let errors = |name: &str, value: Constant| {
         Program::new(&[TUNABLE])

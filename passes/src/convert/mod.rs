@@ -7,6 +7,7 @@ mod private;
 mod specialize;
 mod stack;
 mod threading;
+mod writes;
 
 pub use private::convert_private_globals;
 pub use specialize::{Constant, Specialization, specialize};

@@ -1,5 +1,6 @@
 //! Fixing a kernel's argument or a global to a constant, before optimisation.
 
+use super::writes::may_be_written;
 use warpline_ir::analysis::pointers::underlying_object;
 use warpline_ir::{
     Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, Inst, Linkage, Module, Op, Space, Type,
@@ -177,8 +178,11 @@ fn fix_global(module: &mut Module, id: GlobalId, value: &Constant) -> Option<Dia
         return Some(refuse(&format!("the value does not fit {wanted}")).at(module.symbol_place(id)));
     };
     let init = Init::Bytes(module.add_data(&bytes));
+    // Folding its loads would lose a write that is made through some other pointer.
+    let read_only = module[id].read_only || module[id].space == Space::Constant || !may_be_written(module, id);
     let global = &mut module[id];
-    (global.init, global.read_only, global.externally_initialized, global.relocs) = (init, true, false, Vec::new());
+    (global.init, global.read_only, global.externally_initialized, global.relocs) =
+        (init, read_only, false, Vec::new());
     if global.linkage == Linkage::Declaration {
         global.linkage = Linkage::LinkOnce;
     }
