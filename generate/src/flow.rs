@@ -94,7 +94,7 @@ impl Writer<'_> {
     }
 
     /// Blocks that jump anywhere among themselves, backwards only while their fuel lasts.
-    pub fn tangle(&mut self) -> Option<()> {
+    pub fn random_graph(&mut self) -> Option<()> {
         let (outer, rounds) = (self.draft.scope.clone(), 1 + self.below(3));
         self.repeat(rounds + 1)?;
         self.choose_uniformity();

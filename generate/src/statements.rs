@@ -74,7 +74,7 @@ impl Writer<'_> {
         match kind {
             22..=24 => self.choice(),
             25..=27 => self.counted_loop(Self::statement)?,
-            28 => self.tangle()?,
+            28 => self.random_graph()?,
             29 => self.scoped(|writer| {
                 writer.declare_memory(true);
                 writer.statement();

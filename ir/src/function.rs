@@ -16,7 +16,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// A front end's wish about inlining. A target without calls overrides it.
+    /// A front end's hint about inlining. A target without calls overrides it.
     #[non_exhaustive]
     Inline {
         /** The optimiser decides. */ Auto "auto",
@@ -76,9 +76,9 @@ pub struct Kernel {
     pub workgroup_size: Option<[u32; 3]>,
     /// The most threads in a workgroup that it may be launched with.
     pub max_threads: Option<u32>,
-    /// A wish for this many workgroups to fit on one multiprocessor.
+    /// A hint that this many workgroups should fit on one multiprocessor.
     pub min_workgroups: Option<u32>,
-    /// A wish for at most this many registers a thread.
+    /// A hint to use at most this many registers a thread.
     pub max_registers: Option<u32>,
     /// The only subgroup size that it is right for.
     pub subgroup_size: Option<u32>,
@@ -97,7 +97,7 @@ pub struct Function {
     pub results: Vec<Type>,
     /// Present for a kernel.
     pub kernel: Option<Kernel>,
-    /// The front end's wish about inlining.
+    /// The front end's hint about inlining.
     pub inline: Inline,
     /// For an `await_suspend`, overrides the escape analysis: whether the handle may escape through it.
     pub await_escapes: Option<bool>,

@@ -1,6 +1,6 @@
 //! SSA construction: turns `var_get` and `var_set` into values and block parameters.
 //!
-//! The builder, the promotion of stack slots, and every pass that breaks dominance and must mend it use this one
+//! The builder, the promotion of stack slots, and every pass that breaks dominance and must repair it use this one
 //! algorithm. Joins are found at iterated dominance frontiers, and one becomes a parameter only if a read reaches it.
 
 use crate::analysis::{Cfg, Dominators, remove_unreachable_blocks};

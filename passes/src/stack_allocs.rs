@@ -1,5 +1,5 @@
 //! Which uses of `stack_alloc` need the thread's stack. One of constant size is as good as a slot, which costs nothing
-//! and can become registers, unless its memory from one round of a loop may still be in use in the next.
+//! and can become registers, unless its memory from one iteration of a loop may still be in use in the next.
 
 use crate::escape::{Summaries, Trace};
 use warpline_ir::analysis::{Cfg, Dominators};
@@ -31,7 +31,7 @@ pub(crate) fn assign_slots(body: &mut Body, summaries: &Summaries, scratch: &Bum
     let order = Order::new(body, scratch);
     let mut chosen = List::new_in(scratch);
     for batch in fixed.chunks(u64::BITS as usize) {
-        let kept = order.kept_for_later_rounds(body, batch.iter().map(|&(alloc, _)| alloc), summaries);
+        let kept = order.kept_for_later_iterations(body, batch.iter().map(|&(alloc, _)| alloc), summaries);
         let needs_new_memory =
             |bit: usize, alloc| kept >> bit & 1 == 1 && order.is_held_at(body, alloc, |at| at == alloc);
         chosen.extend(
@@ -88,7 +88,12 @@ impl<'a> Order<'a> {
     }
 
     /// A bit for each of up to 64 allocations whose address is captured, or may be at hand when it runs again.
-    fn kept_for_later_rounds(&self, body: &Body, allocs: impl Iterator<Item = Value>, summaries: &Summaries) -> u64 {
+    fn kept_for_later_iterations(
+        &self,
+        body: &Body,
+        allocs: impl Iterator<Item = Value>,
+        summaries: &Summaries,
+    ) -> u64 {
         let seeds = List::from_iter_in(allocs.enumerate().map(|(bit, alloc)| (alloc, 1 << bit)), self.scratch);
         let trace = Trace::new(body, &self.cfg, seeds.iter().copied(), self.scratch);
         let mut kept = body.placed().fold(0, |kept, user| kept | trace.captured_by(body, user, summaries));

@@ -1,6 +1,6 @@
 //! Random control-flow graphs, irreducible ones too, against the interpreter.
 //!
-//! A graph has a skeleton that all threads follow, with barriers in it. On its edges lie tangles, where each thread
+//! A graph has a skeleton that all threads follow, with barriers in it. On its edges lie subgraphs, where each thread
 //! goes its own way and may leave the kernel.
 
 use crate::case::Case;
@@ -18,7 +18,7 @@ struct Features {
     early_exits: bool,
     /// Whether uniform values go through memory, where no analysis can follow them.
     hidden_conditions: bool,
-    largest_tangle: usize,
+    largest_subgraph: usize,
 }
 
 struct Generator<'a> {
@@ -126,8 +126,8 @@ impl Generator<'_> {
     }
 
     /// Fills a graph in which threads part, and which they leave by `exits`. Returns its blocks.
-    fn tangle(&mut self, exits: &[Block], may_leave: bool) -> Vec<Block> {
-        let size = 1 + self.below(self.features.largest_tangle);
+    fn subgraph(&mut self, exits: &[Block], may_leave: bool) -> Vec<Block> {
+        let size = 1 + self.below(self.features.largest_subgraph);
         let inner = self.blocks(size);
         let all = [&inner, exits].concat();
         for (position, &block) in inner.iter().enumerate() {
@@ -212,7 +212,7 @@ impl Generator<'_> {
             // With two exits the uniform choice is made in both, as jump threading leaves it.
             let count = 1 + usize::from(self.features.hidden_conditions && self.below(3) == 0);
             let exits = self.blocks(count);
-            let inner = self.tangle(&exits, self.features.early_exits);
+            let inner = self.subgraph(&exits, self.features.early_exits);
             for exit in exits {
                 self.builder.switch_to(exit);
                 self.fan_out(digest, shift, &targets);
@@ -224,11 +224,11 @@ impl Generator<'_> {
         }
     }
 
-    /// The first tail only returns. The others write the digests out, some after a tangle of their own.
+    /// The first tail only returns. The others write the digests out, some after a subgraph of their own.
     fn fill_tails(&mut self, out: Value) {
         for (position, tail) in self.tails.clone().into_iter().enumerate() {
             let last = self.builder.add_block();
-            let first = if position % 2 == 1 { self.tangle(&[last], false)[0] } else { last };
+            let first = if position % 2 == 1 { self.subgraph(&[last], false)[0] } else { last };
             self.builder.switch_to(tail);
             if position > 0 {
                 self.builder.jump(first, &[]);
@@ -250,7 +250,7 @@ fn program(seed: u64) -> String {
         barriers: !seed.is_multiple_of(4),
         early_exits: seed.is_multiple_of(2),
         hidden_conditions: !seed.is_multiple_of(4) && seed.is_multiple_of(3),
-        largest_tangle: if seed.is_multiple_of(16) { 40 } else { 5 },
+        largest_subgraph: if seed.is_multiple_of(16) { 40 } else { 5 },
     };
     let mut module = Module::new();
     let [name, shared] = ["graph", "shared"].map(|name| module.intern(name));

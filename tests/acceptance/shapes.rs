@@ -34,7 +34,7 @@ pub const SHAPES: &[Shape] = &[
     ),
     shape("loops_in_a_row", "BLOCK sI\n branch %again, sI(), tI()\nBLOCK tI\n branch %rare, out(), sN()", FINISH),
     shape("nested_loops", "BLOCK sI\n jump sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
-    shape("tangles", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
+    shape("irreducible", "BLOCK sI\n branch %rare, tI(), sN()\nBLOCK tI\n branch %again, sI(), tP()", UNWIND),
     shape(
         "side_doors",
         "BLOCK sI\n branch %rare, uI(), sN()\nBLOCK uI\n jump tI()\nBLOCK tI\n branch %again, vI(), tP()\nBLOCK vI\n branch %rare, uI(), sI()",

@@ -135,7 +135,7 @@ fn recursion_through_an_address_is_not_inlined_round_and_round() {
 }
 
 #[test]
-fn copies_in_a_tangle_of_jumps_make_code_in_proportion() {
+fn copies_in_irreducible_control_flow_make_code_in_proportion() {
     let size = |blocks: usize| {
         let code = lines(blocks, |this, next| {
             let far = (this * 37 + 11) % blocks;

@@ -4,8 +4,8 @@ use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Imm, Layout, Op, Type, Unroll, Value};
 
-/// Takes a function's `stack_alloc`, `stack_save` and `stack_restore` instructions. An allocation that runs at most once
-/// and has a constant size becomes a slot. What the others take is given back when the function returns.
+/// Takes a function's `stack_alloc`, `stack_save` and `stack_restore` instructions. An allocation that runs at most
+/// once and has a constant size becomes a slot. What the others take is given back when the function returns.
 pub fn finish_allocas(body: &mut Body, stack_ops: &[Value], scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let loops = Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch);
@@ -70,13 +70,13 @@ pub fn thread_suspensions(body: &mut Body, suspensions: &[Value], scratch: &Bump
 pub fn mark_loop_headers(body: &mut Body, latches: &[(Block, Unroll)], scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let dominators = Dominators::new(body, &cfg, scratch);
-    for &(latch, wish) in latches {
+    for &(latch, hint) in latches {
         if body.last(latch).is_none() || !cfg.is_reachable(latch) {
             continue;
         }
         let headers = body.successors(latch).filter(|&successor| dominators.dominates(successor, latch));
         if let Some(header) = headers.reduce(|a, b| if dominators.dominates(a, b) { b } else { a }) {
-            body.set_unroll(header, wish);
+            body.set_unroll(header, hint);
         }
     }
 }

@@ -11,8 +11,8 @@ mod places;
 mod program;
 #[cfg(feature = "spirv")]
 mod spirv;
-mod survey;
 mod types;
+mod usage;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 

@@ -1,8 +1,8 @@
 //! Which overrides stay open for the host, and the values of those that cannot.
 
 use super::program::{Program, start_of};
-use super::survey::Survey;
 use super::types::{Ty, Types, scalar_type};
+use super::usage::Usage;
 use super::{Options, Outcome, code};
 use naga::{ArraySize, Handle, ScalarKind, Span, TypeInner};
 use rustc_hash::FxHashSet;
@@ -21,10 +21,10 @@ pub enum Setting {
 
 impl Program<'_> {
     /// Decides on every override, sizes the arrays that depend on them, and returns each entry point's workgroup size.
-    pub fn settle_overrides(
+    pub fn resolve_overrides(
         &mut self,
         entries: &[usize],
-        surveys: &[Survey],
+        usages: &[Usage],
         options: &Options,
     ) -> Outcome<Vec<[u32; 3]>> {
         let source = self.source;
@@ -48,8 +48,8 @@ impl Program<'_> {
                 }
             }
         }
-        let library_globals = self.surveys.iter().filter(|_| entries.is_empty());
-        for &global in surveys.iter().chain(library_globals).flat_map(|survey| &survey.globals) {
+        let library_globals = self.usages.iter().filter(|_| entries.is_empty());
+        for &global in usages.iter().chain(library_globals).flat_map(|usage| &usage.globals) {
             let ty = &source.types[source.global_variables[global].ty].inner;
             if let TypeInner::Array { size: ArraySize::Pending(length), .. } = *ty {
                 let bits = code::fix_override(self, length)?;
@@ -61,7 +61,7 @@ impl Program<'_> {
             _ => 1,
         };
         self.types = Types::new(source, length_of);
-        self.open_the_rest(surveys).map(|()| sizes)
+        self.open_the_rest(usages).map(|()| sizes)
     }
 
     fn count(&self, bits: Option<u64>, span: Span) -> Outcome<u32> {
@@ -87,10 +87,10 @@ impl Program<'_> {
         Ok(())
     }
 
-    fn open_the_rest(&mut self, surveys: &[Survey]) -> Outcome {
+    fn open_the_rest(&mut self, usages: &[Usage]) -> Outcome {
         let source = self.source;
         let taken = FxHashSet::from_iter(source.overrides.iter().filter_map(|(_, constant)| constant.id));
-        let mut used = FxHashSet::from_iter(surveys.iter().flat_map(|survey| &survey.overrides).copied());
+        let mut used = FxHashSet::from_iter(usages.iter().flat_map(|usage| &usage.overrides).copied());
         used.extend(source.global_expressions.iter().filter_map(|(_, expression)| match *expression {
             naga::Expression::Override(constant) => Some(constant),
             _ => None,

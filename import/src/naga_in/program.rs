@@ -1,8 +1,8 @@
 //! The whole shader: which entry points and functions to take, and its variables.
 
 use super::overrides::Setting;
-use super::survey::Survey;
 use super::types::{Ty, Types};
+use super::usage::Usage;
 use super::{Extras, Options, Outcome, Places, code};
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, EntryPoint, GlobalVariable, Handle, ShaderStage, Span};
@@ -17,7 +17,7 @@ pub struct Program<'a> {
     pub source: &'a naga::Module,
     pub info: &'a ModuleInfo,
     pub places: &'a Places<'a>,
-    pub surveys: &'a [Survey],
+    pub usages: &'a [Usage],
     pub types: Types,
     pub module: Module,
     /// For each of the shader's overrides.
@@ -48,18 +48,17 @@ pub(super) fn translate(
     let is_among = |names: &FxHashSet<&str>, function: &naga::Function| {
         function.name.as_deref().is_some_and(|name| names.contains(name))
     };
-    let mut surveys = Vec::with_capacity(source.functions.len());
+    let mut usages = Vec::with_capacity(source.functions.len());
     let mut uses = 0;
     for (handle, function) in source.functions.iter() {
-        let survey =
-            if is_among(&extras.imports, function) { Survey::default() } else { Survey::new(function, &surveys) };
-        uses += survey.globals.len() + survey.overrides.len();
+        let usage = if is_among(&extras.imports, function) { Usage::default() } else { Usage::new(function, &usages) };
+        uses += usage.globals.len() + usage.overrides.len();
         if uses > MAX_USES {
             let message =
                 format!("the functions use variables more than {MAX_USES} times, with those of their callees");
             return Err(places.error(source.functions.get_span(handle), message, "gather the variables in structs"));
         }
-        surveys.push(survey);
+        usages.push(usage);
     }
     let entries = choose_entry_points(source, places, extras, options)?;
     let exports_all = extras.exports.is_empty() && (options.as_library || source.entry_points.is_empty());
@@ -68,7 +67,7 @@ pub(super) fn translate(
         source,
         info,
         places,
-        surveys: &surveys,
+        usages: &usages,
         types: Types::new(source, |_| 1),
         file: module.intern(places.file),
         module,
@@ -82,12 +81,11 @@ pub(super) fn translate(
         exports_functions: exports_all || !extras.exports.is_empty(),
         entry_names: entries.iter().map(|&entry| source.entry_points[entry].name.as_str()).collect(),
     };
-    let entry_surveys =
-        Vec::from_iter(entries.iter().map(|&at| Survey::new(&source.entry_points[at].function, &surveys)));
-    let sizes = program.settle_overrides(&entries, &entry_surveys, options)?;
+    let entry_usages = Vec::from_iter(entries.iter().map(|&at| Usage::new(&source.entry_points[at].function, &usages)));
+    let sizes = program.resolve_overrides(&entries, &entry_usages, options)?;
 
-    let mut linkages = vec![None; surveys.len()];
-    for callee in entry_surveys.iter().flat_map(|survey| &survey.callees) {
+    let mut linkages = vec![None; usages.len()];
+    for callee in entry_usages.iter().flat_map(|usage| &usage.callees) {
         linkages[callee.index()] = Some(Linkage::Internal);
     }
     for (handle, function) in source.functions.iter().rev() {
@@ -101,22 +99,19 @@ pub(super) fn translate(
             return Err(places.error(source.functions.get_span(handle), message, "pass what it needs as arguments"));
         }
         if linkage.is_some() {
-            surveys[handle.index()]
-                .callees
-                .iter()
-                .for_each(|callee| linkages[callee.index()] = Some(Linkage::Internal));
+            usages[handle.index()].callees.iter().for_each(|callee| linkages[callee.index()] = Some(Linkage::Internal));
         }
     }
-    for survey in &entry_surveys {
-        survey.globals.iter().try_for_each(|&global| program.check_supported(global))?;
+    for usage in &entry_usages {
+        usage.globals.iter().try_for_each(|&global| program.check_supported(global))?;
     }
     for ((handle, _), linkage) in source.functions.iter().zip(linkages) {
         if let Some(linkage) = linkage {
             program.functions[handle.index()] = code::function(&mut program, handle, linkage)?;
         }
     }
-    for ((&entry, survey), size) in entries.iter().zip(&entry_surveys).zip(sizes) {
-        code::kernel(&mut program, entry, survey, size)?;
+    for ((&entry, usage), size) in entries.iter().zip(&entry_usages).zip(sizes) {
+        code::kernel(&mut program, entry, usage, size)?;
     }
     if extras.is_wgsl {
         program.module.functions_mut().for_each(|(_, function)| allow_regrouping(&mut function.body));
@@ -174,11 +169,11 @@ impl Program<'_> {
     }
 
     fn can_export(&self, function: Handle<naga::Function>) -> bool {
-        let survey = &self.surveys[function.index()];
-        !survey.is_graphics
+        let usage = &self.usages[function.index()];
+        !usage.is_graphics
             && self.source.functions[function].name.is_some()
-            && !survey.globals.iter().any(|&global| self.is_passed(global))
-            && survey.overrides.iter().all(|constant| matches!(self.settings[constant.index()], Setting::Fixed(_)))
+            && !usage.globals.iter().any(|&global| self.is_passed(global))
+            && usage.overrides.iter().all(|constant| matches!(self.settings[constant.index()], Setting::Fixed(_)))
     }
 
     fn check_supported(&self, handle: Handle<GlobalVariable>) -> Outcome {

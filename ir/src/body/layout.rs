@@ -62,12 +62,12 @@ impl Body {
         self.blocks[block].params.truncate(kept, &mut self.pool);
     }
 
-    /// The wish for the loop that this block heads.
+    /// The hint for the loop that this block heads.
     pub fn unroll(&self, block: Block) -> Unroll {
         self.blocks[block].unroll
     }
 
-    /// States a wish for the loop that this block heads.
+    /// States a hint for the loop that this block heads.
     pub fn set_unroll(&mut self, block: Block, unroll: Unroll) {
         self.blocks[block].unroll = unroll;
     }

@@ -78,7 +78,7 @@ pub struct EdgeData {
 /// A stack slot's size and alignment.
 pub type SlotData = Layout;
 
-/// A front end's wish for the loop that a block heads.
+/// A front end's hint for the loop that a block heads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Unroll {

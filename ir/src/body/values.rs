@@ -301,8 +301,8 @@ impl Body {
             self.insts[value] = inst;
             if inst.op.has(Traits::FLOATING) {
                 let hash = floating_hash(&inst);
-                if let Some(&twin) = self.floating.find(hash, |&v| self.insts[v] == inst) {
-                    self.insts[value] = Inst::new(Op::Alias, inst.ty, &[twin]);
+                if let Some(&equal) = self.floating.find(hash, |&v| self.insts[v] == inst) {
+                    self.insts[value] = Inst::new(Op::Alias, inst.ty, &[equal]);
                     self.has_aliases = true;
                 } else {
                     self.floating.insert_unique(hash, value, |&v| floating_hash(&self.insts[v]));

@@ -60,7 +60,7 @@ impl Builder<'_> {
         self.body.add_param(block, ty)
     }
 
-    /// States a wish for the loop that this block heads.
+    /// States a hint for the loop that this block heads.
     pub fn set_unroll(&mut self, block: Block, unroll: Unroll) {
         let block = self.own_block(block);
         self.body.set_unroll(block, unroll);

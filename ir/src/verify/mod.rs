@@ -17,7 +17,7 @@ bitflags::bitflags! {
         /// What a shader has: variables, no parameters though its kernel has some, and `bitcast` between an `f16`
         /// and the low half of an `i32`.
         const SHADER = 1 << 1;
-        /// Uses that their definitions do not dominate, which the structuriser mends.
+        /// Uses that their definitions do not dominate, which the structuriser repairs.
         const UNDOMINATED_USES = 1 << 2;
     }
 }

@@ -86,8 +86,8 @@ fn contents(module: &Module, global: &Global) -> Checked {
 fn take_room(module: &Module, global: &Global, addresses_end: u64, room: &mut u64) -> Checked {
     let data = if let Init::Bytes(data) = global.init { module.get_data(data) } else { None };
     let bytes = addresses_end.min(global.size).max(data.map_or(0, |data| data.len() as u64));
-    let most = Global::MAX_CONTENTS >> 20;
-    require!(bytes <= *room, "takes the module's initial contents past {most} MiB; pass large data in a buffer");
+    let max = Global::MAX_CONTENTS >> 20;
+    require!(bytes <= *room, "takes the module's initial contents past {max} MiB; pass large data in a buffer");
     *room -= bytes;
     Ok(())
 }
@@ -182,8 +182,8 @@ fn kernel(function: &Function, kernel: &Kernel) -> Checked {
     require!(function.results.is_empty(), "is a kernel, so it cannot return a value; store it through a pointer");
     let threads = kernel.workgroup_size.map(|size| size.iter().map(|&side| u128::from(side)).product::<u128>());
     require!(threads != Some(0) && kernel.max_threads != Some(0), "has a workgroup of no threads");
-    if let (Some(threads), Some(most)) = (threads, kernel.max_threads) {
-        require!(threads <= most.into(), "has a workgroup of {threads} threads, but allows at most {most}");
+    if let (Some(threads), Some(max)) = (threads, kernel.max_threads) {
+        require!(threads <= max.into(), "has a workgroup of {threads} threads, but allows at most {max}");
     }
     require!(kernel.max_registers != Some(0), "has `max_registers(0)`; leave it out for no bound");
     require!(kernel.min_workgroups != Some(0), "has `min_workgroups(0)`; leave it out for no bound");

@@ -35,8 +35,8 @@ pub fn check(module: &Module, function: &Function, body: &Body, value: Value, al
 fn constant_operands(body: &Body, value: Value, id: Intrinsic) -> Checked {
     for Constant { position, range } in &intrinsic::row(id).constants {
         let is_in_range = body.as_const(body.operands(value)[*position]).is_some_and(|bits| range.contains(&bits));
-        let (least, most) = (range.start(), range.end());
-        require!(is_in_range, "needs a constant from {least} to {most} as operand {} of `{id:?}`", position + 1);
+        let (min, max) = (range.start(), range.end());
+        require!(is_in_range, "needs a constant from {min} to {max} as operand {} of `{id:?}`", position + 1);
     }
     Ok(())
 }

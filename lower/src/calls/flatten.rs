@@ -2,7 +2,7 @@
 //!
 //! A call is inlined where it can be. A function that is recursive, or that would be copied too often, becomes a
 //! [routine](super::routines) instead. Jumping into a routine and switching out of it makes paths that no thread takes,
-//! and those must not lead around a barrier. So routines are shared only within an *island*: all that one call leads
+//! and those must not lead around a barrier. So routines are shared only within a *call tree*: all that one call leads
 //! to, which has a single entry and a single exit, and no barrier unless a recursive function reaches one.
 
 use super::plan::{Facts, Plan};
@@ -23,7 +23,7 @@ const LARGE: u64 = 1 << 20;
 pub const MAX_GROWTH_IN_ALL: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Island {
+struct CallTree {
     number: u32,
     over_budget: bool,
 }
@@ -32,7 +32,7 @@ struct Island {
 #[derive(Clone, Copy)]
 struct Pending {
     call: Value,
-    island: Option<Island>,
+    tree: Option<CallTree>,
     routine: Option<Routine>,
 }
 
@@ -62,7 +62,7 @@ pub fn flatten(
         body: module[kernel].body.clone(),
         plan,
         pending: Vec::new(),
-        islands: 0,
+        trees: 0,
         routines: Routines::default(),
         routine_of: FxHashMap::default(),
         scratch: Bump::new(),
@@ -92,18 +92,18 @@ struct Flattener<'a> {
     extra_size: usize,
     /// The last call of a block is on top, so that splitting the block moves each instruction once.
     pending: Vec<Pending>,
-    islands: u32,
+    trees: u32,
     routines: Routines,
-    routine_of: FxHashMap<(Island, FuncId), Routine>,
+    routine_of: FxHashMap<(CallTree, FuncId), Routine>,
     /// Reset for each call.
     scratch: Bump,
 }
 
 impl Flattener<'_> {
     fn run(&mut self) -> Result<(), Diagnostic> {
-        let island = self.open_island(self.plan.facts(self.kernel));
+        let tree = self.open_tree(self.plan.facts(self.kernel));
         let calls = self.body.blocks().flat_map(|block| self.body.insts(block)).filter(|&v| is_call(&self.body, v));
-        self.pending.extend(calls.map(|call| Pending { call, island, routine: None }));
+        self.pending.extend(calls.map(|call| Pending { call, tree, routine: None }));
         while let Some(mut next) = self.pending.pop() {
             let Some(callee) = self.body[next.call].func().filter(|_| is_call(&self.body, next.call)) else { continue };
             self.check(next.call, callee)?;
@@ -111,10 +111,10 @@ impl Flattener<'_> {
                 next.call = untail(&mut self.body, next.call, &self.module[callee].results);
             }
             let facts = self.plan.facts(callee);
-            next.island = next.island.or_else(|| self.open_island(facts));
-            match next.island {
-                Some(island) if facts.recursive || (island.over_budget && facts.worth_sharing) => {
-                    let routine = self.routine_for(island, callee, next.call);
+            next.tree = next.tree.or_else(|| self.open_tree(facts));
+            match next.tree {
+                Some(tree) if facts.recursive || (tree.over_budget && facts.worth_sharing) => {
+                    let routine = self.routine_for(tree, callee, next.call);
                     self.routines.jump_to(&mut self.body, next.call, routine, next.routine);
                 }
                 _ => self.inline(next, callee),
@@ -123,10 +123,10 @@ impl Flattener<'_> {
         Ok(())
     }
 
-    fn open_island(&mut self, facts: Facts) -> Option<Island> {
+    fn open_tree(&mut self, facts: Facts) -> Option<CallTree> {
         (facts.recursive || (facts.over_budget && !facts.convergent)).then(|| {
-            self.islands += 1;
-            Island { number: self.islands, over_budget: facts.over_budget }
+            self.trees += 1;
+            CallTree { number: self.trees, over_budget: facts.over_budget }
         })
     }
 
@@ -140,16 +140,16 @@ impl Flattener<'_> {
         self.pending.extend(calls.filter(|&value| is_call(&self.body, value)).map(|call| Pending { call, ..at }));
     }
 
-    /// The island's one copy of `callee`. If it is new, its call chains lead through `call`.
-    fn routine_for(&mut self, island: Island, callee: FuncId, call: Value) -> Routine {
-        if let Some(&routine) = self.routine_of.get(&(island, callee)) {
+    /// The call tree's one copy of `callee`. If it is new, its call chains lead through `call`.
+    fn routine_for(&mut self, tree: CallTree, callee: FuncId, call: Value) -> Routine {
+        if let Some(&routine) = self.routine_of.get(&(tree, callee)) {
             return routine;
         }
         let (loc, recursive) = (self.body.loc(call), self.plan.facts(callee).recursive);
         let (routine, call) = self.routines.add(&mut self.body, callee, &self.module[callee], recursive, loc);
-        self.routine_of.insert((island, callee), routine);
+        self.routine_of.insert((tree, callee), routine);
         let old_slots = self.body.slots.len();
-        self.inline(Pending { call, island: Some(island), routine: Some(routine) }, callee);
+        self.inline(Pending { call, tree: Some(tree), routine: Some(routine) }, callee);
         self.routines.set_slots(routine, old_slots..self.body.slots.len());
         routine
     }

@@ -13,7 +13,7 @@ use warpline_ir::{
     Module, Op, PrimaryMap, Slot, Space, Type, Unroll, Value, Var, entity_impl, ssa,
 };
 
-/// The private global that holds the frames. Islands never nest, so one serves them all.
+/// The private global that holds the frames. Call trees never nest, so one serves them all.
 const STACK_NAME: &str = "warpline.stack";
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -78,7 +78,7 @@ pub fn cycles<'a>(
 }
 
 /// Sends `edges`, which all lead to one block, through one new block. That has a parameter only where they differ.
-pub fn funnel(body: &mut Body, edges: &[Edge]) -> Block {
+pub fn merge_edges(body: &mut Body, edges: &[Edge]) -> Block {
     let to = body[edges[0]].to;
     let join = body.add_block();
     let mut args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(edges[0]));

@@ -10,8 +10,8 @@ use warpline_ir::{Block, Body, Edge, EntityRef};
 
 /// At this depth, all the cycles within a component become one loop.
 const MERGING_DEPTH: u32 = 16;
-/// The depth that a level with several entries counts for. Tangled graphs nest deeply, and gain nothing from it.
-const TANGLE_DEPTH: u32 = 4;
+/// The depth that a level with several entries counts for. Such graphs nest deeply, and gain nothing from it.
+const IRREDUCIBLE_DEPTH: u32 = 4;
 
 /// Whether some cycle has several entries, or loops nest more deeply than [`give_cycles_headers`] leaves them.
 pub fn is_needed(loops: &Loops, scratch: &Bump) -> bool {
@@ -48,7 +48,7 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, in_region: &Table<Block, 
             if entries.len() > 1 {
                 hubs.push(List::from_iter_in(entries.iter().flat_map(|&entry| cfg.incoming(entry)).copied(), scratch));
             }
-            work.push((component, depth + if entries.len() > 1 { TANGLE_DEPTH } else { 1 }));
+            work.push((component, depth + if entries.len() > 1 { IRREDUCIBLE_DEPTH } else { 1 }));
         }
     }
     let is_before_barrier = reaching(body, cfg, is_barrier, scratch);

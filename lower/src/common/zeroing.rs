@@ -53,13 +53,13 @@ fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId])
     for &id in globals {
         let is_words = module[id].size.is_multiple_of(4) && module[id].align >= 4;
         let unit = if is_words { Type::I32 } else { Type::I8 };
-        let [test, round, done] = [(); 3].map(|()| b.add_block());
+        let [test, repeat, done] = [(); 3].map(|()| b.add_block());
         let index = b.add_param(test, Type::I32);
         b.jump(test, &[thread]);
         b.switch_to(test);
         let is_inside = b.icmp(IntCond::Ult, index, (module[id].size / u64::from(unit.bytes())) as i64);
-        b.branch(is_inside, round, done);
-        b.switch_to(round);
+        b.branch(is_inside, repeat, done);
+        b.switch_to(repeat);
         let (base, zero) = (b.global_addr(Type::ptr(Space::Shared), id), b.int(unit, 0));
         let (pointer, next) = (b.ptr_add(base, index, unit.bytes()), b.add(index, threads));
         b.store(pointer, zero);

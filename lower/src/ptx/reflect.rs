@@ -23,10 +23,10 @@ pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> R
         let mut info = describe::kernel(module, func);
         info.entry_point = context.names.get(func).into();
         let (bytes, is_dynamic) = shared.as_mut().map_or((0, false), |shared| shared.reached_by(module, func));
-        let (name, most) = (&info.name, options.profile.max_shared_bytes.min(MAX_FIXED_SHARED_BYTES));
+        let (name, max) = (&info.name, options.profile.max_shared_bytes.min(MAX_FIXED_SHARED_BYTES));
         let mut report = |cause, help| errors.push(Diagnostic::error(cause).at(module.symbol_place(func)).help(help));
-        if bytes > most.into() {
-            let cause = format!("`{name}` needs {bytes} bytes of shared memory; {most} fit");
+        if bytes > max.into() {
+            let cause = format!("`{name}` needs {bytes} bytes of shared memory; {max} fit");
             report(cause, "use less, or use dynamic shared memory");
         }
         if let Some(size) = info.subgroup_size.filter(|&size| size != WARP_SIZE) {

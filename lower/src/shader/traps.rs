@@ -76,8 +76,8 @@ fn return_among_waiters(body: &mut Body, traps: &Traps, uses: &Table<Value, u32>
     ssa::construct(body, scratch);
 }
 
-/// Where threads look whether the launch has failed: in each round of a loop that may wait for a trapped thread, and
-/// before a loop that may read what such a thread should have written before a barrier.
+/// Where threads look whether the launch has failed: in each iteration of a loop that may wait for a trapped thread,
+/// and before a loop that may read what such a thread should have written before a barrier.
 fn edges_to_guard<'a>(
     body: &Body,
     cfg: &Cfg,
@@ -146,7 +146,7 @@ struct LoopFacts {
     open_ended: bool,
     /// Whether it may have an exit from the loop around it too.
     leaves_parent: bool,
-    /// The last block that every round goes through.
+    /// The last block that every iteration goes through.
     latch: Option<Block>,
     /// The position after the outermost loop that it is in.
     nest_end: u32,

@@ -179,8 +179,8 @@ impl<'a> Merger<'a> {
         Err(self.into.intern(name))
     }
 
-    fn name_for(&mut self, symbol: Symbol, wish: Option<Str>) -> Str {
-        let free = wish.filter(|&name| self.into.symbol_of(name).is_none());
+    fn name_for(&mut self, symbol: Symbol, preferred: Option<Str>) -> Str {
+        let free = preferred.filter(|&name| self.into.symbol_of(name).is_none());
         free.unwrap_or_else(|| self.into.unused_name(self.from.name(symbol)))
     }
 

@@ -8,7 +8,7 @@ use warpline_ir::{Op, Type};
 
 /// How to write a function. Operands are of one type unless the variant says otherwise.
 #[derive(Clone, Copy)]
-pub enum Recipe {
+pub enum Definition {
     /// One instruction.
     Opcode(Op),
     Unary(fn(Expr) -> Expr),
@@ -25,9 +25,9 @@ pub enum Recipe {
     Convert(Option<Op>, Op, Type),
 }
 
-use Recipe::*;
+use Definition::*;
 
-impl Recipe {
+impl Definition {
     pub fn params(self, ty: Type) -> SmallVec<[Type; 3]> {
         match self {
             Opcode(op) => smallvec![ty; op.shape().arity().unwrap_or_default()],
@@ -69,7 +69,7 @@ impl Recipe {
 pub struct Entry {
     /// The type of its first operand.
     pub ty: Type,
-    pub recipe: Recipe,
+    pub definition: Definition,
     /// Whether it has an `f32` twin that can stand in for it.
     pub can_demote: bool,
 }
@@ -80,16 +80,16 @@ pub fn find(name: &str) -> Option<Entry> {
     let stem = name.strip_prefix(LIBDEVICE_PREFIX);
     let twins = |name| of_floats(name).or_else(|| of_libdevice_floats(name).filter(|_| stem.is_some()));
     let name = stem.unwrap_or(name);
-    if let Some(recipe) = twins(name) {
-        return Some(Entry { ty: Type::F64, recipe, can_demote: true });
+    if let Some(definition) = twins(name) {
+        return Some(Entry { ty: Type::F64, definition, can_demote: true });
     }
-    let single = name.strip_suffix('f').and_then(twins).map(|recipe| (Type::F32, recipe));
-    let (ty, recipe) = single.or_else(|| intrinsic(stem?).or_else(|| conversion(stem?)))?;
-    Some(Entry { ty, recipe, can_demote: false })
+    let single = name.strip_suffix('f').and_then(twins).map(|definition| (Type::F32, definition));
+    let (ty, definition) = single.or_else(|| intrinsic(stem?).or_else(|| conversion(stem?)))?;
+    Some(Entry { ty, definition, can_demote: false })
 }
 
 /// C's functions and CUDA's additions, by the name of the `f64` version. That of the `f32` one has an `f` after it.
-fn of_floats(name: &str) -> Option<Recipe> {
+fn of_floats(name: &str) -> Option<Definition> {
     Some(match name {
         "exp" => Unary(exponential::exp),
         "exp2" => Unary(exponential::exp2),
@@ -162,7 +162,7 @@ fn of_floats(name: &str) -> Option<Recipe> {
 }
 
 /// Tests, whose `f64` version libdevice marks with a `d`. They yield an `i32`.
-fn of_libdevice_floats(name: &str) -> Option<Recipe> {
+fn of_libdevice_floats(name: &str) -> Option<Definition> {
     Some(match name.strip_suffix('d').unwrap_or(name) {
         "isnan" => Unary(|x| x.is_nan().resize(Type::I32)),
         "isinf" => Unary(|x| x.is_infinite().resize(Type::I32)),
@@ -172,9 +172,9 @@ fn of_libdevice_floats(name: &str) -> Option<Recipe> {
     })
 }
 
-fn intrinsic(name: &str) -> Option<(Type, Recipe)> {
-    let single = |recipe| (Type::F32, recipe);
-    let of_int = |recipe| (if name.contains("ll") { Type::I64 } else { Type::I32 }, recipe);
+fn intrinsic(name: &str) -> Option<(Type, Definition)> {
+    let single = |definition| (Type::F32, definition);
+    let of_int = |definition| (if name.contains("ll") { Type::I64 } else { Type::I32 }, definition);
     Some(match name {
         "fast_expf" => single(Unary(|x| fast_exp2(x * consts::LOG2_E))),
         "fast_exp10f" => single(Unary(|x| fast_exp2(x * consts::LOG2_10))),
@@ -257,7 +257,7 @@ fn permute_bytes<'a>(low: Expr<'a>, high: Expr<'a>, selector: Expr<'a>) -> Expr<
 }
 
 /// Names such as `float2uint_rz`.
-fn conversion(name: &str) -> Option<(Type, Recipe)> {
+fn conversion(name: &str) -> Option<(Type, Definition)> {
     let (types, rounding) = name.split_once('_')?;
     let (from, to) = types.split_once('2')?;
     let ty = |name: &str| match name.strip_prefix('u').unwrap_or(name) {
@@ -271,7 +271,7 @@ fn conversion(name: &str) -> Option<(Type, Recipe)> {
     let is_unsigned = from.starts_with('u') || to.starts_with('u');
     let (from, to) = (ty(from)?, ty(to)?);
     let to_int = |round| Convert(round, if is_unsigned { Op::FloatToUIntSat } else { Op::FloatToSIntSat }, to);
-    let recipe = match (from.is_float(), to.is_float(), rounding) {
+    let definition = match (from.is_float(), to.is_float(), rounding) {
         (true, false, "rz") => to_int(None),
         (true, false, "rn") => to_int(Some(Op::RoundEven)),
         (true, false, "rd") => to_int(Some(Op::Floor)),
@@ -280,5 +280,5 @@ fn conversion(name: &str) -> Option<(Type, Recipe)> {
         (true, true, "rn") => Convert(None, Op::FConvert, to),
         _ => return None,
     };
-    Some((from, recipe))
+    Some((from, definition))
 }

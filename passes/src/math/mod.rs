@@ -27,7 +27,8 @@ use warpline_ir::{
 pub struct Options {
     /// What the target promises.
     pub arithmetic: Arithmetic,
-    /// Whether the target will do `f64` arithmetic in `f32`. Each `f64` function then does the work of its `f32` twin.
+    /// Whether the target will do `f64` arithmetic in `f32`. Each `f64` function then does the work of its `f32`
+    /// version.
     pub demote_f64: bool,
 }
 
@@ -66,10 +67,10 @@ impl Library<'_> {
         let working_type = if entry.can_demote && self.options.demote_f64 { Type::F32 } else { entry.ty };
         let reducer = &mut self.reducers[usize::from(working_type == Type::F64)];
         let code = Code::new(self.options.arithmetic, reducer.unwrap_or(module.functions().next_key()));
-        let params = entry.recipe.params(entry.ty);
+        let params = entry.definition.params(entry.ty);
         let args: SmallVec<[Expr; 3]> =
             params.iter().map(|&ty| retype(code.param(ty), entry.ty, working_type)).collect();
-        let result = entry.recipe.apply(&args, |result| retype(result, working_type, entry.ty));
+        let result = entry.definition.apply(&args, |result| retype(result, working_type, entry.ty));
         code.ret(result.map(|result| result.value).as_slice());
         let result = result.map(|result| result.ty);
         drop(args);

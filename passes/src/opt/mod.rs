@@ -10,15 +10,15 @@ mod forward;
 mod hoist;
 mod inline;
 mod inliner;
+mod partial_eval;
 mod promote;
-mod rehearse;
 mod replicate;
 mod scalarize;
 mod schedule;
 mod sequences;
 mod simplify;
 mod spaces;
-mod strides;
+mod strength_reduce;
 mod thread;
 mod unroll;
 mod unroll_partially;
@@ -94,20 +94,20 @@ fn allow_fast_math(body: &mut Body) {
 pub fn optimize_body(function: FunctionUnit, level: OptLevel, runner: &mut Runner) -> Result<(), Diagnostics> {
     let mut scratch = scratch::for_passes();
     function.body.resolve_aliases();
-    let effort = work::Effort { level, copies: LoopCopies::Sparing, sharers: function.module.functions().len() };
+    let effort = work::Effort { level, copies: LoopCopies::Sparing, functions: function.module.functions().len() };
     let mut work = work::Work::new(function, effort, runner, &mut scratch);
     work.simplify_to_fixed_point()?;
     work.compact()
 }
 
-/// Makes counted loops run several rounds at a time. It is a back end's to call, as it pays only where the next
+/// Makes counted loops run several iterations at a time. It is a back end's to call, as it pays only where the next
 /// compiler does not do it, and makes the code harder to read. It resets `scratch`.
 pub fn unroll_partially(f: &mut FunctionUnit, runner: &mut Runner, scratch: &mut Bump) -> Result<(), Diagnostics> {
     scratch.reset();
     let mut flow = Flow::new(f.body, scratch);
     let mut loops = flow.loops(f.body, scratch);
     let has_new_pointers =
-        runner.run(Pass::WalkPointers, f, |f| strides::walk_with_pointers(f.body, &flow, &loops, scratch))?;
+        runner.run(Pass::WalkPointers, f, |f| strength_reduce::reduce_addresses(f.body, &flow, &loops, scratch))?;
     if has_new_pointers {
         flow = Flow::new(f.body, scratch);
         loops = flow.loops(f.body, scratch);

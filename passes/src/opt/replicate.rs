@@ -14,10 +14,10 @@ pub(super) fn must_stay_single(op: Op) -> bool {
     op.has(Traits::COROUTINE)
 }
 
-/// Whether a block has at most `most` instructions, and may be copied into separate branches.
-pub(super) fn is_copyable(body: &Body, block: Block, most: usize) -> bool {
+/// Whether a block has at most `max` instructions, and may be copied into separate branches.
+pub(super) fn is_copyable(body: &Body, block: Block, max: usize) -> bool {
     let may_copy = |inst: Inst| !inst.has(Traits::CONVERGENT) && !must_stay_single(inst.op);
-    body.insts(block).enumerate().all(|(position, value)| position < most && may_copy(body[value]))
+    body.insts(block).enumerate().all(|(position, value)| position < max && may_copy(body[value]))
 }
 
 /// Assigns a value to a new variable where it is defined.

@@ -47,7 +47,7 @@ pub(super) fn optimize_module(
 ) -> Result<Vec<Coroutine>, Diagnostics> {
     let wants_remarks = runner.wants_remarks();
     let coroutines = runner.try_run(Pass::LowerHandles, module, |module| Coroutines::find(module, wants_remarks))?;
-    let shared_by = |sharers| Effort { level: settings.level, copies: settings.copies, sharers };
+    let shared_by = |functions| Effort { level: settings.level, copies: settings.copies, functions };
     let mut schedule = Schedule {
         inliner: Inliner::new(module, coroutines.is_some()),
         coroutines,

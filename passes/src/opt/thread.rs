@@ -2,7 +2,7 @@
 
 use super::flow::Flow;
 use super::fold::Rules;
-use super::rehearse::Rehearser;
+use super::partial_eval::PartialEvaluator;
 use super::replicate::{Regions, Replicator, Waiting, is_copyable};
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Edge, Module, Op, ssa};
@@ -37,15 +37,15 @@ pub(crate) fn thread_jumps(
     if candidates.is_empty() {
         return false;
     }
-    let mut rehearser = Rehearser::new(body, scratch);
+    let mut evaluator = PartialEvaluator::new(body, scratch);
     let mut regions = Regions::new(body.num_blocks(), Block::NONE, scratch);
     // A block after one that is threaded may get constants from the copies: a chain then goes in one pass.
     candidates.retain(|&block| {
         let has_chance = |&edge: &Edge| {
-            let (source, cost) = (body.source(edge), decided_cost(&mut rehearser, body, edge));
+            let (source, cost) = (body.source(edge), decided_cost(&mut evaluator, body, edge));
             source != block && (regions[source] != Block::NONE || cost.is_some_and(|cost| cost < *budget))
         };
-        // Threading only the entry of a loop would peel it round by round, so a header needs a decided repeat.
+        // Threading only the entry of a loop would peel it one iteration at a time, so a header needs a decided repeat.
         let is_header = flow.cfg.starts_cycle(body, block);
         let counts = |edge: &&Edge| !is_header || flow.cfg.position(body.source(**edge)) >= flow.cfg.position(block);
         let keep = flow.cfg.incoming(block).iter().filter(counts).any(has_chance);
@@ -68,7 +68,7 @@ pub(crate) fn thread_jumps(
         edges.retain(|&edge| !is_later_region(&regions, flow, replicator.body().source(edge), block));
         for &edge in &edges {
             let body = replicator.body();
-            let Some(cost) = decided_cost(&mut rehearser, body, edge).filter(|&cost| cost < *budget) else { continue };
+            let Some(cost) = decided_cost(&mut evaluator, body, edge).filter(|&cost| cost < *budget) else { continue };
             *budget -= cost + 1;
             let copy = replicator.enter_alone(block, edge);
             replicator.copy(block, copy);
@@ -92,16 +92,16 @@ fn is_copyable_branch(body: &Body, block: Block) -> bool {
 }
 
 /// The size of the copy that `edge` would get, if its branch would fold and it is small.
-fn decided_cost(rehearser: &mut Rehearser, body: &Body, edge: Edge) -> Option<usize> {
+fn decided_cost(evaluator: &mut PartialEvaluator, body: &Body, edge: Edge) -> Option<usize> {
     let (block, args) = (body[edge].to, body.edge_args(edge));
     if !args.iter().any(|&arg| body.as_const(arg).is_some()) {
         return None;
     }
-    rehearser.restart();
+    evaluator.restart();
     for (&param, &arg) in body.params(block).iter().zip(args) {
-        let known = body.as_const(arg).and_then(|_| rehearser.get(body, arg));
-        rehearser.set(param, known);
+        let known = body.as_const(arg).and_then(|_| evaluator.get(body, arg));
+        evaluator.set(param, known);
     }
-    let seen = rehearser.block(body, block);
+    let seen = evaluator.block(body, block);
     (seen.taken.is_some() && seen.cost <= MAX_COPIED).then_some(seen.cost)
 }

@@ -1,12 +1,13 @@
-//! Unrolls loops whose trip count is constant, by peeling off that many rounds.
+//! Unrolls loops whose trip count is constant, by peeling off that many iterations.
 //!
-//! The count comes from rehearsing the loop, so any arithmetic on the counter will do. The original loop stays behind
-//! the copies and dies if nothing reaches it: the result is right even where the copies fold less than predicted.
+//! The count comes from partially evaluating the loop, so any arithmetic on the counter will do. The original loop
+//! stays behind the copies and dies if nothing reaches it: the result is right even where the copies fold less than
+//! predicted.
 
 use super::LoopCopies;
 use super::flow::Flow;
 use super::fold::Rules;
-use super::rehearse::{Known, Rehearser};
+use super::partial_eval::{Known, PartialEvaluator};
 use super::replicate::{Regions, Replicator, Waiting, must_stay_single};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Loop, Loops};
@@ -18,7 +19,7 @@ const MAX_ORDINARY: usize = 640;
 const MAX_SPARING: usize = 48;
 const MAX_FOR_ARRAY: usize = 6000;
 const MAX_REQUESTED: usize = 30_000;
-/// The most rounds of a loop that makes coroutine frames, whose resumes are yet to be inlined.
+/// The most iterations of a loop that makes coroutine frames, whose resumes are yet to be inlined.
 const MAX_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
 const STEPS_PER_INSTRUCTION: usize = 4;
@@ -42,7 +43,7 @@ pub(crate) fn unroll_loops(
         max_plain: if copies == LoopCopies::Eager { MAX_ORDINARY } else { MAX_SPARING },
         flow,
         loops: &loops,
-        rehearser: Rehearser::new(body, scratch),
+        evaluator: PartialEvaluator::new(body, scratch),
         waiting: Waiting::new(body, scratch),
         edges: List::new_in(scratch),
     };
@@ -128,11 +129,11 @@ pub(super) fn add_forwarder(body: &mut Body, header: Block) -> (Block, Edge) {
 struct TripCounter<'a> {
     /// The limit for a loop that neither asks to be unrolled nor indexes an array.
     max_plain: usize,
-    /// What is left for rehearsals that are longer than an ordinary one. They cost time even if nothing comes of them.
+    /// What is left for evaluations that are longer than an ordinary one. They cost time even if nothing comes of them.
     spare_steps: usize,
     flow: &'a Flow<'a>,
     loops: &'a Loops<'a>,
-    rehearser: Rehearser<'a>,
+    evaluator: PartialEvaluator<'a>,
     waiting: Waiting<'a>,
     edges: List<'a, Edge>,
 }
@@ -141,7 +142,7 @@ impl TripCounter<'_> {
     /// How often the header runs and the size of that many copies, if the loop is worth unrolling.
     fn count(&mut self, body: &Body, this: Loop, budget: usize) -> Option<(usize, usize)> {
         let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
-        let (mut most, max_trips) = match body.unroll(header) {
+        let (mut max_cost, max_trips) = match body.unroll(header) {
             Unroll::Full => (MAX_REQUESTED, usize::MAX),
             Unroll::Count(count) => (MAX_REQUESTED, usize::from(count) + 1),
             Unroll::Auto if body.slots.is_empty() => (self.max_plain, usize::MAX),
@@ -149,37 +150,37 @@ impl TripCounter<'_> {
             _ => return None,
         };
         // The bound on blocks keeps deep nests from being looked at once for each level.
-        if blocks.len() > most / 2 {
+        if blocks.len() > max_cost / 2 {
             return None;
         }
         let mut entries = self.loops.entries(this, body, &self.flow.cfg);
         let (Some(entry), None) = (entries.next(), entries.next()) else { return None };
-        self.rehearser.restart();
-        if !body.edge_args(entry).iter().any(|&arg| self.rehearser.get(body, arg).is_some()) {
+        self.evaluator.restart();
+        if !body.edge_args(entry).iter().any(|&arg| self.evaluator.get(body, arg).is_some()) {
             return None;
         }
         self.waiting.push(header, entry);
         let (mut trips, mut cost, mut steps, mut decided_exit) = (0, 0, 0, false);
         let (mut ends, mut indexes_array) = (false, false);
         let max_steps = ORDINARY_STEPS + self.spare_steps;
-        'rounds: while trips < max_trips && (trips == 0 || decided_exit) {
+        'iterations: while trips < max_trips && (trips == 0 || decided_exit) {
             for &block in blocks {
                 self.waiting.take(block, &mut self.edges);
                 match self.edges[..] {
                     [] if block == header => {
                         ends = true;
-                        break 'rounds;
+                        break 'iterations;
                     }
                     [] => continue,
                     _ => self.set_params(body, block, header),
                 }
-                let seen = self.rehearser.block(body, block);
+                let seen = self.evaluator.block(body, block);
                 (cost, steps) = (cost + seen.cost, steps + seen.steps);
                 if seen.fixes_slot_index {
-                    (most, indexes_array) = (most.max(MAX_FOR_ARRAY), true);
+                    (max_cost, indexes_array) = (max_cost.max(MAX_FOR_ARRAY), true);
                 }
-                if cost > most.min(budget) || steps > max_steps.min(most.min(budget) * STEPS_PER_INSTRUCTION) {
-                    break 'rounds;
+                if cost > max_cost.min(budget) || steps > max_steps.min(max_cost.min(budget) * STEPS_PER_INSTRUCTION) {
+                    break 'iterations;
                 }
                 decided_exit |= seen.taken.is_some() && body.successors(block).any(|to| !self.loops.contains(this, to));
                 for edge in body.out_edges(block).filter(|&edge| seen.taken.is_none_or(|taken| taken == edge)) {
@@ -207,12 +208,12 @@ impl TripCounter<'_> {
     fn set_params(&mut self, body: &Body, block: Block, header: Block) {
         let known: SmallVec<[Option<Known>; 16]> = match self.edges[..] {
             [edge] if block == header || !self.flow.cfg.starts_cycle(body, block) => {
-                body.edge_args(edge).iter().map(|&arg| self.rehearser.get(body, arg)).collect()
+                body.edge_args(edge).iter().map(|&arg| self.evaluator.get(body, arg)).collect()
             }
             _ => SmallVec::new(),
         };
         for (position, &param) in body.params(block).iter().enumerate() {
-            self.rehearser.set(param, known.get(position).copied().flatten());
+            self.evaluator.set(param, known.get(position).copied().flatten());
         }
     }
 
@@ -220,12 +221,13 @@ impl TripCounter<'_> {
     fn can_copy(&self, body: &Body, this: Loop, may_copy_frames: bool) -> bool {
         let may_copy = |op| !must_stay_single(op) || (may_copy_frames && matches!(op, Op::FrameAlloc | Op::FrameBegin));
         self.loops.blocks(this).iter().all(|&block| {
-            let is_orderly = |to| {
+            let is_forward_or_back_edge = |to| {
                 !self.loops.contains(this, to)
                     || self.loops.position(to) > self.loops.position(block)
                     || self.flow.dominators.dominates(to, block)
             };
-            body.successors(block).all(is_orderly) && body.insts(block).all(|value| may_copy(body[value].op))
+            body.successors(block).all(is_forward_or_back_edge)
+                && body.insts(block).all(|value| may_copy(body[value].op))
         })
     }
 }

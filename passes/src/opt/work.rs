@@ -35,7 +35,7 @@ pub(crate) struct Effort {
     pub level: OptLevel,
     pub copies: LoopCopies,
     /// How many functions share the module's budget with it, itself included.
-    pub sharers: usize,
+    pub functions: usize,
 }
 
 /// The optimisation of one function.
@@ -65,7 +65,7 @@ impl<'a, 'r> Work<'a, 'r> {
             copies: effort.copies,
             rules: Rules::All,
             untyped: Untyped::Cut,
-            budget: GROWTH.min(SHARED_GROWTH / effort.sharers.max(1) + OWN_GROWTH * size) + size,
+            budget: GROWTH.min(SHARED_GROWTH / effort.functions.max(1) + OWN_GROWTH * size) + size,
             has_new_calls: false,
             had_new_calls: false,
         }

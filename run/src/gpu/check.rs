@@ -91,10 +91,10 @@ fn sizes(target: Target, kernel: &KernelInfo, launch: &Launch) -> Checked {
             "launch it with that block, or compile it for this one",
         )?;
     }
-    let most = kernel.max_threads.unwrap_or(u32::MAX);
+    let max = kernel.max_threads.unwrap_or(u32::MAX);
     require(
-        threads(block) <= most.into(),
-        || format!("`{name}` allows {most} threads in a block, but the launch has {}", threads(block)),
+        threads(block) <= max.into(),
+        || format!("`{name}` allows {max} threads in a block, but the launch has {}", threads(block)),
         "use a smaller block, or raise the kernel's launch bounds",
     )?;
     let fixed = kernel.dynamic_shared_bytes.filter(|setting| setting.id.is_none() && target != Target::Ptx);
@@ -141,10 +141,10 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
             "run it on another device, or on the interpreter",
         )?;
     }
-    for (what, given, most) in [("grid", launch.grid, device.max_grid), ("block", launch.block, device.max_block)] {
+    for (what, given, max) in [("grid", launch.grid, device.max_grid), ("block", launch.block, device.max_block)] {
         require(
-            given.iter().zip(&most).all(|(given, most)| given <= most),
-            || format!("the {what} is {}, but {name} allows at most {}", show(given), show(most)),
+            given.iter().zip(&max).all(|(given, max)| given <= max),
+            || format!("the {what} is {}, but {name} allows at most {}", show(given), show(max)),
             "use a smaller one",
         )?;
     }
@@ -159,7 +159,7 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
         ("uniform buffers", count(true), device.max_uniform_buffers.into()),
         ("groups of bindings", groups, device.max_groups.into()),
     ];
-    limits.into_iter().try_for_each(|(what, needed, most)| within_limit(device, what, needed, most))
+    limits.into_iter().try_for_each(|(what, needed, max)| within_limit(device, what, needed, max))
 }
 
 /// Checks that each binding is within the range that the device can address. One may hold several buffers, the
@@ -167,19 +167,19 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
 #[cfg_attr(not(any(feature = "vulkan", feature = "webgpu")), allow(unused))]
 pub(super) fn bindings(device: &Description, bindings: &Bindings) -> Checked {
     bindings.kernel.bindings.iter().zip(&bindings.contents).try_for_each(|(info, contents)| {
-        let (kind, most) = if info.role.is_uniform() {
+        let (kind, max) = if info.role.is_uniform() {
             ("uniform", device.max_uniform_bytes)
         } else {
             ("storage", device.max_buffer_bytes)
         };
-        within_limit(device, &format!("bytes in the {kind} binding `{}`", info.name), contents.len() as u128, most)
+        within_limit(device, &format!("bytes in the {kind} binding `{}`", info.name), contents.len() as u128, max)
     })
 }
 
-fn within_limit(device: &Description, what: &str, needed: u128, most: u64) -> Checked {
+fn within_limit(device: &Description, what: &str, needed: u128, max: u64) -> Checked {
     require(
-        needed <= most.into(),
-        || format!("the launch needs {needed} {what}, but {} allows {most}", device.name),
+        needed <= max.into(),
+        || format!("the launch needs {needed} {what}, but {} allows {max}", device.name),
         "make the launch smaller, or run it on another device",
     )
 }

@@ -118,9 +118,9 @@ impl Turn<'_, '_> {
     }
 
     pub fn push_frame(&mut self, code: &Rc<Code>, registers: &[u64]) -> Outcome {
-        let most = self.machine.limits.call_depth;
-        if self.thread.frames.len() >= most {
-            return fault(format!("stack overflow: over {most} calls are in progress"));
+        let max = self.machine.limits.call_depth;
+        if self.thread.frames.len() >= max {
+            return fault(format!("stack overflow: over {max} calls are in progress"));
         }
         self.machine.memory.charge(frame_bytes(code))?;
         let base = self.thread.registers.len();

@@ -192,11 +192,11 @@ fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
     };
     let kernel = module[func].kernel.unwrap_or_default();
     let threads = launch.block.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
-    let most = kernel.max_threads.map_or(MAX_THREADS, |most| MAX_THREADS.min(most.into()));
+    let max = kernel.max_threads.map_or(MAX_THREADS, |max| MAX_THREADS.min(max.into()));
     let problem = if let Some(size) = kernel.workgroup_size.filter(|&size| size != launch.block) {
         format!("`{name}` needs a workgroup of {size:?} threads, not {:?}", launch.block)
-    } else if !(1..=most).contains(&threads) {
-        format!("a workgroup of `{name}` has from 1 to {most} threads, not {threads}")
+    } else if !(1..=max).contains(&threads) {
+        format!("a workgroup of `{name}` has from 1 to {max} threads, not {threads}")
     } else if let Some(size) = kernel.subgroup_size.filter(|&size| size as usize != SUBGROUP_SIZE) {
         format!("`{name}` needs a subgroup size of {size}, but the interpreter's is {SUBGROUP_SIZE}")
     } else {

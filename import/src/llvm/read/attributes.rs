@@ -57,7 +57,7 @@ impl LaunchBounds {
 }
 
 impl FunctionAttributes {
-    /// At -O0 clang marks every function `noinline optnone`, which is no wish of the programmer's.
+    /// At -O0 clang marks every function `noinline optnone`, which is no hint from the programmer.
     pub fn inline(&self) -> Inline {
         match self {
             Self { always_inline: true, .. } => Inline::Always,
@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
         let number = self.lex.number()?;
         match self.outline.attribute_groups.get(&number) {
             Some(&Lazy::At(pos)) => {
-                let group = self.detour(pos, |reader| {
+                let group = self.read_at(pos, |reader| {
                     reader.lex.expect(b'{')?;
                     reader.function_attributes()
                 })?;

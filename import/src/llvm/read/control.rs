@@ -45,10 +45,10 @@ impl Flow {
         self.scratch.reset();
     }
 
-    /// Notes the wish for the loop that `latch` closes.
-    pub fn note_latch(&mut self, latch: Block, wish: Unroll) {
-        if wish != Unroll::Auto {
-            self.latches.push((latch, wish));
+    /// Notes the hint for the loop that `latch` closes.
+    pub fn note_latch(&mut self, latch: Block, hint: Unroll) {
+        if hint != Unroll::Auto {
+            self.latches.push((latch, hint));
         }
     }
 }

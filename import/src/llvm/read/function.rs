@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
             let start = self.lex.pos;
             let (ty, mut attributes) = (self.value_type()?, self.param_attributes()?);
             if attributes.by_value == Some(Ty::VOID) {
-                attributes.by_value = Some(self.detour(start, Self::pointee)?);
+                attributes.by_value = Some(self.read_at(start, Self::pointee)?);
             }
             let name = if self.lex.peek() == b'%' { Some(self.lex.name(b'%')?) } else { None };
             header.params.push(Parameter { ty, name, attributes });
@@ -242,8 +242,8 @@ impl<'a> Reader<'a> {
                 }
             }
             ("llvm.loop", Some(node)) if self.flow.block_ended => {
-                let wish = self.unroll_wish(node)?;
-                self.flow.note_latch(self.code.block, wish);
+                let hint = self.unroll_hint(node)?;
+                self.flow.note_latch(self.code.block, hint);
             }
             _ => {}
         }

@@ -33,8 +33,8 @@ impl Contents {
             return Ok(());
         }
         if self.earlier + offset > Global::MAX_CONTENTS {
-            let most = Global::MAX_CONTENTS >> 20;
-            bail!("this takes the module's initial contents past {most} MiB; pass large data in a buffer");
+            let max = Global::MAX_CONTENTS >> 20;
+            bail!("this takes the module's initial contents past {max} MiB; pass large data in a buffer");
         }
         // Members come in order of offset.
         self.bytes.resize(offset as usize, 0);

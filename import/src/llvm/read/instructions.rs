@@ -234,7 +234,7 @@ impl Reader<'_> {
         self.code.lanewise(if_true.ty, [condition, if_true, if_false], |code, _, [c, x, y]| Ok(code.select(c, x, y)))
     }
 
-    /// No result of ours is poison, so only a literal `undef` needs settling.
+    /// No result of ours is poison, so only a literal `undef` needs a fixed value.
     fn freeze(&mut self) -> Result<Val> {
         let val = self.typed_operand()?;
         let mut leaves = self.code.copy_leaves(val);

@@ -112,8 +112,8 @@ impl<'a> Reader<'a> {
     }
 
     /// What the `!llvm.loop` node says about unrolling.
-    pub(super) fn unroll_wish(&self, node: u32) -> Result<Unroll> {
-        let mut wish = Unroll::Auto;
+    pub(super) fn unroll_hint(&self, node: u32) -> Result<Unroll> {
+        let mut unroll = Unroll::Auto;
         for_each_item(self.node(node)?, |item| {
             let Some(hint) = reference(item).filter(|&hint| hint != node) else { return Ok(()) };
             let mut name = None;
@@ -121,17 +121,17 @@ impl<'a> Reader<'a> {
                 name = name.or(text(item));
                 match (name, integer(item)) {
                     (Some("llvm.loop.unroll.disable"), _) | (Some("llvm.loop.unroll.count"), Some(..=1)) => {
-                        wish = Unroll::Never;
+                        unroll = Unroll::Never;
                     }
-                    (Some("llvm.loop.unroll.enable" | "llvm.loop.unroll.full"), _) => wish = Unroll::Full,
+                    (Some("llvm.loop.unroll.enable" | "llvm.loop.unroll.full"), _) => unroll = Unroll::Full,
                     (Some("llvm.loop.unroll.count"), Some(count)) => {
-                        wish = Unroll::Count(count.try_into().unwrap_or(u16::MAX));
+                        unroll = Unroll::Count(count.try_into().unwrap_or(u16::MAX));
                     }
                     _ => {}
                 }
                 Ok(())
             })
         })?;
-        Ok(wish)
+        Ok(unroll)
     }
 }

@@ -90,7 +90,7 @@ impl Reader<'_> {
     }
 
     /// Reads something elsewhere in the text, and comes back.
-    fn detour<T>(&mut self, pos: usize, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn read_at<T>(&mut self, pos: usize, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let here = self.lex;
         self.lex = here.at(pos);
         let result = self.nested(read).map_err(|error| error.at(pos));

@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
             bail!("`@{}` is a pointer, not `{}`", self.outline.entities[index].name, self.code.types.show(ty));
         };
         if self.outline.entities[index].kind == EntityKind::Alias {
-            let (_, aliasee) = self.detour(self.outline.entities[index].pos, Self::alias)?;
+            let (_, aliasee) = self.read_at(self.outline.entities[index].pos, Self::alias)?;
             return Ok(Val::new(ty, self.code.space_cast(self.code.pointer(aliasee)?, pointer)));
         }
         Ok(match self.symbol(index)? {
@@ -126,8 +126,8 @@ impl<'a> Reader<'a> {
         self.outline.entities[index].symbol = Some(symbol);
         match symbol {
             _ if known.is_some() => {}
-            Symbol::Func(func) => self.detour(entity.pos, |reader| reader.function_declaration(func))?,
-            Symbol::Global(global) => self.detour(entity.pos, |reader| reader.global(global))?,
+            Symbol::Func(func) => self.read_at(entity.pos, |reader| reader.function_declaration(func))?,
+            Symbol::Global(global) => self.read_at(entity.pos, |reader| reader.global(global))?,
         }
         Ok(symbol)
     }
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
             let entity = self.outline.entities[index];
             if entity.kind == EntityKind::Alias {
                 self.code.start(Default::default());
-                let (linkage, aliasee) = self.detour(entity.pos, Self::alias)?;
+                let (linkage, aliasee) = self.read_at(entity.pos, Self::alias)?;
                 let target = self.code.scalar(aliasee).ok().and_then(|address| self.code.symbol_at(address));
                 if let Some(Symbol::Func(target)) = target.filter(|_| linkage != Linkage::Internal) {
                     self.export_alias(&entity, linkage, target);

@@ -137,9 +137,9 @@ impl Translator<'_, '_> {
 
     /// Zeros for a constant of this type, within the module's limit.
     fn blank_contents(&mut self, ty: Ty) -> Outcome<Vec<u8>> {
-        let (size, most) = (self.program.types.facts(ty).layout.size, Global::MAX_CONTENTS >> 20);
+        let (size, max) = (self.program.types.facts(ty).layout.size, Global::MAX_CONTENTS >> 20);
         self.program.contents_room = self.program.contents_room.checked_sub(size.into()).ok_or_else(|| {
-            self.error(format!("the shader's constants take more than {most} MiB"), "pass large data in a buffer")
+            self.error(format!("the shader's constants take more than {max} MiB"), "pass large data in a buffer")
         })?;
         Ok(vec![0; size as usize])
     }

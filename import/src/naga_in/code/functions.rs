@@ -8,8 +8,8 @@ use crate::naga_in::Outcome;
 use crate::naga_in::builtins::Lanes;
 use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::Program;
-use crate::naga_in::survey::Survey;
 use crate::naga_in::types::Ty;
+use crate::naga_in::usage::Usage;
 use naga::{GlobalVariable, Handle, Override};
 use smallvec::SmallVec;
 use warpline_ir::scratch::Bump;
@@ -36,7 +36,7 @@ enum Passing {
 
 impl Program<'_> {
     fn inputs(&self, handle: Handle<naga::Function>) -> SmallVec<[(Input, Passing); 8]> {
-        let (function, survey) = (&self.source.functions[handle], &self.surveys[handle.index()]);
+        let (function, usage) = (&self.source.functions[handle], &self.usages[handle.index()]);
         let by_address =
             |ty| if self.types.facts(ty).open_stride.is_some() { Passing::OpenAddress } else { Passing::Address };
         let by_value = |ty| if self.types.facts(ty).leaves.is_some() { Passing::Scalars(ty) } else { Passing::Address };
@@ -50,10 +50,10 @@ impl Program<'_> {
             let passing = pointee.map_or_else(|| by_value(self.types.of(argument.ty)), by_address);
             inputs.push((Input::Argument(position), passing));
         }
-        for &global in survey.globals.iter().filter(|&&global| self.is_passed(global)) {
+        for &global in usage.globals.iter().filter(|&&global| self.is_passed(global)) {
             inputs.push((Input::Variable(global), by_address(self.types.of(self.source.global_variables[global].ty))));
         }
-        for &constant in survey.overrides.iter().filter(|&at| !matches!(self.settings[at.index()], Setting::Fixed(_))) {
+        for &constant in usage.overrides.iter().filter(|&at| !matches!(self.settings[at.index()], Setting::Fixed(_))) {
             inputs.push((Input::Override(constant), by_value(self.types.of(self.source.overrides[constant].ty))));
         }
         inputs
@@ -70,7 +70,7 @@ impl Program<'_> {
 
 /// Adds a function to the module, or with [`Linkage::Declaration`] only its signature.
 pub fn function(program: &mut Program, handle: Handle<naga::Function>, linkage: Linkage) -> Outcome<FuncId> {
-    let (source, info, surveys) = (program.source, program.info, program.surveys);
+    let (source, info, usages) = (program.source, program.info, program.usages);
     let (function, inputs) = (&source.functions[handle], program.inputs(handle));
     let name = match (&function.name, linkage) {
         (Some(name), Linkage::External | Linkage::Declaration) => program.module.intern(name),
@@ -84,7 +84,7 @@ pub fn function(program: &mut Program, handle: Handle<naga::Function>, linkage: 
     if linkage != Linkage::Declaration {
         let mut translator = Translator::new(program, &mut target, Some((function, &info[handle])));
         translator.receive(&inputs);
-        translator.finish(function, &surveys[handle.index()])?;
+        translator.finish(function, &usages[handle.index()])?;
     }
     Ok(program.module.add_function(target))
 }
@@ -108,13 +108,13 @@ impl Translator<'_, '_> {
     }
 
     /// Writes the local variables and the statements.
-    pub(super) fn finish(mut self, function: &naga::Function, survey: &Survey) -> Outcome {
+    pub(super) fn finish(mut self, function: &naga::Function, usage: &Usage) -> Outcome {
         for (handle, local) in function.local_variables.iter() {
             self.locate(function.local_variables.get_span(handle));
             let ty = self.program.types.of(local.ty);
             let initial = local.init.map(|init| self.value(init)).transpose()?.unwrap_or_else(|| self.zero(ty));
             let variable = match &initial {
-                Val::Scalars(lanes) if !lanes.is_empty() && !survey.needs_address[handle.index()] => {
+                Val::Scalars(lanes) if !lanes.is_empty() && !usage.needs_address[handle.index()] => {
                     let variables = lanes.iter().map(|&lane| self.b.variable(self.b.ty(lane)));
                     Val::Variables(SmallVec::<[_; 16]>::from_iter(variables)[0])
                 }

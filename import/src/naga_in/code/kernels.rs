@@ -5,7 +5,7 @@ use crate::naga_in::Outcome;
 use crate::naga_in::builtins::Lanes;
 use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::{Program, start_of};
-use crate::naga_in::survey::Survey;
+use crate::naga_in::usage::Usage;
 use naga::{AddressSpace, GlobalVariable, Handle, ResourceBinding, StorageAccess, TypeInner};
 use warpline_ir::{Binding, BindingKind, IntCond, Kernel, Linkage, Op, Param, Role, Type, Value};
 
@@ -18,31 +18,31 @@ enum Input {
 }
 
 /// Adds the entry point at `position` to the module.
-pub fn kernel(program: &mut Program, position: usize, survey: &Survey, workgroup_size: [u32; 3]) -> Outcome {
+pub fn kernel(program: &mut Program, position: usize, usage: &Usage, workgroup_size: [u32; 3]) -> Outcome {
     let (entry, info) = (&program.source.entry_points[position], program.info.get_entry_point(position));
     let name = program.module.intern(&entry.name);
     let mut target = program.new_function(name, Linkage::External, start_of(entry));
     target.kernel.insert(Kernel::default()).workgroup_size = Some(workgroup_size);
     let inputs: Vec<Input>;
-    (inputs, target.params) = program.parameters(survey).into_iter().unzip();
+    (inputs, target.params) = program.parameters(usage).into_iter().unzip();
 
     let mut translator = Translator::new(program, &mut target, Some((&entry.function, info)));
     translator.receive_from_host(&inputs);
-    translator.initialize(survey)?;
+    translator.initialize(usage)?;
     for argument in &entry.function.arguments {
         let lanes = translator.input(argument.binding.as_ref(), argument.ty, workgroup_size)?;
         translator.arguments.push(Val::Scalars(lanes));
     }
-    translator.finish(&entry.function, survey)?;
+    translator.finish(&entry.function, usage)?;
     program.module.add_function(target);
     Ok(())
 }
 
 impl Program<'_> {
-    fn parameters(&mut self, survey: &Survey) -> Vec<(Input, Param)> {
+    fn parameters(&mut self, usage: &Usage) -> Vec<(Input, Param)> {
         let variables = &self.source.global_variables;
         let mut bound =
-            Vec::from_iter(survey.globals.iter().filter_map(|&global| Some((variables[global].binding?, global))));
+            Vec::from_iter(usage.globals.iter().filter_map(|&global| Some((variables[global].binding?, global))));
         bound.sort_unstable();
         let (mut buffers, mut sizes) = (Vec::new(), Vec::new());
         for (ResourceBinding { group, binding }, handle) in bound {
@@ -101,7 +101,7 @@ impl Translator<'_, '_> {
     }
 
     /// Computes the overrides that depend on others, and makes the private variables.
-    fn initialize(&mut self, survey: &Survey) -> Outcome {
+    fn initialize(&mut self, usage: &Usage) -> Outcome {
         let source = self.program.source;
         for (handle, constant) in source.overrides.iter() {
             if let (Setting::Derived, Some(init)) = (self.program.settings[handle.index()], constant.init)
@@ -110,7 +110,7 @@ impl Translator<'_, '_> {
                 self.overrides.insert(handle, lanes.first().copied().unwrap_or(Value::NONE));
             }
         }
-        for &handle in &survey.globals {
+        for &handle in &usage.globals {
             let variable = &source.global_variables[handle];
             if variable.space == AddressSpace::Private && self.program.is_passed(handle) {
                 let ty = self.program.types.of(variable.ty);

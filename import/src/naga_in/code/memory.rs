@@ -225,16 +225,16 @@ impl Translator<'_, '_> {
             return;
         }
         let (element, stride, length) = self.program.types.elements(ty);
-        let (round, done, zero) = (self.b.add_block(), self.b.add_block(), self.b.int(Type::I32, 0));
-        let index = self.b.add_param(round, Type::I32);
-        self.b.jump(round, &[zero]);
-        self.b.switch_to(round);
+        let (repeat, done, zero) = (self.b.add_block(), self.b.add_block(), self.b.int(Type::I32, 0));
+        let index = self.b.add_param(repeat, Type::I32);
+        self.b.jump(repeat, &[zero]);
+        self.b.switch_to(repeat);
         let [to, from] =
             [to, from].map(|side| Address { pointer: self.b.ptr_add(side.pointer, index, stride), ..side });
         self.copy_around_padding(to, from, element);
         let next = self.b.add(index, 1);
         let more = self.b.icmp(IntCond::Ult, next, i64::from(length.unwrap_or(1)));
-        self.b.branch_with(more, (round, &[next]), (done, &[]));
+        self.b.branch_with(more, (repeat, &[next]), (done, &[]));
         self.b.switch_to(done);
     }
 

@@ -113,13 +113,13 @@ impl<'a> Constants<'a> {
         if self.sizes.is_empty() {
             return Ok(());
         }
-        let most = MAX_PARTS + PARTS_PER_BYTE * text.len() as u64;
+        let max = MAX_PARTS + PARTS_PER_BYTE * text.len() as u64;
         let mut parts = 0u64;
         for token in tokens(text.as_bytes()) {
             parts = parts.saturating_add(self.sizes.get(token).map_or(0, |size| size.0[0]));
-            if parts > most {
+            if parts > max {
                 let at = (token.as_ptr().addr() - text.as_ptr().addr()) as u32;
-                let message = format!("the constants have more than {most} parts, counted wherever they are named");
+                let message = format!("the constants have more than {max} parts, counted wherever they are named");
                 return Err(places.error(Span::new(at, at + 1), message, "pass large data in a buffer"));
             }
         }

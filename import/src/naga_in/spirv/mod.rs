@@ -1,7 +1,7 @@
 //! Reading Vulkan SPIR-V.
 
 mod binary;
-mod restate;
+mod normalize;
 mod sizes;
 
 use super::{Extras, Options, Outcome, Places, explain, limits, translate};
@@ -26,12 +26,12 @@ fn import(bytes: &[u8], places: &Places, options: &Options) -> Outcome<Module> {
     let declarations = instructions.split(|&(op, _)| op == Op::Function).next().unwrap_or_default();
     let sizes = Sizes::find(declarations, &options.overrides, places)?;
     limits::spirv::check_sizes(declarations, |id| sizes.scalar(id), places)?;
-    let restated = restate::restate(&words, &instructions, &sizes, places)?;
+    let normalized = normalize::normalize(&words, &instructions, &sizes, places)?;
 
-    let extras = Extras { has_volatile: restated.has_volatile, ..Extras::default() };
+    let extras = Extras { has_volatile: normalized.has_volatile, ..Extras::default() };
     let mut module = nesting.import(
         places,
-        || parse(restated.words, places),
+        || parse(normalized.words, places),
         |source| translate(source, places, &extras, options),
     )?;
     // What is specialised must be a symbol or a parameter.

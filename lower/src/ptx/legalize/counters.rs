@@ -2,7 +2,7 @@
 //!
 //! Its unroller takes the distance from a counter to its bound as a signed number, turns a test for equality into a
 //! signed one, and lets multiples of the step overflow. A loop whose ends are 2^31 apart, whose counter passes from the
-//! largest signed number to the least, or whose step is huge, then runs the wrong number of rounds.
+//! largest signed number to the least, or whose step is huge, then runs the wrong number of iterations.
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, Increment, InductionVariable};
@@ -61,7 +61,7 @@ fn risk(body: &Body, cfg: &Cfg, cond: IntCond, tested: Value, bound: Option<i64>
     let is_plain = (offset == 0 || offset == step) && (is_equality || never_wraps);
     let is_safe_from = |start: Value| match (body.as_int(start), bound) {
         _ if !is_equality && !cond.is_signed() => true,
-        // A distance that seems negative only makes it go round by round.
+        // A distance that seems negative only makes it go one iteration at a time.
         _ if is_equality && never_wraps => true,
         (Some(start), Some(bound)) if (start | bound) >= 0 && (start < bound) == (step > 0) => true,
         (start, bound) => is_plain && (if step > 0 { start } else { bound }) == Some(0),

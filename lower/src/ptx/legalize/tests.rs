@@ -47,8 +47,8 @@ fn a_bf16_fma_without_the_instruction_rounds_once() {
 
 #[test]
 fn every_cycle_gets_one_entry() {
-    let (scratch, mut tangles) = (Bump::new(), 0);
-    let is_tangled = |module: &warpline_ir::Module| {
+    let (scratch, mut irreducible) = (Bump::new(), 0);
+    let is_irreducible = |module: &warpline_ir::Module| {
         module.functions().values().any(|function| {
             let (body, cfg) = (&function.body, Cfg::new(&function.body, &scratch));
             Loops::new(body, &cfg, &Dominators::new(body, &cfg, &scratch), &scratch).has_irreducible_cycle()
@@ -61,8 +61,8 @@ fn every_cycle_gets_one_entry() {
         let mut legal = module.clone();
         super::module(&mut legal, &TargetOptions::new(Target::Ptx), &mut Runner::default(), &mut Bump::new()).unwrap();
         warpline_ir::verify(&legal).unwrap();
-        tangles += usize::from(is_tangled(&module));
-        assert!(!is_tangled(&legal), "{}", shape.name);
+        irreducible += usize::from(is_irreducible(&module));
+        assert!(!is_irreducible(&legal), "{}", shape.name);
         let [expected, actual] = [&module, &legal].map(|module| {
             let mut launch = Launch::new("shape", [1; 3], [16, 1, 1]);
             launch.push_buffer(vec![0; 64]);
@@ -70,5 +70,5 @@ fn every_cycle_gets_one_entry() {
         });
         assert_eq!(actual, expected, "{}", shape.name);
     }
-    assert!(tangles >= 2);
+    assert!(irreducible >= 2);
 }

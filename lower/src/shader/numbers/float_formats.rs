@@ -32,9 +32,9 @@ fn with_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
 
 /// `x / 2^shift`, rounded to nearest even. `x` is below 2^31, and `shift` is from 1 to 31.
 fn shift_rounding(b: &mut Builder, x: Value, shift: Value) -> Value {
-    let (kept, most, distance) = (b.lshr(x, shift), b.int(Type::I32, SIGN - 1), b.int(Type::I32, 32));
+    let (kept, max, distance) = (b.lshr(x, shift), b.int(Type::I32, SIGN - 1), b.int(Type::I32, 32));
     let distance = b.sub(distance, shift);
-    let (is_odd, nearly_half) = (b.and(kept, 1), b.lshr(most, distance));
+    let (is_odd, nearly_half) = (b.and(kept, 1), b.lshr(max, distance));
     let raised = b.add(x, nearly_half);
     let raised = b.add(raised, is_odd);
     b.lshr(raised, shift)

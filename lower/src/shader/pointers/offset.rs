@@ -21,9 +21,9 @@ pub fn gcd(mut a: u64, mut b: u64) -> u64 {
     a
 }
 
-/// The largest power of two, up to `most`, that divides every number whose bits are among `bits`.
-pub fn power_dividing(bits: u64, most: u32) -> u32 {
-    1 << (bits | u64::from(most)).trailing_zeros()
+/// The largest power of two, up to `max`, that divides every number whose bits are among `bits`.
+pub fn power_dividing(bits: u64, max: u32) -> u32 {
+    1 << (bits | u64::from(max)).trailing_zeros()
 }
 
 impl Offset {
@@ -39,9 +39,9 @@ impl Offset {
         Self { bytes: self.bytes.wrapping_add(bytes), ..self }
     }
 
-    /// The largest power of two, up to `most`, that is known to divide it.
-    pub fn align(self, most: u32) -> u32 {
-        power_dividing(u64::from(self.scale) | self.bytes as u64, most)
+    /// The largest power of two, up to `max`, that is known to divide it.
+    pub fn align(self, max: u32) -> u32 {
+        power_dividing(u64::from(self.scale) | self.bytes as u64, max)
     }
 
     /// What is left after dividing by `unit`, a power of two, if that is the same for every index.

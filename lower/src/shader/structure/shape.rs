@@ -1,6 +1,6 @@
 //! Small repairs that give a graph the shape that the later steps count on.
 
-use crate::common::graph::{funnel, mark_ancestors, reaching, split_switch};
+use crate::common::graph::{mark_ancestors, merge_edges, reaching, split_switch};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
@@ -53,7 +53,7 @@ fn drop_impossible_edges(body: &mut Body, block: Block) {
     }
 }
 
-/// Gives each loop with a convergent operation one back edge, so that threads start each round together. Back edges
+/// Gives each loop with a convergent operation one back edge, so that threads start each iteration together. Back edges
 /// that go round without meeting such an operation become an inner loop, which the others wait for.
 pub fn separate_latches(body: &mut Body, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
@@ -68,23 +68,23 @@ pub fn separate_latches(body: &mut Body, scratch: &Bump) {
     }
     for of in loops.all() {
         let header = loops.header(of);
-        let (mut rounds, mut outside) = (List::new_in(scratch), List::new_in(scratch));
+        let (mut iterations, mut outside) = (List::new_in(scratch), List::new_in(scratch));
         for &edge in cfg.incoming(header) {
             let source = body.source(edge);
             if !loops.contains(of, source) {
                 outside.push(edge);
             } else if latest[source] > loops.position(header) {
-                rounds.push(edge);
+                iterations.push(edge);
             }
         }
-        if rounds.is_empty() {
+        if iterations.is_empty() {
             continue;
         }
-        let has_idle_rounds = rounds.len() + outside.len() < cfg.incoming(header).len();
-        let latch = (rounds.len() > 1).then(|| funnel(body, &rounds));
-        if has_idle_rounds {
-            outside.push(latch.map_or(rounds[0], |latch| body.edge(body.terminator(latch), 0)));
-            funnel(body, &outside);
+        let has_idle_iterations = iterations.len() + outside.len() < cfg.incoming(header).len();
+        let latch = (iterations.len() > 1).then(|| merge_edges(body, &iterations));
+        if has_idle_iterations {
+            outside.push(latch.map_or(iterations[0], |latch| body.edge(body.terminator(latch), 0)));
+            merge_edges(body, &outside);
         }
     }
 }

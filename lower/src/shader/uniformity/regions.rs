@@ -1,7 +1,7 @@
 //! Gives each connected set of blocks where threads are apart one way in and one way out.
 
 use super::Zone;
-use crate::common::graph::{dispatch, funnel};
+use crate::common::graph::{dispatch, merge_edges};
 use crate::shader::structure::Regions;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
@@ -65,11 +65,14 @@ pub fn seal<'a>(
         } else if cfg.incoming(target).len() == exits.len() {
             target
         } else {
-            funnel(body, exits)
+            merge_edges(body, exits)
         };
         let entries = scratch.alloc_slice_copy(entries.get(leader));
-        let start =
-            if have_one_target(body, entries) { funnel(body, entries) } else { dispatch(body, entries, false).block };
+        let start = if have_one_target(body, entries) {
+            merge_edges(body, entries)
+        } else {
+            dispatch(body, entries, false).block
+        };
         // The start becomes a block that only jumps, and perhaps a gate after it.
         let inner = body.split_block(body.first(start).unwrap_or_default());
         let mut builder = Builder::at_end(body, start);

@@ -37,7 +37,7 @@ enum Rewrite {
 use Rewrite::{As, To};
 
 /// What is left of an instruction once no rule fits.
-enum Settled {
+enum Folded {
     /// Its result is this existing value.
     Same(Value),
     /// It stays, and has this place in the value numbering if it has any.
@@ -92,9 +92,9 @@ impl<'a> Folder<'a> {
     pub fn fold(&mut self, block: Block, value: Value) -> bool {
         (self.block, self.anchor, self.loc) = (block, Some(value), self.body.loc(value));
         let mut inst = self.body[value];
-        match self.settle(&mut inst) {
-            Settled::Same(same) => self.body.replace(value, same),
-            Settled::Kept(entry) => {
+        match self.apply_rules(&mut inst) {
+            Folded::Same(same) => self.body.replace(value, same),
+            Folded::Kept(entry) => {
                 let old = std::mem::replace(&mut self.body[value], inst);
                 self.record(value, &inst, entry);
                 return inst.op != old.op || inst.args != old.args;
@@ -111,12 +111,12 @@ impl<'a> Folder<'a> {
         }
         self.block = block;
         let entry = self.numbering.find_pooled(self.body, value);
-        let Some(twin) = entry.value.some().filter(|&twin| self.is_available(twin)) else {
+        let Some(equal) = entry.value.some().filter(|&equal| self.is_available(equal)) else {
             self.numbering.fill(entry, value);
             return false;
         };
         self.body.remove(value);
-        self.body.results(value).zip(self.body.results(twin)).for_each(|(old, new)| self.body.replace(old, new));
+        self.body.results(value).zip(self.body.results(equal)).for_each(|(old, new)| self.body.replace(old, new));
         true
     }
 
@@ -128,11 +128,11 @@ impl<'a> Folder<'a> {
 
     fn emit(&mut self, mut inst: Inst) -> Value {
         self.nesting += 1;
-        let settled = if self.nesting < MAX_NESTING { self.settle(&mut inst) } else { Settled::Kept(None) };
+        let folded = if self.nesting < MAX_NESTING { self.apply_rules(&mut inst) } else { Folded::Kept(None) };
         self.nesting -= 1;
-        match settled {
-            Settled::Same(same) => same,
-            Settled::Kept(entry) => {
+        match folded {
+            Folded::Same(same) => same,
+            Folded::Kept(entry) => {
                 let value = self.body.create(inst, self.loc);
                 match self.anchor {
                     Some(anchor) => self.body.insert_before(anchor, value),
@@ -146,20 +146,20 @@ impl<'a> Folder<'a> {
 
     /// Applies rules until none fits, then looks for an equal instruction.
     #[inline]
-    fn settle(&mut self, inst: &mut Inst) -> Settled {
+    fn apply_rules(&mut self, inst: &mut Inst) -> Folded {
         for _ in 0..MAX_NESTING {
             match self.rewrite(inst) {
                 Some(As(better)) => *inst = better,
-                Some(To(same)) => return Settled::Same(same),
+                Some(To(same)) => return Folded::Same(same),
                 None => break,
             }
         }
         let entry = self.is_numbered(inst).then(|| self.numbering.find(self.body, inst));
-        if let Some(twin) = entry.and_then(|entry| entry.value.some()).filter(|&twin| self.is_available(twin)) {
-            self.body[twin].flags &= inst.flags;
-            return Settled::Same(twin);
+        if let Some(equal) = entry.and_then(|entry| entry.value.some()).filter(|&equal| self.is_available(equal)) {
+            self.body[equal].flags &= inst.flags;
+            return Folded::Same(equal);
         }
-        Settled::Kept(entry)
+        Folded::Kept(entry)
     }
 
     #[inline]

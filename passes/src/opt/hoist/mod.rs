@@ -1,6 +1,6 @@
-//! Moves work that is the same in every round of a loop to before it.
+//! Moves work that is the same in every iteration of a loop to before it.
 
-mod carry;
+mod scalar_promotion;
 
 use super::alias::Aliases;
 use super::flow::Flow;
@@ -22,12 +22,12 @@ const LONGEST_TEST: usize = 12;
 struct LoopFacts {
     /// The last block that every repeat passes.
     before_repeat: Block,
-    /// The last block that every round passes, however it ends.
+    /// The last block that every iteration passes, however it ends.
     before_leaving: Block,
-    /// Whether a round can end at a call, where no edge shows it.
+    /// Whether an iteration can end at a call, where no edge shows it.
     has_calls: bool,
     preheader: Block,
-    /// A load could leave if the first round were sure to happen.
+    /// A load could leave if the first iteration were sure to happen.
     wants_guard: bool,
 }
 
@@ -42,8 +42,8 @@ struct Hoister<'a> {
     leads_to: Table<'a, Block, Option<Loop>>,
 }
 
-/// Hoists what it can. If `may_guard`, it returns the loops that [`guard_loops`] must take next, so that each can lose a
-/// load, by an edge that enters each.
+/// Hoists what it can. If `may_guard`, it returns the loops that [`guard_loops`] must take next, so that each can lose
+/// a load, by an edge that enters each.
 pub(super) fn hoist<'a>(
     module: &Module,
     body: &mut Body,
@@ -57,7 +57,7 @@ pub(super) fn hoist<'a>(
         loops,
         aliases,
         writes: Writes::new(body, loops, aliases, scratch),
-        facts: survey(body, flow, loops, scratch),
+        facts: loop_facts(body, flow, loops, scratch),
         leads_to: Table::new(0, None, scratch),
     };
     for &block in loops.order().iter().filter(|&&block| loops.innermost(block).is_some()) {
@@ -68,13 +68,13 @@ pub(super) fn hoist<'a>(
     }
     let mut exits = List::new_in(scratch);
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
-        hoister.carry_in_registers(body, this, &mut exits, scratch);
+        hoister.promote_scalars(body, this, &mut exits, scratch);
     }
     let mut entries = List::new_in(scratch);
     if may_guard {
         entries.extend(loops.all().filter_map(|this| hoister.prepare_guard(body, this)));
     }
-    carry::store_on_exits(body, &exits);
+    scalar_promotion::store_on_exits(body, &exits);
     ssa::construct(body, scratch);
     entries
 }
@@ -92,7 +92,7 @@ pub(super) fn guard_loops(module: &Module, body: &mut Body, entries: &[Edge], sc
     ssa::construct(body, scratch);
 }
 
-fn survey<'a>(body: &Body, flow: &Flow, loops: &Loops, scratch: &'a Bump) -> Table<'a, Loop, LoopFacts> {
+fn loop_facts<'a>(body: &Body, flow: &Flow, loops: &Loops, scratch: &'a Bump) -> Table<'a, Loop, LoopFacts> {
     let mut facts = Table::new(loops.all().len(), LoopFacts::default(), scratch);
     let meet =
         |known: &mut Block, block| *known = known.some().map_or(block, |known| flow.dominators.common(known, block));
@@ -159,7 +159,7 @@ impl Hoister<'_> {
         }
     }
 
-    /// The edge into a loop that should be guarded. The block after its test will head it, and takes over its wish.
+    /// The edge into a loop that should be guarded. The block after its test will head it, and takes over its hint.
     fn prepare_guard(&mut self, body: &mut Body, this: Loop) -> Option<Edge> {
         let (header, loops) = (self.loops.header(this), self.loops);
         let tests_first = body[body.terminator(header)].op == Op::Branch

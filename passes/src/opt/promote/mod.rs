@@ -7,12 +7,12 @@
 //! memory, and only those loads read memory. The offset often comes from another field, and so becomes constant.
 
 mod pieces;
-mod survey;
+mod slot_uses;
 
 use super::flow::Flow;
 use pieces::{Piece, Pieces};
+use slot_uses::{Place, SlotUses};
 use smallvec::SmallVec;
-use survey::{Place, Survey};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Imm, Inst, Mem, Op, Type, Value, ssa};
 
@@ -50,15 +50,15 @@ pub(crate) fn promote(
     if body.slots.is_empty() {
         return Promoted::default();
     }
-    let mut survey = Survey::new(body, &flow.cfg, indexed, scratch);
-    let pieces = Pieces::new(body, &mut survey, untyped, scratch);
+    let mut uses = SlotUses::new(body, &flow.cfg, indexed, scratch);
+    let pieces = Pieces::new(body, &mut uses, untyped, scratch);
     let mut any = false;
-    for &value in survey.accesses.iter() {
-        any |= rewrite(body, value, &survey, &pieces);
+    for &value in uses.accesses.iter() {
+        any |= rewrite(body, value, &uses, &pieces);
     }
     if any {
-        for &value in survey.derived.iter() {
-            if survey.promoted(value).is_some_and(|place| !survey.is_mirrored(place.slot)) {
+        for &value in uses.derived.iter() {
+            if uses.promoted(value).is_some_and(|place| !uses.is_mirrored(place.slot)) {
                 body.remove(value);
             }
         }
@@ -66,17 +66,17 @@ pub(crate) fn promote(
     if !body.vars.is_empty() {
         ssa::construct_with(body, &flow.cfg, &flow.dominators, scratch);
     }
-    Promoted { any, slots_remain: survey.has_pinned_slots }
+    Promoted { any, slots_remain: uses.has_pinned_slots }
 }
 
 /// Turns an access to a promoted slot into reads and writes of its pieces.
-fn rewrite(body: &mut Body, value: Value, survey: &Survey, pieces: &Pieces) -> bool {
+fn rewrite(body: &mut Body, value: Value, uses: &SlotUses, pieces: &Pieces) -> bool {
     let inst = body[value];
     if let Imm::Slot(slot) = inst.imm {
-        if survey.is_pinned(slot) {
+        if uses.is_pinned(slot) {
             return false;
         }
-        // Without this, a loop would carry each piece from one round to the next.
+        // Without this, a loop would carry each piece from one iteration to the next.
         if inst.op == Op::LifetimeStart && body.num_blocks() > 1 {
             let mut b = Builder::before(body, value);
             for piece in pieces.all_of(slot) {
@@ -84,13 +84,13 @@ fn rewrite(body: &mut Body, value: Value, survey: &Survey, pieces: &Pieces) -> b
                 b.set(piece.var, undef);
             }
         }
-        if !survey.is_mirrored(slot) {
+        if !uses.is_mirrored(slot) {
             body.remove(value);
         }
         return true;
     }
-    let place = survey.promoted(inst.args[0]).map(|place| place.plus(inst.mem().offset.into()));
-    let is_mirrored = place.is_some_and(|place| survey.is_mirrored(place.slot));
+    let place = uses.promoted(inst.args[0]).map(|place| place.plus(inst.mem().offset.into()));
+    let is_mirrored = place.is_some_and(|place| uses.is_mirrored(place.slot));
     match (inst.op, place) {
         (Op::Load, Some(place)) => match pieces.covering(place, inst.ty.bytes()) {
             [piece] if piece.ty == inst.ty => {
@@ -119,8 +119,8 @@ fn rewrite(body: &mut Body, value: Value, survey: &Survey, pieces: &Pieces) -> b
                 body.remove(value);
             }
         }
-        (Op::MemCopy | Op::MemMove, to) if to.is_some() || survey.promoted(inst.args[1]).is_some() => {
-            copy(&mut Builder::before(body, value), pieces, &inst, [to, survey.promoted(inst.args[1])], is_mirrored);
+        (Op::MemCopy | Op::MemMove, to) if to.is_some() || uses.promoted(inst.args[1]).is_some() => {
+            copy(&mut Builder::before(body, value), pieces, &inst, [to, uses.promoted(inst.args[1])], is_mirrored);
             body.remove(value);
         }
         _ => return false,

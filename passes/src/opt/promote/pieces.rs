@@ -1,7 +1,7 @@
 //! Cuts the slots that are promoted into typed pieces.
 
 use super::Untyped;
-use super::survey::{Place, Survey};
+use super::slot_uses::{Place, SlotUses};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Op, Slot, Type, Var};
 
@@ -101,13 +101,13 @@ fn better_type(a: Type, b: Type) -> Type {
 
 impl<'a> Pieces<'a> {
     /// Adds a variable to the body for each piece. It pins the slots that it leaves.
-    pub fn new(body: &mut Body, survey: &mut Survey, untyped: Untyped, scratch: &'a Bump) -> Self {
+    pub fn new(body: &mut Body, uses: &mut SlotUses, untyped: Untyped, scratch: &'a Bump) -> Self {
         let mut map = ByteMap {
             bytes: List::with_capacity_in(256, scratch),
             start: Table::new(body.slots.len(), ByteMap::UNSEEN, scratch),
         };
         let mut copies = List::new_in(scratch);
-        for inst in survey.accesses.iter().map(|&value| &body[value]) {
+        for inst in uses.accesses.iter().map(|&value| &body[value]) {
             let (ty, length) = match inst.op {
                 Op::Load => (inst.ty, inst.ty.bytes().into()),
                 Op::Store => (body.ty(inst.args[1]), body.ty(inst.args[1]).bytes().into()),
@@ -115,7 +115,7 @@ impl<'a> Pieces<'a> {
                 _ => (Type::VOID, body.as_const(inst.args[2]).unwrap_or(0)),
             };
             let mut mark = |pointer| {
-                let place = survey.promoted(pointer)?.plus(inst.mem().offset.into());
+                let place = uses.promoted(pointer)?.plus(inst.mem().offset.into());
                 Some(map.mark(body, place, length as usize, ty))
             };
             let to = mark(inst.args[0]);
@@ -126,12 +126,12 @@ impl<'a> Pieces<'a> {
                 _ => {}
             }
         }
-        let is_settled = (0..COPY_ROUNDS).any(|_| {
+        let has_converged = (0..COPY_ROUNDS).any(|_| {
             let changed = copies.iter().fold(false, |changed, &copy| map.unify(copy) | changed);
             copies.reverse();
             !changed
         });
-        if !is_settled {
+        if !has_converged {
             copies.iter().for_each(|&(to, _, length)| map.mix(to, length));
         }
 
@@ -146,7 +146,7 @@ impl<'a> Pieces<'a> {
             let waits_for_types = untyped == Untyped::Keep && layout.size > 4 && !bytes.iter().any(|byte| byte.typed);
             if waits_for_types || all.len() - first > MAX_PIECES {
                 all.truncate(first);
-                survey.pin(slot);
+                uses.pin(slot);
             }
             all[first..].iter_mut().for_each(|piece| piece.var = body.vars.push(piece.ty));
             of_slot[slot] = (first as u32, all.len() as u32);

@@ -1,4 +1,4 @@
-//! Runs code on the constants that are known, without changing it, to see what a copy would fold to.
+//! Partial evaluation: runs code on its known constants, without changing it, to see what a copy would fold to.
 
 use super::simplify::taken_edge;
 use warpline_ir::analysis::pointers::{split_offset, underlying_object};
@@ -17,7 +17,7 @@ pub(super) struct Known {
 
 /// What a copy of one block would be.
 #[derive(Default)]
-pub(super) struct Rehearsal {
+pub(super) struct Estimate {
     /// The instructions that would be left.
     pub cost: usize,
     /// The instructions that were looked at.
@@ -28,13 +28,13 @@ pub(super) struct Rehearsal {
     pub taken: Option<Edge>,
 }
 
-pub(super) struct Rehearser<'a> {
+pub(super) struct PartialEvaluator<'a> {
     /// What is known of each value, and in which run that was found.
     known: Table<'a, Value, (u32, Option<Known>)>,
     run: u32,
 }
 
-impl<'a> Rehearser<'a> {
+impl<'a> PartialEvaluator<'a> {
     pub fn new(body: &Body, scratch: &'a Bump) -> Self {
         Self { known: Table::new(body.num_values(), (0, None), scratch), run: 1 }
     }
@@ -64,8 +64,8 @@ impl<'a> Rehearser<'a> {
     }
 
     /// Runs a block whose parameters have been set.
-    pub fn block(&mut self, body: &Body, block: Block) -> Rehearsal {
-        let mut seen = Rehearsal::default();
+    pub fn block(&mut self, body: &Body, block: Block) -> Estimate {
+        let mut seen = Estimate::default();
         for value in body.insts(block) {
             let inst = &body[value];
             let known = if inst.is_pure() { self.evaluate(body, value) } else { None };

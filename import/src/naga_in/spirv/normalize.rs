@@ -1,4 +1,4 @@
-//! Restating what naga misreads, or cannot read, in terms that it reads rightly.
+//! Rewriting what naga misreads, or cannot read, in terms that it reads rightly.
 //!
 //! naga takes an integer operation's sign from its types and not from its opcode, computes `OpSMod` in floats, takes
 //! every float comparison for the usual one, and ignores the scopes of barriers and the orders of atomics.
@@ -16,13 +16,13 @@ use std::ops::Range;
 /// The most copies of derived specialisation constants, each of which every function computes for itself.
 const MAX_DERIVED: usize = 1 << 20;
 
-pub struct Restated {
+pub struct Normalized {
     pub words: Vec<u32>,
     /// Whether some access or member is volatile. naga keeps that only for whole variables.
     pub has_volatile: bool,
 }
 
-struct Restater<'a> {
+struct Normalizer<'a> {
     out: Writer,
     sizes: &'a Sizes,
     integer_types: FxHashMap<Id, Integer>,
@@ -37,35 +37,46 @@ struct Restater<'a> {
     has_volatile: bool,
 }
 
-pub fn restate<'a>(words: &[u32], all: &[Instruction<'a>], sizes: &'a Sizes, places: &Places) -> Outcome<Restated> {
+pub fn normalize<'a>(words: &[u32], all: &[Instruction<'a>], sizes: &'a Sizes, places: &Places) -> Outcome<Normalized> {
     let (integer_types, bool_types, integers, numbers, derived) = Default::default();
     let out = Writer::new(words);
-    let mut restater =
-        Restater { out, sizes, integer_types, bool_types, integers, numbers, glsl: None, derived, has_volatile: false };
+    let mut normalizer = Normalizer {
+        out,
+        sizes,
+        integer_types,
+        bool_types,
+        integers,
+        numbers,
+        glsl: None,
+        derived,
+        has_volatile: false,
+    };
     let (mut in_code, mut is_first_block, mut copies) = (false, false, 0);
     for &(op, operands) in all {
-        restater.take_note(op, operands);
+        normalizer.take_note(op, operands);
         (in_code, is_first_block) = (in_code || op == Op::Function, is_first_block || op == Op::Function);
         match in_code {
-            false => restater.declaration(op, operands),
-            true => restater.code(op, operands).map_err(|(cause, help)| places.error(Span::UNDEFINED, cause, help))?,
+            false => normalizer.declaration(op, operands),
+            true => {
+                normalizer.code(op, operands).map_err(|(cause, help)| places.error(Span::UNDEFINED, cause, help))?
+            }
         }
         if op == Op::Label && std::mem::take(&mut is_first_block) {
-            copies += restater.derived.len();
+            copies += normalizer.derived.len();
             if copies > MAX_DERIVED {
                 let message = "too many specialisation constants are computed from others";
                 return Err(places.error(Span::UNDEFINED, message, "fix them with `spirv-opt --freeze-spec-const`"));
             }
             // naga forgets a function's ids at its end, so each can have the same.
-            for (op, result, operands) in restater.derived.clone() {
-                restater.operation(op, result, operands);
+            for (op, result, operands) in normalizer.derived.clone() {
+                normalizer.operation(op, result, operands);
             }
         }
     }
-    Ok(Restated { words: restater.out.finish(), has_volatile: restater.has_volatile })
+    Ok(Normalized { words: normalizer.out.finish(), has_volatile: normalizer.has_volatile })
 }
 
-impl<'a> Restater<'a> {
+impl<'a> Normalizer<'a> {
     fn take_note(&mut self, op: Op, operands: &[u32]) {
         let visible =
             MemoryAccess::VOLATILE | MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
@@ -158,7 +169,7 @@ impl<'a> Restater<'a> {
             (_, &[_, _, _, scope, semantics, ..]) if atomics.iter().any(|range| range.contains(&(op as u32))) => {
                 self.atomic(op, operands, [scope, semantics]);
             }
-            // Every instruction that is restated there has a result; any other is copied as it is.
+            // Every instruction that is normalized there has a result; any other is copied as it is.
             (_, &[ty, id, ref operands @ ..]) => self.operation(op, [ty, id], operands),
             _ => self.out.put(op, operands),
         }

@@ -26,7 +26,7 @@ impl Place {
     }
 }
 
-pub(super) struct Survey<'a> {
+pub(super) struct SlotUses<'a> {
     /// Where each pointer into a slot points.
     places: Table<'a, Value, (Slot, i32)>,
     /// The slots that must stay in memory.
@@ -42,9 +42,9 @@ pub(super) struct Survey<'a> {
     pub derived: List<'a, Value>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> SlotUses<'a> {
     pub fn new(body: &Body, cfg: &Cfg, indexed: Indexed, scratch: &'a Bump) -> Self {
-        let mut survey = Self {
+        let mut uses = Self {
             places: Table::new(body.num_values(), (Slot::NONE, 0), scratch),
             pinned: Table::new(body.slots.len(), false, scratch),
             mirrored: Table::new(0, false, scratch),
@@ -55,16 +55,16 @@ impl<'a> Survey<'a> {
         };
         for value in body.values() {
             if let (Op::SlotAddr, Imm::Slot(slot)) = (body[value].op, body[value].imm) {
-                survey.places[value] = (slot, 0);
+                uses.places[value] = (slot, 0);
             }
         }
         for &block in cfg.order() {
-            body.insts(block).for_each(|value| survey.visit(body, value));
+            body.insts(block).for_each(|value| uses.visit(body, value));
         }
-        if survey.has_pinned_slots {
-            survey.pin_idle_mirrors(body, scratch);
+        if uses.has_pinned_slots {
+            uses.pin_idle_mirrors(body, scratch);
         }
-        survey
+        uses
     }
 
     /// Mirroring gains nothing for a slot that has no load at a constant offset.

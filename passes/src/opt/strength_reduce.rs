@@ -1,5 +1,5 @@
-//! Turns an address such as `matrix[row * width + column]`, in a loop over `row`, into a pointer that moves on by one
-//! row in each round. Unrolled, that is one instruction for each access rather than three.
+//! Strength reduction: turns an address such as `matrix[row * width + column]`, in a loop over `row`, into a pointer
+//! that moves on by one row in each iteration. Unrolled, that is one instruction for each access rather than three.
 
 use super::flow::Flow;
 use super::unroll::preheader;
@@ -12,27 +12,27 @@ const MAX_POINTERS: usize = 4;
 
 /// The address `base + (counter * width + column) * scale`, where only the counter changes in the loop.
 #[derive(Clone, Copy)]
-struct Walk {
+struct StridedAddress {
     address: Value,
     counter: InductionVariable,
     width: Value,
     column: Option<Value>,
-    /// Bytes for each unit of `width`, in one round.
+    /// Bytes for each unit of `width`, in one iteration.
     stride: u32,
 }
 
 /// Rewrites the innermost loops, and returns whether it changed any. It leaves dead code.
-pub(super) fn walk_with_pointers(body: &mut Body, flow: &Flow, loops: &Loops, scratch: &Bump) -> bool {
-    let mut walks = List::new_in(scratch);
+pub(super) fn reduce_addresses(body: &mut Body, flow: &Flow, loops: &Loops, scratch: &Bump) -> bool {
+    let mut addresses = List::new_in(scratch);
     let mut changed = false;
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
         let insts = loops.blocks(this).iter().flat_map(|&block| body.insts(block));
-        walks.clear();
-        walks.extend(insts.filter_map(|address| Walk::find(body, flow, loops, this, address)));
-        if (1..=MAX_POINTERS).contains(&walks.len()) {
+        addresses.clear();
+        addresses.extend(insts.filter_map(|address| StridedAddress::find(body, flow, loops, this, address)));
+        if (1..=MAX_POINTERS).contains(&addresses.len()) {
             let before = preheader(body, flow, loops, this);
             let entry = body.edge(body.terminator(before), 0);
-            walks.iter().for_each(|walk| walk.rewrite(body, entry));
+            addresses.iter().for_each(|address| address.rewrite(body, entry));
             changed = true;
         }
     }
@@ -51,7 +51,7 @@ fn exact_operands(body: &Body, value: Value, op: Op) -> impl Iterator<Item = (Va
     [(a, b), (b, a)].into_iter().filter(move |_| matches)
 }
 
-impl Walk {
+impl StridedAddress {
     fn find(body: &Body, flow: &Flow, loops: &Loops, this: Loop, address: Value) -> Option<Self> {
         let is_invariant = |value| loops.is_invariant(this, body, value);
         let [base, index, _] = body[address].args;
@@ -71,7 +71,7 @@ impl Walk {
     fn rewrite(self, body: &mut Body, entry: Edge) {
         let (inst, first_row) = (body[self.address], self.counter.passed_by(body, entry));
         let back_edge = self.counter.back_edge;
-        // In 64 bits, since only the rounds that compute the address promise that its index fits.
+        // In 64 bits, since only the iterations that compute the address promise that its index fits.
         let mut b = Builder::before(body, body.terminator(body.source(entry)));
         let [first_row, width] = [first_row, self.width].map(|factor| b.resize_signed(Type::I64, factor));
         let rows = b.mul(first_row, width);

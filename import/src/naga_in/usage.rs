@@ -3,7 +3,7 @@
 use naga::{Block, Expression, Function, GlobalVariable, Handle, Override, Statement};
 
 #[derive(Clone, Default)]
-pub struct Survey {
+pub struct Usage {
     /// In the module's order. WGSL counts a variable as used if the code so much as names it.
     pub globals: Vec<Handle<GlobalVariable>>,
     pub overrides: Vec<Handle<Override>>,
@@ -15,24 +15,24 @@ pub struct Survey {
     pub needs_address: Vec<bool>,
 }
 
-impl Survey {
-    /// `earlier` has the surveys of all that it can call.
-    pub fn new(function: &Function, earlier: &[Survey]) -> Self {
-        let mut survey = Self { needs_address: vec![false; function.local_variables.len()], ..Self::default() };
+impl Usage {
+    /// `earlier` has the usages of all that it can call.
+    pub fn new(function: &Function, earlier: &[Usage]) -> Self {
+        let mut usage = Self { needs_address: vec![false; function.local_variables.len()], ..Self::default() };
         let mut local_of = vec![None; function.expressions.len()];
         for (handle, expression) in function.expressions.iter() {
             match *expression {
-                Expression::GlobalVariable(global) => survey.globals.push(global),
-                Expression::Override(constant) => survey.overrides.push(constant),
+                Expression::GlobalVariable(global) => usage.globals.push(global),
+                Expression::Override(constant) => usage.overrides.push(constant),
                 Expression::LocalVariable(local) => local_of[handle.index()] = Some(local),
                 Expression::AccessIndex { base, .. } => local_of[handle.index()] = local_of[base.index()],
                 Expression::Access { base, .. } if let Some(local) = local_of[base.index()] => {
-                    survey.needs_address[local.index()] = true;
+                    usage.needs_address[local.index()] = true;
                 }
                 Expression::Derivative { .. }
                 | Expression::ImageSample { .. }
                 | Expression::ImageLoad { .. }
-                | Expression::ImageQuery { .. } => survey.is_graphics = true,
+                | Expression::ImageQuery { .. } => usage.is_graphics = true,
                 _ => {}
             }
         }
@@ -45,27 +45,27 @@ impl Survey {
                     Statement::Loop { body, continuing, .. } => blocks.extend([body, continuing]),
                     Statement::Switch { cases, .. } => blocks.extend(cases.iter().map(|case| &case.body)),
                     Statement::Kill | Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => {
-                        survey.is_graphics = true;
+                        usage.is_graphics = true;
                     }
                     Statement::Call { function, arguments, .. } => {
-                        survey.callees.push(*function);
+                        usage.callees.push(*function);
                         for local in arguments.iter().filter_map(|argument| local_of[argument.index()]) {
-                            survey.needs_address[local.index()] = true;
+                            usage.needs_address[local.index()] = true;
                         }
                     }
                     _ => {}
                 }
             }
         }
-        make_set(&mut survey.callees);
-        for callee in survey.callees.iter().map(|callee| &earlier[callee.index()]) {
-            survey.globals.extend(&callee.globals);
-            survey.overrides.extend(&callee.overrides);
-            survey.is_graphics |= callee.is_graphics;
+        make_set(&mut usage.callees);
+        for callee in usage.callees.iter().map(|callee| &earlier[callee.index()]) {
+            usage.globals.extend(&callee.globals);
+            usage.overrides.extend(&callee.overrides);
+            usage.is_graphics |= callee.is_graphics;
         }
-        make_set(&mut survey.globals);
-        make_set(&mut survey.overrides);
-        survey
+        make_set(&mut usage.globals);
+        make_set(&mut usage.overrides);
+        usage
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps a location that a loop updates in every round, as in `out[i] += ...`, in a register.
+//! Scalar promotion: keeps a location that a loop updates in every iteration, as in `out[i] += ...`, in a register.
 
 use super::Hoister;
 use warpline_ir::analysis::Loop;
@@ -27,7 +27,7 @@ fn accessed_type(body: &Body, access: &Inst) -> Type {
 
 impl Hoister<'_> {
     /// Loads of such a location become reads of a variable. If nothing else can read it, its stores leave too.
-    pub(super) fn carry_in_registers(&mut self, body: &mut Body, this: Loop, exits: &mut List<Exit>, scratch: &Bump) {
+    pub(super) fn promote_scalars(&mut self, body: &mut Body, this: Loop, exits: &mut List<Exit>, scratch: &Bump) {
         let blocks = self.loops.blocks(this);
         let all = blocks.iter().flat_map(|&block| body.insts(block));
         let accesses = List::from_iter_in(
