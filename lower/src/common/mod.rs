@@ -17,12 +17,32 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::zero_shared_memory;
 
-use warpline_ir::{Body, Inst, Op, Shape, Value};
+use warpline_ir::{Body, Diagnostic, FuncId, Inst, Module, Op, Shape, Value};
+use warpline_passes::runner::internal_error;
 
 /// Whether only a device with subgroup operations has this opcode.
 pub fn is_subgroup_op(op: Op) -> bool {
     matches!(op.shape(), Shape::Shuffle | Shape::Reduce)
         || matches!(op, Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny)
+}
+
+/// The error for an instruction that is not in the form which `target`'s writer takes.
+#[cold]
+pub fn outside_form(
+    target: &str,
+    (module, func, body): (&Module, FuncId, &Body),
+    value: Value,
+    problem: &str,
+) -> Diagnostic {
+    let (what, loc) = match value.some() {
+        Some(value) => {
+            let types = Vec::from_iter(body.operands(value).iter().map(|&operand| body.ty(operand).to_string()));
+            (format!("`{}` ({}) -> {}", body[value].op, types.join(", "), body.ty(value)), body.loc(value))
+        }
+        None => ("the function's start".into(), Default::default()),
+    };
+    let error = module.locate(Diagnostic::error(format!("{what} {problem}")), func, body, loc);
+    internal_error(error, format_args!("the code is not in the form that the {target} writer takes"))
 }
 
 /// Visits the instructions that `wanted` picks, each block's from the last, so that `visit` can split the block at

@@ -4,7 +4,8 @@
 //! the component falls into smaller ones, which are treated in the same way.
 
 use super::graph::{cycles, dispatch, is_barrier, reaching};
-use warpline_ir::analysis::{Cfg, Loops};
+use super::spill::Spiller;
+use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, EntityRef};
 
@@ -55,5 +56,24 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, in_region: &Table<Block, 
     for mut edges in hubs {
         let entry = body[edges[0]].to;
         dispatch(body, &mut edges, is_before_barrier[entry] && !in_region[entry]);
+    }
+}
+
+/// Carries a value to each use that it does not dominate.
+pub fn mend_dominance(body: &mut Body, scratch: &Bump) {
+    let cfg = Cfg::new(body, scratch);
+    let dominators = Dominators::new(body, &cfg, scratch);
+    let most_edges = cfg.order().iter().map(|&block| cfg.incoming(block).len()).max().unwrap_or(0);
+    let mut spiller = Spiller::new(body, most_edges, scratch);
+    for &block in cfg.order() {
+        let mut walk = body.walk(block);
+        while let Some(user) = walk.next(body) {
+            body.map_uses(user, |body, used| {
+                if body.block_of(used).is_none_or(|home| dominators.dominates(home, block)) {
+                    return used;
+                }
+                spiller.reload(body, used, user)
+            });
+        }
     }
 }

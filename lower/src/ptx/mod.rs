@@ -1,7 +1,9 @@
 //! The PTX back end, for `sm_70` and up, with CUDA's ABI.
 //!
-//! [`legalize`] rewrites each body until every instruction has a direct spelling, and [`function`] writes that.
+//! [`legalize`] rewrites each body until it is in the [`form`] where every instruction has a direct spelling, and
+//! [`function`] writes that.
 
+mod form;
 mod function;
 mod globals;
 mod header;
@@ -65,7 +67,8 @@ fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> 
     pin_recursive_functions(context, &mut text, scratch);
     for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
         scratch.reset();
-        errors.extend(function::write(context, func, &mut text, scratch).err());
+        let order = form::check(module, func, sm, scratch);
+        errors.extend(order.and_then(|order| function::write(context, func, order, &mut text, scratch)).err());
     }
     errors.into_result().map(|()| text.into_bytes())
 }

@@ -1,17 +1,18 @@
 //! The last steps for shaders: uniformity, structure, and the target's emitter.
 
 use super::kernel::Kernel;
-use super::limits;
 use super::program::Shader;
 use super::structure::{self, Regions, Stmt};
 use super::subgroups::number_threads;
 use super::uniformity::{make_barriers_uniform, widen_subgroup_barriers};
 use super::usage::Usage;
+use super::{form, limits};
+use crate::common::outside_form;
 use crate::reflection::{KernelInfo, Setting};
 use crate::{Artifact, Reflection, Target, TargetOptions};
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Diagnostic, Diagnostics, Module, Value};
-use warpline_passes::runner::{Code, Pass, Runner, internal_error};
+use warpline_ir::{Allow, Diagnostic, Diagnostics, Module, Value};
+use warpline_passes::runner::{Code, Pass, Runner};
 
 /// What the words that threads exchange values through count for: WebGPU rounds each variable up to this.
 const EXCHANGE_BYTES: u32 = 16;
@@ -25,14 +26,6 @@ pub struct Structured<'a> {
 
 /// An instruction that the steps before a writer should have removed or rewritten.
 pub struct Unwritable(pub Value);
-
-impl Unwritable {
-    fn explain(self, module: &Module, shader: &Shader) -> Diagnostic {
-        let (Shader { func, body, .. }, Self(value)) = (shader, self);
-        let error = Diagnostic::error(format!("this `{}` has no translation", body[value].op));
-        internal_error(module.locate(error, *func, body, body.loc(value)), format_args!("a shader cannot be written"))
-    }
-}
 
 /// What turns structured shaders into one module of a target.
 pub trait Emitter {
@@ -61,8 +54,12 @@ pub fn compile(
         let k = &mut Kernel::new(&mut module, &mut shader, info);
         let translated = structure_kernel(k, options, runner, &scratch).and_then(|usage| {
             runner.try_run(Pass::Translate, k, |k| {
+                form::check(k.module, k.shader, k.stmts, options, &scratch)?;
                 let kernel = Structured { shader: k.shader, stmts: k.stmts, usage };
-                emitter.add_kernel(&kernel, k.info, &scratch).map_err(|inst| inst.explain(k.module, k.shader))
+                emitter.add_kernel(&kernel, k.info, &scratch).map_err(|Unwritable(value)| {
+                    let function = (&*k.module, k.shader.func, &k.shader.body);
+                    outside_form(options.target.name(), function, value, "has no translation")
+                })
             })
         });
         errors.extend(translated.err().into_iter().flatten());
@@ -91,6 +88,7 @@ fn structure_kernel<'a>(
         runner.run(Pass::SeparateLatches, k, |k| structure::separate_latches(&mut k.shader.body, scratch))?;
     }
     if usage.has_barrier {
+        k.allow |= Allow::UNDOMINATED_USES;
         runner.try_run(Pass::UniformBarriers, k, |k| {
             make_barriers_uniform(k.module, k.shader, must_prove, widened, scratch).map(|found| regions = found)
         })?;

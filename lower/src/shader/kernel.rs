@@ -1,12 +1,17 @@
 //! A kernel on its way to being a shader, as the pass runner sees it.
 
+use super::abi::Parameters;
 use super::program::{Home, Length, RootData, Shader};
+use super::raise;
 use super::structure::Stmt;
 use crate::reflection::KernelInfo;
 use std::fmt::Write;
 use warpline_ir::text::{self, Line};
 use warpline_ir::{Allow, Diagnostics, Module};
 use warpline_passes::runner::Unit;
+
+/// What any shader may have.
+const SHADER: Allow = Allow::INTERNAL_OPCODES.union(Allow::SHADER);
 
 /// What the shader passes work on.
 pub struct Kernel<'a> {
@@ -15,13 +20,17 @@ pub struct Kernel<'a> {
     pub shader: &'a mut Shader,
     /// What the host will be told.
     pub info: &'a mut KernelInfo,
+    /// What it reads of its parameters, from when they are lowered until the uniform block is laid out.
+    pub parameters: Parameters,
+    /// What the verifier must allow of it by now.
+    pub allow: Allow,
     /// Its statements, once it is structured. The body is then only their storage.
     pub stmts: &'a [Stmt<'a>],
 }
 
 impl<'a> Kernel<'a> {
     pub fn new(module: &'a mut Module, shader: &'a mut Shader, info: &'a mut KernelInfo) -> Self {
-        Self { module, shader, info, stmts: &[] }
+        Self { module, shader, info, parameters: Parameters::default(), allow: SHADER, stmts: &[] }
     }
 }
 
@@ -41,14 +50,12 @@ impl Unit for Kernel<'_> {
     }
 
     fn verify(&self) -> Result<(), Diagnostics> {
-        if !self.stmts.is_empty() {
-            return Ok(());
-        }
-        warpline_ir::verify_body_with(self.module, self.shader.func, &self.shader.body, Allow::all())
+        let allow = if self.stmts.is_empty() { self.allow } else { SHADER };
+        warpline_ir::verify_body_with(self.module, self.shader.func, &raise::as_graph(self), allow)
     }
 
     fn to_module(&self) -> Option<Module> {
-        None
+        raise::to_module(self)
     }
 }
 

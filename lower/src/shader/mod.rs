@@ -4,12 +4,14 @@ mod abi;
 pub mod emit;
 mod expand;
 mod floats;
+mod form;
 mod halves;
 mod kernel;
 mod limits;
 mod numbers;
 mod pointers;
 pub mod program;
+mod raise;
 pub mod structure;
 mod subgroups;
 mod traps;
@@ -113,10 +115,11 @@ fn prepare_kernel(
     }
 
     // No parameters and no pointers.
-    let parameters = runner
-        .run(Pass::LowerParameters, k, |k| abi::Parameters::lower(&k.module[func], &mut k.shader.body, scratch))?;
-    let context = pointers::Context { options, words: &parameters.words, scratch };
+    runner.run(Pass::LowerParameters, k, |k| {
+        k.parameters = abi::Parameters::lower(&k.module[func], &mut k.shader.body, scratch);
+    })?;
     let guards = runner.try_run(Pass::GuardForeignPointers, k, |k| {
+        let context = pointers::Context { options, words: &k.parameters.words, scratch };
         pointers::guard_foreign_pointers(k.module, (func, &mut k.shader.body), context, layout)
     })?;
     if !guards.is_empty() {
@@ -124,10 +127,11 @@ fn prepare_kernel(
     }
     let clamp = (profile.bounds_checks || can_trap || !guards.is_empty()) && options.target != Target::Wgsl;
     runner.try_run(Pass::ResolvePointers, k, |k| {
+        let context = pointers::Context { options, words: &k.parameters.words, scratch };
         pointers::resolve(k.module, (k.shader, k.info), context, layout, &guards, clamp)
     })?;
     runner.run(Pass::KeepDeclared, k, |k| {
-        abi::keep_declared(&k.module[func], &parameters, k.shader, k.info, options.target);
+        abi::keep_declared(&k.module[func], &k.parameters, k.shader, k.info, options.target);
     })?;
     runner.run(Pass::Tidy, k, tidy)?;
 
@@ -139,7 +143,7 @@ fn prepare_kernel(
         runner.try_run(Pass::DropFences, k, |k| expand::drop_idle_fences(k.module, k.shader, scratch))?;
     }
     runner.run(Pass::ClampIndexes, k, |k| pointers::clamp_constant_indexes(k.shader))?;
-    runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&parameters, k.shader, k.info, scratch))?;
+    runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&k.parameters, k.shader, k.info, scratch))?;
 
     // Floats that a driver computes as they are written.
     runner.run(Pass::ScaleDivisions, k, |k| floats::scale_divisions(&mut k.shader.body, profile.f32_subnormals))?;

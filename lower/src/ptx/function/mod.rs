@@ -15,7 +15,6 @@ mod subgroups;
 use super::Context;
 use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, space_suffix, suffix};
 use warpline_ir::analysis::pointers::Origins;
-use warpline_ir::analysis::{Cfg, Dominators, Loops};
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
 
@@ -46,8 +45,14 @@ struct Writer<'a> {
     refused: Option<Value>,
 }
 
-/// Writes a function's definition.
-pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -> Result<(), Diagnostic> {
+/// Writes a function's definition, with its blocks in this order.
+pub fn write(
+    context: &Context,
+    func: FuncId,
+    order: &[Block],
+    text: &mut Text,
+    scratch: &Bump,
+) -> Result<(), Diagnostic> {
     let function = &context.module[func];
     let body = &function.body;
     calls::write_header(context, func, text.str("\n"));
@@ -68,7 +73,6 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
         refused: None,
     };
     writer.receive_params();
-    let order = block_order(body, scratch);
     for (i, &block) in order.iter().enumerate() {
         writer.start_block(block);
         for value in body.insts(block) {
@@ -84,14 +88,6 @@ pub fn write(context: &Context, func: FuncId, text: &mut Text, scratch: &Bump) -
     writer.text.move_tail(end, start);
     writer.text.str("}\n");
     Ok(())
-}
-
-fn block_order<'a>(body: &Body, scratch: &'a Bump) -> &'a [Block] {
-    let cfg = Cfg::new(body, scratch);
-    if !cfg.has_cycle() {
-        return cfg.order();
-    }
-    Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch).order()
 }
 
 impl Writer<'_> {

@@ -3,6 +3,7 @@
 
 use super::with;
 use crate::common::{for_each_from_last, updated};
+use crate::ptx::form::{has_atomic, has_atomics_in};
 use warpline_ir::{
     AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Intrinsic, Mem, Module, Op, Order, Space, Type, Value,
 };
@@ -25,10 +26,10 @@ pub fn expand(body: &mut Body, sm: u32, may_be_local: bool) {
     for_each_from_last(body, is_atomic, |body, value| {
         let inst = body[value];
         let space = body.ty(inst.args[0]).space();
-        let is_unshared = matches!(space, Some(Space::Private | Space::Constant));
+        let is_unshared = !has_atomics_in(body.ty(inst.args[0]));
         let test =
             (may_be_local && space == Some(Space::Generic)).then(|| Intrinsic::named("isspacep.local")).flatten();
-        if !is_unshared && test.is_none() && is_native(inst, sm) {
+        if !is_unshared && test.is_none() && has_atomic(&inst, sm) {
             return;
         }
         let (mut b, rest) = Builder::split_before(body, value);
@@ -57,18 +58,6 @@ pub fn expand(body: &mut Body, sm: u32, may_be_local: bool) {
     body.resolve_aliases();
 }
 
-fn is_native(inst: Inst, sm: u32) -> bool {
-    use AtomicOp::*;
-    let is_word = inst.ty.bits() >= 32 && !inst.ty.is_short_ptr();
-    match (inst.op, inst.mem().op) {
-        (Op::AtomicLoad | Op::AtomicStore, _) => true,
-        (Op::AtomicCas, _) | (_, Exchange | Add | And | Or | Xor | SMin | SMax | UMin | UMax) => is_word,
-        (_, Inc | Dec) => inst.ty == Type::I32,
-        (_, FAdd) => inst.ty != Type::BF16 || sm >= 90,
-        _ => false,
-    }
-}
-
 fn plain(b: &mut Builder, inst: Inst) -> Value {
     let ([pointer, operand, _], mem) = (inst.args, inst.mem());
     let mem = warpline_ir::Mem::aligned(mem.align()).with_offset(mem.offset);
@@ -84,7 +73,7 @@ fn plain(b: &mut Builder, inst: Inst) -> Value {
 }
 
 fn atomic(b: &mut Builder, inst: Inst, sm: u32) -> Value {
-    if is_native(inst, sm) {
+    if has_atomic(&inst, sm) {
         return b.inst(inst);
     }
     if inst.op == Op::AtomicRmw && inst.mem().op == AtomicOp::Sub && inst.ty.bits() >= 32 {

@@ -3,8 +3,7 @@
 //! `ptxas` does not bring a warp together again after its threads part in a cycle with several entries, yet goes on as
 //! if it had: barriers then let threads through early, and a value kept once for the warp is updated by each part.
 
-use crate::common::reducible::give_cycles_headers;
-use crate::common::spill::Spiller;
+use crate::common::reducible::{give_cycles_headers, mend_dominance};
 use warpline_ir::analysis::{Cfg, Dominators, Loops, remove_unreachable_blocks};
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, ssa};
@@ -16,24 +15,5 @@ pub fn make_reducible(body: &mut Body, cfg: &Cfg, scratch: &Bump) {
         give_cycles_headers(body, cfg, &Table::new(0, false, scratch), scratch);
         mend_dominance(body, scratch);
         ssa::construct(body, scratch);
-    }
-}
-
-/// Carries a value to each use that it does not dominate.
-fn mend_dominance(body: &mut Body, scratch: &Bump) {
-    let cfg = Cfg::new(body, scratch);
-    let dominators = Dominators::new(body, &cfg, scratch);
-    let most_edges = cfg.order().iter().map(|&block| cfg.incoming(block).len()).max().unwrap_or(0);
-    let mut spiller = Spiller::new(body, most_edges, scratch);
-    for &block in cfg.order() {
-        let mut walk = body.walk(block);
-        while let Some(user) = walk.next(body) {
-            body.map_uses(user, |body, used| {
-                if body.block_of(used).is_none_or(|home| dominators.dominates(home, block)) {
-                    return used;
-                }
-                spiller.reload(body, used, user)
-            });
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::with;
 use crate::common::round_to_odd;
+use crate::ptx::form::has_float_operation;
 use warpline_ir::eval::sign_bit;
 use warpline_ir::{Builder, FloatCond, Imm, Inst, Op, Type, Value};
 
@@ -11,19 +12,14 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
         return Some(b.constant(Type::I1, (cond == FloatCond::True).into()));
     }
     let ty = b.ty(inst.args[0]);
-    if ty.bits() > 16 {
+    if has_float_operation(inst.op, ty, sm) {
         return None;
     }
-    let native_from = match (inst.op, ty) {
-        (Op::FNeg | Op::FAbs | Op::CopySign, _) => return Some(change_sign(b, inst)),
-        (Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FCmp, Type::F16) => 70,
-        (Op::Fma | Op::FMin | Op::FMax, _) => 80,
-        (Op::FAdd | Op::FSub | Op::FMul | Op::FCmp, _) => 90,
-        (Op::FDiv | Op::Sqrt | Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven, _) => u32::MAX,
+    match inst.op {
+        Op::FNeg | Op::FAbs | Op::CopySign => return Some(change_sign(b, inst)),
+        Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma | Op::FMin | Op::FMax | Op::FCmp => {}
+        Op::Sqrt | Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => {}
         _ => return None,
-    };
-    if sm >= native_from {
-        return None;
     }
     if inst.op == Op::Fma {
         // The product is exact in f64.

@@ -1,8 +1,4 @@
-//! Rewrites what PTX cannot spell into what it can.
-//!
-//! Afterwards there is no cycle with several entries, tail call, bulk memory operation or under-aligned access; integer
-//! arithmetic beyond sums, products and logic is on `i32` and `i64`; and the edges of a `switch` carry no arguments,
-//! nor those of a `branch` whose sides meet.
+//! Rewrites what PTX cannot spell into what it can, which [`form`](super::form) states.
 
 mod atomics;
 mod convergence;
@@ -15,6 +11,7 @@ mod subgroups;
 #[cfg(test)]
 mod tests;
 
+use super::form::{WIDEST_ACCESS, alignment_needed};
 use crate::{TargetOptions, calls, common};
 use counters::Risk;
 use smallvec::SmallVec;
@@ -23,9 +20,6 @@ use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Diagnostics, Function, Imm, Inst, Module, Op, Shape, Type, Unroll, Value};
 use warpline_passes::opt;
 use warpline_passes::runner::{FunctionUnit, Pass, Runner};
-
-/// The widest load or store, in bytes.
-const WIDEST_ACCESS: u32 = 16;
 
 /// Legalises every function.
 pub fn module(
@@ -91,12 +85,6 @@ fn function(
 
 fn forbid_unrolling(body: &mut Body, at_risk: &[(Block, Risk)], risk: Risk) {
     at_risk.iter().filter(|at| at.1 == risk).for_each(|&(header, _)| body.set_unroll(header, Unroll::Never));
-}
-
-/// A vector that PTX cannot move whole needs more than any alignment, and so is split.
-fn alignment_needed(ty: Type) -> u32 {
-    let is_whole = ty.lanes() != 3 && ty.bytes() <= WIDEST_ACCESS && !(ty.is_vector() && ty.bits() == 1);
-    if is_whole { ty.bytes() } else { u32::MAX }
 }
 
 /// Visits the instructions that a rewrite makes too, so each rewrite need only come a step nearer.

@@ -1,20 +1,15 @@
 //! Shuffles move 32 bits, and reductions are built from them.
 
+use super::super::form::has_reduction;
 use super::super::reflect::WARP_SIZE;
 use warpline_ir::eval::identity;
 use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Scan, Type, Value};
-
-/// Whether `redux.sync` does this reduction.
-fn has_redux(op: AtomicOp, scan: Scan, ty: Type, sm: u32) -> bool {
-    use AtomicOp::*;
-    sm >= 80 && scan == Scan::All && ty == Type::I32 && matches!(op, Add | And | Or | Xor | SMin | SMax | UMin | UMax)
-}
 
 /// What takes the place of a shuffle or a reduction; `None` if it is legal.
 pub fn rewrite(b: &mut Builder, value: Value, sm: u32) -> Option<Value> {
     let inst = b[value];
     match (inst.op, inst.imm) {
-        (Op::SubgroupReduce, Imm::Reduce(op, scan)) if !has_redux(op, scan, inst.ty, sm) => {
+        (Op::SubgroupReduce, Imm::Reduce(op, scan)) if !has_reduction(op, scan, inst.ty, sm) => {
             Some(reduce(b, op, scan, inst.args[0], inst.args[1]))
         }
         (Op::Shuffle | Op::ShuffleXor | Op::ShuffleUp | Op::ShuffleDown, _) if inst.ty.bits() != 32 => {

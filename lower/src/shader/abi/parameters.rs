@@ -41,6 +41,11 @@ pub struct Parameters {
 }
 
 impl Parameters {
+    /// The parameter, and the offset in it, that a read of the uniform block names by this index until it is laid out.
+    pub fn place_of(&self, index: usize) -> (u32, u32) {
+        (self.fields[index].param, self.fields[index].offset)
+    }
+
     /// Leaves the entry block with no parameters. A pointer becomes `int_to_ptr` of its word.
     pub fn lower(function: &Function, body: &mut Body, scratch: &Bump) -> Self {
         let entry = body.entry();
