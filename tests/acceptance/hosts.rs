@@ -70,7 +70,7 @@ impl Attempt {
     fn interpret(&mut self, optimized: bool) -> Outcome {
         let compiler = self.compiler(TargetOptions::new(Target::Wir));
         let build = compiler.build(&self.sources);
-        let module = if optimized { build.optimized() } else { build.unoptimized() };
+        let module = if optimized { build.verify_each_pass().optimized() } else { build.unoptimized() };
         module.and_then(|module| interpret(&module, &mut self.launch)).map_err(|error| error.to_string())
     }
 
@@ -80,7 +80,12 @@ impl Attempt {
         if self.level == OptLevel::O0 && target.target != Target::Msl {
             (target.workgroup_size, target.dynamic_shared_bytes) = (None, None);
         }
-        let artifact = self.compiler(target).compile(&self.sources).map_err(|error| error.to_string())?;
+        let artifact = self
+            .compiler(target)
+            .build(&self.sources)
+            .verify_each_pass()
+            .compile()
+            .map_err(|error| error.to_string())?;
         Ok((self.artifact.insert(artifact), &mut self.launch))
     }
 

@@ -20,7 +20,7 @@ use warpline::{Artifact, Compiler, Diagnostics, OptLevel, Options, Source, Targe
 fn compile_with(source: &str, target: TargetOptions, level: OptLevel) -> Result<Artifact, Diagnostics> {
     let mut options = Options::new(target.target);
     (options.target, options.level) = (target, level);
-    Compiler::new(options).compile([&Source::new("test.wir", source)])
+    Compiler::new(options).build([&Source::new("test.wir", source)]).verify_each_pass().compile()
 }
 
 /// The buffers after `launch` on a device.

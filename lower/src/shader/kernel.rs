@@ -1,6 +1,6 @@
 //! A kernel on its way to being a shader, as the pass runner sees it.
 
-use super::abi::Parameters;
+use super::abi::{Parameters, UNIFORMS};
 use super::program::{Home, Length, RootData, Shader};
 use super::raise;
 use super::structure::Stmt;
@@ -42,7 +42,8 @@ impl Unit for Kernel<'_> {
             let _ = writeln!(out, "root({}) {}", root.as_u32(), describe(data));
         }
         if self.stmts.is_empty() {
-            return out + &text::print_function(self.module, *func, body);
+            let code = text::print_function(self.module, *func, body);
+            return out + &code.replace(&format!(" root({UNIFORMS})\n"), " root(uniforms)\n");
         }
         let mut lines = Vec::new();
         outline(self.stmts, 0, &mut lines);

@@ -1,6 +1,6 @@
 //! A kernel with no pointers and no calls: what the structuriser and the shader emitters take.
 
-use warpline_ir::{Body, FuncId, Override, PrimaryMap, Type, entity_impl};
+use warpline_ir::{Body, FuncId, Imm, Inst, Override, PrimaryMap, Type, entity_impl};
 
 /// An array that a shader indexes. `Imm::Element` names it by number.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +17,14 @@ pub struct Shader {
     pub func: FuncId,
     pub body: Body,
     pub roots: PrimaryMap<Root, RootData>,
+}
+
+impl Shader {
+    /// The root that an instruction names. The uniform block is none until it is laid out.
+    pub fn root_of(&self, inst: &Inst) -> Option<Root> {
+        let Imm::Element { root, .. } = inst.imm else { return None };
+        Some(Root::from_u32(root)).filter(|&root| self.roots.is_valid(root))
+    }
 }
 
 pub struct RootData {

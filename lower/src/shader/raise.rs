@@ -131,7 +131,7 @@ pub fn to_module(kernel: &Kernel) -> Option<Module> {
         body.resolve_uses(value);
         let (inst, b) = (body[value], &mut Builder::before(&mut body, value));
         let raised = match (inst.op, inst.imm) {
-            (_, Imm::Element { .. }) => raiser.access(b, inst),
+            (_, Imm::Element { .. }) => raiser.access(b, inst)?,
             (Op::Bitcast, _) if inst.ty.bits() != b.ty(inst.args[0]).bits() => {
                 let bits = b.reinterpret(b.ty(inst.args[0]).as_int(), inst.args[0]);
                 let bits = b.resize_unsigned(inst.ty.as_int(), bits);
@@ -208,28 +208,27 @@ struct Raiser<'a> {
 }
 
 impl Raiser<'_> {
-    fn access(&self, b: &mut Builder, inst: Inst) -> Value {
-        let Imm::Element { root, lane, op } = inst.imm else { return Value::NONE };
+    fn access(&self, b: &mut Builder, inst: Inst) -> Option<Value> {
+        let Imm::Element { root, lane, op } = inst.imm else { return None };
         let (id, [index, first, second]) = (Root::from_u32(root), inst.args);
         let position = |b: &Builder| b.as_const(index).unwrap_or_default() as usize;
         let Some(root) = self.kernel.shader.roots.get(id) else {
-            return self.uniform(b, self.kernel.parameters.place_of(position(b)), inst.ty);
+            return Some(self.uniform(b, self.kernel.parameters.place_of(position(b))?, inst.ty));
         };
         if inst.op == Op::ElemCount {
-            return self.count(b, id);
+            return Some(self.count(b, id));
         }
         let (base, params) = (self.bases[id], &self.kernel.module[self.kernel.shader.func].params);
         let pointer = match &root.home {
             Home::Uniforms { fields, .. } if base == Value::NONE => {
                 let offset = fields[position(b)].offset;
                 let starts = (0..).zip(&self.kernel.info.params).filter_map(|(at, it)| Some((it.uniform_offset?, at)));
-                let (start, param) = starts.filter(|&(start, _)| start <= offset).max().unwrap_or_default();
-                return self.uniform(b, (param, offset - start), inst.ty);
+                let (start, param) = starts.filter(|&(start, _)| start <= offset).max()?;
+                return Some(self.uniform(b, (param, offset - start), inst.ty));
             }
             Home::Uniforms { fields, .. } => b.ptr_offset(base, fields[position(b)].offset.into()),
             &Home::Override(constant) => {
-                return b
-                    .arg(params.iter().position(|it| it.role == Some(Role::Override(constant))).unwrap_or_default());
+                return Some(b.arg(params.iter().position(|it| it.role == Some(Role::Override(constant)))?));
             }
             _ => b.ptr_add(base, index, root.element.bytes()),
         };
@@ -243,7 +242,7 @@ impl Raiser<'_> {
             _ => (Op::AtomicCas, &[pointer, first, second], mem),
         };
         let access = b.op(raised, inst.ty, operands, Imm::Mem(mem));
-        b.flag(access, inst.flags)
+        Some(b.flag(access, inst.flags))
     }
 
     /// Four bytes of a parameter as the host would write them: once pointers are resolved, an address is its tag.

@@ -5,7 +5,7 @@ use crate::common::graph::{is_barrier, reaching};
 use crate::common::is_subgroup_op;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Flags, Imm, MemScope, Op, Traits, Value};
+use warpline_ir::{Flags, MemScope, Op, Traits, Value};
 
 #[derive(Clone, Copy, Default)]
 pub struct RootUsage {
@@ -43,8 +43,8 @@ impl<'a> Usage<'a> {
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.has_device_fence |= inst.op == Op::Fence && inst.mem().scope >= MemScope::Device;
-            if let Imm::Element { root, .. } = inst.imm {
-                let root = &mut usage.roots[Root::from_u32(root)];
+            if let Some(root) = shader.root_of(inst) {
+                let root = &mut usage.roots[root];
                 root.is_read |= inst.op.has(Traits::READS);
                 root.is_written |= inst.op.has(Traits::WRITES);
                 root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
@@ -67,11 +67,9 @@ fn storage_access_precedes_barrier(shader: &Shader, scratch: &Bump) -> bool {
     let cfg = Cfg::new(body, scratch);
     let orders = |op| is_barrier(op) || op == Op::SubgroupBarrier;
     let is_ahead = reaching(body, &cfg, orders, scratch);
-    let is_access = |inst: Value| match body[inst].imm {
-        Imm::Element { root, .. } if body[inst].op != Op::ElemCount => {
-            matches!(shader.roots[Root::from_u32(root)].home, Home::Storage { writable: true, .. })
-        }
-        _ => false,
+    let is_access = |inst: Value| {
+        let is_writable = |root| matches!(shader.roots[root].home, Home::Storage { writable: true, .. });
+        body[inst].op != Op::ElemCount && shader.root_of(&body[inst]).is_some_and(is_writable)
     };
     cfg.order().iter().filter(|&&block| is_ahead[block]).any(|&block| {
         let goes_on = body.successors(block).any(|to| is_ahead[to]);

@@ -91,7 +91,7 @@ passes! {
     Vectorize "vectorize" "Merges a block's aligned accesses to neighbouring scalars into accesses to vectors.";
 
     // PTX.
-    ExposeTailCalls "expose-tail-calls" "Makes direct each indirect tail call that could be part of a cycle.";
+    ExposeTailCalls "expose-tail-calls" "Sends each indirect tail call through a function that directly calls the callees which could close a cycle.";
     CudaMessages "cuda-messages" "Makes each `print` a call of `vprintf`, and has each trap record its message.";
     NameLanes "name-lanes" "Gives a mask of all lanes to each subgroup operation on the active lanes that is in uniform control flow.";
     MakeReducible "make-reducible" "Gives each cycle one entry.";
@@ -134,7 +134,7 @@ passes! {
     SeparateLatches "separate-latches" "Gives each loop with a convergent operation one back edge.";
     UniformBarriers "uniform-barriers" "Makes all threads meet each barrier together, provably for WGSL; every block must reach a `return`.";
     NumberThreads "number-threads" "Takes the positions of a kernel's threads from their subgroups and lanes; barriers must be uniform.";
-    Structure "structure" "Nests the blocks as `if`, `switch` and `loop` statements; every block must reach a `return`.";
+    Structure "structure" "Nests the blocks as `if`, `switch` and `loop` statements; it requires no parameters, and that every block reach a `return`.";
     Translate "translate" "Checks that a structured kernel is in its target's form, and adds it to the SPIR-V or naga module.";
     WriteSpirv "write-spirv" "Assembles the translated kernels as SPIR-V.";
     WriteMsl "write-msl" "Has naga validate the translated kernels and write them as MSL.";

@@ -64,13 +64,13 @@ impl<'a> Names<'a> {
         let shown = |&block: &Block| block == body.entry() || is_target[block] || body.first(block).is_some();
         for (number, block) in body.block_ids().filter(shown).enumerate() {
             self.blocks[block] = Some(number as u32);
-            self.add_values(body, block);
+            self.add_values(body, own_params(body, block), block);
         }
     }
 
-    fn add_values(&mut self, body: &Body, block: Block) {
+    fn add_values(&mut self, body: &Body, params: &[Value], block: Block) {
         let results = insts(body, block).flat_map(|value| body.results(value));
-        for value in own_params(body, block).iter().copied().chain(results) {
+        for value in params.iter().copied().chain(results) {
             self.values[value] = self.next_number();
         }
     }
@@ -110,7 +110,7 @@ pub fn print_outline(
         let indent = "  ".repeat(*depth);
         match line {
             &Line::Code(block) => {
-                printer.names.add_values(body, block);
+                printer.names.add_values(body, &[], block);
                 insts(body, block).try_for_each(|value| printer.write_str(&indent).and(printer.inst(value)))?;
             }
             Line::Words(words, operand) => {

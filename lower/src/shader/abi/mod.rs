@@ -5,7 +5,7 @@ mod parameters;
 mod uniforms;
 
 pub use declared::{check_overrides, element_in, keep_declared, options_for};
-pub use parameters::{Parameters, Word};
+pub use parameters::{Parameters, UNIFORMS, Word};
 pub use uniforms::lay_out_uniforms;
 
 use crate::reflection::{BindingInfo, BindingRole, KernelInfo, Setting};

@@ -9,7 +9,7 @@ use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
 
 /// The root that reads of the uniform block name until it is laid out. Their index is a position in `fields`.
-pub(super) const UNIFORMS: u32 = u32::MAX - 1;
+pub const UNIFORMS: u32 = u32::MAX - 1;
 
 /// Eight bytes of a parameter that may be an address.
 #[derive(Clone, Copy)]
@@ -42,8 +42,8 @@ pub struct Parameters {
 
 impl Parameters {
     /// The parameter, and the offset in it, that a read of the uniform block names by this index until it is laid out.
-    pub fn place_of(&self, index: usize) -> (u32, u32) {
-        (self.fields[index].param, self.fields[index].offset)
+    pub fn place_of(&self, index: usize) -> Option<(u32, u32)> {
+        self.fields.get(index).map(|field| (field.param, field.offset))
     }
 
     /// Leaves the entry block with no parameters. A pointer becomes `int_to_ptr` of its word.

@@ -64,12 +64,7 @@ pub fn drop_idle_fences(module: &Module, shader: &mut Shader, scratch: &Bump) ->
     let flow = Flow { body, cfg: &Cfg::new(body, scratch), scratch };
     let uses = use_counts(body, scratch);
     let is_release = |value: Value| body[value].op == Op::Fence && releases(body[value].mem().order);
-    let root_of = |value: Value| match body[value].imm {
-        Imm::Element { root, .. } if body[value].op != Op::ElemCount => {
-            Some(Root::from_u32(root)).filter(|&root| shader.roots.is_valid(root))
-        }
-        _ => None,
-    };
+    let root_of = |value: Value| shader.root_of(&body[value]).filter(|_| body[value].op != Op::ElemCount);
     let signals = |value| uses[value] != 0 && root_of(value).is_some_and(|root| shader.roots[root].atomic);
 
     let after = flow.reached(Direction::Forward, signals, false);
