@@ -5,6 +5,7 @@ pub mod clang;
 pub mod cpu;
 pub mod dawn;
 pub mod metal;
+pub mod reimport;
 pub mod tools;
 
 pub use tools::is_quick_tier;

@@ -1,8 +1,10 @@
 //! The launch that a file states, and its result as text.
 
+use crate::reimport;
 use crate::tools::Outcome;
-use warpline::ir::{Module, Type};
+use warpline::ir::{self, Module, Type};
 use warpline::run::{Launch, interpret};
+use warpline::{Artifact, Diagnostics, Target};
 
 /// One workgroup of `@main`.
 pub struct StatedLaunch {
@@ -34,8 +36,26 @@ impl StatedLaunch {
     }
 
     pub fn run(&self, module: &Module) -> String {
+        self.describe(|launch| interpret(module, launch))
+    }
+
+    /// The result of a writer's code; `None` if nothing reads that target.
+    pub fn run_code(&self, artifact: &Artifact) -> Option<String> {
+        let interpreted = |module: &Module, mut launch| interpret(module, &mut launch).map(|()| launch);
+        match artifact.reflection.target {
+            Target::Wir => Some(
+                self.describe(|launch| interpret(&ir::parse("out.wir", artifact.text().unwrap_or_default())?, launch)),
+            ),
+            Target::SpirV | Target::Wgsl => {
+                Some(self.describe(|launch| reimport::launch(artifact, launch, interpreted)))
+            }
+            _ => None,
+        }
+    }
+
+    fn describe(&self, run: impl FnOnce(&mut Launch) -> Result<(), Diagnostics>) -> String {
         let mut launch = self.launch.clone();
-        if let Err(errors) = interpret(module, &mut launch) {
+        if let Err(errors) = run(&mut launch) {
             return format!("error: {}", errors[0].message);
         }
         let buffers = self.types.iter().zip(&launch.buffers).map(|(&ty, bytes)| {

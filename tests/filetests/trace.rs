@@ -81,7 +81,7 @@ impl Observer for Trace<'_> {
         let (text, module) = (snapshot.text(), snapshot.to_module());
         if snapshot.pass() == self.pass {
             self.runs.push(Run { func: None, has_changed: !self.before.contains(&text), text: text.clone() });
-            self.is_confirmed &= module.is_none() && self.pass.name().starts_with("write-");
+            self.is_confirmed &= crate::WRITERS.contains(&self.pass);
         }
         self.before.insert(text);
         if let Some(module) = module {

@@ -5,16 +5,17 @@ use crate::programs::{Sample, samples};
 use crate::{Explain, LEVELS, Outcome, TOO_MANY_BINDINGS, agree, compiler, interpreted, legalized_for_ptx};
 use proptest::prelude::*;
 use warpline::generate::Program;
-use warpline::ir::{self, Body, FuncId, Module};
+use warpline::ir::{self, Module};
 use warpline::run::Launch;
-use warpline::{Compiler, Observer, OptLevel, Policy, Source, Stage, Target, TargetOptions};
+use warpline::{Compiler, Observer, OptLevel, Pass, Policy, Snapshot, Source, Target, TargetOptions};
 
 #[test]
 fn levels_agree_with_the_program_as_written() {
     Campaign::of(400).check(samples(Target::Wir), |sample| {
         let (expected, source) = (sample.reference()?, sample.program.source());
         LEVELS.into_iter().try_for_each(|level| {
-            let module = compiler(Target::Wir, level).build([&source]).optimized().during("optimising")?;
+            let module =
+                compiler(Target::Wir, level).build([&source]).verify_each_pass().optimized().during("optimising")?;
             ir::verify(&module).during("verifying the result")?;
             let got = interpreted(&module, sample.program.launch()).during(format!("running at {level:?}"))?;
             agree(&got, &expected, format!("{level:?}"))
@@ -30,7 +31,8 @@ fn a_program_that_is_split_into_modules_and_jobs_gives_the_same_result() {
         let (sources, mut jobs) = sample.program.split();
         let mut options = sample.settings.options(TargetOptions::new(Target::Wir));
         options.policy = *policy;
-        let module = Compiler::new(options).build(&sources).hooks(&mut jobs).optimized().during("linking")?;
+        let module =
+            Compiler::new(options).build(&sources).hooks(&mut jobs).verify_each_pass().optimized().during("linking")?;
         let mut launch = sample.program.launch();
         launch.globals.retain(|(name, _)| *policy == Policy::External || module.global_named(name).is_some());
         agree(&interpreted(&module, launch).during("running")?, &sample.reference()?, "the split program")
@@ -49,50 +51,72 @@ fn what_is_written_as_ptx_gives_the_same_result() {
     });
 }
 
-/// Verifies after each pass, and runs the program too unless a coroutine may be half split.
+/// Runs the program after each pass that changes it.
 struct EachPass<'a> {
     program: &'a Program,
     expected: Launch,
-    has_coroutines: bool,
+    /// The text after the previous pass.
+    latest: String,
+    /// Whether the kernel has its state as its first parameter yet.
+    is_converted: bool,
+    /// Whether a back end has turned printing into code of its own.
+    prints_itself: bool,
     outcome: Outcome,
 }
 
 impl EachPass<'_> {
     fn run(&self, module: &Module, after: &str) -> Outcome {
         let mut launch = self.program.launch();
-        launch.args.rotate_left(module.kernel_state.is_some().into());
-        agree(&interpreted(module, launch).during(format!("running after {after}"))?, &self.expected, after)
+        launch.args.rotate_left((module.kernel_state.is_some() && !self.is_converted).into());
+        let mut got = interpreted(module, launch).during(format!("running after {after}"))?;
+        if self.prints_itself {
+            got.printed.clone_from(&self.expected.printed);
+        }
+        agree(&got, &self.expected, after)
     }
 }
 
 impl Observer for EachPass<'_> {
-    fn after_pass(&mut self, pass: &'static str, module: &Module, func: FuncId, body: &Body) {
-        self.outcome = self.outcome.clone().and_then(|()| {
-            warpline_ir::verify_body(module, func, body).during(format!("verifying after {pass}"))?;
-            let mut whole = module.clone();
-            whole[func].body = body.clone();
-            // The kernel's body is away too while an exported function is optimised beside it.
-            let lacks_kernel = whole.kernels().any(|kernel| whole[kernel].body.is_empty());
-            if self.has_coroutines || lacks_kernel { Ok(()) } else { self.run(&whole, pass) }
-        });
-    }
-
-    fn after_stage(&mut self, stage: Stage, module: &Module) {
-        if self.outcome.is_ok() && matches!(stage, Stage::Link | Stage::Optimize) {
-            self.outcome = ir::verify(module).during(stage.name()).and_then(|()| self.run(module, stage.name()));
+    fn snapshot(&mut self, snapshot: &Snapshot) {
+        self.is_converted |= snapshot.pass() == Pass::KernelState;
+        self.prints_itself |= snapshot.pass() == Pass::ShaderMessages;
+        let text = snapshot.text();
+        if self.outcome.is_ok()
+            && std::mem::replace(&mut self.latest, text) != self.latest
+            && let Some(module) = snapshot.to_module().filter(can_run)
+        {
+            self.outcome = self.run(&module, snapshot.pass().name());
         }
     }
 }
 
+/// Definitions are missing until linking is done and while coroutines are half split. The kernel's body is away while
+/// an exported function is optimised beside it.
+fn can_run(module: &Module) -> bool {
+    module.function_ids().all(|func| !module[func].body.is_empty())
+}
+
+fn run_after_each_pass(sample: &Sample, target: Target) -> Outcome {
+    let Sample { program, settings } = sample;
+    let mut options = settings.options(program.launch().specialize(TargetOptions::new(target)));
+    options.target.profile.max_storage_buffers = 32;
+    let expected = sample.reference()?;
+    let (latest, outcome) = (String::new(), Ok(()));
+    let mut observer = EachPass { program, expected, latest, is_converted: false, prints_itself: false, outcome };
+    let (compiler, source) = (Compiler::new(options), program.source());
+    let built = compiler.build([&source]).verify_each_pass().observer(&mut observer).compile();
+    observer.outcome.and(built.map(drop).during("compiling"))
+}
+
 #[test]
 fn every_pass_keeps_the_program_valid_and_its_result() {
-    Campaign::of(24).check(samples(Target::Wir), |sample @ Sample { program, .. }| {
-        let (compiler, source) = (compiler(Target::Wir, OptLevel::O2), program.source());
-        let has_coroutines = source.text().contains("coro_begin");
-        let mut observer = EachPass { program, expected: sample.reference()?, has_coroutines, outcome: Ok(()) };
-        let built = compiler.build([&source]).observer(&mut observer).optimized();
-        observer.outcome.and(built.map(drop).during("optimising"))
-    });
+    Campaign::of(24).check(samples(Target::Wir), |sample| run_after_each_pass(sample, Target::Wir));
+}
+
+#[test]
+fn every_shader_pass_keeps_the_program_valid_and_its_result() {
+    let targets = prop::sample::select(&[Target::SpirV, Target::Wgsl]);
+    Campaign::of(24).check((samples(Target::Wgsl), targets), |(sample, target)| run_after_each_pass(sample, *target));
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Sample {
     pub fn compile(&self, target: TargetOptions) -> Outcome<Artifact> {
         let step = format!("compiling to {}", target.target.name());
         let options = self.settings.options(self.program.launch().specialize(target));
-        Compiler::new(options).compile([&self.program.source()]).during(step)
+        Compiler::new(options).build([&self.program.source()]).verify_each_pass().compile().during(step)
     }
 
     /// The result of the program as it was written: no pass has touched it, and its coroutines are not split.

@@ -4,33 +4,13 @@
 
 use crate::campaign::{Campaign, Excuse};
 use crate::programs::samples;
-use crate::{Explain, Outcome, agree, compiler, interpreted};
-use warpline::reflection::ParamRole;
-use warpline::run::{Bindings, Launch};
-use warpline::{Artifact, OptLevel, Source, Target, TargetOptions};
+use crate::{Explain, Outcome, agree, common, interpreted};
+use warpline::run::Launch;
+use warpline::{Artifact, Target, TargetOptions};
 
 /// Does a launch by importing the artifact's code and interpreting that.
 pub fn launch(artifact: &Artifact, launch: &mut Launch) -> Outcome {
-    let file = format!("own.{}", artifact.reflection.target.name());
-    let source = Source::from_bytes(file, artifact.code.clone()).during("reading")?;
-    let module = compiler(Target::Wir, OptLevel::O0).build([&source]).optimized().during("importing")?;
-
-    let mut bindings = Bindings::new(&artifact.reflection, launch).during("binding")?;
-    let kernel = module.function_named(&bindings.kernel.entry_point).ok_or("the kernel is gone")?;
-    let used =
-        Vec::from_iter(warpline_lower::describe::parameters(&module, kernel).iter().filter_map(
-            |param| match &param.role {
-                Some(ParamRole::Binding { binding, .. }) => {
-                    bindings.kernel.bindings.iter().position(|info| info.binding == *binding)
-                }
-                _ => None,
-            },
-        ));
-    let mut inner = Launch::new(&bindings.kernel.entry_point, launch.grid, launch.block);
-    used.iter().for_each(|&at| _ = inner.push_buffer(std::mem::take(&mut bindings.contents[at])));
-    let results = interpreted(&module, inner).during("running the import")?.buffers;
-    used.iter().zip(results).for_each(|(&at, bytes)| bindings.contents[at] = bytes);
-    bindings.finish(launch).during("the import")
+    common::reimport::launch(artifact, launch, interpreted).during("the import")
 }
 
 fn imports_again(target: Target, campaign: Campaign) {

@@ -73,8 +73,8 @@ impl Project {
             optimized_modules: Vec::new(),
         });
         let built = match &mut front_end {
-            Some(hooks) => finish(compiler.build(inputs).hooks(hooks)),
-            None => finish(compiler.build(inputs)),
+            Some(hooks) => finish(compiler.build(inputs).verify_each_pass().hooks(hooks)),
+            None => finish(compiler.build(inputs).verify_each_pass()),
         };
         Ok((built.during("building")?, front_end))
     }

@@ -14,6 +14,7 @@ mod subgroups;
 
 use super::Context;
 use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, space_suffix, suffix};
+use crate::common::outside_form;
 use warpline_ir::analysis::pointers::Origins;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
@@ -80,7 +81,7 @@ pub fn write(
         }
     }
     if let Some(value) = writer.refused {
-        return Err(writer.unsupported(value));
+        return Err(outside_form("PTX", (context.module, func, body), value, "has no spelling"));
     }
     // Only now is it known what the function must declare first.
     let end = writer.text.len();
@@ -129,14 +130,6 @@ impl Writer<'_> {
 
     fn refuse(&mut self, value: Value) {
         self.refused.get_or_insert(value);
-    }
-
-    #[cold]
-    fn unsupported(&self, value: Value) -> Diagnostic {
-        let inst = self.body[value];
-        let of_type = if inst.ty.is_vector() { format!(" of {}", inst.ty) } else { String::new() };
-        let error = Diagnostic::error(format!("`{}`{of_type} has no form in PTX", inst.op));
-        self.locate(error.help("link and optimise the module first, as `Compiler` does; that lowers it"), value)
     }
 
     fn temporaries(&mut self, class: Class, count: u32) -> Reg {
