@@ -15,7 +15,7 @@ pub use alignment::split_underaligned;
 pub use bulk::expand_bulk_memory;
 pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
-pub use zeroing::zero_shared_memory;
+pub use zeroing::{place_in_workgroup, zero_shared_memory};
 
 use warpline_ir::{Body, Diagnostic, FuncId, Inst, Module, Op, Shape, Value};
 use warpline_passes::runner::internal_error;

@@ -40,16 +40,7 @@ fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId])
     let start = body.first(body.entry()).unwrap_or_default();
     let (mut b, rest) = Builder::split_before(body, start);
     let fixed = module[kernel].kernel.and_then(|kernel| kernel.workgroup_size);
-    let (mut thread, mut threads) = (b.int(Type::I32, 0), b.int(Type::I32, 1));
-    for axis in Axis::ALL.iter().copied().filter(|&axis| fixed.is_none_or(|size| size[axis as usize] != 1)) {
-        let side = match fixed {
-            Some(size) => b.int(Type::I32, size[axis as usize].into()),
-            None => b.grid_index(Op::GroupSize, axis),
-        };
-        let own = b.grid_index(Op::LocalId, axis);
-        let is_first = b.as_const(threads) == Some(1);
-        (thread, threads) = if is_first { (own, side) } else { outer_axis(&mut b, [thread, threads], own, side) };
-    }
+    let [thread, threads] = place_in_workgroup(&mut b, fixed);
     for &id in globals {
         let is_words = module[id].size.is_multiple_of(4) && module[id].align >= 4;
         let unit = if is_words { Type::I32 } else { Type::I8 };
@@ -74,4 +65,19 @@ fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId])
 fn outer_axis(b: &mut Builder, [thread, threads]: [Value; 2], own: Value, side: Value) -> (Value, Value) {
     let before = b.mul(own, threads);
     (b.add(before, thread), b.mul(threads, side))
+}
+
+/// A thread's place in its workgroup, row by row, and how many threads that has. `fixed` is its size, if that is known.
+pub fn place_in_workgroup(b: &mut Builder, fixed: Option<[u32; 3]>) -> [Value; 2] {
+    let (mut thread, mut threads) = (b.int(Type::I32, 0), b.int(Type::I32, 1));
+    for axis in Axis::ALL.iter().copied().filter(|&axis| fixed.is_none_or(|size| size[axis as usize] != 1)) {
+        let side = match fixed {
+            Some(size) => b.int(Type::I32, size[axis as usize].into()),
+            None => b.grid_index(Op::GroupSize, axis),
+        };
+        let own = b.grid_index(Op::LocalId, axis);
+        let is_first = b.as_const(threads) == Some(1);
+        (thread, threads) = if is_first { (own, side) } else { outer_axis(b, [thread, threads], own, side) };
+    }
+    [thread, threads]
 }

@@ -6,6 +6,7 @@ use super::halves::split_halves;
 use super::kernel::Kernel;
 use super::program::{Home, Length, Root, RootData};
 use super::structure::Stmt;
+use crate::common::place_in_workgroup;
 use crate::common::reducible::mend_dominance;
 use crate::reflection::{AddressInfo, BindingRole};
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
@@ -132,6 +133,7 @@ pub fn to_module(kernel: &Kernel) -> Option<Module> {
         let (inst, b) = (body[value], &mut Builder::before(&mut body, value));
         let raised = match (inst.op, inst.imm) {
             (_, Imm::Element { .. }) => raiser.access(b, inst)?,
+            (Op::LocalIndex | Op::SubgroupId | Op::SubgroupCount, _) => position(b, inst.op),
             (Op::Bitcast, _) if inst.ty.bits() != b.ty(inst.args[0]).bits() => {
                 let bits = b.reinterpret(b.ty(inst.args[0]).as_int(), inst.args[0]);
                 let bits = b.resize_unsigned(inst.ty.as_int(), bits);
@@ -144,6 +146,21 @@ pub fn to_module(kernel: &Kernel) -> Option<Module> {
     body.resolve_aliases();
     module[shader.func].body = body;
     Some(module)
+}
+
+/// The interpreter fills its subgroups row by row.
+fn position(b: &mut Builder, op: Op) -> Value {
+    let [thread, threads] = place_in_workgroup(b, None);
+    if op == Op::LocalIndex {
+        return thread;
+    }
+    let lanes = b.op(Op::SubgroupSize, Type::I32, &[], Imm::None);
+    if op == Op::SubgroupId {
+        return b.binary(Op::UDiv, thread, lanes);
+    }
+    let last_thread = b.sub(threads, 1);
+    let last_subgroup = b.binary(Op::UDiv, last_thread, lanes);
+    b.add(last_subgroup, 1)
 }
 
 /// Makes a root's memory, and returns its address; none for a root that stands for parameters.
