@@ -1,8 +1,11 @@
 //! Memory that holds now a pointer, now other bits. PTX keeps a pointer to private, shared or constant memory in 32
 //! bits, which only CUDA would show, so these also check that no other bits pass through one.
 
+use crate::common::words;
 use crate::support::{Program, launch};
-use warpline::ir::{Op, Type};
+use warpline::ir::{Builder, Module, Op, Type};
+use warpline::run::interpret;
+use warpline::{Target, TargetOptions};
 
 const NUMBER: &str = "i64 0x123456789abcdef0";
 
@@ -109,4 +112,71 @@ fn an_integer_that_shares_its_place_with_a_double_survives_demotion() {
     let body = &module.functions().values().next().unwrap().body;
     assert!(body.placed().all(|value| body.ty(value) != Type::F64));
     program.assert_gives(&launch(1, &[&1u32.to_le_bytes()], 2), &[0x9abc_def0, 0x1234_5678]);
+}
+
+/// Makes the interpreter lose what PTX's 32-bit registers do: all but the low bits of each step of a short pointer, and
+/// any number that is put in one.
+fn drop_upper_bits(module: &mut Module) {
+    for (_, function) in module.functions_mut() {
+        let body = &mut function.body;
+        for value in Vec::from_iter(body.placed().filter(|&value| body.ty(value).is_short_ptr())) {
+            let (inst, b) = (body[value], &mut Builder::before(body, value));
+            let replacement = match inst.op {
+                Op::PtrAdd => {
+                    let steps = b.resize_signed(Type::I32, inst.args[1]);
+                    let bytes = b.mul(steps, i64::from(inst.number()));
+                    b.ptr_add(inst.args[0], bytes, 1)
+                }
+                Op::IntToPtr => b.constant(inst.ty, 0),
+                _ => continue,
+            };
+            body.replace(value, replacement);
+        }
+        body.resolve_aliases();
+    }
+}
+
+#[test]
+fn a_short_pointer_keeps_its_value_however_far_it_goes() {
+    for pointer in ["ptr", "ptr.shared"] {
+        let program = Program::new(&[&format!(
+            "internal global @tile shared size(64) align(4)
+             internal func @advance(%p: {pointer}) -> {pointer} inline(never) {{
+               %next = ptr_add %p, 4
+               return %next
+             }}
+             kernel @main(%count: i32, %out: ptr) {{
+               slot $cell size(8) align(8)
+               %wide: i64 = zext %count
+               %end = ptr_add {pointer} @tile, %wide * 4
+               jump loop(%end, 0)
+             loop(%p: {pointer}, %round: i32):
+               %further = ptr_add %p, %wide * 4
+               %next = add %round, 1
+               %more = icmp ult %round, %count
+               %again = icmp eq %round, 0
+               %both = and %more, %again
+               branch %both, loop(%further, %next), done
+             done:
+               %is_after = icmp ugt %end, {pointer} @tile
+               store %out, %is_after
+               store volatile $cell, %further
+               %kept: {pointer} = load volatile $cell
+               %last = call @advance(%kept)
+               %from: i64 = ptr_to_int {pointer} @tile
+               %to: i64 = ptr_to_int %last
+               %distance = sub %to, %from
+               store %out + 8, %distance
+               return
+             }}"
+        )]);
+        let (mut launch, expected) = (launch(1, &[&(1u32 << 30).to_le_bytes()], 4), [1, 0, 4, 3]);
+        program.assert_gives(&launch, &expected);
+        let mut module = program.optimized();
+        warpline_lower::legalize_for_ptx(&mut module, &TargetOptions::new(Target::Ptx)).unwrap();
+        warpline::ir::verify(&module).unwrap();
+        drop_upper_bits(&mut module);
+        interpret(&module, &mut launch).unwrap();
+        assert_eq!(words(&launch.buffers[0]), expected, "{pointer}");
+    }
 }

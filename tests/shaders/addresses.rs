@@ -1,8 +1,9 @@
 //! Pointers as numbers: far from their objects, equal across parameters, and kept from one launch to the next.
 
+use crate::abi::refusal;
 use crate::{agrees_with_interpreter, bytes, compile_with, for_each_shader_gpu, words};
 use warpline::run::{Arg, Gpu, Launch};
-use warpline::{Artifact, OptLevel};
+use warpline::{Artifact, OptLevel, Target};
 
 /// Launches a kernel with these buffers as its arguments, and returns them.
 fn launch(gpu: &mut Gpu, artifact: &Artifact, kernel: &str, buffers: &[&[u8]]) -> Result<Vec<Vec<u8>>, String> {
@@ -237,4 +238,43 @@ follow:
         let error = launch(gpu, &artifact, "k", &[&first[0], &[0; 4]]).unwrap_err();
         assert!(error.contains("does not come from the kernel's parameters"), "{error}");
     });
+}
+
+#[test]
+fn a_pointer_to_the_heap_holds_in_another_kernel() {
+    let source = "wir 1
+kernel @make(%cell: ptr) {
+  %block = alloc 16
+  store %cell, %block
+  return
+}
+kernel @read(%cell: ptr, %out: ptr) {
+  %block: ptr = load %cell
+  %word: i32 = load %block + 4
+  store %out, %word
+  return
+}";
+    for_each_shader_gpu(|gpu| {
+        let artifact = compile_with(source, gpu.target_options(), OptLevel::O2).unwrap();
+        let mut later = Launch::new("read", [1; 3], [1; 3]);
+        later.push_buffer(launch(gpu, &artifact, "make", &[&[0; 8]]).unwrap().remove(0));
+        later.push_buffer(vec![0; 4]);
+        // Each launch here has its own state, so the host fills every block as `make` might have.
+        let heap = artifact.reflection.globals.iter().find(|global| global.name == "warpline_heap").unwrap();
+        later.globals.push((heap.name.clone(), bytes([8, 9, 10, 11]).repeat(heap.size as usize / 16)));
+        gpu.launch(&artifact, &mut later).unwrap();
+        assert_eq!(later.buffers[1], bytes([9]));
+    });
+}
+
+#[test]
+fn too_many_kernels_that_can_each_reach_many_globals_are_refused() {
+    const GLOBALS: usize = 1 << 15;
+    let globals = String::from_iter((0..GLOBALS).map(|i| format!("internal global @v{i} size(4) = zero\n")));
+    let relocs = String::from_iter((0..GLOBALS).map(|i| format!(" reloc({}, @v{i})", 8 * i)));
+    let kernels = String::from_iter(
+        (0..100).map(|i| format!("kernel @k{i}(%cell: ptr) {{\n%p: ptr = load %cell\nstore %p, i32 1\nreturn\n}}\n")),
+    );
+    let source = format!("{globals}global @all size({}){relocs} = zero\n{kernels}", 8 * GLOBALS);
+    assert_eq!(refusal(&source, Target::SpirV).matches("compile fewer kernels at a time").count(), 1);
 }

@@ -17,7 +17,7 @@ pub use expansions::{funnel_shift, updated};
 pub use vectorize::vectorize;
 pub use zeroing::{place_in_workgroup, zero_shared_memory};
 
-use warpline_ir::{Body, Diagnostic, FuncId, Inst, Module, Op, Shape, Value};
+use warpline_ir::{Body, Builder, Diagnostic, FuncId, Inst, Module, Op, Shape, Type, Value};
 use warpline_passes::runner::internal_error;
 
 /// Whether only a device with subgroup operations has this opcode.
@@ -60,4 +60,13 @@ pub fn for_each_from_last(body: &mut Body, wanted: impl Fn(&Inst) -> bool, mut v
             }
         }
     }
+}
+
+/// The bytes that a `ptr_add` adds, as an `i64`.
+pub fn scaled_index(b: &mut Builder, index: Value, scale: u32) -> Value {
+    if let Some(index) = b.as_int(index) {
+        return b.int(Type::I64, index.wrapping_mul(scale.into()));
+    }
+    let steps = b.resize_signed(Type::I64, index);
+    if scale == 1 { steps } else { b.mul(steps, i64::from(scale)) }
 }

@@ -65,7 +65,9 @@ pub fn prepare(
                 shaders.push(shader);
                 reflection.kernels.push(info);
             }
-            Err(more) if shared.room == 0 => return Err(errors.into_iter().chain(more).collect()),
+            Err(more) if shared.room == 0 || shared.layout.is_exhausted() => {
+                return Err(errors.into_iter().chain(more).collect());
+            }
             Err(more) => errors.extend(more),
         }
     }

@@ -1,9 +1,9 @@
 //! Address-space inference: gives each generic pointer whose space is known the type of that space.
 
 use warpline_ir::analysis::Cfg;
-use warpline_ir::analysis::pointers::{Origins, is_address};
+use warpline_ir::analysis::pointers::{Origins, far_and_seen, is_address};
 use warpline_ir::intrinsic::Primitive;
-use warpline_ir::scratch::{Bump, List, Table};
+use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Function, Module, Op, Space, Type, Value};
 
 /// Returns whether any pointer changed. It leaves casts for the simplifier to merge.
@@ -14,13 +14,8 @@ pub(crate) fn infer_spaces(module: &Module, function: &Function, body: &mut Body
         let space = origins.of(value).space;
         (body.ty(value) == Type::PTR && space != Space::Generic).then_some(Type::ptr(space))
     };
-    let mut seen = None;
-    let may_lose_bits =
-        |body: &Body, value| adds_64_bits(body, value) && inferred(body, value).is_some_and(Type::is_short_ptr);
-    if body.values().any(|value| may_lose_bits(body, value)) {
-        let table = seen_whole(body, cfg, scratch);
-        seen = body.values().any(|value| table[value] && may_lose_bits(body, value)).then_some(table);
-    }
+    // These stay generic, since a short pointer would lose their upper bits.
+    let whole = far_and_seen(body, cfg, |value| inferred(body, value).is_some_and(Type::is_short_ptr), scratch);
     for value in body.values() {
         let passes_pointer_on = match body[value].op {
             Op::PtrAdd | Op::Select => true,
@@ -28,7 +23,7 @@ pub(crate) fn infer_spaces(module: &Module, function: &Function, body: &mut Body
             _ => false,
         };
         if let Some(ty) = inferred(body, value).filter(|_| passes_pointer_on)
-            && !seen.as_ref().is_some_and(|seen| seen[value] && ty.is_short_ptr())
+            && !whole.as_ref().is_some_and(|whole| whole[value])
         {
             body[value].ty = ty;
             retyped[value] = true;
@@ -85,42 +80,6 @@ pub fn answer_space_tests(module: &Module, function: &Function, body: &mut Body,
         body.replace(value, answer);
     }
     body.resolve_aliases();
-}
-
-/// Whether this is a `ptr_add` that could set a tag in an address's top bits, which a short pointer would drop.
-#[inline]
-fn adds_64_bits(body: &Body, value: Value) -> bool {
-    let index = body[value].args[1];
-    body[value].op == Op::PtrAdd
-        && body.ty(index) == Type::I64
-        && !matches!(body[index].op, Op::SExt | Op::ZExt)
-        && body.as_int(index).is_none_or(|steps| i32::try_from(steps).is_err())
-}
-
-/// The generic pointers whose bits can be seen: they reach a use that is no address of an access.
-fn seen_whole<'a>(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Table<'a, Value, bool> {
-    let (mut seen, mut work) = (Table::new(body.num_values(), false, scratch), List::new_in(scratch));
-    for user in cfg.order().iter().flat_map(|&block| body.insts(block)) {
-        let op = body[user].op;
-        if !matches!(op, Op::PtrAdd | Op::Select | Op::SpaceCast) {
-            let operands = body.operands(user).iter().enumerate();
-            work.extend(operands.filter(|&(position, _)| !is_address(op, position)).map(|(_, &used)| used));
-        }
-    }
-    while let Some(value) = work.pop() {
-        if body.ty(value) != Type::PTR || std::mem::replace(&mut seen[value], true) {
-            continue;
-        }
-        match (body[value].op, body.block_of(value)) {
-            (Op::PtrAdd | Op::Select, _) => work.extend_from_slice(body.operands(value)),
-            (Op::Param, Some(block)) => {
-                let position = body[value].number() as usize;
-                work.extend(cfg.incoming(block).iter().map(|&edge| body.edge_args(edge)[position]));
-            }
-            _ => {}
-        }
-    }
-    seen
 }
 
 struct Caster<'a> {

@@ -95,6 +95,7 @@ passes! {
     CudaMessages "cuda-messages" "Makes each `print` a call of `vprintf`, and has each trap record its message.";
     NameLanes "name-lanes" "Gives a mask of all lanes to each subgroup operation on the active lanes that is in uniform control flow.";
     MakeReducible "make-reducible" "Gives each cycle one entry.";
+    WidenSignatures "widen-signatures" "Makes device functions take and give 32-bit pointers as 64-bit integers.";
     LimitUnrolling "limit-unrolling" "Marks the loops that `ptxas` would unroll wrongly as never to be unrolled.";
     WalkPointers "walk-pointers" "Steps a pointer through an innermost loop in place of computing it from the counter.";
     UnrollPartially "unroll-partially" "Makes small counted loops run several rounds at a time.";
@@ -103,6 +104,7 @@ passes! {
     SplitUnderaligned "split-underaligned" "Splits each access that is less aligned than PTX requires into narrower ones.";
     ExpandAtomics "expand-atomics" "Makes compare-exchange loops of the atomics that PTX lacks, and plain accesses of those on private memory.";
     LegalizePtx "legalize-ptx" "Rewrites each instruction that the architecture lacks in terms of those that it has.";
+    WidenFarPointers "widen-far-pointers" "Computes in 64 bits each 32-bit pointer that may be far from its object where it is compared or kept.";
     WritePtx "write-ptx" "Checks that the module is in PTX's form, and writes it.";
 
     // SPIR-V, MSL and WGSL.

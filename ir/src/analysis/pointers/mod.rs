@@ -6,11 +6,13 @@
 
 mod alignment;
 mod constants;
+mod far;
 mod origins;
 mod trace;
 
 pub use alignment::KnownAlignment;
 pub use constants::ConstantData;
+pub use far::far_and_seen;
 pub use origins::{Object, Origin, Origins};
 pub use trace::{Facts, Tracer, trace};
 

@@ -7,6 +7,7 @@ mod cycles;
 mod division;
 mod floats;
 mod integers;
+mod short_pointers;
 mod subgroups;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ pub fn module(
     scratch: &mut Bump,
 ) -> Result<(), Diagnostics> {
     let may_be_local = atomics::may_reach_slots(module);
+    runner.run(Pass::WidenSignatures, module, |module| short_pointers::widen_signatures(module, scratch))?;
     for func in module.functions().keys() {
         if !module[func].is_declaration() {
             module.with_body(func, |module, body| {
@@ -80,7 +82,8 @@ fn function(
     }
     runner.run(Pass::SplitUnderaligned, f, |f| common::split_underaligned(f.body, alignment_needed))?;
     runner.run(Pass::ExpandAtomics, f, |f| atomics::expand(f.body, sm, may_be_local))?;
-    runner.run(Pass::LegalizePtx, f, |f| rewrite_instructions(function, f.body, sm))
+    runner.run(Pass::LegalizePtx, f, |f| rewrite_instructions(function, f.body, sm))?;
+    runner.run(Pass::WidenFarPointers, f, |f| short_pointers::widen_far_pointers(f.body, scratch))
 }
 
 fn forbid_unrolling(body: &mut Body, at_risk: &[(Block, Risk)], risk: Risk) {

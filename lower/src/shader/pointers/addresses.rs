@@ -7,6 +7,7 @@
 use super::derivation::Derivations;
 use super::objects::Objects;
 use super::placement::Placement;
+use crate::common::scaled_index;
 use warpline_ir::analysis::pointers::with_sources;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, Op, Type, Value};
@@ -104,7 +105,7 @@ impl<'a> Addresses<'a> {
             Op::IntToPtr => first,
             Op::SpaceCast => self.distance(b, first),
             Op::PtrAdd => {
-                let (before, bytes) = (self.distance(b, first), scaled(b, second, inst.number()));
+                let (before, bytes) = (self.distance(b, first), scaled_index(b, second, inst.number()));
                 sum(b, before, bytes)
             }
             Op::Select => {
@@ -127,15 +128,6 @@ impl<'a> Addresses<'a> {
         let [left, right] = [left, right].map(|side| self.of(b, side));
         b.icmp(cond, left, right)
     }
-}
-
-/// The bytes that a `ptr_add` adds, as an `i64`.
-pub fn scaled(b: &mut Builder, index: Value, scale: u32) -> Value {
-    if let Some(index) = b.as_int(index) {
-        return b.int(Type::I64, index.wrapping_mul(scale.into()));
-    }
-    let steps = b.resize_signed(Type::I64, index);
-    if scale == 1 { steps } else { b.mul(steps, i64::from(scale)) }
 }
 
 fn sum(b: &mut Builder, left: Value, right: Value) -> Value {

@@ -9,11 +9,14 @@ use super::placement::Region;
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::pointers::with_sources;
 use warpline_ir::scratch::{Bump, List};
-use warpline_ir::{Body, Global, GlobalId, Imm, Module, Op, Shape, Space, Symbol, Value};
+use warpline_ir::{Body, Diagnostic, Global, GlobalId, Imm, Module, Op, Shape, Space, Symbol, Value};
 
 /// A larger table goes in the state binding: drivers are slow to compile long initialisers, and some copy them to
 /// every thread. The escaping tables of a module have this much room together.
 const MAX_CONSTANT_BYTES: u64 = 16 << 10;
+
+/// Each kernel with a guard takes on every escaping global. This bounds the sum over all kernels.
+const MAX_INHERITED: usize = 1 << 20;
 
 /// The places of a module's globals.
 #[derive(Default)]
@@ -26,6 +29,7 @@ pub struct GlobalLayout {
     state: FxHashMap<(GlobalId, u64), u64>,
     state_bytes: u64,
     fingerprint: u32,
+    inherited: usize,
 }
 
 impl GlobalLayout {
@@ -52,6 +56,25 @@ impl GlobalLayout {
     /// The globals of the whole grid whose addresses some kernel may store, or that are in initial contents.
     pub fn escaping(&self) -> &[GlobalId] {
         &self.escaping
+    }
+
+    /// Counts one more kernel that can reach every escaping global.
+    pub fn count_guarded_kernel(&mut self) -> Result<(), Diagnostic> {
+        self.inherited += self.escaping.len();
+        if !self.is_exhausted() {
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!(
+            "each kernel that follows a pointer from a buffer, a global or the heap can reach the {} globals whose \
+             addresses are stored, and that makes more than {MAX_INHERITED} in all",
+            self.escaping.len()
+        ));
+        Err(error.help("compile fewer kernels at a time"))
+    }
+
+    /// Whether [`count_guarded_kernel`](Self::count_guarded_kernel) has failed, and so will again.
+    pub fn is_exhausted(&self) -> bool {
+        self.inherited > MAX_INHERITED
     }
 
     /// A number that tells this module's addresses from another's.

@@ -6,11 +6,11 @@
 //! its tag.
 
 use super::access::is_access;
-use super::addresses::scaled;
 use super::analysis::{Analysis, Context, Foreign, Site};
 use super::arithmetic::is_literal_address;
 use super::globals::GlobalLayout;
 use super::objects::Object;
+use crate::common::scaled_index;
 use warpline_ir::scratch::{List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Inst, IntCond, Module, Op, Shape, Type, Value};
 
@@ -123,7 +123,7 @@ fn move_pointers_as_integers(body: &mut Body) {
             }
             // An offset from null is how LLVM spells a cast that keeps no object.
             Shape::PtrAdd if body.as_const(inst.args[0]) == Some(0) => {
-                let address = scaled(&mut Builder::before(body, value), inst.args[1], inst.number());
+                let address = scaled_index(&mut Builder::before(body, value), inst.args[1], inst.number());
                 body[value] = Inst::new(Op::IntToPtr, inst.ty, &[address]);
                 continue;
             }

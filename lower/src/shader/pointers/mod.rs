@@ -53,6 +53,9 @@ pub fn resolve(
     clamp: bool,
 ) -> Result<(), Diagnostic> {
     let (Context { options, words, scratch }, func, body) = (context, shader.func, &mut shader.body);
+    if !guards.is_empty() {
+        layout.count_guarded_kernel().map_err(|error| error.at(module.symbol_place(func)))?;
+    }
     let Analysis { cfg, users, objects, mut derivations, sites } =
         Analysis::new(module, body, context, layout, Foreign::Guarded(&guards.accesses));
     let accessed = sites.iter().map(|site| site.objects);
