@@ -170,6 +170,11 @@ impl Writer<'_> {
                 emit!(self, ty, "ptr_add {outside}, {biased} * {unit}")
             }
             6 => emit!(self, ty, "ptr_add {base}, {} * 1", emit!(self, index_ty, "mul {index}, {unit}")),
+            _ if ty.has_offsets() && self.one_in(2) => {
+                let (offset, word) = (emit!(self, I32, "ptr_to_offset {base}"), self.resize(&index, index_ty, I32));
+                let sum = emit!(self, I32, "add {offset}, {}", emit!(self, I32, "mul {word}, {unit}"));
+                emit!(self, ty, "offset_to_ptr {sum}")
+            }
             _ => {
                 let (address, wide) = (emit!(self, I64, "ptr_to_int {base}"), self.resize(&index, index_ty, I64));
                 let bytes = emit!(self, I64, "mul {wide}, {unit}");

@@ -1,6 +1,7 @@
-//! Warpline's importers. Each is a cargo feature.
+//! Warpline's importers. Each is a cargo feature, but for the reader of inline PTX, which any input may hold.
 
 #[cfg(feature = "llvm")]
 pub mod llvm;
 #[cfg(any(feature = "wgsl", feature = "spirv"))]
 pub mod naga_in;
+pub mod ptx;

@@ -258,6 +258,8 @@ opcodes! {
     Bitcast "bitcast" Convert, [] "The same bits, between an integer and a float of one width.";
     PtrToInt "ptr_to_int" Convert, [] "A pointer as an `i64`. Its low bits show its alignment; the rest are the target's.";
     IntToPtr "int_to_ptr" Convert, [] "An `i64` as a pointer.";
+    PtrToOffset "ptr_to_offset" Convert, [] "A shared, cluster or tensor pointer as an `i32`: its offset in that space, as CUDA code holds it. Null gives 0.";
+    OffsetToPtr "offset_to_ptr" Convert, [] "The pointer with this `i32` offset in the shared, cluster or tensor space. Offset 0 is no null.";
     SpaceCast "space_cast" Convert, [] "A pointer to or from the generic space. Null stays null.";
 
     Vector "vector" Vector, [] "A vector of these lanes.";

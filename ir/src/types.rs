@@ -191,6 +191,11 @@ impl Type {
         self.is_ptr() && self.0 > Self::ptr(Space::Global).0
     }
 
+    /// Whether this is a pointer that [`Op::PtrToOffset`](crate::Op::PtrToOffset) takes.
+    pub const fn has_offsets(self) -> bool {
+        matches!(self.space(), Some(Space::Shared | Space::Cluster | Space::Tensor))
+    }
+
     /// The width of one lane in bits.
     #[inline]
     pub const fn bits(self) -> u32 {

@@ -11,3 +11,4 @@ pub mod parallel;
 pub mod runner;
 pub mod runtime;
 mod stack_allocs;
+pub mod windows;

@@ -3,6 +3,7 @@
 use super::linking::defines;
 use super::{Goal, Pipeline, verify_after_hook};
 use crate::{Hooks, Pass, Target};
+use warpline_import::ptx;
 use warpline_ir::intrinsic::Row;
 use warpline_ir::{Builder, Diagnostics, Module, Str, Value};
 use warpline_passes::math::{self, Arithmetic};
@@ -12,7 +13,7 @@ use warpline_passes::{intrinsics, opt};
 
 impl Pipeline<'_> {
     /// Defines the declared functions that Warpline has itself. Libraries have had their turn, so theirs win. Then
-    /// expands the intrinsics that the device lacks.
+    /// reads inline PTX, and expands the intrinsics that the device lacks.
     pub(super) fn supply_builtins(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let libraries = &self.compiler.libraries;
         let is_defined = |module: &Module, name: &str| defines(module, name) || libraries.offers(name);
@@ -30,6 +31,8 @@ impl Pipeline<'_> {
             demote_f64: is_shader && target.demote_f64 && !target.profile.f64,
         };
         runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;
+        let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };
+        runner.run(Pass::ReadInlinePtx, module, |module| ptx::read_inline_ptx(module, coverage))?;
         let is_native = |row: &Row| match target.target {
             Target::Ptx => row.requires.is_met_by(target.profile.sm),
             _ => !is_shader,

@@ -70,16 +70,22 @@ fn awkward_integer(ty: Type, random: &mut fastrand::Rng) -> u64 {
 
 fn awkward_operands(row: &Row, lists: usize) -> Vec<u64> {
     let (random, mut operands) = (&mut fastrand::Rng::with_seed(1), Vec::new());
-    let (lane, is_collective, has_base) =
-        (packed_lane(row, false), row.traits.contains(Traits::CONVERGENT), row.name == "fns.b32");
+    let (lane, stem) = (packed_lane(row, false), row.name.split('.').next().unwrap());
+    let mask_position = row.traits.contains(Traits::CONVERGENT).then_some(usize::from(stem == "redux"));
     for _ in 0..lists {
         for (position, &ty) in row.params.iter().enumerate() {
             let previous = operands.last().copied().unwrap_or(0u64);
             operands.push(match lane {
                 // Whole warps take part, and some of their lanes agree.
-                _ if is_collective && position == 0 => ty.mask(),
-                _ if is_collective => ((operands.len() as u64 / 512 % 2) * random.u64(..4)) << (ty.bits() - 2),
-                _ if has_base && position == 1 => random.u64(..32),
+                _ if mask_position == Some(position) => ty.mask(),
+                _ if matches!(stem, "match" | "vote") => {
+                    ((operands.len() as u64 / 128 % 2) * random.u64(..4)).rotate_right(1) >> (64 - ty.bits())
+                }
+                // The rest are undefined.
+                _ if stem == "fns" && position == 1 => random.u64(..32),
+                _ if matches!(stem, "div" | "rem") && ty.is_int() && position == 1 => {
+                    awkward_integer(ty, random).clamp(1, ty.mask() - 1)
+                }
                 Some(lane) => awkward_float(lane, random) << 16 | awkward_float(lane, random),
                 // Sums that nearly cancel.
                 _ if ty.is_float() && position != 0 && random.u8(..8) == 0 => {

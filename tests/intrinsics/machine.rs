@@ -7,12 +7,14 @@ use warpline::{Compiler, Options, Source, Target, ir};
 fn source(body: &str) -> Source {
     Source::new(
         "k.wir",
-        format!("wir 1\nglobal @cell shared size(4) align(4)\nkernel @apply(%out: ptr) {{\n{body}\n}}"),
+        format!(
+            "wir 1\nglobal @cell shared size(4) align(4)\nglobal @tile shared size(256) align(16)\nkernel @apply(%out: ptr) {{\n{body}\n}}"
+        ),
     )
 }
 
 /// What the threads write to `%out` on the interpreter, and on those GPUs that `runs_on` picks.
-fn expect(body: &str, threads: u32, runs_on: fn(Target) -> bool, wanted: impl Fn(u32) -> u32) {
+pub fn expect(body: &str, threads: u32, runs_on: fn(Target) -> bool, wanted: impl Fn(u32) -> u32) {
     let mut gpus = common::gpus();
     for gpu in gpus.iter_mut().filter(|gpu| runs_on(gpu.target_options().target)).map(Some).chain([None]) {
         let mut launch = Launch::new("apply", [1; 3], [threads, 1, 1]);
@@ -23,14 +25,14 @@ fn expect(body: &str, threads: u32, runs_on: fn(Target) -> bool, wanted: impl Fn
     }
 }
 
-fn compile(body: &str, target: Target, sm: u32) -> Result<String, String> {
+pub fn compile(body: &str, target: Target, sm: u32) -> Result<String, String> {
     let mut options = Options::new(target);
     options.target.profile.sm = sm;
     let artifact = Compiler::new(options).compile([&source(body)]).map_err(|error| error.to_string())?;
     Ok(artifact.text().unwrap().into())
 }
 
-const OWN_WORD: &str = "%t = local_id x\n%own = ptr_add %out, %t * 4";
+pub const OWN_WORD: &str = "%t = local_id x\n%own = ptr_add %out, %t * 4";
 
 #[test]
 fn exit_ends_only_its_thread() {

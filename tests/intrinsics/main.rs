@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod hardware;
+mod inline_ptx;
 mod machine;
 mod manual;
 mod spelling;
@@ -25,7 +26,7 @@ fn add_kernel(module: &mut Module, name: &str, id: Intrinsic) {
     let output = b.ptr_add(output, thread, 8 * row.results.len() as u32);
     let operands = Vec::from_iter(row.params.iter().enumerate().map(|(position, &ty)| {
         if let Some(example) = row.constants.iter().find(|constant| constant.position == position) {
-            return b.constant(ty, *example.range.start());
+            return b.constant(ty, example.range.start().midpoint(*example.range.end()));
         }
         let address = b.ptr_offset(input, 8 * position as i64);
         let bits = b.load(Type::I64, address);

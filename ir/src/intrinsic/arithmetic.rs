@@ -74,7 +74,9 @@ fn rounded(rows: &mut Rows) {
         let is_basic = matches!(operation, Add | Sub | Mul | Fma);
         for_each! {
             float in FLOATS.into_iter().filter(|float| is_basic || !float.is_half()),
-            (rounding, mode) in Rounding::ALL.into_iter().take(if float.is_half() { 1 } else { 4 }),
+            // With no rounding stated, it is to nearest, and may be fused with a neighbour.
+            (rounding, mode) in Rounding::ALL.into_iter().take(if float.is_half() { 1 } else { 4 })
+                .chain(matches!(operation, Add | Sub | Mul).then_some((Rounding::NearestEven, ""))),
             (flushes, ftz) in optional_if(float.has_ftz(), ".ftz"),
             (saturates, sat) in optional_if(float.has_ftz() && is_basic, ".sat"),
             (rectifies, relu) in optional_if(float.is_half() && operation == Fma && !saturates, ".relu") => {
@@ -90,6 +92,7 @@ fn rounded(rows: &mut Rows) {
                         float.lanewise(operands, &|x| {
                             let x = Vec::from_iter(x.iter().map(|&x| flushed(x, flushes)));
                             let result = if is_nearest { operation.nearest(&x, flushes) } else { operation.directed(&x, rounding, flushes) };
+                            let result = if mode.is_empty() && !flushes { result.with_flags(Flags::CONTRACT) } else { result };
                             rectified(saturated(result, saturates), rectifies)
                         })
                     });

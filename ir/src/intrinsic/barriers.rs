@@ -53,6 +53,11 @@ fn describe(rows: &mut Rows) {
             }
         }
     }
+    let row = rows.add("bar.warp.sync", &[word], &[]).nvvm("bar.warp.sync").memory().convergent().core();
+    row.define_all(|_, x| {
+        super::warps::collective(Op::SubgroupBarrier, Type::VOID, x, Imm::None);
+        Vec::new()
+    });
     rows.add("nanosleep.u32", &[word], &[]).nvvm("nanosleep").effect().define_as_nothing();
     rows.add("exit", &[], &[]).nvvm("exit").memory().primitive(Primitive::Exit);
     rows.add("pmevent.mask", &[Type::I16], &[])

@@ -2,6 +2,7 @@
 
 use super::Family;
 use super::row::{Rows, for_each};
+use super::scalars::clamped_shift;
 use crate::formula::{Expr, repeat};
 use crate::{Op, Type};
 
@@ -18,16 +19,19 @@ pub const INTEGERS: Family = Family {
 };
 
 pub const BIT_FIELDS: Family = Family {
-    stems: &["prmt", "fns", "bfind", "flo", "bmsk", "szext", "sext", "zext", "shf", "fshl", "fshr"],
+    stems: &[
+        "prmt", "fns", "bfind", "flo", "bmsk", "szext", "sext", "zext", "shf", "fshl", "fshr", "bfe", "bfi", "lop3",
+    ],
     describe: |rows| {
         permutations(rows);
         bit_fields(rows);
+        extracts_and_inserts(rows);
     },
 };
 
 const I32: Type = Type::I32;
 /// Whether integers are signed, and PTX's letter for that.
-const SIGNS: [(bool, &str); 2] = [(true, "s"), (false, "u")];
+pub const SIGNS: [(bool, &str); 2] = [(true, "s"), (false, "u")];
 
 fn integers(rows: &mut Rows) {
     for_each! {
@@ -64,7 +68,7 @@ fn integers(rows: &mut Rows) {
 }
 
 /// The `length` bits of an `i32` from `start` on, extended.
-fn field(word: Expr, start: i64, length: i64, is_signed: bool) -> Expr {
+pub fn field(word: Expr, start: i64, length: i64, is_signed: bool) -> Expr {
     (word << (32 - start - length)).binary(if is_signed { Op::AShr } else { Op::LShr }, 32 - length)
 }
 
@@ -163,6 +167,38 @@ fn bit_fields(rows: &mut Rows) {
             }
         }
     }
+}
+
+fn extracts_and_inserts(rows: &mut Rows) {
+    for ty in [I32, Type::I64] {
+        let top = i64::from(ty.bits()) - 1;
+        for (is_signed, sign) in SIGNS {
+            rows.add(format!("bfe.{sign}{}", ty.bits()), &[ty, I32, I32], &[ty]).define(move |x| {
+                let (start, length) = (bit_count(x[1], ty), bit_count(x[2], ty));
+                let kept = !clamped_shift(Op::Shl, x[0].like(-1), length);
+                let bits = clamped_shift(if is_signed { Op::AShr } else { Op::LShr }, x[0], start) & kept;
+                let last = (start + length - 1).clamp(0, top).resize(ty);
+                let is_negative = (x[0].lshr(last) & 1).differs(0) & length.differs(0);
+                if is_signed { bits.unless(is_negative, bits | !kept) } else { bits }
+            });
+        }
+        rows.add(format!("bfi.b{}", ty.bits()), &[ty, ty, I32, I32], &[ty]).define(move |x| {
+            let (start, length) = (bit_count(x[2], ty), bit_count(x[3], ty));
+            let replaced = clamped_shift(Op::Shl, !clamped_shift(Op::Shl, x[0].like(-1), length), start);
+            (x[1] & !replaced) | (clamped_shift(Op::Shl, x[0], start) & replaced)
+        });
+    }
+    // The last operand is a truth table, with a bit for each combination of the others' bits.
+    rows.add("lop3.b32", &[I32; 4], &[I32]).constant(3, 0..=255).define(|x| {
+        let wanted = (0..8).filter(|entry| x[3].as_const().unwrap_or(0) >> entry & 1 != 0);
+        let literal = |entry: i64, i: usize| if entry >> (2 - i) & 1 != 0 { x[i] } else { !x[i] };
+        wanted.fold(x[0].like(0), |any, entry| any | (literal(entry, 0) & literal(entry, 1) & literal(entry, 2)))
+    });
+}
+
+/// A position or a length, as `bfe` and `bfi` read it. Only their 32-bit forms ignore all but its low byte.
+fn bit_count(operand: Expr, ty: Type) -> Expr {
+    if ty == I32 { operand & 0xff } else { operand.binary(Op::UMin, 0xff) }
 }
 
 /// A number of bits from 0 to 32, as `.clamp` or `.wrap` reads it.

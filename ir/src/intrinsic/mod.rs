@@ -14,11 +14,15 @@ mod conversions;
 mod number;
 mod registers;
 mod row;
+mod scalars;
 mod softfloat;
 mod warps;
 
 pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
 
+use crate::formula::Arithmetic;
+use crate::wide::Limbs;
+use crate::{Builder, Value};
 use row::Rows;
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -40,6 +44,9 @@ const FAMILIES: &[Family] = &[
     bits::BIT_FIELDS,
     conversions::CONVERSIONS,
     registers::REGISTERS,
+    scalars::SCALARS,
+    scalars::COMPARISONS,
+    scalars::VIDEO,
     warps::WARPS,
 ];
 
@@ -105,10 +112,26 @@ pub fn row(intrinsic: Intrinsic) -> &'static Row {
     &generated(intrinsic.family.into()).rows[usize::from(intrinsic.index)]
 }
 
+fn rows_of(family: usize) -> impl Iterator<Item = Intrinsic> {
+    (0..generated(family).rows.len()).map(move |index| Intrinsic { family: family as u16, index: index as u16 })
+}
+
 /// Every operation.
 pub fn all() -> impl Iterator<Item = Intrinsic> {
-    (0..FAMILIES.len()).flat_map(|family| {
-        (0..generated(family).rows.len()).map(move |index| Intrinsic { family: family as u16, index: index as u16 })
+    (0..FAMILIES.len()).flat_map(rows_of)
+}
+
+/// The operations of each family that has names which start with this word.
+pub fn with_stem(stem: &str) -> impl Iterator<Item = Intrinsic> {
+    families_of(stem).flat_map(rows_of)
+}
+
+/// Writes an operation as a reader should, at the end of a builder's block: as core opcodes if they say it as well.
+pub fn emit(b: &mut Builder, id: Intrinsic, operands: &[Value]) -> Limbs {
+    let expanded = if row(id).is_core { row(id).expand(b, Arithmetic::Strict, operands) } else { None };
+    expanded.unwrap_or_else(|| {
+        let value = b.intrinsic(id, operands);
+        b.results(value).collect()
     })
 }
 

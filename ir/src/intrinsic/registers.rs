@@ -1,4 +1,4 @@
-//! Special registers beyond a thread's position in the grid, and other questions about the machine.
+//! Special registers, and other questions about the machine.
 //!
 //! The portable definitions are those of a device with one multiprocessor, on which a cluster is one workgroup.
 
@@ -35,6 +35,19 @@ pub fn lane_id(code: &Code) -> Expr<'_> {
 
 fn describe(rows: &mut Rows) {
     let (word, long) = (Type::I32, Type::I64);
+    for (name, op) in
+        [("tid", Op::LocalId), ("ctaid", Op::GroupId), ("ntid", Op::GroupSize), ("nctaid", Op::GroupCount)]
+    {
+        for &axis in Axis::ALL {
+            let row = register(rows, &format!("{name}.{}", axis.name()), word).core();
+            row.define_all(move |code, _| vec![grid_index(code, op, axis)]);
+        }
+    }
+    register(rows, "laneid", word).core().define_all(|code, _| vec![lane_id(code)]);
+    constant(
+        rows.add("mov.u32 WARP_SZ", &[], &[word]).operands("$0, WARP_SZ").nvvm("read.ptx.sreg.warpsize").core(),
+        WARP_SIZE,
+    );
     for (name, ty) in [("clock", word), ("clock64", long), ("globaltimer", long), ("globaltimer_lo", word)] {
         register(rows, name, ty).effect().primitive(Primitive::Clock);
     }

@@ -89,6 +89,11 @@ pub enum Primitive {
 }
 
 impl Row {
+    /// PTX's mnemonic.
+    pub fn mnemonic(&self) -> &str {
+        mnemonic(&self.name)
+    }
+
     /// Whether it has a portable definition.
     pub fn is_portable(&self) -> bool {
         self.definition.is_some()

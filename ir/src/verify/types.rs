@@ -171,6 +171,8 @@ impl Typing<'_> {
             ),
             Op::PtrToInt => (from.is_ptr() && to == Type::I64, "a pointer to i64"),
             Op::IntToPtr => (from == Type::I64 && to.is_ptr(), "i64 to a pointer"),
+            Op::PtrToOffset => (from.has_offsets() && to == Type::I32, "a shared, cluster or tensor pointer to i32"),
+            Op::OffsetToPtr => (from == Type::I32 && to.has_offsets(), "i32 to a shared, cluster or tensor pointer"),
             Op::SpaceCast if from == TENSOR || to == TENSOR => (false, "a pointer that has a generic address"),
             Op::SpaceCast => {
                 (from.is_ptr() && to.is_ptr() && (from == Type::PTR) != (to == Type::PTR), "a pointer to or from ptr")
@@ -309,8 +311,14 @@ impl Typing<'_> {
         let Imm::Asm { constraints, .. } = self.inst.imm else { return Ok(()) };
         let is_register = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
         let registers = self.module[constraints].split(',').filter(is_register);
-        let outputs = registers.clone().filter(|constraint| constraint.starts_with('=')).count();
-        let inputs = registers.count() - outputs;
+        // A 128-bit register takes two values, also where it is tied.
+        let wide: Vec<bool> = registers.clone().map(|constraint| constraint.ends_with('q')).collect();
+        let is_wide =
+            |(position, constraint): (usize, &str)| wide.get(constraint.parse().unwrap_or(position)) == Some(&true);
+        let values = |register: (usize, &str)| 1 + usize::from(is_wide(register));
+        let outputs: usize =
+            registers.clone().enumerate().filter(|(_, constraint)| constraint.starts_with('=')).map(values).sum();
+        let inputs = registers.enumerate().map(values).sum::<usize>() - outputs;
         require!(
             (outputs, inputs) == (self.results.len(), self.operands.len()) && !self.results.contains(&Type::VOID),
             "has constraints for {} and {}",

@@ -4,6 +4,9 @@ use super::text::Text;
 use warpline_ir::intrinsic::{self, Requirement};
 use warpline_ir::{Diagnostic, Diagnostics, Imm, Intrinsic, Module};
 
+/// The first version with `.b128` registers.
+const WIDE_REGISTERS_ISA: u32 = 83;
+
 /// States the oldest version of PTX that will do, so that old drivers load it. An intrinsic that the architecture
 /// lacks is an error.
 pub fn write(module: &Module, sm: u32, text: &mut Text) -> Result<(), Diagnostics> {
@@ -12,6 +15,11 @@ pub fn write(module: &Module, sm: u32, text: &mut Text) -> Result<(), Diagnostic
     for (func, function) in module.functions() {
         let body = &function.body;
         for value in body.values() {
+            if let Imm::Asm { constraints, .. } = body[value].imm
+                && module[constraints].split(',').any(|class| class.ends_with('q'))
+            {
+                isa = isa.max(WIDE_REGISTERS_ISA);
+            }
             let Imm::Intrinsic(id) = body[value].imm else { continue };
             let requires = intrinsic::row(id).requires;
             if !body.is_placed(value) || lacking.contains(&id) {

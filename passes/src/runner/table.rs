@@ -45,6 +45,7 @@ passes! {
     FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
     LinkMath "link-math" "Defines the declared functions of the math library.";
     ResolveExternWeak "resolve-extern-weak" "Makes null the address of each `extern_weak` declaration that nothing has defined.";
+    ReadInlinePtx "read-inline-ptx" "Turns inline PTX into opcodes and intrinsics. For the PTX target it leaves what would lose a hint or gain a branch.";
     ExpandIntrinsics "expand-intrinsics" "Replaces each intrinsic that the device lacks by its portable definition.";
 
     // The optimiser.
@@ -110,7 +111,7 @@ passes! {
     // SPIR-V, MSL and WGSL.
     Devirtualize "devirtualize" "Makes each indirect call a switch over the functions of its signature whose address is taken.";
     Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
-    ShaderPrimitives "shader-primitives" "Makes a return of `exit`, and answers the questions about memory that the code decides. Requires one body.";
+    ShaderPrimitives "shader-primitives" "Makes a return of `exit`, gives shared variables their offsets, and answers the questions about memory that the code decides. Requires one body.";
     CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
     MergeArms "merge-arms" "Makes one subgroup operation of two that name their members and start the arms of a divergent branch.";
     CheckMembers "check-members" "Makes a flat kernel trap if lanes that name each other come to subgroup operations apart.";

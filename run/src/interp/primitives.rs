@@ -6,19 +6,30 @@ use super::races::Order;
 use super::report::{Outcome, fault};
 use super::thread::{Status, Thread, Turn};
 use std::borrow::Cow;
+use warpline_import::ptx;
 use warpline_ir::formula::Arithmetic;
 use warpline_ir::intrinsic::{self, Primitive, Row};
 use warpline_ir::{Diagnostic, Intrinsic, Module, Space};
-use warpline_passes::intrinsics;
+use warpline_passes::{intrinsics, windows};
 
 const BARRIERS: u64 = 16;
 
-/// The module with only the intrinsics that are primitive, or that cannot run here.
+/// The module with core opcodes in place of its inline PTX, its intrinsics and its offsets into shared memory. What is
+/// left of them is primitive, or cannot run here.
 pub fn with_definitions(module: &Module) -> Cow<'_, Module> {
     let is_primitive = |row: &Row| row.primitive.is_some();
     let mut module = Cow::Borrowed(module);
+    if ptx::has_inline_ptx(&module) {
+        ptx::read_inline_ptx(module.to_mut(), ptx::Coverage::All);
+    }
     if intrinsics::needs_expansion(&module, is_primitive) {
         intrinsics::expand(module.to_mut(), Arithmetic::Strict, is_primitive);
+    }
+    if module.functions().values().any(|function| windows::has_offsets(&function.body)) {
+        let variables = windows::exposed_variables(&module, module.functions().values().map(|function| &function.body));
+        for func in module.function_ids() {
+            module.to_mut().with_body(func, |module, body| windows::lower_offsets(module, body, &variables));
+        }
     }
     module
 }

@@ -17,7 +17,7 @@ const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
 ];
 
 /// The folders of the programs that tests run, and that the manual may therefore quote.
-const QUOTABLE: [&str; 5] = ["corpus", "examples", "bindings", "tests", "src"];
+const QUOTABLE: [&str; 6] = ["corpus", "examples", "bindings", "tests", "src", "ir"];
 
 /// Every file under a folder, less what is built or installed.
 fn files_under(folder: &Path) -> Vec<PathBuf> {

@@ -40,6 +40,14 @@ impl Code {
             return Err(self.invalid_cast(from, to));
         }
         let result = match (op, from.scalar(), to.scalar()) {
+            (Op::PtrToInt, Some(from), _) if from.has_offsets() => {
+                let offset = self.b().convert(Op::PtrToOffset, Type::I32, val.first);
+                return self.resize(Val::new(Ty::I32, offset), to, to_bits > 32);
+            }
+            (Op::IntToPtr, _, Some(to)) if to.has_offsets() => {
+                let offset = self.resize(val, Ty::I32, false)?;
+                self.b().convert(Op::OffsetToPtr, to, offset.first)
+            }
             (Op::PtrToInt, ..) => {
                 let address = self.b().convert(op, Type::I64, val.first);
                 return self.resize(Val::new(Ty::I64, address), to, false);

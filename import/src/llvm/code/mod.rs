@@ -1,11 +1,13 @@
 //! Writes IR for operations on LLVM values of any type. Nothing here reads text.
 
+mod asm;
 mod convert;
 mod copies;
 mod integers;
 mod memory;
 mod routines;
 
+pub use asm::Asm;
 pub use memory::Access;
 
 use super::error::{Error, Result, bail};

@@ -101,11 +101,6 @@ impl Context<'_> {
     fn immediate(&self, arg: Val) -> Result<u64> {
         self.code.as_const(arg).ok_or_else(|| Error::new("an argument of this intrinsic must be a constant"))
     }
-
-    /// Checks that each of `args` has the type `ty`.
-    fn all_of_type(&self, args: &[Val], ty: Ty) -> Result<()> {
-        args.iter().try_for_each(|arg| self.code.expect_type(arg.ty, ty))
-    }
 }
 
 /// Calls a library function, which is declared if the module does not have it yet.

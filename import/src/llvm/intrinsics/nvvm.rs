@@ -1,20 +1,17 @@
-//! NVVM's intrinsics that are core opcodes: indices, the workgroup's barrier, memory, atomics and moves of bits.
+//! NVVM's intrinsics that are core opcodes: the workgroup's barrier, memory, atomics and moves of bits.
 
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
 use crate::llvm::types::Ty;
-use warpline_ir::{AtomicOp, Axis, Flags, Imm, IntCond, MemScope, Op, Order, Type};
+use warpline_ir::{AtomicOp, Flags, Imm, IntCond, MemScope, Op, Order, Type};
 
 impl Context<'_> {
     pub(super) fn nvvm(&mut self, name: &str, call: Call) -> Expansion {
         let Call { result, args, .. } = call;
-        if let Some(register) = name.strip_prefix("read.ptx.sreg.") {
-            return Ok(self.special_register(register));
-        }
         if let Some(operation) = name.strip_prefix("atomic.") {
             return self.nvvm_atomic(operation, args);
         }
-        if name.starts_with("bar") && !name.starts_with("bar.warp") {
+        if name.starts_with("bar") {
             return self.barrier(name, call);
         }
         let val = match (name, args) {
@@ -56,20 +53,6 @@ impl Context<'_> {
             _ => return Ok(None),
         };
         Ok(Some(val))
-    }
-
-    fn special_register(&mut self, register: &str) -> Option<Val> {
-        let (family, suffix) = register.split_once('.').unwrap_or((register, ""));
-        let op = match (family, suffix) {
-            ("tid", _) => Op::LocalId,
-            ("ctaid", _) => Op::GroupId,
-            ("ntid", _) => Op::GroupSize,
-            ("nctaid", _) => Op::GroupCount,
-            ("warpsize", "") => return Some(self.code.int_const(Ty::I32, 32)),
-            ("laneid", "") => return Some(Val::new(Ty::I32, self.lane_id())),
-            _ => return None,
-        };
-        Axis::from_name(suffix).map(|axis| Val::new(Ty::I32, self.code.b().grid_index(op, axis)))
     }
 
     /// Barrier 0, which the whole workgroup reaches at one place. The others are rows of the table.

@@ -5,7 +5,6 @@ use crate::llvm::code::Val;
 use crate::llvm::error::Result;
 use crate::llvm::types::{Kind, Ty};
 use smallvec::SmallVec;
-use warpline_ir::formula::Arithmetic;
 use warpline_ir::intrinsic::{self, Nvvm};
 use warpline_ir::wide::Limbs;
 use warpline_ir::{Type, Value};
@@ -27,11 +26,7 @@ impl Context<'_> {
             let mut operands = Limbs::new();
             args.iter().try_for_each(|&arg| self.pass(arg, &row.params, &mut operands))?;
             let mut b = self.code.b();
-            let expanded = if row.is_core { row.expand(&mut b, Arithmetic::Strict, &operands) } else { None };
-            let results = expanded.unwrap_or_else(|| {
-                let value = b.intrinsic(id, &operands);
-                b.results(value).collect()
-            });
+            let results = intrinsic::emit(&mut b, id, &operands);
             self.code.block = b.current_block();
             return self.receive(call.result, &mut &results[..]).map(Some);
         }

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::instructions::flag;
 use super::symbols::EntityKind;
-use crate::llvm::code::{Access, Val};
+use crate::llvm::code::{Access, Asm, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::intrinsics::{self, Call, Context};
 use crate::llvm::lexer::{Name, unescape_text};
@@ -48,7 +48,8 @@ impl<'a> Reader<'a> {
 
         let target = match callee {
             Callee::Asm { template, constraints, has_effects } => {
-                return self.inline_asm(template, constraints, has_effects, result, &args.values);
+                let asm = Asm { template: &unescape_text(template), constraints, has_effects };
+                return self.code.inline_asm(&mut self.module, asm, result, &args.values);
             }
             Callee::Pointer(pointer) => self.code.symbol_at(pointer).ok_or(pointer),
             Callee::Entity(index) => {
@@ -201,29 +202,5 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(buffer)
-    }
-
-    fn inline_asm(
-        &mut self,
-        template: &str,
-        constraints: &str,
-        has_effects: bool,
-        ty: Ty,
-        args: &[Val],
-    ) -> Result<Val> {
-        let clobbers_memory = constraints.contains("{memory}");
-        // No code at all: it only hides memory, or one value, from the optimiser.
-        let hides_value = matches!(args, [arg] if arg.ty == ty) && constraints.split(',').nth(1) == Some("0");
-        if template.trim().is_empty() && (ty == Ty::VOID || hides_value) {
-            if clobbers_memory {
-                self.code.compiler_fence();
-            }
-            return Ok(if hides_value { args[0] } else { Val::VOID });
-        }
-        let operands = args.iter().map(|&arg| self.code.scalar(arg)).collect::<Result<SmallVec<[_; 8]>>>()?;
-        let is_pure = !has_effects && ty != Ty::VOID && !clobbers_memory;
-        let template = self.module.intern(&unescape_text(template));
-        let imm = Imm::Asm { template, constraints: self.module.intern(constraints) };
-        Ok(self.code.emit_flat(Op::Asm, ty, &operands, imm, if is_pure { Flags::PURE } else { Flags::empty() }))
     }
 }

@@ -1,6 +1,6 @@
 //! Inline PTX, with LLVM's template and constraint syntax, and intrinsics, whose rows have such a template.
 
-use super::super::text::{Arg, Class, Reg};
+use super::super::text::{Arg, Class, Local};
 use super::Writer;
 use smallvec::SmallVec;
 use warpline_ir::{Diagnostic, Imm, Intrinsic, Value, intrinsic};
@@ -23,13 +23,38 @@ impl Writer<'_> {
     pub(super) fn asm(&mut self, value: Value) -> Result<(), Diagnostic> {
         let (body, module) = (self.body, self.context.module);
         let Imm::Asm { template, constraints } = body[value].imm else { return Ok(()) };
-        let mut inputs = module[constraints].split(',').filter(|c| !c.is_empty() && !c.starts_with(['=', '~']));
-        let outputs: SmallVec<[Reg; 8]> = body.results(value).map(|result| self.register(result)).collect();
-        let mut args: SmallVec<[Arg; 8]> = outputs.iter().map(|&reg| Arg::Reg(reg)).collect();
-        for &operand in body.operands(value) {
-            args.push(self.asm_input(operand, inputs.next().unwrap_or_default(), &outputs)?);
+        let classes = module[constraints].split(',').filter(|class| !class.is_empty() && !class.starts_with('~'));
+        let (mut results, mut operands) = (body.results(value), body.operands(value).iter().copied());
+        let (mut args, mut wide_results) = (SmallVec::<[Arg; 8]>::new(), Vec::new());
+        for class in classes {
+            let tied = class.parse::<usize>().ok().and_then(|position| args.get(position).copied());
+            let is_result = class.starts_with('=');
+            let mut next = || if is_result { results.next() } else { operands.next() }.unwrap_or_default();
+            args.push(if class.ends_with('q') || matches!(tied, Some(Arg::Local(_))) {
+                let (wide, halves) =
+                    (tied.unwrap_or_else(|| self.wide_register()), [next(), next()].map(|half| self.reg(half)));
+                match is_result {
+                    true => wide_results.push((wide, halves)),
+                    false => self.text.inst(&["mov.b128"], &[wide, Arg::List(&halves)]),
+                }
+                wide
+            } else if is_result {
+                self.reg(next())
+            } else {
+                self.asm_input(next(), class, tied)?
+            });
         }
-        self.template(&module[template], &args)
+        self.template(&module[template], &args)?;
+        wide_results.iter().for_each(|(wide, halves)| self.text.inst(&["mov.b128"], &[Arg::List(halves), *wide]));
+        Ok(())
+    }
+
+    /// Declares a register of 128 bits, which only inline PTX has.
+    fn wide_register(&mut self) -> Arg<'static> {
+        let register = Arg::Local(Local("%rq", self.labels));
+        self.labels += 1;
+        self.text.inst(&[".reg .b128"], &[register]);
+        register
     }
 
     fn template(&mut self, mut rest: &str, args: &[Arg]) -> Result<(), Diagnostic> {
@@ -58,9 +83,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn asm_input(&mut self, operand: Value, constraint: &str, outputs: &[Reg]) -> Result<Arg<'static>, Diagnostic> {
+    fn asm_input(&mut self, operand: Value, constraint: &str, tied: Option<Arg>) -> Result<Arg<'static>, Diagnostic> {
         let ty = self.body.ty(operand);
-        let tied = constraint.parse::<usize>().ok().and_then(|position| outputs.get(position));
+        let tied = if let Some(Arg::Reg(result)) = tied { Some(result) } else { None };
         let class = match constraint {
             _ if let Some(output) = tied => output.class,
             "n" | "i" if self.body.as_const(operand).is_some() => return Ok(self.arg(operand)),
@@ -82,7 +107,7 @@ impl Writer<'_> {
             return Err(error.help("convert the operand to the register's width"));
         }
         // A copy, since a template may use an input as scratch.
-        let reg = tied.copied().unwrap_or_else(|| self.temporaries(class, 1));
+        let reg = tied.unwrap_or_else(|| self.temporaries(class, 1));
         self.copy(reg, operand);
         Ok(Arg::Reg(reg))
     }

@@ -16,6 +16,11 @@ impl Writer<'_> {
             Op::Trunc | Op::ZExt | Op::SExt if from == Type::I1 || to == Type::I1 => return self.boolean(value),
             Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if from.is_short_ptr() => return self.lengthen(value),
             Op::PtrToInt | Op::IntToPtr | Op::SpaceCast if to.is_short_ptr() => return self.shorten(value),
+            Op::PtrToOffset if from != Type::ptr(Space::Tensor) => {
+                let offset = self.reg(source);
+                return self.keep_null(value, offset, SHORT_NULL, 0);
+            }
+            Op::PtrToOffset | Op::OffsetToPtr => return self.plain(&["mov.b32"], value),
             Op::SpaceCast if to == Type::PTR => return self.plain(&["cvta.global.u64"], value),
             Op::SpaceCast => return self.plain(&["cvta.to.global.u64"], value),
             Op::PtrToInt | Op::IntToPtr | Op::Bitcast => return self.plain(&["mov", Class::of(to).suffix()], value),

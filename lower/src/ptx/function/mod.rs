@@ -244,7 +244,10 @@ fn immediate(ty: Type, bits: u64) -> Arg<'static> {
         Type::F32 => Arg::F32(bits as u32),
         Type::F64 => Arg::F64(bits),
         Type::I1 => Arg::Int(bits as i64),
-        _ if ty.is_short_ptr() => Arg::Int(if bits == 0 { SHORT_NULL } else { Type::I32.signed(bits) }),
+        // Tensor memory has no null, and starts at 0.
+        _ if ty.is_short_ptr() && ty != Type::ptr(Space::Tensor) => {
+            Arg::Int(if bits == 0 { SHORT_NULL } else { Type::I32.signed(bits) })
+        }
         _ => Arg::Int(ty.signed(bits)),
     }
 }

@@ -35,8 +35,11 @@ pub fn check(
     for value in body.placed() {
         let inst = &body[value];
         let error = match inst.op {
-            Op::Asm => Diagnostic::error(format!("inline PTX assembly cannot be compiled to {target}"))
+            Op::Asm => Diagnostic::error(format!("this inline PTX has an unknown instruction, and cannot be compiled to {target}"))
                 .help("use an intrinsic or plain code in its place, or compile for PTX"),
+            Op::PtrToOffset | Op::OffsetToPtr => {
+                Diagnostic::error(format!("{target} has no tensor memory")).help("compile for PTX")
+            }
             _ if let Imm::Intrinsic(id) = inst.imm => primitives::refusal(id, target),
             op if op.has(Traits::COROUTINE) || is_lowered_by_passes(op) => {
                 Diagnostic::error(format!("`{op}` must be lowered before a module is compiled to {target}"))

@@ -1,14 +1,17 @@
-//! The intrinsics that have no portable definition, but that a shader can still do.
+//! What asks something of the machine that a shader can still do: some intrinsics, and offsets into shared memory.
 
 use crate::TargetOptions;
 use crate::common::for_each_from_last;
 use warpline_ir::intrinsic::{self, Primitive};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Intrinsic, Module, Type};
-use warpline_passes::opt;
+use warpline_passes::{opt, windows};
 
 /// Requires a kernel's body with no calls. It may leave unreachable blocks.
 pub fn lower_primitives(module: &Module, (func, body): (FuncId, &mut Body), options: &TargetOptions, scratch: &Bump) {
+    if windows::has_offsets(body) {
+        windows::lower_offsets(module, body, &windows::exposed_variables(module, [&*body].into_iter()));
+    }
     opt::answer_space_tests(module, &module[func], body, scratch);
     for_each_from_last(
         body,

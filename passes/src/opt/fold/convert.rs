@@ -25,13 +25,19 @@ impl Folder<'_> {
                 converted(self, inst.op, ty, x)
             }
             (Op::SIntToFloat, Op::ZExt) if self.body.ty(x) == Type::I32 => converted(self, Op::UIntToFloat, ty, x),
-            (Op::Bitcast, Op::Bitcast) | (Op::PtrToInt, Op::IntToPtr) | (Op::IntToPtr, Op::PtrToInt)
+            (Op::Bitcast, Op::Bitcast)
+            | (Op::PtrToInt, Op::IntToPtr)
+            | (Op::IntToPtr, Op::PtrToInt)
+            | (Op::PtrToOffset, Op::OffsetToPtr)
+            | (Op::OffsetToPtr, Op::PtrToOffset)
                 if self.body.ty(x) == ty =>
             {
                 Some(To(x))
             }
             (Op::SpaceCast, Op::SpaceCast) if self.body.ty(x) == ty => Some(To(x)),
-            (Op::SpaceCast, Op::Const) if inner.imm == Imm::Bits(warpline_ir::Bits::new(0)) => self.constant(ty, 0),
+            (Op::SpaceCast | Op::PtrToOffset, Op::Const) if inner.imm == Imm::Bits(warpline_ir::Bits::new(0)) => {
+                self.constant(ty, 0)
+            }
             (Op::SpaceCast, Op::SlotAddr | Op::GlobalAddr) => {
                 let home = self.home_of_address(a)?;
                 (ty == Type::PTR || ty == Type::ptr(home)).then(|| To(self.body.intern(inner.op, ty, inner.imm)))

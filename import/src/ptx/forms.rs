@@ -1,0 +1,142 @@
+//! Instructions that are rows of the table of intrinsics. A row's own PTX is the pattern that they are matched with.
+
+use super::statements::Reader;
+use super::syntax::{self, Operand, Statement};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::rc::Rc;
+use warpline_ir::wide::Limbs;
+use warpline_ir::{Intrinsic, Op, Type, Value, intrinsic};
+
+/// The modifiers that mean the same wherever they stand.
+#[rustfmt::skip]
+const UNORDERED: [&str; 19] = [
+    "sync", "aligned", "trans", "x1", "x2", "x4", "ftz", "sat", "relu", "satfinite", "rn", "rz", "rm", "rp", "rni", "rzi",
+    "rmi", "rpi", "NaN",
+];
+
+/// A row that is one instruction, and that instruction's operands.
+type Form = (Intrinsic, Vec<Operand>);
+
+/// The forms of each mnemonic that has been met.
+#[derive(Default)]
+pub struct Forms(FxHashMap<String, Rc<[Form]>>);
+
+/// The parts of a mnemonic, in one order and spelling of the several that PTX allows.
+fn canonical(mnemonic: &str) -> SmallVec<[&str; 12]> {
+    let mut parts =
+        SmallVec::from_iter(mnemonic.split('.').map(|part| if part == "shared::cta" { "shared" } else { part }));
+    if matches!(parts[0], "bar" | "barrier") && parts.get(1) != Some(&"warp") {
+        parts.retain(|part| *part != "cta");
+        if std::mem::replace(&mut parts[0], "barrier") == "bar" {
+            parts.push("aligned");
+        }
+    }
+    parts.sort_by_key(|part| UNORDERED.iter().position(|known| known == part));
+    parts
+}
+
+impl Forms {
+    fn of(&mut self, mnemonic: &str) -> Rc<[Form]> {
+        if let Some(forms) = self.0.get(mnemonic) {
+            return Rc::clone(forms);
+        }
+        let wanted = canonical(mnemonic);
+        let form = |id| {
+            let row = intrinsic::row(id);
+            if !row.name.starts_with(wanted[0]) || canonical(row.mnemonic()) != wanted {
+                return None;
+            }
+            let [Statement::Instruction(only)] = <[_; 1]>::try_from(syntax::parse(&row.ptx)?).ok()? else {
+                return None;
+            };
+            Some((id, only.operands))
+        };
+        let forms = intrinsic::with_stem(wanted[0]).filter_map(form).collect();
+        Rc::clone(self.0.entry(mnemonic.into()).or_insert(forms))
+    }
+}
+
+/// Whether `given` has the form of `pattern`. Notes the operand that stands in place of each `$N`.
+fn unify<'a>(pattern: &Operand, given: &'a Operand, found: &mut [Option<&'a Operand>]) -> bool {
+    match (pattern, given) {
+        // One lane needs no braces.
+        (Operand::Vector(lanes), _) if lanes.len() == 1 => unify(&lanes[0], given, found),
+        (_, Operand::Vector(lanes)) if lanes.len() == 1 => unify(pattern, &lanes[0], found),
+        (Operand::Vector(patterns), Operand::Vector(given)) | (Operand::Address(patterns), Operand::Address(given)) => {
+            unify_all(patterns, given, found)
+        }
+        (Operand::Pair(patterns), Operand::Pair(given)) => unify_all(&patterns[..], &given[..], found),
+        (_, Operand::Vector(_) | Operand::Address(_) | Operand::Pair(_)) => false,
+        (&Operand::Argument(position), _) => *found[position].get_or_insert(given) == given,
+        _ => pattern == given,
+    }
+}
+
+fn unify_all<'a>(patterns: &[Operand], given: &'a [Operand], found: &mut [Option<&'a Operand>]) -> bool {
+    patterns.len() == given.len() && patterns.iter().zip(given).all(|(pattern, given)| unify(pattern, given, found))
+}
+
+impl Reader<'_> {
+    pub fn intrinsic(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
+        let (id, found) = self.context.forms.of(mnemonic).iter().find_map(|(id, patterns)| {
+            let row = intrinsic::row(*id);
+            let mut found = vec![None; row.results.len() + row.params.len()];
+            unify_all(patterns, operands, &mut found)
+                .then(|| Some((*id, found.into_iter().collect::<Option<Vec<_>>>()?)))?
+        })?;
+        let row = intrinsic::row(id);
+        let (destinations, sources) = found.split_at(row.results.len());
+        let sources: Option<Limbs> =
+            sources.iter().zip(&row.params).map(|(source, &ty)| self.value(source, ty)).collect();
+        let results = self.apply(id, &sources?)?;
+        // A narrow integer that an instruction calls signed fills a wider register with its sign.
+        let is_signed =
+            row.mnemonic().split('.').find_map(super::registers::scalar_type).is_some_and(|(_, is_signed)| is_signed);
+        destinations.iter().zip(results).try_for_each(|(destination, result)| self.set(destination, result, is_signed))
+    }
+
+    /// The results of a row for these operands.
+    pub fn apply(&mut self, id: Intrinsic, operands: &[Value]) -> Option<Limbs> {
+        let row = intrinsic::row(id);
+        for constant in &row.constants {
+            self.b.as_const(operands[constant.position]).filter(|bits| constant.range.contains(bits))?;
+        }
+        if !row.traits.is_empty() {
+            self.start_effect()?;
+        }
+        Some(intrinsic::emit(&mut self.b, id, operands))
+    }
+
+    /// `%tid.x` and its like, which are read as `mov` would.
+    pub fn special_register(&mut self, name: &str) -> Option<Value> {
+        let id = ["u32", "u64", "pred"].iter().find_map(|ty| Intrinsic::named(&format!("mov.{ty} {name}")))?;
+        self.apply(id, &[])?.first().copied()
+    }
+
+    /// `setp.lt.and.s32 p|q, a, b, c`: the table has the comparison, and the rest is logic.
+    pub fn set_predicate(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
+        let logic =
+            |part| [("and", Op::And), ("or", Op::Or), ("xor", Op::Xor)].into_iter().find(|known| known.0 == part);
+        let combiner = mnemonic.split('.').find_map(logic).map(|(_, op)| op);
+        let id =
+            Intrinsic::named(&Vec::from_iter(mnemonic.split('.').filter(|&part| logic(part).is_none())).join("."))?;
+        let ([destinations, a, b], other) = operands.split_first_chunk()?;
+        let ty = intrinsic::row(id).params[0];
+        let sources = [self.value(a, ty)?, self.value(b, ty)?];
+        let other = match (combiner, other) {
+            (Some(op), [other]) => Some((op, self.value(other, Type::I1)?)),
+            (None, []) => None,
+            _ => return None,
+        };
+        let holds = self.apply(id, &sources)?[0];
+        let destinations =
+            if let Operand::Pair(both) = destinations { &both[..] } else { std::slice::from_ref(destinations) };
+        for (position, destination) in destinations.iter().enumerate() {
+            let outcome = if position == 0 { holds } else { self.b.not(holds) };
+            let outcome = other.map_or(outcome, |(op, other)| self.b.binary(op, outcome, other));
+            self.set(destination, outcome, false)?;
+        }
+        Some(())
+    }
+}
