@@ -147,7 +147,8 @@ fn compare<'a>(cond: FloatCond, x: &[Expr<'a>], flushes: bool) -> Expr<'a> {
 /// The forms of the video instructions that CUDA's `__vadd4` and its kin, and CUB, are written in.
 fn video(rows: &mut Rows) {
     let word = Type::I32;
-    let operations: [(&str, for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>); 5] = [
+    type Operation = for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>;
+    let operations: [(&str, Operation); 5] = [
         ("vadd", |a, b| a + b),
         ("vsub", |a, b| a - b),
         ("vabsdiff", |a, b| (a - b).unary(Op::Abs)),

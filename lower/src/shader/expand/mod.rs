@@ -35,8 +35,10 @@ pub fn check(
     for value in body.placed() {
         let inst = &body[value];
         let error = match inst.op {
-            Op::Asm => Diagnostic::error(format!("this inline PTX has an unknown instruction, and cannot be compiled to {target}"))
-                .help("use an intrinsic or plain code in its place, or compile for PTX"),
+            Op::Asm => Diagnostic::error(format!(
+                "this inline PTX has an unknown instruction, and cannot be compiled to {target}"
+            ))
+            .help("use an intrinsic or plain code in its place, or compile for PTX"),
             Op::PtrToOffset | Op::OffsetToPtr => {
                 Diagnostic::error(format!("{target} has no tensor memory")).help("compile for PTX")
             }

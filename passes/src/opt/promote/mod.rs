@@ -56,11 +56,10 @@ pub(crate) fn promote(
     for &value in uses.accesses.iter() {
         any |= rewrite(body, value, &uses, &pieces);
     }
-    if any {
-        for &value in uses.derived.iter() {
-            if uses.promoted(value).is_some_and(|place| !uses.is_mirrored(place.slot)) {
-                body.remove(value);
-            }
+    // Even if nothing is accessed through them, since their slots are about to go.
+    for &value in uses.derived.iter() {
+        if uses.promoted(value).is_some_and(|place| !uses.is_mirrored(place.slot)) {
+            body.remove(value);
         }
     }
     if !body.vars.is_empty() {
