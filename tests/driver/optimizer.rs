@@ -160,3 +160,23 @@ fn a_shared_pointer_that_a_loop_moves_is_not_tested_for_null() {
     assert!(!ptx_from("ptr.shared @tile").contains("selp.b64"));
     assert_has(&ptx_from("ptr.shared null"), &["selp.b64"]);
 }
+
+#[test]
+fn only_the_field_whose_address_is_merged_leaves_a_by_value_parameter() {
+    let program = Program::new(&["
+        kernel @main(%params: ptr by_value(32, 8), %out: ptr) {
+          %i: i32 = local_id x
+          %is_first: i1 = icmp eq %i, 0
+          %field: ptr = ptr_add %params, 20
+          %mine: ptr = ptr_add %out, %i * 8
+          %either: ptr = select %is_first, %field, %mine
+          %chosen: i32 = load %either + 4
+          %other: i32 = load %params + 8
+          %sum: i32 = add %chosen, %other
+          store %mine, %sum
+          return
+        }"]);
+    let params = Vec::from_iter((0..8u32).flat_map(u32::to_le_bytes));
+    program.assert_gives(&launch(2, &[&params], 4), &[8, 0, 2, 0]);
+    assert_has(&ptx(&program), &[".local .align 4 .b8 $slot0[8];"]);
+}

@@ -2,9 +2,11 @@
 
 use crate::{assert_has, compile_text, samples};
 use warpline_ir::eval::{scalar, sign_bit};
-use warpline_ir::{Imm, IntCond, Op, Type};
+use warpline_ir::{Imm, IntCond, Module, Op, Type, verify};
 use warpline_lower::{Target, TargetOptions, lower};
-use warpline_run::{Gpu, GpuKind, Launch};
+use warpline_passes::opt::unroll_partially;
+use warpline_passes::runner::FunctionUnit;
+use warpline_run::{Gpu, GpuKind, Launch, interpret};
 
 const THREADS: usize = 128;
 const MAX_ROUNDS: u64 = 300;
@@ -47,7 +49,20 @@ impl Counted {
         Some([start, bound, 3u64.wrapping_pow(rounds as u32)])
     }
 
-    fn check_on(&self, gpu: &mut Gpu) {
+    fn all() -> Vec<Self> {
+        use IntCond::*;
+        let mut all = Vec::new();
+        for (ty, tests_first) in [Type::I32, Type::I64].into_iter().flat_map(|ty| [(ty, false), (ty, true)]) {
+            for size in [1, 3, 1 << (ty.bits() - 12), 1 << (ty.bits() - 8), 1 << (ty.bits() - 4)] {
+                for (step, conds) in [(size, [Ne, Slt, Sle, Ult, Ule]), (-size, [Ne, Sgt, Sge, Ugt, Uge])] {
+                    all.extend(conds.map(|cond| Self { ty, step, cond, tests_first }));
+                }
+            }
+        }
+        all
+    }
+
+    fn check(&self, run: impl FnOnce(Module, &mut Launch)) {
         let mut random = fastrand::Rng::with_seed(1);
         let rows = Vec::from_iter((0..100 * THREADS).filter_map(|_| self.random_row(&mut random)).take(THREADS));
         let bytes = |has_results: u64| {
@@ -55,27 +70,39 @@ impl Counted {
                 .flat_map(move |&[start, bound, result]| [start, bound, result * has_results])
                 .flat_map(u64::to_le_bytes)
         };
-        for optimize in [false, true] {
-            let (mut options, mut launch) = (gpu.target_options(), Launch::new("k", [1; 3], [rows.len() as u32, 1, 1]));
-            options.optimize = optimize;
-            launch.push_buffer(bytes(0).collect());
-            gpu.launch(&lower(samples::parse(&self.source()), &options, &mut Default::default()).unwrap(), &mut launch)
-                .unwrap();
-            assert!(bytes(1).eq(launch.buffers[0].iter().copied()), "optimised: {optimize}\n{}", self.source());
-        }
+        let mut launch = Launch::new("k", [1; 3], [rows.len() as u32, 1, 1]);
+        launch.push_buffer(bytes(0).collect());
+        run(samples::parse(&self.source()), &mut launch);
+        assert!(bytes(1).eq(launch.buffers[0].iter().copied()), "{}", self.source());
     }
 }
 
 #[test]
 fn a_device_counts_every_round() {
-    use IntCond::*;
     let Ok(mut gpu) = Gpu::open(GpuKind::Cuda) else { return eprintln!("not run: there is no CUDA device") };
-    for (ty, tests_first) in [Type::I32, Type::I64].into_iter().flat_map(|ty| [(ty, false), (ty, true)]) {
-        for size in [1, 3, 1 << (ty.bits() - 12), 1 << (ty.bits() - 8), 1 << (ty.bits() - 4)] {
-            for (step, conds) in [(size, [Ne, Slt, Sle, Ult, Ule]), (-size, [Ne, Sgt, Sge, Ugt, Uge])] {
-                conds.into_iter().for_each(|cond| Counted { ty, step, cond, tests_first }.check_on(&mut gpu));
-            }
+    for optimize in [false, true] {
+        let mut options = gpu.target_options();
+        options.optimize = optimize;
+        for counted in Counted::all() {
+            counted.check(|module, launch| {
+                gpu.launch(&lower(module, &options, &mut Default::default()).unwrap(), launch).unwrap();
+            });
         }
+    }
+}
+
+#[test]
+fn partial_unrolling_keeps_every_round() {
+    for counted in Counted::all() {
+        counted.check(|mut module, launch| {
+            let func = module.function_named("k").unwrap();
+            module.with_body(func, |module, body| {
+                let mut function = FunctionUnit { module, func, body };
+                unroll_partially(&mut function, &mut Default::default(), &mut Default::default()).unwrap();
+                assert!(body.placed().filter(|&value| body[value].op == Op::Branch).count() > 1);
+            });
+            verify(&module).and_then(|()| interpret(&module, launch)).unwrap();
+        });
     }
 }
 

@@ -1,62 +1,127 @@
 //! A kernel's by-value parameter is the thread's own copy, but targets pass it in memory that is shared and read-only.
 
-use warpline_ir::analysis::pointers::uses_through_steps;
+use smallvec::{SmallVec, smallvec};
+use warpline_ir::analysis::pointers::{base_and_offset, uses_through_steps};
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
-use warpline_ir::{Body, Builder, Flags, Function, Inst, Layout, Op, Value};
+use warpline_ir::{Body, Builder, Flags, Function, Inst, Layout, Mem, Op, Value};
 
 /// `promote` cuts a slot of this size whatever its fields are.
 const MAX_PROMOTED_BYTES: u32 = 512;
+/// How many fields of a parameter may be copied apart, and how many uses are followed from each.
+const MAX_FIELDS: usize = 8;
+const MAX_FOLLOWED: usize = 16;
+
+type Users<'a> = Groups<'a, Value, Value>;
+
+/// Bytes of a parameter that `user` needs in a slot.
+struct Field {
+    pointer: Value,
+    user: Value,
+    layout: Layout,
+}
 
 /// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is only read:
 /// through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns whether it copied any.
 pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) -> bool {
-    copy_params(kernel, body, scratch, |body, param, _, users| !is_only_read(body, param, users, scratch))
+    for_each_param(kernel, body, scratch, |body, param, layout, users| {
+        let Some(fields) = merged_fields(body, param, layout, users, scratch) else {
+            copy_whole(body, param, layout, users);
+            return true;
+        };
+        for &Field { pointer, user, layout } in &fields {
+            let copy = copy_to_slot(&mut Builder::before(body, user), pointer, layout);
+            body.map_uses(user, |_, used| if used == pointer { copy } else { used });
+        }
+        !fields.is_empty()
+    })
 }
 
-/// The same for those that are written only field by field, so that `promote` can keep them in registers.
+/// Copies those that are written only field by field, so that `promote` can keep them in registers.
 pub(super) fn copy_assigned_params(kernel: &Function, body: &mut Body, scratch: &Bump) -> bool {
-    copy_params(kernel, body, scratch, |body, param, layout, users| {
+    for_each_param(kernel, body, scratch, |body, param, layout, users| {
         let mut accesses = users.get(param).iter().map(|&user| &body[user]);
         let is_plain = |inst: &Inst| {
             matches!(inst.op, Op::Load | Op::Store) && inst.args[1] != param && !inst.flags.contains(Flags::VOLATILE)
         };
-        layout.size <= MAX_PROMOTED_BYTES && accesses.clone().all(is_plain) && accesses.any(|inst| inst.op == Op::Store)
+        let is_assigned = accesses.clone().all(is_plain) && accesses.any(|inst| inst.op == Op::Store);
+        let copies = is_assigned && layout.size <= MAX_PROMOTED_BYTES;
+        if copies {
+            copy_whole(body, param, layout, users);
+        }
+        copies
     })
 }
 
-fn copy_params(
+/// Returns whether `action` did for any by-value parameter.
+fn for_each_param(
     kernel: &Function,
     body: &mut Body,
     scratch: &Bump,
-    should_copy: impl Fn(&Body, Value, Layout, &Groups<Value, Value>) -> bool,
+    action: impl Fn(&mut Body, Value, Layout, &Users) -> bool,
 ) -> bool {
     if kernel.params.iter().all(|param| param.by_value.is_none()) {
         return false;
     }
     let users = users(body, scratch);
-    let (entry, mut has_copied) = (body.entry(), false);
-    for (position, layout) in kernel.params.iter().enumerate().filter_map(|(i, param)| Some((i, param.by_value?))) {
-        let param = body.params(entry)[position];
-        if !should_copy(body, param, layout, &users) {
-            continue;
-        }
-        let first = body.first(entry).unwrap_or_default();
-        let mut b = Builder::before(body, first);
-        let copy = b.slot(layout.size, layout.align);
-        b.copy_bytes(copy, param, layout);
-        for same_user in users.get(param).chunk_by(|a, b| a == b) {
-            body.map_uses(same_user[0], |_, used| if used == param { copy } else { used });
-        }
-        has_copied = true;
-    }
-    has_copied
+    let by_value = kernel.params.iter().enumerate().filter_map(|(i, param)| Some((i, param.by_value?)));
+    by_value.fold(false, |any, (i, layout)| action(body, body.params(body.entry())[i], layout, &users) | any)
 }
 
-fn is_only_read(body: &Body, param: Value, users: &Groups<Value, Value>, scratch: &Bump) -> bool {
-    uses_through_steps(body, users, param, scratch).all(|(pointer, user)| match body[user].op {
-        Op::PtrAdd | Op::Load => true,
-        Op::MemCopy | Op::MemMove => body[user].args[0] != pointer,
-        _ => false,
-    })
+fn copy_to_slot(b: &mut Builder, from: Value, layout: Layout) -> Value {
+    let copy = b.slot(layout.size, layout.align);
+    b.copy_bytes(copy, from, layout);
+    copy
+}
+
+fn copy_whole(body: &mut Body, param: Value, layout: Layout, users: &Users) {
+    let first = body.first(body.entry()).unwrap_or_default();
+    let copy = copy_to_slot(&mut Builder::before(body, first), param, layout);
+    for same_user in users.get(param).chunk_by(|a, b| a == b) {
+        body.map_uses(same_user[0], |_, used| if used == param { copy } else { used });
+    }
+}
+
+/// The fields whose addresses are merged with other pointers, as in `*(p ? p : &params.alpha)`; `None` if the parameter
+/// is used for anything but that and plain reads.
+fn merged_fields(body: &Body, param: Value, whole: Layout, users: &Users, scratch: &Bump) -> Option<Vec<Field>> {
+    let mut fields = Vec::new();
+    for (pointer, user) in uses_through_steps(body, users, param, scratch) {
+        match body[user].op {
+            Op::PtrAdd | Op::Load => {}
+            Op::MemCopy | Op::MemMove if body[user].args[0] != pointer => {}
+            _ => {
+                let (base, offset) = base_and_offset(body, pointer);
+                let room = whole.size.checked_sub(offset.try_into().ok()?)?;
+                let size = bytes_loaded(body, pointer, user, users).filter(|size| (1..=room).contains(size))?;
+                if base != param || fields.len() == MAX_FIELDS {
+                    return None;
+                }
+                let align = Mem::aligned(whole.align).advanced(offset as i32).align();
+                fields.push(Field { pointer, user, layout: Layout { size, align } });
+            }
+        }
+    }
+    Some(fields)
+}
+
+/// How many bytes are loaded through this use of `pointer`, if it leads only through selects and edges to loads.
+fn bytes_loaded(body: &Body, pointer: Value, user: Value, users: &Users) -> Option<u32> {
+    let (mut pending, mut bytes): (SmallVec<[_; MAX_FOLLOWED]>, _) = (smallvec![(pointer, user)], 0);
+    let uses_of = |merge: Value| users.get(merge).iter().map(move |&user| (merge, user)).take(MAX_FOLLOWED);
+    for _ in 0..MAX_FOLLOWED {
+        let Some((pointer, user)) = pending.pop() else { return Some(bytes) };
+        let inst = &body[user];
+        match inst.op {
+            Op::Load => bytes = bytes.max(u32::try_from(inst.mem().offset).ok()? + inst.ty.bytes()),
+            Op::Select => pending.extend(uses_of(user)),
+            Op::Jump | Op::Branch => {
+                let passed =
+                    body.edges_of(user).flat_map(|edge| body.edge_args(edge).iter().zip(body.params(body[edge].to)));
+                pending.extend(passed.filter(|&(&arg, _)| arg == pointer).flat_map(|(_, &param)| uses_of(param)));
+            }
+            _ => return None,
+        }
+    }
+    None
 }

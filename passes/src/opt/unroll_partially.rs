@@ -50,20 +50,26 @@ pub(super) fn unroll_counted_loops(
         chosen.iter().map(|&(this, test, rounds)| {
             let before = preheader(body, flow, loops, this);
             let jump = body.terminator(before);
-            (body.edge(jump, 0), Guard::new(&mut Builder::before(body, jump), test, rounds))
+            let guard = Guard::new(&mut Builder::before(body, jump), test, rounds);
+            // The last round of a loop that tests at its end need not pass, or it would never be an unrolled one.
+            let tests_at_end = body[body.edge(body.terminator(test.block), test.stays)].to == loops.header(this);
+            let but_last =
+                (tests_at_end && rounds > 2).then(|| Guard::new(&mut Builder::before(body, jump), test, rounds - 1));
+            (body.edge(jump, 0), guard, but_last)
         }),
         scratch,
     );
     let mut waiting = Waiting::new(body, scratch);
     let mut replicator = Replicator::new(module, body, &regions, Rules::All, scratch);
-    for (&(this, test, rounds), &(entry, guard)) in chosen.iter().zip(&entries) {
+    for (&(this, test, rounds), &(entry, guard, but_last)) in chosen.iter().zip(&entries) {
         let header = loops.header(this);
         let body = replicator.body();
         let (start, onward) = add_forwarder(body, header);
-        guard.branch(body, entry, start);
+        but_last.unwrap_or(guard).branch(body, entry, start);
         waiting.push(header, onward);
         let mut edges = List::new_in(scratch);
-        for &block in std::iter::repeat_n(loops.blocks(this), rounds).flatten() {
+        for (round, &block) in (1..=rounds).flat_map(|round| loops.blocks(this).iter().map(move |block| (round, block)))
+        {
             waiting.take(block, &mut edges);
             let copy = match edges[..] {
                 [] => continue,
@@ -73,6 +79,10 @@ pub(super) fn unroll_counted_loops(
             replicator.copy(block, copy);
             let body = replicator.body();
             if block == test.block && body.out_edges(copy).len() == 2 {
+                if round == rounds && but_last.is_some() {
+                    guard.branch_before_test(body, copy, start);
+                    continue;
+                }
                 body.keep_only_edge(body.edge(body.terminator(copy), test.stays));
             }
             for edge in body.out_edges(copy).filter(|&edge| loops.contains(this, body[edge].to)) {
@@ -176,19 +186,44 @@ impl Guard {
 
     /// Sends an edge that leads to the original header to `unrolled` instead, whenever that is safe.
     fn branch(self, body: &mut Body, edge: Edge, unrolled: Block) {
-        let Self { test, position, step, bound, .. } = self;
         let (header, args) = (body[edge].to, SmallVec::<[Value; 8]>::from_slice(body.edge_args(edge)));
         let block = body.split_edge(edge);
         let jump = body.terminator(block);
         let mut b = Builder::before(body, jump);
-        let ty = b.ty(step);
-        let counter = b.reinterpret(ty, args[position]);
-        let mut tested = if test.tests_next { b.add(counter, step) } else { counter };
-        if test.cond == IntCond::Ne {
-            tested = if self.down { b.sub(tested, bound) } else { b.sub(bound, tested) };
-        }
-        let is_far = b.icmp(self.cond, tested, self.limit);
+        let counter = self.counter(&mut b, &args);
+        let tested = if self.test.tests_next { b.add(counter, self.step) } else { counter };
+        let is_far = self.is_far(&mut b, tested);
         b.branch_with(is_far, (unrolled, &args), (header, &args));
         body.remove(jump);
+    }
+
+    /// Sends `latch` back to `unrolled` if its own test would pass, and that of each round but the last after it.
+    /// The test itself then lies outside the unrolled loop.
+    fn branch_before_test(self, body: &mut Body, latch: Block, unrolled: Block) {
+        let test = body.terminator(latch);
+        let args = SmallVec::<[Value; 8]>::from_slice(body.edge_args(body.edge(test, self.test.stays)));
+        let after = body.split_block(test);
+        body.append_jump(latch, after, &[], body.loc(test));
+        let jump = body.terminator(latch);
+        let mut b = Builder::before(body, jump);
+        let next = self.counter(&mut b, &args);
+        let tested = if self.test.tests_next { next } else { b.sub(next, self.step) };
+        let is_far = self.is_far(&mut b, tested);
+        b.branch_with(is_far, (unrolled, &args), (after, &[]));
+        body.remove(jump);
+    }
+
+    /// The counter among the header's arguments, as an integer.
+    fn counter(self, b: &mut Builder, args: &[Value]) -> Value {
+        b.reinterpret(b.ty(self.step), args[self.position])
+    }
+
+    fn is_far(self, b: &mut Builder, tested: Value) -> Value {
+        let compared = match (self.test.cond, self.down) {
+            (IntCond::Ne, true) => b.sub(tested, self.bound),
+            (IntCond::Ne, false) => b.sub(self.bound, tested),
+            _ => tested,
+        };
+        b.icmp(self.cond, compared, self.limit)
     }
 }
