@@ -1,23 +1,23 @@
 #!/usr/bin/env python3
 """Compiles generated LLVM IR of two sizes, ten times apart, and prints how time and peak memory grow on each target.
 
-Each figure is for the whole command, less what `warpline --version` takes. Needs GNU time.
+Times are processor time in this process. Needs Linux and the warpline package.
 """
 
 from __future__ import annotations
 
 import argparse
-import os
 import re
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGETS = ["ptx", "spirv", "msl", "wgsl"]
+import warpline
+
+TARGETS: list[warpline.Target] = ["ptx", "spirv", "msl", "wgsl"]
+DECLARATIONS = "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
 RUNS = 21
 
 
@@ -89,47 +89,46 @@ SHAPES: dict[str, Callable[[int], str]] = {
 }
 
 
-def milliseconds(command: list[str]) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return (time.perf_counter() - start) * 1e3
+def milliseconds(text: str, target: warpline.Target) -> float:
+    start = time.process_time()
+    warpline.compile(text, target)
+    return (time.process_time() - start) * 1e3
 
 
-def megabytes(command: list[str]) -> float:
-    # A child of this process would count this process's memory as its own.
-    peak = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, capture_output=True, text=True)
-    return int(peak.stderr.split()[-1]) / 1024
+def peak_megabytes(text: str, target: warpline.Target) -> float:
+    """How far one compile raises this process's peak memory."""
+
+    def peak() -> float:
+        return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+    warpline.compile(kernel("small", [straight]) + DECLARATIONS, target)
+    before = peak()
+    warpline.compile(text, target)
+    return peak() - before
 
 
-def measure(idle: list[str], commands: list[list[str]]) -> list[tuple[float, float]]:
-    """Each command's time and peak memory beyond the idle one's, in the round with the median ratio of times."""
-    rounds = []
-    for _ in range(RUNS):
-        base = milliseconds(idle)
-        rounds.append([milliseconds(command) - base for command in commands])
+def measure(texts: list[str], target: warpline.Target) -> list[tuple[float, float]]:
+    """Each text's time, in the round with the median ratio of times, and its peak memory."""
+    rounds = [[milliseconds(text, target) for text in texts] for _ in range(RUNS)]
     median = sorted(rounds, key=lambda times: times[-1] / times[0])[RUNS // 2]
-    return [(time, megabytes(command) - megabytes(idle)) for time, command in zip(median, commands)]
+    # A new process for each, as this one has freed memory to use again.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        return list(zip(median, pool.map(peak_megabytes, texts, repeat(target))))
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--warpline", default=str(ROOT / "target/release/warpline"))
     parser.add_argument("--only", default="", help="a regular expression on `SHAPE TARGET`")
     options = parser.parse_args()
     print("| Input | Target | 10,000 (ms) | 100,000 (ms) | Growth | 10,000 (MB) | 100,000 (MB) | Growth |")
     print("|---|---|" + "---:|" * 6)
-    with tempfile.TemporaryDirectory() as folder:
-        for shape, generate in SHAPES.items():
-            paths = [Path(folder, f"{size}.ll") for size in (10_000, 100_000)]
-            for path in paths:
-                path.write_text(generate(int(path.stem)) + "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n")
-            for target in (target for target in TARGETS if re.search(options.only, f"{shape} {target}")):
-                commands = [[options.warpline, "compile", str(p), "-t", target, "-o", os.devnull] for p in paths]
-                (t1, m1), (t2, m2) = measure([options.warpline, "--version"], commands)
-                cells = f"{t1:.1f} | {t2:.0f} | {t2 / t1:.1f}x | {m1:.1f} | {m2:.0f} | {m2 / m1:.1f}x"
-                print(f"| {shape} | {target} | {cells} |", flush=True)
-    return 0
+    for shape, generate in SHAPES.items():
+        texts = [generate(size) + DECLARATIONS for size in (10_000, 100_000)]
+        for target in (target for target in TARGETS if re.search(options.only, f"{shape} {target}")):
+            (t1, m1), (t2, m2) = measure(texts, target)
+            cells = f"{t1:.1f} | {t2:.0f} | {t2 / t1:.1f}x | {m1:.1f} | {m2:.0f} | {m2 / m1:.1f}x"
+            print(f"| {shape} | {target} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
