@@ -9,6 +9,7 @@ mod graph;
 mod intrinsics;
 mod lexer;
 mod read;
+mod translate;
 mod types;
 
 use warpline_ir::{Diagnostic, Diagnostics, Module, Place};

@@ -1,6 +1,6 @@
 //! LLVM's types, their layout on NVPTX, and the IR scalars ("leaves") that each is flattened into.
 
-use super::error::{Result, bail};
+use super::error::{Error, Result, bail};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use warpline_ir::{Space, Type};
@@ -157,6 +157,13 @@ impl Types {
         }
     }
 
+    pub fn vector_of(&self, lane: Ty, count: u32) -> Result<Kind> {
+        if count == 0 || (lane.scalar().is_none() && !self.is_int(lane)) {
+            bail!("a vector has one or more integers, floats or pointers");
+        }
+        Ok(Kind::Vector(lane, count))
+    }
+
     pub fn pair(&mut self, first: Ty, second: Ty) -> Result<Ty> {
         self.intern(Kind::Struct { fields: Rc::new([first, second]), packed: false })
     }
@@ -224,6 +231,16 @@ impl Types {
             }
         };
         Some(TyData { size: size.checked_next_multiple_of(align.into())?, align, ..data })
+    }
+
+    /// Checks that a value of this type can be flattened into registers.
+    pub fn check_value_type(&self, ty: Ty) -> Result<()> {
+        let data = &self[ty];
+        if data.leaves > MAX_LEAVES || (data.leaves > 0 && data.size > i32::MAX as u64) {
+            let error = Error::new(format!("a value cannot have more than {MAX_LEAVES} scalars"));
+            return Err(error.help("keep it in memory, and copy it with `llvm.memcpy`"));
+        }
+        Ok(())
     }
 
     /// The width of a scalar, an integer or a vector.
@@ -312,4 +329,36 @@ impl Types {
 /// The type of each leaf of an integer of this width.
 pub fn limb_type(bits: u32) -> Type {
     Type::int(bits).or(Type::int(bits.next_power_of_two().max(8))).unwrap_or(Type::I64)
+}
+
+/// The space that has this number on NVPTX.
+pub fn address_space(number: u64) -> Result<Space> {
+    Ok(match number {
+        // Julia marks pointers for its garbage collector with 10 to 13.
+        0 | 10..=13 => Space::Generic,
+        1 => Space::Global,
+        3 => Space::Shared,
+        4 => Space::Constant,
+        5 => Space::Private,
+        6 => Space::Tensor,
+        7 => Space::Cluster,
+        _ => {
+            let error = Error::new(format!("address space {number} is not supported"));
+            return Err(error
+                .help("use 0 (generic), 1 (global), 3 (shared), 4 (constant), 5 (local), 6 (tensor) or 7 (cluster)"));
+        }
+    })
+}
+
+pub fn alignment(bytes: u64) -> Result<u32> {
+    match u32::try_from(bytes) {
+        Ok(bytes) if bytes.is_power_of_two() => Ok(bytes),
+        Ok(_) => bail!("an alignment must be a power of two"),
+        Err(_) => bail!("an alignment must be less than 4 GiB"),
+    }
+}
+
+/// Refuses a floating-point type that no GPU has.
+pub fn foreign_float(name: &str) -> Error {
+    Error::new(format!("`{name}` is not supported")).help("use `double`")
 }

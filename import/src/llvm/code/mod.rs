@@ -3,11 +3,13 @@
 mod asm;
 mod convert;
 mod copies;
+mod instructions;
 mod integers;
 mod memory;
 mod routines;
 
 pub use asm::Asm;
+pub use instructions::{Predicate, unsupported_instruction};
 pub use memory::Access;
 
 use super::error::{Error, Result, bail};
@@ -169,6 +171,21 @@ impl Code {
             leaves.push(if bits == leaf.bits() { body.undef(leaf) } else { body.constant(leaf, 0) });
         });
         self.pack(ty, &leaves)
+    }
+
+    /// Stands for a value that is used before its definition.
+    pub fn stand_in(&mut self, ty: Ty) -> Val {
+        let make = |body: &mut Body, leaf| body.create(Inst::new(Op::Param, leaf, &[]), Loc::default());
+        if ty == Ty::TOKEN { Val::new(ty, make(&mut self.body, Type::VOID)) } else { self.fill(ty, make) }
+    }
+
+    pub fn replace_stand_in(&mut self, stand_in: Val, val: Val) {
+        for (old, new) in self.copy_leaves(stand_in).into_iter().zip(self.copy_leaves(val)) {
+            let body = &mut self.body;
+            // Unreachable code may define a value as itself.
+            let new: Value = if body.resolve_and_shorten(new) == old { body.undef(body.ty(old)) } else { new };
+            body.replace(old, new);
+        }
     }
 
     /// The one leaf of a value that must have one of the IR's own types.

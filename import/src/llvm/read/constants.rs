@@ -46,7 +46,7 @@ impl Reader<'_> {
     pub(super) fn expect_type(&mut self, ty: Ty) -> Result<()> {
         let pos = self.lex.pos;
         let found = self.ty()?;
-        self.code.expect_type(found, ty).map_err(|error| error.at(pos))
+        self.out.code.expect_type(found, ty).map_err(|error| error.at(pos))
     }
 
     #[inline]
@@ -59,41 +59,41 @@ impl Reader<'_> {
         let val = match (self.lex.peek(), ty.scalar()) {
             (_, Some(scalar)) if is_at_number(&self.lex) => {
                 let bits = scalar_literal(&mut self.lex, scalar)?;
-                return Ok(Val::new(ty, self.code.body.constant(scalar, bits)));
+                return Ok(Val::new(ty, self.out.code.body.constant(scalar, bits)));
             }
             (b'@', _) => self.entity().and_then(|entity| self.address_of(entity, ty)),
             (b'{' | b'[' | b'<', _) => self.nested(|reader| reader.aggregate(ty)),
             _ => self.word_constant(ty),
         };
-        val.and_then(|val| self.code.expect_type(val.ty, ty).map(|()| val)).map_err(|error| error.at(pos))
+        val.and_then(|val| self.out.code.expect_type(val.ty, ty).map(|()| val)).map_err(|error| error.at(pos))
     }
 
     fn word_constant(&mut self, ty: Ty) -> Result<Val> {
         let start = self.lex;
         Ok(match self.lex.word() {
-            word @ ("true" | "false") => self.code.int_const(Ty::I1, (word == "true").into()),
-            "undef" | "poison" => self.code.undef(ty),
-            "zeroinitializer" => self.code.zero(ty),
-            "null" if ty.is_ptr() => self.code.zero(ty),
-            "none" => self.code.zero(Ty::TOKEN),
+            word @ ("true" | "false") => self.out.code.int_const(Ty::I1, (word == "true").into()),
+            "undef" | "poison" => self.out.code.undef(ty),
+            "zeroinitializer" => self.out.code.zero(ty),
+            "null" if ty.is_ptr() => self.out.code.zero(ty),
+            "none" => self.out.code.zero(Ty::TOKEN),
             "dso_local_equivalent" | "no_cfi" => self.nested(|reader| reader.operand(ty))?,
             "c" => {
                 let bytes = unescape(self.lex.string()?);
-                let leaves: Limbs = bytes.map(|byte| self.code.body.constant(Type::I8, byte.into())).collect();
-                let ty = self.code.types.intern(Kind::Array(Ty::I8, leaves.len() as u64))?;
-                self.code.pack(ty, &leaves)
+                let leaves: Limbs = bytes.map(|byte| self.out.code.body.constant(Type::I8, byte.into())).collect();
+                let ty = self.out.code.types.intern(Kind::Array(Ty::I8, leaves.len() as u64))?;
+                self.out.code.pack(ty, &leaves)
             }
             "splat" => {
                 self.lex.expect(b'(')?;
                 let lane = self.nested(Self::typed_operand)?;
                 self.lex.expect(b')')?;
-                self.code.lanewise(ty, [], |_, _, []| Ok(lane))?
+                self.out.code.lanewise(ty, [], |_, _, []| Ok(lane))?
             }
             "blockaddress" => {
                 return Err(start.error("the address of a label is not supported").help("use a `switch`"));
             }
-            word => match wide_literal(word).filter(|_| self.code.types.is_int(ty)) {
-                Some(words) => self.code.int_from_words(ty, |i| words[i]),
+            word => match wide_literal(word).filter(|_| self.out.code.types.is_int(ty)) {
+                Some(words) => self.out.code.int_from_words(ty, |i| words[i]),
                 None => {
                     self.lex = start;
                     self.nested(Self::constant_expression)?
@@ -108,19 +108,19 @@ impl Reader<'_> {
         ty: Ty,
         mut member: impl FnMut(&mut Self, Ty, u64) -> Result<()>,
     ) -> Result<()> {
-        let (open, close): (&[u8], &[u8]) = match self.code.types[ty].kind {
+        let (open, close): (&[u8], &[u8]) = match self.out.code.types[ty].kind {
             Kind::Array(..) => (b"[", b"]"),
             Kind::Vector(..) => (b"<", b">"),
             Kind::Struct { packed: false, .. } => (b"{", b"}"),
             Kind::Struct { packed: true, .. } => (b"<{", b"}>"),
-            _ => return Err(self.lex.expected(&format!("a value of type `{}`", self.code.types.show(ty)))),
+            _ => return Err(self.lex.expected(&format!("a value of type `{}`", self.out.code.types.show(ty)))),
         };
         open.iter().try_for_each(|&byte| self.lex.expect(byte))?;
-        for index in 0..self.code.types.member_count(ty) {
+        for index in 0..self.out.code.types.member_count(ty) {
             if index > 0 {
                 self.lex.expect(b',')?;
             }
-            let next = self.code.types.member(ty, index)?;
+            let next = self.out.code.types.member(ty, index)?;
             self.expect_type(next.ty)?;
             member(self, next.ty, next.offset)?;
         }
@@ -131,10 +131,10 @@ impl Reader<'_> {
         let mut leaves = Limbs::new();
         self.for_each_member(ty, |reader, member_type, _| {
             let member = reader.operand(member_type)?;
-            leaves.extend_from_slice(reader.code.leaves(&member));
+            leaves.extend_from_slice(reader.out.code.leaves(&member));
             Ok(())
         })?;
-        Ok(self.code.pack(ty, &leaves))
+        Ok(self.out.code.pack(ty, &leaves))
     }
 
     /// A constant expression becomes instructions where it is used.
@@ -154,13 +154,13 @@ impl Reader<'_> {
         let val = match (word, cast_opcode(word), int_opcode(word)) {
             ("getelementptr", ..) => self.getelementptr()?,
             ("select", ..) => self.select()?,
-            (_, Some(op), _) => self.cast(op, Default::default())?,
+            (_, Some(op), _) => self.cast(op, Default::default(), false)?,
             ("icmp" | "fcmp", ..) | (_, _, Some(_)) => {
                 let x = self.typed_operand()?;
                 self.lex.expect(b',')?;
                 let y = self.operand_of_type(x.ty)?;
                 match int_opcode(word) {
-                    Some(op) => self.code.int(op, x, y)?,
+                    Some(op) => self.out.code.int(op, x, y)?,
                     None => self.compare(word == "fcmp", predicate, [x, y], Default::default())?,
                 }
             }

@@ -8,7 +8,7 @@ use crate::llvm::types::Ty;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
-use warpline_ir::{Block, Body, Inst, Loc, Op, Type, Value};
+use warpline_ir::Block;
 
 const MANY_NAMES: usize = 200;
 
@@ -134,11 +134,7 @@ impl<'a> Reader<'a> {
     fn unusual_local(&mut self, name: Name<'a>, local: Local, ty: Ty, pos: usize) -> Result<Val> {
         match local {
             Local::Unseen => {
-                let make = |body: &mut Body, leaf| body.create(Inst::new(Op::Param, leaf, &[]), Loc::default());
-                let stand_in = match ty {
-                    Ty::TOKEN => Val::new(ty, make(&mut self.code.body, Type::VOID)),
-                    _ => self.code.fill(ty, make),
-                };
+                let stand_in = self.out.code.stand_in(ty);
                 *self.locals.entry(name) = Local::Expected(stand_in);
                 self.locals.expected.push((name, pos));
                 Ok(stand_in)
@@ -150,7 +146,7 @@ impl<'a> Reader<'a> {
     }
 
     fn wrong_type(&self, name: Name, is: Ty, used_as: Ty) -> Error {
-        let (is, used_as) = (self.code.types.show(is), self.code.types.show(used_as));
+        let (is, used_as) = (self.out.code.types.show(is), self.out.code.types.show(used_as));
         Error::new(format!("`%{name}` has type `{is}`, but is used as `{used_as}`"))
     }
 
@@ -160,21 +156,12 @@ impl<'a> Reader<'a> {
         match std::mem::replace(self.locals.entry(name), Local::Defined(val)) {
             Local::Unseen => Ok(()),
             Local::Expected(stand_in) if stand_in.ty == val.ty => {
-                self.replace_stand_in(stand_in, val);
+                self.out.code.replace_stand_in(stand_in, val);
                 Ok(())
             }
             Local::Expected(stand_in) => Err(self.wrong_type(name, val.ty, stand_in.ty)),
             Local::Label(_, false) => Err(self.wrong_type(name, val.ty, Ty::LABEL)),
             Local::Defined(_) | Local::Label(_, true) => bail!("`%{name}` is defined twice"),
-        }
-    }
-
-    fn replace_stand_in(&mut self, stand_in: Val, val: Val) {
-        for (old, new) in self.code.copy_leaves(stand_in).into_iter().zip(self.code.copy_leaves(val)) {
-            let body = &mut self.code.body;
-            // Unreachable code may define a value as itself.
-            let new: Value = if body.resolve_and_shorten(new) == old { body.undef(body.ty(old)) } else { new };
-            body.replace(old, new);
         }
     }
 
@@ -186,7 +173,7 @@ impl<'a> Reader<'a> {
         match *self.locals.entry(name) {
             Local::Label(block, _) => Ok(block),
             Local::Unseen => {
-                let block = self.code.body.add_block();
+                let block = self.out.code.body.add_block();
                 *self.locals.entry(name) = Local::Label(block, false);
                 self.locals.expected.push((name, pos));
                 Ok(block)
@@ -199,8 +186,8 @@ impl<'a> Reader<'a> {
     pub(super) fn define_block(&mut self, name: Option<Name<'a>>, is_entry: bool) -> Result<Block> {
         let name = self.locals.defined_name(name);
         let block = match *self.locals.entry(name) {
-            Local::Unseen if is_entry => self.code.body.entry(),
-            Local::Unseen => self.code.body.add_block(),
+            Local::Unseen if is_entry => self.out.code.body.entry(),
+            Local::Unseen => self.out.code.body.add_block(),
             Local::Label(block, false) => block,
             Local::Expected(val) => return Err(self.wrong_type(name, Ty::LABEL, val.ty)),
             _ => bail!("`%{name}` is defined twice"),

@@ -1,18 +1,18 @@
-//! Reads the metadata that matters: kernel annotations, loop hints, and what made the module.
+//! Reads metadata nodes, each when it is needed.
 
 use super::Reader;
-use super::attributes::LaunchBounds;
-use crate::llvm::error::Result;
-use crate::llvm::lexer::Lexer;
-use warpline_ir::Unroll;
+use crate::llvm::error::{Result, bail};
+use crate::llvm::lexer::{Lexer, Name, unescape_text};
+use crate::llvm::translate::{DebugNode, Item, Metadata, annotations};
+use rustc_hash::FxHashMap;
 
 /// The number of the node that the cursor refers to, as in `!12`.
-pub fn reference(mut lex: Lexer) -> Option<u32> {
+fn reference(mut lex: Lexer) -> Option<u32> {
     lex.eat(b'!').then(|| lex.number().ok())?
 }
 
 /// Shows `visit` a cursor at each item of `!{...}`, or at each field of `!DIThing(...)`.
-pub fn for_each_item<'a>(mut lex: Lexer<'a>, mut visit: impl FnMut(Lexer<'a>) -> Result<()>) -> Result<()> {
+fn for_each_item<'a>(mut lex: Lexer<'a>, mut visit: impl FnMut(Lexer<'a>) -> Result<()>) -> Result<()> {
     lex.eat_word("distinct");
     lex.expect(b'!')?;
     let (open, close) = if lex.word().is_empty() { (b'{', b'}') } else { (b'(', b')') };
@@ -35,13 +35,107 @@ fn integer(mut lex: Lexer) -> Option<u32> {
     lex.word().starts_with('i').then(|| lex.number().ok())?
 }
 
-impl<'a> Reader<'a> {
-    /// A cursor at a numbered node.
-    pub(super) fn node(&self, number: u32) -> Result<Lexer<'a>> {
-        let pos = self.outline.node(number).ok_or_else(|| self.lex.error(format!("`!{number}` is not defined")))?;
-        Ok(self.lex.at(pos))
+/// Where each node starts.
+pub struct Nodes<'a> {
+    lex: Lexer<'a>,
+    /// By number; 0 if there is none.
+    dense: Vec<u32>,
+    /// For numbers too large for a dense table.
+    sparse: FxHashMap<u32, u32>,
+    named: Vec<(&'a str, usize)>,
+}
+
+impl<'a> Nodes<'a> {
+    pub fn new(lex: Lexer<'a>) -> Self {
+        Self { lex, dense: Vec::new(), sparse: FxHashMap::default(), named: Vec::new() }
     }
 
+    pub fn add(&mut self, name: Name<'a>, pos: usize) {
+        match name {
+            Name::Number(number) if (number as usize) < self.lex.text_len() / 8 => {
+                self.dense.resize(self.dense.len().max(number as usize + 1), 0);
+                self.dense[number as usize] = pos as u32;
+            }
+            Name::Number(number) => drop(self.sparse.insert(number, pos as u32)),
+            Name::Text(name) => self.named.push((name, pos)),
+        }
+    }
+
+    /// A cursor at a numbered node.
+    fn node(&self, number: u32) -> Result<Lexer<'a>> {
+        match self.dense.get(number as usize).or_else(|| self.sparse.get(&number)) {
+            Some(&pos) if pos != 0 => Ok(self.lex.at(pos as usize)),
+            _ => bail!("`!{number}` is not defined"),
+        }
+    }
+
+    /// A cursor at each node of the named metadata `name`.
+    fn list(&self, name: &str) -> Result<Vec<Lexer<'a>>> {
+        let mut nodes = Vec::new();
+        for &(_, pos) in self.named.iter().filter(|named| named.0 == name) {
+            for_each_item(self.lex.at(pos), |item| {
+                let node = reference(item).map_or(Ok(item), |number| self.node(number));
+                nodes.push(node.map_err(|error| error.at(item.pos))?);
+                Ok(())
+            })?;
+        }
+        Ok(nodes)
+    }
+}
+
+fn items(node: Lexer<'_>) -> Result<Vec<Item<'_>>> {
+    let mut items = Vec::new();
+    for_each_item(node, |item| {
+        let known = text(item).map(|text| Item::Text(unescape_text(text)));
+        items.push(
+            known
+                .or_else(|| integer(item).map(Item::Int))
+                .or_else(|| reference(item).map(Item::Node))
+                .unwrap_or(Item::Other),
+        );
+        Ok(())
+    })?;
+    Ok(items)
+}
+
+impl Metadata for Nodes<'_> {
+    fn node_count(&self) -> usize {
+        self.dense.len() + self.sparse.len()
+    }
+
+    fn items(&self, node: u32) -> Result<Vec<Item<'_>>> {
+        items(self.node(node)?)
+    }
+
+    fn named(&self, name: &str) -> Result<Vec<Vec<Item<'_>>>> {
+        self.list(name)?.into_iter().map(items).collect()
+    }
+
+    fn debug_node(&self, node: u32) -> Result<DebugNode<'_>> {
+        let mut start = self.node(node)?;
+        start.eat_word("distinct");
+        let mut fields =
+            DebugNode { is_subprogram: start.rest().starts_with(b"!DISubprogram"), ..DebugNode::default() };
+        for_each_item(start, |mut field| {
+            let key = field.word();
+            field.eat(b':');
+            match key {
+                "name" | "filename" => fields.name = unescape_text(field.string()?),
+                "directory" => fields.directory = unescape_text(field.string()?),
+                "line" => fields.line = field.number()?,
+                "column" => fields.column = field.number()?,
+                "scope" => fields.scope = reference(field),
+                "file" => fields.file = reference(field),
+                "inlinedAt" => fields.inlined_at = reference(field),
+                _ => {}
+            }
+            Ok(())
+        })?;
+        Ok(fields)
+    }
+}
+
+impl<'a> Reader<'a> {
     /// Reads `!kind !12`. A node that is written in place has no number.
     #[inline]
     pub(super) fn attachment(&mut self) -> Result<(&'a str, Option<u32>)> {
@@ -55,83 +149,25 @@ impl<'a> Reader<'a> {
         self.lex.skip_group(close).map(|()| (kind, None))
     }
 
-    /// The strings in the nodes of the lists that start at these positions.
-    pub(super) fn strings_of_nodes(&self, lists: &[usize]) -> Result<Vec<&'a str>> {
-        let mut strings = Vec::new();
-        for &list in lists {
-            for_each_item(self.lex.at(list), |node| {
-                for_each_item(reference(node).map_or(Ok(node), |number| self.node(number))?, |item| {
-                    strings.extend(text(item));
-                    Ok(())
-                })
-            })?;
-        }
-        Ok(strings)
-    }
-
     pub(super) fn read_kernel_annotations(&mut self) -> Result<()> {
-        for list in std::mem::take(&mut self.outline.annotations) {
-            for_each_item(self.lex.at(list), |item| {
-                self.lex = item;
-                self.annotation(reference(item).map_or(Ok(item), |number| self.node(number))?)
-            })?;
+        for node in self.outline.metadata.list("nvvm.annotations")? {
+            self.annotation(node)?;
         }
         Ok(())
     }
 
     /// `!{ptr @function, !"key", i32 value, ...}`
     fn annotation(&mut self, node: Lexer<'a>) -> Result<()> {
-        let (mut subject, mut key, mut bounds) = (None, None, LaunchBounds::default());
-        for_each_item(node, |item| {
-            subject.get_or_insert(item);
-            let Some((key, value)) = std::mem::replace(&mut key, text(item)).zip(integer(item)) else { return Ok(()) };
-            match key.as_bytes() {
-                b"kernel" => bounds.is_kernel = value != 0,
-                b"minctasm" => bounds.min_workgroups = value,
-                b"maxnreg" => bounds.max_registers = value,
-                [name @ .., axis @ b'x'..=b'z'] if name == b"maxntid" => {
-                    bounds.max_threads[usize::from(axis - b'x')] = value;
-                }
-                [name @ .., axis @ b'x'..=b'z'] if name == b"reqntid" => {
-                    bounds.exact_threads[usize::from(axis - b'x')] = value;
-                }
-                _ => {}
-            }
-            Ok(())
-        })?;
+        let bounds = annotations(&items(node)?);
+        self.lex = node;
+        self.lex.skip_to(b"{")?;
+        self.lex.eat(b'{');
+        self.lex.skip_to(b"@,")?;
         // The subject of an annotation is null once LLVM has deleted it.
-        if let Some(subject) = subject {
-            self.lex = subject;
-            self.lex.skip_to(b"@,")?;
-            if self.lex.peek() == b'@' {
-                let index = self.entity()?;
-                self.outline.entities[index].annotations.merge(bounds);
-            }
+        if self.lex.peek() == b'@' {
+            let index = self.entity()?;
+            self.outline.entities[index].annotations.merge(bounds);
         }
         Ok(())
-    }
-
-    /// What the `!llvm.loop` node says about unrolling.
-    pub(super) fn unroll_hint(&self, node: u32) -> Result<Unroll> {
-        let mut unroll = Unroll::Auto;
-        for_each_item(self.node(node)?, |item| {
-            let Some(hint) = reference(item).filter(|&hint| hint != node) else { return Ok(()) };
-            let mut name = None;
-            for_each_item(self.node(hint)?, |item| {
-                name = name.or(text(item));
-                match (name, integer(item)) {
-                    (Some("llvm.loop.unroll.disable"), _) | (Some("llvm.loop.unroll.count"), Some(..=1)) => {
-                        unroll = Unroll::Never;
-                    }
-                    (Some("llvm.loop.unroll.enable" | "llvm.loop.unroll.full"), _) => unroll = Unroll::Full,
-                    (Some("llvm.loop.unroll.count"), Some(count)) => {
-                        unroll = Unroll::Count(count.try_into().unwrap_or(u16::MAX));
-                    }
-                    _ => {}
-                }
-                Ok(())
-            })
-        })?;
-        Ok(unroll)
     }
 }

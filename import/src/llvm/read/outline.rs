@@ -1,10 +1,11 @@
 //! The first scan: where each top-level entity starts. Bodies and metadata are skipped, not read.
 
 use super::Reader;
-use super::attributes::FunctionAttributes;
-use super::symbols::{Entity, EntityKind};
+use super::metadata::Nodes;
+use super::symbols::Entity;
 use crate::llvm::error::Result;
 use crate::llvm::lexer::{Lexer, Name};
+use crate::llvm::translate::{EntityKind, FunctionAttributes, module_assembly};
 use crate::llvm::types::Ty;
 use rustc_hash::FxHashMap;
 
@@ -15,33 +16,19 @@ pub enum Lazy<T> {
     Read(T),
 }
 
-#[derive(Default)]
 pub struct Outline<'a> {
     /// Functions, variables and aliases, in the file's order.
     pub entities: Vec<Entity<'a>>,
     pub by_name: FxHashMap<Name<'a>, usize>,
     pub types: FxHashMap<Name<'a>, Lazy<Ty>>,
     pub attribute_groups: FxHashMap<u32, Lazy<FunctionAttributes>>,
-    /// Where each numbered metadata node starts; 0 if there is none.
-    nodes: Vec<u32>,
-    /// The same for numbers too large for a dense table.
-    sparse_nodes: FxHashMap<u32, u32>,
-    /// Where each `!nvvm.annotations` list starts.
-    pub annotations: Vec<usize>,
-    /// The same for `!llvm.module.flags`.
-    pub module_flags: Vec<usize>,
-    /// The same for `!llvm.ident`.
-    pub producers: Vec<usize>,
+    pub metadata: Nodes<'a>,
 }
 
-impl Outline<'_> {
-    pub fn node(&self, number: u32) -> Option<usize> {
-        let pos = self.nodes.get(number as usize).or_else(|| self.sparse_nodes.get(&number));
-        pos.filter(|&&pos| pos != 0).map(|&pos| pos as usize)
-    }
-
-    pub fn node_count(&self) -> usize {
-        self.nodes.len() + self.sparse_nodes.len()
+impl<'a> Outline<'a> {
+    pub fn new(lex: Lexer<'a>) -> Self {
+        let (entities, by_name, types, attribute_groups) = Default::default();
+        Self { entities, by_name, types, attribute_groups, metadata: Nodes::new(lex) }
     }
 }
 
@@ -79,7 +66,7 @@ impl Reader<'_> {
                         continue;
                     }
                     "source_filename" | "uselistorder" | "uselistorder_bb" => {}
-                    "module" => return Err(start.error("module-level inline assembly is not supported")),
+                    "module" => return Err(module_assembly().at(start.pos)),
                     _ => return Err(start.expected("a function, a global, a type or metadata")),
                 },
             }
@@ -88,21 +75,22 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// From just after `target`.
+    fn target(&mut self) -> Result<()> {
+        let is_triple = self.lex.eat_word("triple");
+        if !is_triple {
+            self.lex.expect_word("datalayout")?;
+        }
+        self.lex.expect(b'=')?;
+        let (pos, text) = (self.lex.pos, self.lex.string()?);
+        if is_triple { self.out.set_triple(text) } else { self.out.set_data_layout(text) }
+            .map_err(|error| error.at(pos))
+    }
+
     fn scan_metadata(&mut self) -> Result<()> {
         let name = self.lex.name(b'!')?;
         self.lex.expect(b'=')?;
-        let (outline, pos) = (&mut self.outline, self.lex.pos);
-        match name {
-            Name::Number(number) if (number as usize) < self.lex.text_len() / 8 => {
-                outline.nodes.resize(outline.nodes.len().max(number as usize + 1), 0);
-                outline.nodes[number as usize] = pos as u32;
-            }
-            Name::Number(number) => drop(outline.sparse_nodes.insert(number, pos as u32)),
-            Name::Text("nvvm.annotations") => outline.annotations.push(pos),
-            Name::Text("llvm.module.flags") => outline.module_flags.push(pos),
-            Name::Text("llvm.ident") => outline.producers.push(pos),
-            Name::Text(_) => {}
-        }
+        self.outline.metadata.add(name, self.lex.pos);
         Ok(())
     }
 
@@ -122,7 +110,7 @@ impl Reader<'_> {
             return Err(self.lex.expected("the function's body"));
         }
         self.lex.skip_body()?;
-        self.add_entity(name, EntityKind::Function { lines: self.lex.line - start.line }, start)
+        self.add_entity(name, EntityKind::Function, start)
     }
 }
 

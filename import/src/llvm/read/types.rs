@@ -2,8 +2,8 @@
 
 use super::Reader;
 use super::outline::Lazy;
-use crate::llvm::error::{Error, Result};
-use crate::llvm::types::{Kind, MAX_LEAVES, Ty};
+use crate::llvm::error::Result;
+use crate::llvm::types::{Kind, Ty, address_space, foreign_float};
 use smallvec::SmallVec;
 use warpline_ir::Space;
 
@@ -78,18 +78,9 @@ impl Reader<'_> {
         let pos = self.lex.pos;
         let ty = self.ty()?;
         if ty.scalar().is_none() {
-            self.check_value_type(ty).map_err(|error| error.at(pos))?;
+            self.out.code.types.check_value_type(ty).map_err(|error| error.at(pos))?;
         }
         Ok(ty)
-    }
-
-    pub(super) fn check_value_type(&self, ty: Ty) -> Result<()> {
-        let data = &self.code.types[ty];
-        if data.leaves > MAX_LEAVES || (data.leaves > 0 && data.size > i32::MAX as u64) {
-            let error = Error::new(format!("a value cannot have more than {MAX_LEAVES} scalars"));
-            return Err(error.help("keep it in memory, and copy it with `llvm.memcpy`"));
-        }
-        Ok(())
     }
 
     /// A type, stopping at the parameters of a function type. Those of a pointer to a function are skipped.
@@ -144,22 +135,7 @@ impl Reader<'_> {
         self.lex.expect(b'(')?;
         let number: u32 = self.lex.number()?;
         self.lex.expect(b')')?;
-        Ok(Some(match number {
-            // Julia marks pointers for its garbage collector with 10 to 13.
-            0 | 10..=13 => Space::Generic,
-            1 => Space::Global,
-            3 => Space::Shared,
-            4 => Space::Constant,
-            5 => Space::Private,
-            6 => Space::Tensor,
-            7 => Space::Cluster,
-            _ => {
-                let error = start.error(format!("address space {number} is not supported"));
-                return Err(error.help(
-                    "use 0 (generic), 1 (global), 3 (shared), 4 (constant), 5 (local), 6 (tensor) or 7 (cluster)",
-                ));
-            }
-        }))
+        address_space(number.into()).map(Some).map_err(|error| error.at(start.pos))
     }
 
     fn composite_type(&mut self) -> Result<Ty> {
@@ -183,17 +159,15 @@ impl Reader<'_> {
             }
             _ => return self.odd_scalar_type(),
         };
-        self.code.types.intern(kind).map_err(|error| error.at(start.pos))
+        self.out.code.types.intern(kind).map_err(|error| error.at(start.pos))
     }
 
     fn odd_scalar_type(&mut self) -> Result<Ty> {
         let start = self.lex;
         let word = self.lex.word();
         match int_width(word) {
-            Some(bits) => self.code.types.int(bits).map_err(|error| error.at(start.pos)),
-            None if is_foreign_float(word) => {
-                Err(start.error(format!("`{word}` is not supported")).help("use `double`"))
-            }
+            Some(bits) => self.out.code.types.int(bits).map_err(|error| error.at(start.pos)),
+            None if is_foreign_float(word) => Err(foreign_float(word).at(start.pos)),
             None => Err(start.expected("a type")),
         }
     }
@@ -203,10 +177,7 @@ impl Reader<'_> {
         let count = self.lex.number()?;
         self.lex.expect_word("x")?;
         let lane = self.ty()?;
-        if count == 0 || (lane.scalar().is_none() && !self.code.types.is_int(lane)) {
-            return Err(start.error("a vector has one or more integers, floats or pointers"));
-        }
-        Ok(Kind::Vector(lane, count))
+        self.out.code.types.vector_of(lane, count).map_err(|error| error.at(start.pos))
     }
 
     fn struct_type(&mut self, packed: bool) -> Result<Kind> {

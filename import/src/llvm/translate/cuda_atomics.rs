@@ -3,7 +3,8 @@
 //! `atomicAdd` and its kin are relaxed and device-wide. Up to version 22, clang writes them as system-wide `seq_cst`,
 //! and relies on its back end to ignore that.
 
-use super::Reader;
+use super::metadata::strings_of;
+use super::{Metadata, Translator};
 use crate::llvm::error::Result;
 use std::ops::RangeInclusive;
 use warpline_ir::{Imm, MemScope, Op, Order};
@@ -39,9 +40,9 @@ fn clang_version(producer: &str) -> Option<u32> {
     producer.split_once("clang version ")?.1.split('.').next()?.parse().ok()
 }
 
-impl Reader<'_> {
-    pub(super) fn relax_cuda_atomics(&mut self) -> Result<()> {
-        if !self.orders.ambiguous || !self.is_cuda_from_affected_clang()? {
+impl Translator {
+    pub(super) fn relax_cuda_atomics(&mut self, metadata: &impl Metadata) -> Result<()> {
+        if !self.orders.ambiguous || !is_cuda_from_affected_clang(metadata)? {
             return Ok(());
         }
         // LLVM 22 does honour the order of a `cmpxchg`, so code that uses C++'s orders may have built a lock on one.
@@ -58,15 +59,15 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
 
-    fn is_cuda_from_affected_clang(&self) -> Result<bool> {
-        // clang sets this flag for CUDA alone, not for C, C++ or OpenMP on the same target.
-        if !self.strings_of_nodes(&self.outline.module_flags)?.contains(&"nvvm-reflect-ftz") {
-            return Ok(false);
-        }
-        // A module that LLVM has linked names every producer. The newest decides, and any but clang counts as newer.
-        let producers = self.strings_of_nodes(&self.outline.producers)?;
-        let newest = producers.into_iter().map(|producer| clang_version(producer).unwrap_or(u32::MAX)).max();
-        Ok(newest.is_some_and(|version| AFFECTED_CLANGS.contains(&version)))
+fn is_cuda_from_affected_clang(metadata: &impl Metadata) -> Result<bool> {
+    // clang sets this flag for CUDA alone, not for C, C++ or OpenMP on the same target.
+    if !strings_of(metadata, "llvm.module.flags")?.iter().any(|flag| flag == "nvvm-reflect-ftz") {
+        return Ok(false);
     }
+    // A module that LLVM has linked names every producer. The newest decides, and any but clang counts as newer.
+    let producers = strings_of(metadata, "llvm.ident")?;
+    let newest = producers.iter().map(|producer| clang_version(producer).unwrap_or(u32::MAX)).max();
+    Ok(newest.is_some_and(|version| AFFECTED_CLANGS.contains(&version)))
 }

@@ -1,23 +1,19 @@
-//! Reads the triple and the data layout. Sizes and address spaces are those of 64-bit NVPTX, so others are refused.
+//! The triple and the data layout. Sizes and address spaces are those of 64-bit NVPTX, so others are refused.
 
-use super::Reader;
+use super::Translator;
 use crate::llvm::error::{Error, Result};
 
-impl Reader<'_> {
-    /// From just after `target`.
-    pub(super) fn target(&mut self) -> Result<()> {
-        let is_triple = self.lex.eat_word("triple");
-        if !is_triple {
-            self.lex.expect_word("datalayout")?;
+impl Translator {
+    pub fn set_triple(&mut self, triple: &str) -> Result<()> {
+        if triple.is_empty() { Ok(()) } else { check_triple(triple) }
+    }
+
+    pub fn set_data_layout(&mut self, layout: &str) -> Result<()> {
+        if !layout.is_empty() {
+            check_layout(layout)?;
+            self.code.types.widest_int_align = widest_int_align(layout);
         }
-        self.lex.expect(b'=')?;
-        let (pos, text) = (self.lex.pos, self.lex.string()?);
-        match text {
-            "" => Ok(()),
-            _ if is_triple => check_triple(text),
-            _ => check_layout(text).map(|()| self.code.types.widest_int_align = widest_int_align(text)),
-        }
-        .map_err(|error| error.at(pos))
+        Ok(())
     }
 }
 

@@ -1,0 +1,72 @@
+//! What each part of an LLVM module means. The readers of text and of bitcode decode their form, and call this.
+//!
+//! Attributes, linkages and atomic operations are passed by their keywords in LLVM's language reference.
+
+mod attributes;
+mod calls;
+mod control;
+mod cuda_atomics;
+mod debug_info;
+mod function;
+mod globals;
+mod memory;
+mod metadata;
+mod split_coroutines;
+mod symbols;
+mod target;
+
+pub use attributes::{Attribute, FunctionAttributes, LaunchBounds, ParamAttributes};
+pub use calls::CallSite;
+pub use control::{BodyReader, finish_body};
+pub use function::{Header, Parameter};
+pub use globals::{Contents, Variable};
+pub use memory::{Atomicity, Update};
+pub use metadata::{DebugNode, Item, Metadata, annotations};
+pub use symbols::{EntityKind, module_assembly, unnamed};
+
+use super::code::Code;
+use super::error::Result;
+use warpline_ir::{Body, GlobalId, Module, Str};
+
+pub struct Translator {
+    pub module: Module,
+    pub code: Code,
+    pub flow: control::Flow,
+    pub debug: debug_info::DebugInfo,
+    /// The name of the file being read.
+    file: Str,
+    split_coroutines: split_coroutines::SplitCoroutines,
+    orders: cuda_atomics::StatedOrders,
+    /// Constants that hold addresses, and whose address space is ours to choose.
+    address_tables: Vec<GlobalId>,
+    /// The initial bytes of the globals so far.
+    contents_bytes: u64,
+}
+
+impl Translator {
+    /// `size` is that of the input, in bytes. It bounds how much code may come of it.
+    pub fn new(file: &str, size: usize) -> Self {
+        let (mut module, mut code) = (Module::new(), Code::new(size));
+        // Constant expressions outside functions are written to a body that is thrown away.
+        code.start(Body::default());
+        Self {
+            file: module.intern(file),
+            module,
+            code,
+            flow: Default::default(),
+            debug: Default::default(),
+            split_coroutines: Default::default(),
+            orders: Default::default(),
+            address_tables: Vec::new(),
+            contents_bytes: 0,
+        }
+    }
+
+    /// Applies what depends on the whole module.
+    pub fn finish(mut self, metadata: &impl Metadata) -> Result<Module> {
+        self.relax_cuda_atomics(metadata)?;
+        self.privatize_tables_of_shared_addresses();
+        self.split_coroutines.mark(&mut self.module);
+        Ok(self.module)
+    }
+}
