@@ -9,7 +9,8 @@ use crate::analysis::Cfg;
 use crate::scratch::{Bump, List, Table};
 use crate::{Body, Op, Value};
 
-/// A step of fewer bytes than this is near. It would take thousands in a row to leave 32 bits.
+/// A step forward of fewer bytes than this is near: it would take thousands in a row to leave 32 bits. A step back is
+/// never near, since an object may be at offset 0.
 const NEAR_BYTES: u64 = 1 << 20;
 
 /// The pointers that may be far from any object, and whose upper bits may be seen: they are compared, stored, passed to
@@ -63,7 +64,7 @@ impl Tracer for FarTracer {
     }
 
     fn step(&self, body: &Body, _: Value, step: Step, base: bool, _: &Facts<bool>) -> bool {
-        let bytes = |index| magnitude(body, index, 4).saturating_mul(step.scale.into());
+        let bytes = |index| bound(body, index, 4).saturating_mul(step.scale.into());
         step.index.is_some_and(|index| base || bytes(index) >= NEAR_BYTES)
     }
 
@@ -76,19 +77,20 @@ impl Tracer for FarTracer {
     }
 }
 
-/// A bound on an integer's distance from zero, from the `depth` instructions before it.
-fn magnitude(body: &Body, value: Value, depth: u32) -> u64 {
-    let of = |position: usize| magnitude(body, body[value].args[position], depth - 1);
-    let is_mask = |position: usize| body.as_int(body[value].args[position]).is_some_and(|number| number >= 0);
-    match body[value].op {
-        _ if let Some(number) = body.as_int(value) => number.unsigned_abs(),
+/// A bound on an integer from the `depth` instructions before it. One that may be negative
+/// has none.
+fn bound(body: &Body, value: Value, depth: u32) -> u64 {
+    let of = |position: usize| bound(body, body[value].args[position], depth - 1);
+    let most = match body[value].op {
+        _ if let Some(number) = body.as_const(value) => number,
         Op::LocalId | Op::GroupSize | Op::LaneId => 1 << 10,
-        Op::ZExt | Op::SExt if body.ty(body[value].args[0]).bits() <= 16 => 1 << body.ty(body[value].args[0]).bits(),
+        Op::ZExt if body.ty(body[value].args[0]).bits() <= 16 => body.ty(body[value].args[0]).mask(),
         _ if depth == 0 => u64::MAX,
-        Op::SExt => of(0),
-        Op::And | Op::URem if is_mask(1) => of(1),
-        Op::Add | Op::Sub => of(0).saturating_add(of(1)),
+        Op::SExt | Op::ZExt => of(0),
+        Op::And | Op::URem => of(1),
+        Op::Add => of(0).saturating_add(of(1)),
         Op::Mul => of(0).saturating_mul(of(1)),
         _ => u64::MAX,
-    }
+    };
+    if most > body.ty(value).mask() >> 1 { u64::MAX } else { most }
 }

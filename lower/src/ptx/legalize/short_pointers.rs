@@ -2,10 +2,11 @@
 //! computed in 64 bits beside that.
 
 use crate::common::scaled_index;
+use crate::ptx::text::SHORT_BASE;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::far_and_seen;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Body, Builder, Function, Module, Op, Shape, Type, Value};
+use warpline_ir::{Body, Builder, Function, IntCond, Module, Op, Shape, Type, Value};
 
 /// Makes device functions take and give short pointers as integers, with all their bits.
 pub fn widen_signatures(module: &mut Module, scratch: &Bump) {
@@ -92,10 +93,12 @@ pub fn widen_far_pointers(body: &mut Body, scratch: &Bump) {
                     body.replace(value, whole);
                 }
                 Op::SpaceCast if sees_far && inst.ty == Type::PTR => {
-                    let (near, low) = (b.inst(inst), b.convert(Op::PtrToInt, Type::I64, first));
-                    let whole = address(b, &wide, first);
-                    let lost = b.sub(whole, low);
-                    let far = b.ptr_add(near, lost, 1);
+                    // The hardware may convert only offsets that are inside its window, as the first one is.
+                    let (whole, short) = (address(b, &wide, first), b.ty(first));
+                    let start = b.constant(short, SHORT_BASE as u64);
+                    let (window, offset) = (b.convert(Op::SpaceCast, Type::PTR, start), b.sub(whole, SHORT_BASE));
+                    let (moved, is_set) = (b.ptr_add(window, offset, 1), b.icmp(IntCond::Ne, whole, 0));
+                    let far = b.select(is_set, moved, 0);
                     body.replace(value, far);
                 }
                 _ => {}
