@@ -47,7 +47,8 @@ impl Writer<'_> {
                 if !writable {
                     self.declarations.builder.decorate(storage.variable, Decoration::NonWritable, []);
                 }
-                if self.kernel.usage.is_coherent(root) {
+                // Atomic accesses are coherent in any case, and wgpu refuses the decoration.
+                if !data.atomic && self.kernel.usage.is_coherent(root) {
                     self.declarations.builder.decorate(storage.variable, Decoration::Coherent, []);
                 }
                 storage
