@@ -47,4 +47,6 @@ KERNEL float_identities(const float *in, u32 *out) {
   *o++ = bits(a < b ? a : b);
   *o++ = bits(c > 0.5f ? 0.5f : c);
   *o++ = bits(fmaxf(a * b, 0.5f));
+  *o++ = bits(!(a <= c) ? a : c);
+  *o++ = bits((a + 1) * b);
 }

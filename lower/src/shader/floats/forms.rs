@@ -40,6 +40,8 @@ bitflags::bitflags! {
         const COMPARISON = 1 << 10;
         /// Such a comparison, of a value that a select or a branch chooses.
         const PICKS = 1 << 11;
+        /// A sum of two terms, of which one is constant.
+        const OFFSET = 1 << 12;
     }
 }
 
@@ -114,6 +116,7 @@ impl<'a> Forms<'a> {
     fn of_result(&self, shader: &Shader, value: Value) -> Form {
         let (body, inst) = (&shader.body, &shader.body[value]);
         let [a, b, c] = inst.args.map(|operand| self[operand]);
+        let mixed_sum = Form::COMPUTED | Form::SUM | Form::MIXED_SUM;
         let product = Form::COMPUTED | Form::PRODUCT | (a | b) & Form::NEGATED;
         match (inst.op, inst.imm) {
             (Op::ElemLoad, Imm::Element { root, .. }) => match shader.roots[Root::from_u32(root)].home {
@@ -126,13 +129,15 @@ impl<'a> Forms<'a> {
             (Op::Vector, _) => body.operands(value).iter().fold(Form::empty(), |all, &lane| all | self[lane]),
             (Op::ZExt, _) if body.ty(inst.args[0]) == Type::I1 => a | Form::ZERO,
             (Op::Extract | Op::Bitcast | Op::Trunc | Op::ZExt | Op::SExt, _) => a,
+            (Op::Xor | Op::And, _) if inst.ty == Type::I1 => Form::empty(),
             (Op::Xor, _) if body.as_const(inst.args[1]) == Some(eval::sign_bit(inst.ty)) => a | Form::NEGATED,
             (Op::And, _) if body.is_floating(inst.args[1]) => a & Form::COMPUTED,
             (Op::FNeg, _) => a | Form::NEGATED,
             _ if is_relaxed(inst) => Form::empty(),
             // `x + x` becomes `2 * x`.
             (Op::FAdd, _) if inst.args[0] == inst.args[1] => product | Form::UNFUSABLE,
-            (Op::FAdd | Op::FSub | Op::Fma, _) if self.is_mixed(inst) => Form::COMPUTED | Form::SUM | Form::MIXED_SUM,
+            (Op::FAdd | Op::FSub, _) if (a | b).contains(Form::CONSTANT) => mixed_sum | Form::OFFSET,
+            (Op::FAdd | Op::FSub | Op::Fma, _) if self.is_mixed(inst) => mixed_sum,
             (Op::FAdd | Op::Fma, _) => Form::COMPUTED | Form::SUM,
             (Op::FMul, _) if inst.flags.contains(Flags::CONTRACT) => product,
             (Op::FMul | Op::FDiv | Op::Sqrt | Op::ApproxRcp | Op::ApproxRsqrt, _) => product | Form::UNFUSABLE,

@@ -1,6 +1,6 @@
 //! Hides from a driver how a value was computed.
 //!
-//! A guard takes the exclusive or of a value's bits with a zero that is known only at run time. That costs one integer
+//! A guard takes the bitwise or of a value's bits with a zero that is known only at run time. That costs one integer
 //! instruction, changes no bit, and leaves no float operation for a rule to match. The zero comes from the workgroup's
 //! position, so it needs no binding, and is uniform.
 
@@ -124,7 +124,8 @@ impl<'a> Guards<'a> {
             }
             false => b.convert(Op::Bitcast, bits_type, value),
         };
-        let hidden = b.xor(bits, zero);
+        // Two exclusive ors would cancel, but a negation would pass through the `or` of a truth value.
+        let hidden = if ty == Type::I1 { b.xor(bits, zero) } else { b.or(bits, zero) };
         let guarded = b.convert(Op::Bitcast, ty, hidden);
         if !body.is_floating(value) {
             self.guarded[value] = guarded;

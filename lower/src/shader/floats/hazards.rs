@@ -99,7 +99,8 @@ fn in_factor(forms: &Forms, product: &Inst, factor: Value, other: Value) -> bool
     let sums = if is_subtracted_from { Form::SUM } else { Form::MIXED_SUM };
     let distributes = forms[other].contains(Form::CONSTANT) && forms[factor].contains(sums);
     // `(a * b) * c` may overflow where `a * (b * c)` does not, and `x * 0` is not zero for an infinity.
-    distributes || forms[factor].intersects(Form::PRODUCT | Form::ZERO)
+    // `(a + 1) * b` becomes `fma(a, b, b)`.
+    distributes || forms[factor].intersects(Form::PRODUCT | Form::ZERO | Form::OFFSET)
 }
 
 /// Whether a driver may find that two values are one, but for their signs.
