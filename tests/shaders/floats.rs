@@ -1,7 +1,7 @@
 //! What the emitted code asks of a driver's float arithmetic. tests/cases checks the results.
 
 use crate::spirv::operands_of;
-use crate::{compile_with, for_each_shader_gpu};
+use crate::{bytes, compile_with, for_each_shader_gpu, run};
 use warpline::run::{Arg, Launch};
 use warpline::{Compiler, OptLevel, Options, Source, Target, TargetOptions};
 
@@ -142,4 +142,35 @@ fn spirv_asks_for_the_float_controls_that_the_device_has() {
     (target.profile.f32_subnormals, target.profile.f16_subnormals, target.profile.round_to_nearest) =
         (true, true, true);
     assert_eq!(requires(target), ["f32-subnormals", "round-to-nearest"]);
+}
+
+#[test]
+fn a_division_by_a_constant_is_correctly_rounded_where_the_device_rounds_to_nearest() {
+    const DIVISORS: [f32; 6] = [3.0, -7.0, 1.2, 0.1, 1.999_999_9, -48.0];
+    let divisions = DIVISORS
+        .iter()
+        .enumerate()
+        .map(|(i, divisor)| format!("  %q{i} = fdiv %x, {divisor:?}\n  store %row + {}, %q{i}\n", 4 * i));
+    let source = format!(
+        "wir 1
+kernel @divide(%in: ptr, %out: ptr) {{
+  %i = group_id x
+  %at = ptr_add %in, %i * 4
+  %x: f32 = load %at
+  %row = ptr_add %out, %i * 24
+{}  return
+}}",
+        String::from_iter(divisions)
+    );
+    let mut random = fastrand::Rng::with_seed(1);
+    let ordinary = (0..20_000).map(|_| f32::from_bits(random.u32(0x1000_0000..0x7f00_0000)));
+    let dividends = Vec::from_iter([0.0, -0.0, f32::MAX, f32::NEG_INFINITY].into_iter().chain(ordinary));
+    let quotients = bytes(dividends.iter().flat_map(|x| DIVISORS.map(|divisor| (x / divisor).to_bits())));
+    let mut launch = Launch::new("divide", [dividends.len() as u32, 1, 1], [1; 3]);
+    launch.push_buffer(bytes(dividends.iter().map(|x| x.to_bits())));
+    launch.push_buffer(vec![0; quotients.len()]);
+    for_each_shader_gpu(|gpu| {
+        let rounds_to_nearest = gpu.target_options().profile.round_to_nearest;
+        assert!(!rounds_to_nearest || run(gpu, &source, &launch, OptLevel::O2)[1] == quotients);
+    });
 }

@@ -149,6 +149,9 @@ fn prepare_kernel(
 
     // Floats that a driver computes as they are written.
     runner.run(Pass::ScaleDivisions, k, |k| floats::scale_divisions(&mut k.shader.body, profile.f32_subnormals))?;
+    if options.optimize && profile.round_to_nearest {
+        runner.run(Pass::DivideByConstants, k, |k| floats::divide_by_constants(&mut k.shader.body))?;
+    }
     if options.optimize {
         runner.run(Pass::FuseProducts, k, |k| floats::fuse_products(&mut k.shader.body, scratch))?;
     }

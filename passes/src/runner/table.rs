@@ -129,6 +129,7 @@ passes! {
     ClampIndexes "clamp-indexes" "Brings constant indexes within their roots, as validators demand even of code that never runs.";
     LayOutUniforms "lay-out-uniforms" "Gives each parameter that the finished code reads its place in the uniform block.";
     ScaleDivisions "scale-divisions" "Scales the operands of each division whose divisor may be beyond a shader's range; numbers must be legal.";
+    DivideByConstants "divide-by-constants" "Makes a corrected product of each `f32` division by a constant; the device must round to nearest.";
     FuseProducts "fuse-products" "Makes an `fma` of each sum with a product where both have the `contract` flag.";
     GuardFloats "guard-floats" "Hides each float operand that a driver could simplify; uniforms must be laid out, and no folding may follow.";
     CheckLimits "check-limits" "Reports a kernel that needs more buffers or shared memory than the device has; pointers must be resolved.";

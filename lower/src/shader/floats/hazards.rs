@@ -66,7 +66,7 @@ pub fn in_any(body: &Body, forms: &Forms, inst: &Inst) -> Hazards {
         // `!(a < b)` becomes `a >= b`, and `a < b && a < c` becomes `a < min(b, c)`.
         Op::And | Op::Or | Op::Xor => have(Form::COMPARISON),
         // `a < b ? a : b` becomes `min(a, b)`.
-        Op::Select | Op::Branch => [forms[x].contains(Form::PICKS), false, false],
+        Op::Select | Op::Branch | Op::ZExt => [forms[x].contains(Form::PICKS), false, false],
         // Arithmetic on `f16` is done in `f32`, and the result is not rounded.
         Op::FConvert if body.ty(x) == Type::F16 => have(Form::COMPUTED | Form::ROUNDED),
         _ => [undoes_conversion(forms, inst), false, false],

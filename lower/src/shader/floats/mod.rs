@@ -7,15 +7,15 @@
 //!
 //! An instruction with the `reassoc` flag allows all that a driver does, and is left as it is.
 
+mod division;
 mod forms;
 mod fusion;
 mod guards;
 mod hazards;
-mod ranges;
 
+pub use division::{divide_by_constants, scale_divisions};
 pub use fusion::fuse_products;
 pub use guards::guard_floats;
-pub use ranges::scale_divisions;
 
 use warpline_ir::{Flags, Inst};
 

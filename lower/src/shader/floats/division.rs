@@ -1,4 +1,4 @@
-//! Keeps divisors in the range where a shader's division is accurate.
+//! Keeps divisors in the range where a shader's division is accurate, and spares it constant ones.
 //!
 //! A GPU multiplies by the reciprocal. That of an `f32` over 2^126 is subnormal and may be flushed to zero, and that of
 //! a subnormal overflows. So Vulkan and WGSL promise nothing for such divisors, nor for their likes in `f16`.
@@ -59,4 +59,29 @@ fn scale_for(b: &mut Builder, divisor: Value, keeps_subnormals: bool) -> Value {
         scale = b.select(is_beyond, factor, scale);
     }
     scale
+}
+
+/// Divides by each `f32` constant with a product and two `fma`, which is correctly rounded on a device that rounds to
+/// nearest and fuses (Brisebarre, Muller and Raina, "Accelerating correctly rounded floating-point division when the
+/// divisor is known in advance"). Asked to round to nearest, NVIDIA's driver takes several times as long to divide.
+pub fn divide_by_constants(body: &mut Body) {
+    for value in body.values() {
+        let Inst { op, ty, args: [x, y, _], .. } = body[value];
+        if op != Op::FDiv || ty != Type::F32 || !body.is_placed(value) {
+            continue;
+        }
+        let divisor = body.as_const(y).map_or(f64::NAN, |bits| eval::float_value(ty, bits));
+        if !(LEAST..=LEAST.recip()).contains(&divisor.abs()) {
+            continue;
+        }
+        let b = &mut Builder::before(body, value);
+        // With a positive divisor, a zero keeps its sign through the sums.
+        let x = if divisor < 0.0 { b.unary(Op::FNeg, x) } else { x };
+        let reciprocal = f64::from((divisor.abs() as f32).recip());
+        let (estimate, negated) = (b.fmul(x, reciprocal), b.unary(Op::FNeg, x));
+        let excess = b.ternary(Op::Fma, estimate, divisor.abs(), negated);
+        let (corrected, size) = (b.ternary(Op::Fma, excess, -reciprocal, estimate), b.unary(Op::FAbs, estimate));
+        let is_finite = b.fcmp(FloatCond::Ole, size, f64::from(f32::MAX));
+        b[value] = Inst::new(Op::Select, ty, &[is_finite, corrected, estimate]);
+    }
 }
