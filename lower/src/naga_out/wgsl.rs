@@ -100,7 +100,7 @@ impl NagaEmitter {
         Some((if is_atomic { format!("atomic<{name}>") } else { name }, element.bytes()))
     }
 
-    /// The arguments of `@workgroup_size`. A kernel that `uses_lanes` takes its positions from `local_invocation_index`,
+    /// The arguments of `@workgroup_size`. A kernel that `uses_lanes` takes its positions from its local index,
     /// and its workgroup is one row if every device allows a row that long.
     fn workgroup_size(&self, size: &[Setting], uses_lanes: bool, names: &[&str]) -> String {
         let texts = Vec::from_iter(size.iter().map(|&setting| self.setting_text(setting, names)));

@@ -15,7 +15,7 @@ type Token<'a> = &'a [u8];
 pub struct ZeroValues {
     /// Each `)` of a zero vector, and the lane to write before it.
     pub vectors: Vec<(usize, &'static str)>,
-    /// A vector constructor that may be given a vector out of a zero struct, array or matrix. No short text spells those.
+    /// A vector constructor that may be given part of a zero struct, array or matrix. No short text spells those.
     pub unspellable: Option<usize>,
 }
 
