@@ -125,8 +125,10 @@ impl TestFile {
     pub fn with_expected(&self, text: &str) -> String {
         let start = self.source.find(EXPECT).unwrap_or_default();
         let end = self.source[start..].find('\n').map_or(self.source.len(), |length| start + length);
-        let result = self.launch.as_ref().map_or("", |launch| &launch.result);
-        let kept = self.source[..end].replacen("; result:\n", &format!("; result: {result}\n"), 1);
+        let mut kept = self.source[..end].to_owned();
+        if let Some(launch) = self.launch.as_ref().filter(|launch| !launch.result.is_empty()) {
+            kept = kept.replacen("; result:\n", &format!("; result: {}\n", launch.result), 1);
+        }
         text.lines().fold(kept + "\n", |file, line| file + format!("; {line}").trim_end() + "\n")
     }
 }

@@ -54,8 +54,9 @@ pub fn compile(
         let k = &mut Kernel::new(&mut module, &mut shader, info);
         let translated = structure_kernel(k, options, runner, &scratch).and_then(|usage| {
             runner.try_run(Pass::Translate, k, |k| {
-                form::check(k.module, k.shader, k.stmts, options, &scratch)?;
-                let kernel = Structured { shader: k.shader, stmts: k.stmts, usage };
+                let stmts = k.stmts.ok_or_else(|| Diagnostic::error("`translate` requires `structure`"))?;
+                form::check(k.module, k.shader, stmts, options, &scratch)?;
+                let kernel = Structured { shader: k.shader, stmts, usage };
                 emitter.add_kernel(&kernel, k.info, &scratch).map_err(|Unwritable(value)| {
                     let function = (&*k.module, k.shader.func, &k.shader.body);
                     outside_form(options.target.name(), function, value, "has no translation")
@@ -103,7 +104,7 @@ fn structure_kernel<'a>(
     if usage.uses_lanes {
         runner.run(Pass::NumberThreads, k, |k| number_threads(&mut k.shader.body, k.info, options.target))?;
     }
-    runner.run(Pass::Structure, k, |k| k.stmts = structure::structure(&mut k.shader.body, &regions, scratch))?;
+    runner.run(Pass::Structure, k, |k| k.stmts = Some(structure::structure(&mut k.shader.body, &regions, scratch)))?;
     Ok(usage)
 }
 

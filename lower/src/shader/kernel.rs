@@ -25,12 +25,12 @@ pub struct Kernel<'a> {
     /// What the verifier must allow of it by now.
     pub allow: Allow,
     /// Its statements, once it is structured. The body is then only their storage.
-    pub stmts: &'a [Stmt<'a>],
+    pub stmts: Option<&'a [Stmt<'a>]>,
 }
 
 impl<'a> Kernel<'a> {
     pub fn new(module: &'a mut Module, shader: &'a mut Shader, info: &'a mut KernelInfo) -> Self {
-        Self { module, shader, info, parameters: Parameters::default(), allow: SHADER, stmts: &[] }
+        Self { module, shader, info, parameters: Parameters::default(), allow: SHADER, stmts: None }
     }
 }
 
@@ -41,17 +41,17 @@ impl Unit for Kernel<'_> {
         for (root, data) in roots {
             let _ = writeln!(out, "root({}) {}", root.as_u32(), describe(data));
         }
-        if self.stmts.is_empty() {
+        let Some(stmts) = self.stmts else {
             let code = text::print_function(self.module, *func, body);
             return out + &code.replace(&format!(" root({UNIFORMS})\n"), " root(uniforms)\n");
-        }
+        };
         let mut lines = Vec::new();
-        outline(self.stmts, 0, &mut lines);
+        outline(stmts, 0, &mut lines);
         out + &text::print_outline(self.module, *func, body, &lines)
     }
 
     fn verify(&self) -> Result<(), Diagnostics> {
-        let allow = if self.stmts.is_empty() { self.allow } else { SHADER };
+        let allow = if self.stmts.is_none() { self.allow } else { SHADER };
         warpline_ir::verify_body_with(self.module, self.shader.func, &raise::as_graph(self), allow)
     }
 

@@ -19,9 +19,7 @@ use warpline_ir::{
 /// The kernel's body as a graph of blocks, whether or not it is structured.
 pub fn as_graph(kernel: &Kernel) -> Body {
     let mut body = kernel.shader.body.clone();
-    if kernel.stmts.is_empty() {
-        return body;
-    }
+    let Some(stmts) = kernel.stmts else { return body };
     for block in body.block_ids() {
         // Only the unreachable blocks still have their terminators.
         if body.last(block).is_some_and(|last| body[last].op.is_terminator()) {
@@ -33,7 +31,7 @@ pub fn as_graph(kernel: &Kernel) -> Body {
     let entry = body.entry();
     let first_code = body.first(entry).map_or(Block::NONE, |first| body.split_block(first));
     let b = &mut Builder::at_end(&mut body, entry);
-    if add_edges(b, kernel.stmts, Targets { first_code, exit: Block::NONE, header: Block::NONE }) {
+    if add_edges(b, stmts, Targets { first_code, exit: Block::NONE, header: Block::NONE }) {
         b.ret(&[]);
     }
     body
