@@ -172,7 +172,7 @@ fn loops_and_kernels_share_the_budget_for_unrolling() {
 }
 
 #[test]
-fn values_that_cross_loops_in_a_tangle_of_jumps_make_code_in_proportion() {
+fn values_that_cross_loops_in_irreducible_control_flow_make_code_in_proportion() {
     let size = |blocks: usize| {
         let code = lines(blocks, |this, next| {
             let far = (this * 37 + 11) % blocks;

@@ -56,7 +56,8 @@ impl NagaEmitter {
                 None if self.open_arrays.iter().any(|&(array, _)| array == handle) => Passed::DynamicShared,
                 None => Passed::FixedShared,
             });
-            write_parameters(&mut out, parameters.lines().zip(built_ins.into_iter().chain(variables)), kernel);
+            write_parameters(&mut out, parameters.lines().zip(built_ins.into_iter().chain(variables)), kernel)
+                .ok_or_else(|| refusal(&std::fmt::Error))?;
             rest = after;
         }
         Ok(out + rest)
@@ -101,8 +102,8 @@ fn max_threads(kernel: &KernelInfo) -> Option<u32> {
     kernel.workgroup_size.iter().try_fold(1, fixed).or(kernel.max_threads)
 }
 
-fn attribute(built_in: BuiltIn) -> &'static str {
-    match built_in {
+fn attribute(built_in: BuiltIn) -> Option<&'static str> {
+    Some(match built_in {
         BuiltIn::LocalInvocationId => "thread_position_in_threadgroup",
         BuiltIn::WorkGroupId => "threadgroup_position_in_grid",
         BuiltIn::WorkGroupSize => "dispatch_threads_per_threadgroup",
@@ -112,8 +113,8 @@ fn attribute(built_in: BuiltIn) -> &'static str {
         BuiltIn::SubgroupId => "simdgroup_index_in_threadgroup",
         BuiltIn::NumSubgroups => "simdgroups_per_threadgroup",
         BuiltIn::SubgroupSize => "threads_per_simdgroup",
-        other => unreachable!("no kernel reads {other:?}"),
-    }
+        _ => return None,
+    })
 }
 
 /// Threadgroup memory of fixed size becomes local variables, so that a host need only size the dynamic part.
@@ -121,13 +122,13 @@ fn write_parameters<'a>(
     out: &mut String,
     parameters: impl Iterator<Item = (&'a str, Passed)>,
     kernel: &mut KernelInfo,
-) {
+) -> Option<()> {
     let mut locals = String::new();
     let mut separator = "  ";
     for (line, passed) in parameters {
         let declaration = line.trim_matches([',', ' ']);
         let attribute = match passed {
-            Passed::BuiltIn(built_in) => attribute(built_in).into(),
+            Passed::BuiltIn(built_in) => attribute(built_in)?.into(),
             Passed::Buffer(index) => {
                 if let Some(binding) = kernel.bindings.iter_mut().find(|binding| binding.binding == index) {
                     binding.name = declaration.rsplit(' ').next().unwrap_or_default().into();
@@ -144,4 +145,5 @@ fn write_parameters<'a>(
         separator = ", ";
     }
     out.extend([") {\n", &locals]);
+    Some(())
 }

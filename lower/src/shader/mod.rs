@@ -5,7 +5,6 @@ pub mod emit;
 mod expand;
 mod floats;
 mod form;
-mod halves;
 mod kernel;
 mod limits;
 mod numbers;

@@ -2,10 +2,10 @@
 //!
 //! Statements become blocks again, each root becomes memory, and the uniform block becomes the kernel's parameters.
 
-use super::halves::split_halves;
 use super::kernel::Kernel;
 use super::program::{Home, Length, Root, RootData};
 use super::structure::Stmt;
+use crate::common::halves::split_halves;
 use crate::common::place_in_workgroup;
 use crate::common::reducible::mend_dominance;
 use crate::reflection::{AddressInfo, BindingRole};

@@ -1,7 +1,7 @@
 //! Reading WGSL.
 
 mod marks;
-mod restate;
+mod normalize;
 pub mod tokens;
 mod zero_values;
 
@@ -12,10 +12,10 @@ use warpline_ir::{Diagnostic, Diagnostics, Module};
 
 /// Imports WGSL text. The module is not yet verified.
 pub fn import_wgsl(file: &str, text: &str, options: &Options) -> Result<Module, Diagnostics> {
-    let restated = restate::restate(text);
-    let (places, text) = (Places::new(file, Some(text)).with_insertions(restated.insertions), &*restated.text);
+    let normalized = normalize::normalize(text);
+    let (places, text) = (Places::new(file, Some(text)).with_insertions(normalized.insertions), &*normalized.text);
     let import = || {
-        if let Some(at) = restated.unspellable.map(|at| at as u32) {
+        if let Some(at) = normalized.unspellable.map(|at| at as u32) {
             let message = "naga miscounts the lanes of a vector that is made from a zero struct, array or matrix";
             return Err(places.error(Span::new(at, at + 1), message, "take the part with `let` first"));
         }

@@ -1,7 +1,7 @@
 //! Float operations and conversions that PTX lacks for some type or architecture.
 
 use super::with;
-use crate::common::round_to_odd;
+use crate::common::{copy_sign, round_to_odd};
 use crate::ptx::form::has_float_operation;
 use warpline_ir::eval::sign_bit;
 use warpline_ir::{Builder, FloatCond, Imm, Inst, Op, Type, Value};
@@ -16,7 +16,8 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
         return None;
     }
     match inst.op {
-        Op::FNeg | Op::FAbs | Op::CopySign => return Some(change_sign(b, inst)),
+        Op::FNeg | Op::FAbs => return Some(change_sign(b, inst)),
+        Op::CopySign => return Some(copy_sign(b, inst.args[0], inst.args[1])),
         Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::Fma | Op::FMin | Op::FMax | Op::FCmp => {}
         Op::Sqrt | Op::Floor | Op::Ceil | Op::FTrunc | Op::RoundEven => {}
         _ => return None,
@@ -40,12 +41,7 @@ pub fn rewrite(b: &mut Builder, inst: Inst, sm: u32) -> Option<Value> {
 fn change_sign(b: &mut Builder, inst: Inst) -> Value {
     let sign = sign_bit(inst.ty) as i64;
     let bits = b.reinterpret(Type::I16, inst.args[0]);
-    let mut bits = if inst.op == Op::FNeg { b.xor(bits, sign) } else { b.and(bits, !sign) };
-    if inst.op == Op::CopySign {
-        let source = b.reinterpret(Type::I16, inst.args[1]);
-        let new_sign = b.and(source, sign);
-        bits = b.or(bits, new_sign);
-    }
+    let bits = if inst.op == Op::FNeg { b.xor(bits, sign) } else { b.and(bits, !sign) };
     b.reinterpret(inst.ty, bits)
 }
 

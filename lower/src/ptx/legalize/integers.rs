@@ -1,7 +1,7 @@
 //! Integer operations that PTX lacks at some width.
 
 use super::{division, with};
-use crate::common::funnel_shift;
+use crate::common::{byte_swap_halves, funnel_shift};
 use warpline_ir::{Builder, Flags, Imm, Inst, IntCond, Op, Type, Value};
 
 /// What takes the place of `inst`; `None` if it is legal.
@@ -23,16 +23,7 @@ pub fn rewrite(b: &mut Builder, inst: Inst) -> Option<Value> {
         (_, 32) | (Op::Select | Op::And | Op::Or | Op::Xor, _) => return None,
         (Op::Add | Op::Sub | Op::Mul, 8 | 16) | (Op::ICmp, 16) => return None,
         (Op::FunnelShl | Op::FunnelShr, _) => funnel_shift(b, inst.op == Op::FunnelShl, x, y, z),
-        (Op::ByteSwap, 64) => {
-            let high = b.lshr(x, 32);
-            let [low, high] = [high, x].map(|half| {
-                let half = b.resize_unsigned(Type::I32, half);
-                let swapped = b.unary(Op::ByteSwap, half);
-                b.resize_unsigned(ty, swapped)
-            });
-            let high = b.shl(high, 32);
-            b.or(low, high)
-        }
+        (Op::ByteSwap, 64) => byte_swap_halves(b, x, |b, half| b.unary(Op::ByteSwap, half)),
         (_, 64) => return None,
         _ => widen(b, inst, ty)?,
     })

@@ -2,6 +2,7 @@
 
 use super::super::form::has_reduction;
 use super::super::reflect::WARP_SIZE;
+use crate::common::shuffle_in_words;
 use warpline_ir::eval::identity;
 use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Scan, Type, Value};
 
@@ -17,24 +18,6 @@ pub fn rewrite(b: &mut Builder, value: Value, sm: u32) -> Option<Value> {
         }
         _ => None,
     }
-}
-
-fn shuffle_in_words(b: &mut Builder, op: Op, [value, selector, width, members]: [Value; 4]) -> Value {
-    let ty = b.ty(value);
-    let shuffle_low_word = |b: &mut Builder, bits| {
-        let word = b.resize_unsigned(Type::I32, bits);
-        let moved = b.op(op, Type::I32, &[word, selector, width, members], Imm::None);
-        b.resize_unsigned(ty.as_int(), moved)
-    };
-    let bits = b.reinterpret(ty.as_int(), value);
-    let mut moved = shuffle_low_word(b, bits);
-    if ty.bits() == 64 {
-        let high = b.lshr(bits, 32);
-        let high = shuffle_low_word(b, high);
-        let high = b.shl(high, 32);
-        moved = b.or(moved, high);
-    }
-    b.reinterpret(ty, moved)
 }
 
 fn reduce(b: &mut Builder, op: AtomicOp, scan: Scan, value: Value, members: Value) -> Value {

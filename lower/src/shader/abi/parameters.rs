@@ -1,7 +1,7 @@
 //! Turns a kernel's parameters into reads of the uniform block.
 
+use crate::common::halves::join_halves;
 use crate::describe;
-use crate::shader::halves::join_halves;
 use crate::shader::pointers::source_of;
 use warpline_ir::analysis::pointers::Step;
 use warpline_ir::analysis::use_counts;

@@ -1,7 +1,7 @@
 //! Subgroup operations with segments, member masks and any type, in terms of the plain 32-bit ones of shaders.
 
 use crate::Target;
-use crate::shader::halves::{join_halves, split_halves};
+use crate::common::shuffle_in_words;
 use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.
@@ -109,23 +109,10 @@ fn shuffle(b: &mut Builder, inst: Value, lanes: Option<u32>) -> Option<Value> {
     Some(move_between_lanes(b, Op::Shuffle, value, source))
 }
 
-/// A shuffle of any scalar, in words.
+/// A shuffle of any scalar among the active lanes of the whole subgroup.
 fn move_between_lanes(b: &mut Builder, op: Op, value: Value, selector: Value) -> Value {
-    let (ty, zero) = (b.ty(value), b.int(Type::I32, 0));
-    let word = |b: &mut Builder, word| b.op(op, b.ty(word), &[word, selector, zero, zero], Imm::None);
-    if ty.bits() == 32 {
-        return word(b, value);
-    }
-    let bits = b.reinterpret(ty.as_int(), value);
-    let moved = if ty.bits() == 64 {
-        let [low, high] = split_halves(b, bits).map(|half| word(b, half));
-        join_halves(b, low, high)
-    } else {
-        let wide = b.resize_unsigned(Type::I32, bits);
-        let moved = word(b, wide);
-        b.resize_unsigned(ty.as_int(), moved)
-    };
-    b.reinterpret(ty, moved)
+    let zero = b.int(Type::I32, 0);
+    shuffle_in_words(b, op, [value, selector, zero, zero])
 }
 
 #[derive(Clone, Copy)]

@@ -1,10 +1,10 @@
 //! Opcodes that shader languages lack, in terms of plain arithmetic on the same types.
 
 use super::Unsupported;
-use crate::common::funnel_shift;
-use crate::shader::halves::{join_halves, split_halves};
+use crate::common::halves::{join_halves, split_halves};
+use crate::common::{byte_swap_halves, copy_sign, funnel_shift};
 use crate::shader::limits::Growth;
-use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, eval, wide};
+use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {
     let growth = Growth::of(body);
@@ -43,10 +43,7 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
     Some(match op {
         Op::SMulHi | Op::UMulHi => high_product(b, x, y, op == Op::SMulHi, has_i64),
         Op::FunnelShl | Op::FunnelShr => funnel_shift(b, op == Op::FunnelShl, x, y, z),
-        Op::ByteSwap if ty == Type::I64 => {
-            let [low, high] = split_halves(b, x).map(|half| byte_swap(b, half));
-            join_halves(b, high, low)
-        }
+        Op::ByteSwap if ty == Type::I64 => byte_swap_halves(b, x, byte_swap),
         Op::ByteSwap => byte_swap(b, x),
         Op::CopySign => copy_sign(b, x, y),
         Op::RoundEven | Op::Floor | Op::Ceil | Op::FTrunc => round_double(b, op, x)?,
@@ -60,14 +57,6 @@ fn expansion(b: &mut Builder, value: Value, has_i64: bool) -> Option<Value> {
         }
         _ => return None,
     })
-}
-
-fn copy_sign(b: &mut Builder, magnitude: Value, sign: Value) -> Value {
-    let ty = b.ty(magnitude);
-    let [magnitude, sign] = [magnitude, sign].map(|operand| b.convert(Op::Bitcast, ty.as_int(), operand));
-    let (magnitude, sign) = (b.and(magnitude, !eval::sign_bit(ty) as i64), b.and(sign, eval::sign_bit(ty) as i64));
-    let bits = b.or(magnitude, sign);
-    b.convert(Op::Bitcast, ty, bits)
 }
 
 /// By sums, because on some processors lavapipe gets an f64's ties wrong, and leaves one over 2^24 as it is.

@@ -1,6 +1,6 @@
 //! Between `f32` and the bits of other formats. It is integer arithmetic, which no driver's fast math can change.
 
-use crate::shader::halves::{join_halves, split_halves};
+use crate::common::halves::{join_halves, split_halves};
 use warpline_ir::{Builder, IntCond, Op, Type, Value};
 
 const SIGN: i64 = 0x8000_0000;

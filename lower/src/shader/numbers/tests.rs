@@ -1,7 +1,7 @@
 //! Each opcode, at each type and for each profile, is legalised and run against `eval` on edge values.
 
 use super::legalize;
-use crate::shader::halves::{join_halves, split_halves};
+use crate::common::halves::{join_halves, split_halves};
 use crate::shader::program::Shader;
 use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;

@@ -3,7 +3,7 @@
 use super::offset::{Offset, power_dividing};
 use super::rewrite::Pointer;
 use crate::Target;
-use crate::shader::halves::{join_halves, split_halves};
+use crate::common::halves::{join_halves, split_halves};
 use crate::shader::program::{Length, Root, RootData};
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, Op, Shape, Type, Value};

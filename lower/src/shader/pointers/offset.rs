@@ -1,6 +1,6 @@
 //! A pointer's distance from the start of its root, kept in a form from which an element's index falls out.
 
-use crate::shader::halves::joined_halves;
+use crate::common::halves::joined_halves;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Flags, Op, Type, Value};
 

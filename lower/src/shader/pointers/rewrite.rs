@@ -4,7 +4,7 @@ use super::derivation::Derivations;
 use super::objects::{Object, Objects};
 use super::offset::{Narrower, Offset};
 use super::placement::Placement;
-use crate::shader::halves::split_halves;
+use crate::common::halves::split_halves;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, Op, Type, Value};
 

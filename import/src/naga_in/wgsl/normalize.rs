@@ -1,18 +1,18 @@
-//! Restating what naga misreads, or cannot read, in terms that it reads rightly.
+//! Rewriting what naga misreads, or cannot read, in terms that it reads rightly.
 
 use super::tokens::tokens;
 use super::zero_values::{self, ZeroValues};
 use std::borrow::Cow;
 
-pub struct Restated<'a> {
+pub struct Normalized<'a> {
     pub text: Cow<'a, str>,
     /// Where it has a byte that the source has not, in order.
     pub insertions: Vec<u32>,
-    /// Where it has a vector that naga may fold wrongly, and that cannot be restated.
+    /// Where it has a vector that naga may fold wrongly, and that cannot be rewritten.
     pub unspellable: Option<usize>,
 }
 
-pub fn restate(source: &str) -> Restated<'_> {
+pub fn normalize(source: &str) -> Normalized<'_> {
     spell_out_zero_vectors(without_subgroup_directive(source))
 }
 
@@ -42,10 +42,10 @@ fn without_subgroup_directive(source: &str) -> Cow<'_, str> {
 }
 
 /// Makes `vec3f(0)` of `vec3f()`.
-fn spell_out_zero_vectors(source: Cow<'_, str>) -> Restated<'_> {
+fn spell_out_zero_vectors(source: Cow<'_, str>) -> Normalized<'_> {
     let ZeroValues { vectors, unspellable } = zero_values::find(&source);
     if vectors.is_empty() || unspellable.is_some() {
-        return Restated { text: source, insertions: Vec::new(), unspellable };
+        return Normalized { text: source, insertions: Vec::new(), unspellable };
     }
     let (mut text, mut insertions, mut copied) = (String::new(), Vec::new(), 0);
     for (at, zero) in vectors {
@@ -54,5 +54,5 @@ fn spell_out_zero_vectors(source: Cow<'_, str>) -> Restated<'_> {
         text.push_str(zero);
         copied = at;
     }
-    Restated { text: (text + &source[copied..]).into(), insertions, unspellable }
+    Normalized { text: (text + &source[copied..]).into(), insertions, unspellable }
 }
