@@ -60,7 +60,7 @@ pub fn give_cycles_headers(body: &mut Body, cfg: &Cfg, in_region: &Table<Block, 
 }
 
 /// Carries a value to each use that it does not dominate.
-pub fn mend_dominance(body: &mut Body, scratch: &Bump) {
+pub fn repair_dominance(body: &mut Body, scratch: &Bump) {
     let cfg = Cfg::new(body, scratch);
     let dominators = Dominators::new(body, &cfg, scratch);
     let most_edges = cfg.order().iter().map(|&block| cfg.incoming(block).len()).max().unwrap_or(0);

@@ -7,7 +7,7 @@ use super::program::{Home, Length, Root, RootData};
 use super::structure::Stmt;
 use crate::common::halves::split_halves;
 use crate::common::place_in_workgroup;
-use crate::common::reducible::mend_dominance;
+use crate::common::reducible::repair_dominance;
 use crate::reflection::{AddressInfo, BindingRole};
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::Bump;
@@ -114,7 +114,7 @@ pub fn to_module(kernel: &Kernel) -> Option<Module> {
     let (mut module, mut body) = (kernel.module.clone(), as_graph(kernel));
     let cfg = Cfg::new(&body, scratch);
     remove_unreachable_blocks(&mut body, &cfg);
-    mend_dominance(&mut body, scratch);
+    repair_dominance(&mut body, scratch);
     ssa::construct(&mut body, scratch);
     let entry = body.entry();
     if body.params(entry).is_empty() {

@@ -107,7 +107,7 @@ pub fn unroll_partially(f: &mut FunctionUnit, runner: &mut Runner, scratch: &mut
     let mut flow = Flow::new(f.body, scratch);
     let mut loops = flow.loops(f.body, scratch);
     let has_new_pointers =
-        runner.run(Pass::WalkPointers, f, |f| strength_reduce::reduce_addresses(f.body, &flow, &loops, scratch))?;
+        runner.run(Pass::StrengthReduce, f, |f| strength_reduce::reduce_addresses(f.body, &flow, &loops, scratch))?;
     if has_new_pointers {
         flow = Flow::new(f.body, scratch);
         loops = flow.loops(f.body, scratch);

@@ -58,7 +58,7 @@ passes! {
     DeadCode "dead-code" "Removes the instructions and block parameters that no effect depends on.";
     CleanCfg "clean-cfg" "Merges and skips blocks, and makes selects of small diamonds and switches.";
     Thread "thread" "Copies a small block for an edge that decides its branch, and leaves the copy for `simplify` to fold.";
-    Unroll "unroll" "Peels every round off a loop with a constant trip count, and leaves the copies for `simplify` to fold.";
+    Unroll "unroll" "Peels every iteration off a loop with a constant trip count, and leaves the copies for `simplify` to fold.";
     InferSpaces "infer-spaces" "Gives generic pointers the address space that they are known to have.";
     Forward "forward" "Reuses loaded and stored values, removes dead stores and marks invariant loads.";
     Hoist "hoist" "Moves invariant work out of loops, and keeps accumulators in registers.";
@@ -81,7 +81,7 @@ passes! {
     StubFormatters "stub-formatters" "Makes a trap of each declared function of Rust's `core::fmt` that no kernel calls directly.";
     CheckDefined "check-defined" "Reports each symbol that is used and not defined; dead code must be gone.";
     KernelState "kernel-state" "Gives kernels a hidden parameter for the kernel state and hands it down; coroutines must be split.";
-    AssignSlots "assign-slots" "Makes a slot of each `stack_alloc` of constant size whose memory no later round of a loop can reach.";
+    AssignSlots "assign-slots" "Makes a slot of each `stack_alloc` of constant size whose memory no later iteration of a loop can reach.";
     Stack "stack" "Serves `stack_alloc` from a slot of each kernel and hands that down; coroutines must be split.";
     PrivateGlobals "private-globals" "Moves private globals into a slot of each kernel and hands it down; coroutines must be split.";
 
@@ -98,8 +98,8 @@ passes! {
     MakeReducible "make-reducible" "Gives each cycle one entry.";
     WidenSignatures "widen-signatures" "Makes device functions take and give 32-bit pointers as 64-bit integers.";
     LimitUnrolling "limit-unrolling" "Marks the loops that `ptxas` would unroll wrongly as never to be unrolled.";
-    WalkPointers "walk-pointers" "Steps a pointer through an innermost loop in place of computing it from the counter.";
-    UnrollPartially "unroll-partially" "Makes small counted loops run several rounds at a time.";
+    StrengthReduce "strength-reduce" "Steps a pointer through an innermost loop in place of computing it from the counter.";
+    UnrollPartially "unroll-partially" "Makes small counted loops run several iterations at a time.";
     CopyByValue "copy-by-value" "Copies each by-value parameter that is written or escapes to a slot.";
     BypassDivision "bypass-division" "Divides in 32 bits wherever a test finds that both operands of a 64-bit division fit.";
     SplitUnderaligned "split-underaligned" "Splits each access that is less aligned than PTX requires into narrower ones.";

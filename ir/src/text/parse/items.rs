@@ -290,8 +290,8 @@ impl<'a> Parser<'a> {
     fn function_attribute(&mut self, function: &mut Function, inline: &mut Option<Inline>) -> Parsed<bool> {
         let start = self.token;
         if self.eat_word("inline") {
-            let wish = self.in_parentheses(|parser| parser.choice(Inline::ALL, Inline::name))?;
-            self.state(start, inline, wish)?;
+            let hint = self.in_parentheses(|parser| parser.choice(Inline::ALL, Inline::name))?;
+            self.state(start, inline, hint)?;
         } else if self.eat_word("await_escapes") {
             let escapes =
                 self.in_parentheses(|parser| parser.expect_named(|word| word.parse().ok(), "true or false"))?;

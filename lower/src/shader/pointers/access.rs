@@ -52,8 +52,8 @@ impl Access<'_> {
         self.target != Target::SpirV && self.inst.flags.contains(Flags::VOLATILE)
     }
 
-    /// Replaces the instruction. `root` gives a root's description, and the lower half of its address. This may split the block, so for linear
-    /// time a block's accesses are lowered from last to first.
+    /// Replaces the instruction. `root` gives a root's description, and the lower half of its address. This may split
+    /// the block, so for linear time a block's accesses are lowered from last to first.
     pub fn lower<'r>(&self, body: &mut Body, root: impl Fn(Root) -> (&'r RootData, u32), clamp: bool) {
         let (inst, loc) = (self.inst, body.loc(self.value));
         let lower_in = |b: &mut Builder, id: Root| {
