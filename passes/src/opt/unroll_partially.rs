@@ -1,6 +1,6 @@
 //! Unrolls counted loops whose trip count is large or unknown, so that a thread has several loads in flight.
 //!
-//! A new loop runs several rounds at a time while the counter is far enough from its bound, and the original runs
+//! A new loop runs several iterations at a time while the counter is far enough from its bound, and the original runs
 //! those that are left. Nothing is divided, so this serves a step that is known only at run time too.
 
 use super::flow::Flow;
@@ -13,12 +13,12 @@ use warpline_ir::eval::sign_bit;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Builder, Edge, IntCond, Module, Op, Traits, Unroll, Value, ssa};
 
-/// A loop is unrolled as often as fits in this many instructions, up to [`MAX_ROUNDS`] times.
+/// A loop is unrolled as often as fits in this many instructions, up to [`MAX_FACTOR`] times.
 const MAX_WITH_LOADS: usize = 400;
 /// Without loads, all that is saved is the test.
 const MAX_WITHOUT_LOADS: usize = 200;
-const MAX_ROUNDS_WITHOUT_LOADS: usize = 8;
-const MAX_ROUNDS: usize = 4;
+const MAX_FACTOR_WITHOUT_LOADS: usize = 8;
+const MAX_FACTOR: usize = 4;
 /// The same limit for a loop whose front end states how often.
 const MAX_REQUESTED: usize = 8000;
 /// The instructions that may be added to one function.
@@ -36,10 +36,10 @@ pub(super) fn unroll_counted_loops(
     let (mut chosen, mut budget) = (List::new_in(scratch), GROWTH);
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
         if let Some(test) = ExitTest::all(body, &flow.cfg, loops, this).find(|test| is_usable(body, test))
-            && let Some(rounds) = choose_rounds(body, loops, this, &mut budget)
+            && let Some(factor) = choose_factor(body, loops, this, &mut budget)
         {
             loops.blocks(this).iter().for_each(|&block| regions[block] = loops.header(this));
-            chosen.push((this, test, rounds));
+            chosen.push((this, test, factor));
         }
     }
     if chosen.is_empty() {
@@ -47,28 +47,28 @@ pub(super) fn unroll_counted_loops(
     }
     body.reserve((GROWTH - budget) * 3 / 2);
     let entries = List::from_iter_in(
-        chosen.iter().map(|&(this, test, rounds)| {
+        chosen.iter().map(|&(this, test, factor)| {
             let before = preheader(body, flow, loops, this);
             let jump = body.terminator(before);
-            let guard = Guard::new(&mut Builder::before(body, jump), test, rounds);
-            // The last round of a loop that tests at its end need not pass, or it would never be an unrolled one.
+            let guard = Guard::new(&mut Builder::before(body, jump), test, factor);
+            // The last iteration of a loop that tests at its end need not pass, or it would never be an unrolled one.
             let tests_at_end = body[body.edge(body.terminator(test.block), test.stays)].to == loops.header(this);
             let but_last =
-                (tests_at_end && rounds > 2).then(|| Guard::new(&mut Builder::before(body, jump), test, rounds - 1));
+                (tests_at_end && factor > 2).then(|| Guard::new(&mut Builder::before(body, jump), test, factor - 1));
             (body.edge(jump, 0), guard, but_last)
         }),
         scratch,
     );
     let mut waiting = Waiting::new(body, scratch);
     let mut replicator = Replicator::new(module, body, &regions, Rules::All, scratch);
-    for (&(this, test, rounds), &(entry, guard, but_last)) in chosen.iter().zip(&entries) {
+    for (&(this, test, factor), &(entry, guard, but_last)) in chosen.iter().zip(&entries) {
         let header = loops.header(this);
         let body = replicator.body();
         let (start, onward) = add_forwarder(body, header);
         but_last.unwrap_or(guard).branch(body, entry, start);
         waiting.push(header, onward);
         let mut edges = List::new_in(scratch);
-        for (round, &block) in (1..=rounds).flat_map(|round| loops.blocks(this).iter().map(move |block| (round, block)))
+        for (round, &block) in (1..=factor).flat_map(|round| loops.blocks(this).iter().map(move |block| (round, block)))
         {
             waiting.take(block, &mut edges);
             let copy = match edges[..] {
@@ -79,7 +79,7 @@ pub(super) fn unroll_counted_loops(
             replicator.copy(block, copy);
             let body = replicator.body();
             if block == test.block && body.out_edges(copy).len() == 2 {
-                if round == rounds && but_last.is_some() {
+                if round == factor && but_last.is_some() {
                     guard.branch_before_test(body, copy, start);
                     continue;
                 }
@@ -99,8 +99,8 @@ pub(super) fn unroll_counted_loops(
     true
 }
 
-/// How many rounds to run at a time, if several; takes their size from `budget`.
-fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> Option<usize> {
+/// How many iterations to run at a time, if several; takes their size from `budget`.
+fn choose_factor(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> Option<usize> {
     let (mut size, mut has_load) = (0, false);
     for &block in loops.blocks(this) {
         let goes_forward =
@@ -113,14 +113,14 @@ fn choose_rounds(body: &Body, loops: &Loops, this: Loop, budget: &mut usize) -> 
         size += body.insts(block).map(|value| 1 + body.extra_size_of(value)).sum::<usize>();
         has_load |= body.insts(block).any(|value| body[value].op == Op::Load);
     }
-    let rounds = match body.unroll(loops.header(this)) {
+    let factor = match body.unroll(loops.header(this)) {
         Unroll::Never => return None,
         Unroll::Count(count) => usize::from(count).min(MAX_REQUESTED / size),
-        _ if has_load => 1 << (MAX_WITH_LOADS / size).clamp(1, MAX_ROUNDS).ilog2(),
-        _ => 1 << (MAX_WITHOUT_LOADS / size).clamp(1, MAX_ROUNDS_WITHOUT_LOADS).ilog2(),
+        _ if has_load => 1 << (MAX_WITH_LOADS / size).clamp(1, MAX_FACTOR).ilog2(),
+        _ => 1 << (MAX_WITHOUT_LOADS / size).clamp(1, MAX_FACTOR_WITHOUT_LOADS).ilog2(),
     };
-    *budget = budget.checked_sub(rounds * size).filter(|_| rounds > 1)?;
-    Some(rounds)
+    *budget = budget.checked_sub(factor * size).filter(|_| factor > 1)?;
+    Some(factor)
 }
 
 /// Whether the test ends a loop that counts toward its bound, in steps that a [`Guard`] can work with.
@@ -154,8 +154,8 @@ struct Guard {
 }
 
 impl Guard {
-    /// Computes, before the loop, how to tell that the test will pass `rounds` times in a row.
-    fn new(b: &mut Builder, test: ExitTest, rounds: usize) -> Self {
+    /// Computes, before the loop, how to tell that the test will pass `factor` times in a row.
+    fn new(b: &mut Builder, test: ExitTest, factor: usize) -> Self {
         use IntCond::*;
         let (position, step) = (b[test.variable.param].number() as usize, test.variable.step.amount);
         let (ty, down) = (b.ty(step), counts_down(b, &test));
@@ -163,11 +163,11 @@ impl Guard {
         // Copies, since the originals may be in an earlier loop, whose values stop being valid outside it.
         let (step, bound) = (b.or(step, 0), b.or(bound, 0));
         let stride = if down { b.neg(step) } else { step };
-        // The counter goes `span` further in the other rounds. A stride that is not positive, or so large that this
-        // could overflow, leaves all rounds to the original loop.
+        // The counter goes `span` further in the other iterations. A stride that is not positive, or so large that this
+        // could overflow, leaves all iterations to the original loop.
         let less_one = b.sub(stride, 1);
-        let is_small = b.icmp(Ult, less_one, (sign_bit(ty) / rounds as u64) as i64);
-        let mut span = b.mul(stride, rounds as i64 - 1);
+        let is_small = b.icmp(Ult, less_one, (sign_bit(ty) / factor as u64) as i64);
+        let mut span = b.mul(stride, factor as i64 - 1);
         if test.cond == Ne {
             let limit = b.select(is_small, span, -1);
             return Self { test, position, step, bound, down, cond: Ugt, limit };
@@ -197,7 +197,7 @@ impl Guard {
         body.remove(jump);
     }
 
-    /// Sends `latch` back to `unrolled` if its own test would pass, and that of each round but the last after it.
+    /// Sends `latch` back to `unrolled` if its own test would pass, and that of each iteration but the last after it.
     /// The test itself then lies outside the unrolled loop.
     fn branch_before_test(self, body: &mut Body, latch: Block, unrolled: Block) {
         let test = body.terminator(latch);
