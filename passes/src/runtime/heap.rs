@@ -2,7 +2,10 @@
 
 use super::{ALLOC, ALLOC_SIZE, FREE, HEAP, OUT_OF_MEMORY, TRY_ALLOC, declare, define};
 use crate::link;
-use warpline_ir::{Diagnostic, Diagnostics, FuncId, Imm, Inline, Linkage, Loc, Module, Op, Order, Str, Type, text};
+use std::sync::LazyLock;
+use warpline_ir::{
+    Diagnostic, Diagnostics, FuncId, Imm, Init, Inline, Linkage, Loc, Module, Op, Order, Str, Type, text,
+};
 
 /// The largest default heap. Shaders address a binding with 32 bits.
 pub const MAX_HEAP_BYTES: u32 = 1 << 30;
@@ -13,6 +16,19 @@ const UNIT: u32 = 16;
 const UNITS_IN_WORD: u32 = 16;
 /// The size of the header of `warpline_allocator`, and of each ledger's.
 const HEADER_BYTES: u32 = 16;
+
+/// `heap.wir`, with no source places: its errors and traps belong to the place that calls it.
+static ALLOCATOR: LazyLock<Result<Module, Diagnostics>> = LazyLock::new(|| {
+    let mut library = text::parse("heap.wir", include_str!("heap.wir"))?;
+    for global in library.global_ids() {
+        (library[global].file, library[global].line) = (Str::NONE, 0);
+    }
+    for (_, function) in library.functions_mut() {
+        (function.file, function.line) = (Str::NONE, 0);
+        function.body.values().for_each(|value| function.body.set_loc(value, Loc::default()));
+    }
+    Ok(library)
+});
 
 /// The name and type of a function that an operation on the heap becomes.
 #[derive(Clone, Copy)]
@@ -108,7 +124,7 @@ impl DefaultHeap {
         let library = match self.library.take() {
             Some(library) => library,
             None => {
-                let library = self.parse_allocator()?;
+                let library = self.configure_allocator()?;
                 check_names_are_free(module, &library)?;
                 library
             }
@@ -117,7 +133,7 @@ impl DefaultHeap {
             .map(drop)
     }
 
-    fn parse_allocator(&self) -> Result<Module, Diagnostics> {
+    fn configure_allocator(&self) -> Result<Module, Diagnostics> {
         if !(UNIT..=MAX_HEAP_BYTES).contains(&self.bytes) {
             let error = Diagnostic::error(format!("a heap of {} bytes is not possible", self.bytes));
             return Err(error.help(format!("choose from {UNIT} to {MAX_HEAP_BYTES} bytes")).into());
@@ -125,27 +141,21 @@ impl DefaultHeap {
         let capacity = self.bytes / UNIT;
         // The map ends in a word that stays zero, which stops every walk along it.
         let ledger_bytes = HEADER_BYTES + 4 * (capacity.div_ceil(UNITS_IN_WORD) + 1);
-        let (heap_bytes, allocator_bytes) = (capacity * UNIT, HEADER_BYTES + 2 * ledger_bytes);
-        let (code, has_fences) = (include_str!("heap.wir"), u32::from(self.has_fences));
-        let source = format!(
-            "{code}
-            link_once global @{HEAP} size({heap_bytes}) align({UNIT}) externally_initialized = zero
-            link_once global @warpline_heap_used size(4) align(4) externally_initialized = zero
-            link_once global @warpline_allocator size({allocator_bytes}) align(4) externally_initialized = zero
-            internal global @heap.capacity constant read_only = i32 {capacity}
-            internal global @heap.ledger_bytes constant read_only = i32 {ledger_bytes}
-            internal global @heap.has_fences constant read_only = i32 {has_fences}"
-        );
-        let mut library = text::parse("heap.wir", &source)?;
-        // Its errors and traps belong to the place that calls it.
-        for global in library.globals().keys() {
-            (library[global].file, library[global].line) = (Str::NONE, 0);
+        let mut library = ALLOCATOR.clone()?;
+        for (name, size) in [(HEAP, capacity * UNIT), ("warpline_allocator", HEADER_BYTES + 2 * ledger_bytes)] {
+            let global = library.global_named(name).unwrap_or_default();
+            library[global].size = size.into();
         }
-        for (_, function) in library.functions_mut() {
-            (function.file, function.line) = (Str::NONE, 0);
+        let has_fences = u32::from(self.has_fences);
+        for (name, number) in
+            [("heap.capacity", capacity), ("heap.ledger_bytes", ledger_bytes), ("heap.has_fences", has_fences)]
+        {
+            let global = library.global_named(name).unwrap_or_default();
+            library[global].init = Init::Bytes(library.add_data(&number.to_le_bytes()));
+        }
+        for (_, function) in library.functions_mut().filter(|_| !self.has_fences) {
             for value in function.body.values() {
-                function.body.set_loc(value, Loc::default());
-                if let (Imm::Mem(mem), false) = (&mut function.body[value].imm, self.has_fences) {
+                if let Imm::Mem(mem) = &mut function.body[value].imm {
                     mem.order = Order::Relaxed;
                 }
             }
