@@ -49,4 +49,5 @@ KERNEL float_identities(const float *in, u32 *out) {
   *o++ = bits(fmaxf(a * b, 0.5f));
   *o++ = bits(!(a <= c) ? a : c);
   *o++ = bits((a + 1) * b);
+  *o++ = bits(fminf(c, c) - c);
 }

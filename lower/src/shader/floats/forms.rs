@@ -141,6 +141,7 @@ impl<'a> Forms<'a> {
             (Op::FAdd | Op::Fma, _) => Form::COMPUTED | Form::SUM,
             (Op::FMul, _) if inst.flags.contains(Flags::CONTRACT) => product,
             (Op::FMul | Op::FDiv | Op::Sqrt | Op::ApproxRcp | Op::ApproxRsqrt, _) => product | Form::UNFUSABLE,
+            (Op::FMin | Op::FMax, _) => Form::COPY,
             (Op::FCmp, _) if inst.flags.contains(Flags::NNAN) || tests_bits(inst) => Form::empty(),
             (Op::FCmp, _) if inst.args.iter().any(|&operand| self.is_chosen[operand]) => Form::COMPARISON | Form::PICKS,
             (Op::FCmp, _) => Form::COMPARISON,
