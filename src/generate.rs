@@ -22,7 +22,7 @@ use warpline_ir::Module;
 /// A kernel, all that it calls, and its inputs. Its result is its buffers, and its printed lines in any order.
 ///
 /// It needs subgroups of at least 8 lanes, and on a shader target a [stack](crate::TargetOptions::stack_bytes) of up
-/// to 4 KiB. Which program some bytes give may change in any release.
+/// to 4 KiB. A heap of 512 KiB is enough. Which program some bytes give may change in any release.
 #[derive(Clone, Debug)]
 pub struct Program {
     bytes: Vec<u8>,

@@ -3,8 +3,8 @@
 use crate::objects::ROW;
 use crate::pointers::{Class, Content, Pointer};
 use crate::symbols::Linkage;
-use crate::writer::{I32, Kind, PTR, Role, Writer};
-use crate::{Argument, Dialect, KERNEL, THREADS};
+use crate::writer::{I1, I32, Kind, PTR, Role, Writer};
+use crate::{ALIAS, Argument, Dialect, KERNEL, THREADS};
 use warpline_ir::Space;
 
 /// Once a thread may run this many instructions, no statement is added.
@@ -67,7 +67,7 @@ impl Writer<'_> {
         self.inputs.buffers = vec![vec![0; (TOTALS_BYTES + 4 * threads) as usize]];
 
         let mut params = vec!["%out: ptr".to_owned(), "%n: i32".into()];
-        let (overlap, mut content) = (self.one_in(4), Content::Raw);
+        let (overlap, mut content, mut bases) = (self.one_in(4), Content::Raw, Vec::new());
         for position in 0..1 + self.below(3) {
             if position == 0 || !overlap {
                 content = if position > 0 && self.one_in(2) { content } else { self.content() };
@@ -85,6 +85,7 @@ impl Writer<'_> {
                 "ptr.global" => class.space = Space::Global,
                 _ => {}
             }
+            bases.extend((class.space == Space::Generic).then(|| base.clone()));
             let name = emit!(self, class.ty(), "ptr_add {base}, {thread} * {ROW}");
             self.keep_pointer(Pointer { name, class });
         }
@@ -95,6 +96,16 @@ impl Writer<'_> {
             params.push(format!("%struct: ptr by_value({ROW}, 32)"));
             let class = Class { writable: self.one_in(2), ..Class::new(None, content, ROW, 32, 0) };
             self.keep_pointer(Pointer { name: "%struct".into(), class });
+        }
+        if self.one_in(4) {
+            // Nothing follows this one, so no binding tells which buffer it names.
+            let buffer = self.below(self.inputs.buffers.len() as u32) as usize;
+            self.inputs.arguments.push(Argument::Buffer(buffer));
+            params.push(format!("%{ALIAS}: ptr"));
+            for other in ["%out".to_owned()].into_iter().chain(bases) {
+                let is_same = emit!(self, I1, "icmp eq %{ALIAS}, {other}");
+                self.observe(is_same, I1);
+            }
         }
         params
     }

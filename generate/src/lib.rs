@@ -6,6 +6,8 @@
 #[macro_use]
 mod writer;
 
+mod addresses;
+mod allocation;
 mod calls;
 mod choices;
 mod coroutines;
@@ -18,6 +20,7 @@ mod memory;
 mod numbers;
 mod objects;
 mod pointers;
+mod rounding;
 mod shrink;
 mod statements;
 mod symbols;
@@ -28,8 +31,13 @@ pub use symbols::Split;
 
 /// The kernel's name.
 pub const KERNEL: &str = "main";
+/// The name of a last parameter that some kernels have. It names another's buffer and is only compared, so it need
+/// not share a binding.
+pub const ALIAS: &str = "alias";
 /// The threads of a workgroup. They must fit in one subgroup.
 pub const THREADS: u32 = 8;
+/// A heap of this size is enough for any program, if freed memory is used again.
+pub const HEAP_BYTES: u32 = 512 << 10;
 
 /// How much a program may ask of its target. Each has all that the one before has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

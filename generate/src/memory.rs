@@ -35,7 +35,7 @@ impl Writer<'_> {
         let is_constant = pointer.class.home == Some(Space::Constant);
         let flag = if !self.one_in(12) {
             ""
-        } else if is_constant {
+        } else if is_constant && self.one_in(2) {
             "invariant"
         } else {
             "volatile"

@@ -58,7 +58,7 @@ impl Writer<'_> {
         name
     }
 
-    fn rows(&self, space: Space) -> u32 {
+    pub fn rows(&self, space: Space) -> u32 {
         match space {
             Space::Shared => THREADS,
             Space::Global => THREADS * self.inputs.groups,
@@ -170,10 +170,8 @@ impl Writer<'_> {
         let elements = if content == Content::Raw { self.pick(&[16, 8, 32, 64]) } else { self.pick(&[1, 1, 2, 4, 8]) };
         let (room, align) = (ROW.min(content.unit() * elements), self.pick(&[8, 4, 16, 1, 64]));
         let level = if scoped { self.draft.scope.level } else { self.function_level() };
-        let pointer = if scoped && content.unit() <= 16 && self.one_in(4) {
-            let name = emit!(self, PTR, "alloc {room}");
-            self.scope().clean_ups.push(format!("free {name}"));
-            Pointer { name, class: Class::new(None, content, room, 16, level) }
+        let pointer = if scoped && content.unit() <= 16 && self.one_in(2) {
+            Pointer { name: self.allocate(room), class: Class::new(None, content, room, 16, level) }
         } else if matches!(content, Content::Pointers(_)) && content.can_be_passed() && self.one_in(2) {
             let space = self.pick(&[Space::Shared, Space::Global, Space::Private]);
             let name = self.global(space, ROW * self.rows(space), if space == Space::Shared { "" } else { "= zero" });

@@ -43,7 +43,8 @@ impl Writer<'_> {
 
     fn statement_of(&mut self, kind: u32) -> Option<()> {
         match kind {
-            0 | 1 => self.compute(),
+            0 => self.compute(),
+            1 => self.rounding()?,
             2 | 3 => self.assign()?,
             4 => self.load().map(|()| self.store_beside_others())?,
             5 | 6 => self.store()?,
@@ -60,6 +61,9 @@ impl Writer<'_> {
             18 => self.rarity()?,
             19 | 20 => self.call()?,
             21 => self.call_routine(false)?,
+            22 if self.one_in(4) => self.list_on_the_stack()?,
+            22 if self.one_in(8) => self.cycle_through_the_heap()?,
+            22 => self.awkward_address()?,
             _ => {
                 self.depth = self.depth.checked_sub(1)?;
                 let written = self.compound(kind);
@@ -72,7 +76,7 @@ impl Writer<'_> {
 
     fn compound(&mut self, kind: u32) -> Option<()> {
         match kind {
-            22..=24 => self.choice(),
+            23 | 24 => self.choice(),
             25..=27 => self.counted_loop(Self::statement)?,
             28 => self.random_graph()?,
             29 => self.scoped(|writer| {

@@ -14,6 +14,8 @@ pub enum Linkage {
     Weak,
     LinkOnce,
     Deferred,
+    /// Only ever declared.
+    Undefined,
 }
 
 /// The symbol at position N is called `@sN`.
@@ -60,11 +62,12 @@ impl Linkage {
             Self::External => "",
             Self::Weak => "weak ",
             Self::LinkOnce | Self::Deferred => "link_once ",
+            Self::Undefined => "declare ",
         }
     }
 
     fn is_copied(self) -> bool {
-        matches!(self, Self::Internal | Self::LinkOnce)
+        matches!(self, Self::Internal | Self::LinkOnce | Self::Undefined)
     }
 }
 

@@ -85,6 +85,10 @@ impl Writer<'_> {
                     (self.word("add mul and or xor smin smax umin umax"), self.word("all inclusive exclusive"));
                 (emit!(self, ty, "subgroup_reduce {op} {scan} {}, {members}", self.number(ty, 1)), ty)
             }
+            5 if self.one_in(2) => {
+                self.shuffle_in_both_arms(all);
+                return Some(());
+            }
             _ => {
                 let (op, width) = (self.word("shuffle shuffle_xor shuffle_up shuffle_down"), self.pick(&[8, 4, 2, 0]));
                 let width = if op == "shuffle_down" && width == 0 { THREADS } else { width };
@@ -95,5 +99,22 @@ impl Writer<'_> {
         };
         self.observe(result, ty);
         Some(())
+    }
+
+    /// The mask names the lanes of both arms, so each waits for the other.
+    fn shuffle_in_both_arms(&mut self, members: u32) {
+        let (op, selector, condition) =
+            (self.word("shuffle_xor shuffle shuffle_up"), self.below(THREADS), self.condition());
+        let (outer, join, arms) = (self.draft.scope.clone(), self.label(), [(); 2].map(|()| self.fresh("b")));
+        put!(self, "branch {condition}, {}, {}", arms[0], arms[1]);
+        for (arm, factor) in arms.iter().zip([3, 5]) {
+            self.draft.scope = outer.clone();
+            put!(self, "{arm}:");
+            let offered = emit!(self, I32, "mul {}, {factor}", self.digest());
+            let taken = emit!(self, I32, "{op} {offered}, {selector}, {THREADS}, {members}");
+            self.absorb(&taken, I32);
+            self.jump(&join);
+        }
+        self.enter(&join, &outer);
     }
 }

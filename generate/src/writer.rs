@@ -125,6 +125,8 @@ pub struct Writer<'a> {
     pub symbols: Symbols,
     pub arrays: Vec<Array>,
     pub callees: Vec<Callee>,
+    /// Its name and length.
+    pub long_table: Option<(String, u32)>,
     pub draft: Draft,
     names: u32,
 }
@@ -143,6 +145,7 @@ impl<'a> Writer<'a> {
             symbols: Symbols::default(),
             arrays: Vec::new(),
             callees: Vec::new(),
+            long_table: None,
             draft: Draft::default(),
             names: 0,
         }

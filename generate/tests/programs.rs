@@ -56,6 +56,15 @@ fn every_opcode_and_type_is_generated() {
 }
 
 #[test]
+fn each_rare_construct_is_generated() {
+    let texts = Vec::from_iter((0..100).map(|seed| Program::new(&bytes(seed), Dialect::Portable).text()));
+    let signs = ["fsub contract", "e38", "0x7f800000", "3000000000", "%alias", "extern_weak", "alloc 8192", "%task"];
+    for sign in signs.into_iter().chain(["stack_alloc i64 16, 8", "read_only = i32 [0, 1, 4, 9,"]) {
+        assert!(texts.iter().any(|text| text.contains(sign)), "no program has `{sign}`");
+    }
+}
+
+#[test]
 fn a_failure_shrinks_to_a_small_program() {
     let text = |bytes: &[u8]| Program::new(bytes, Dialect::Native).text();
     let fails = |bytes: &[u8]| text(bytes).contains("atomic_cas");

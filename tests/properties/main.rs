@@ -49,7 +49,7 @@ impl<T> Explain<T> for Result<T, Diagnostics> {
 fn options(mut target: TargetOptions, level: OptLevel) -> Options {
     let mut options = Options::new(target.target);
     (target.stack_bytes, target.print_bytes) = (4 << 10, 4 << 10);
-    (options.target, options.level, options.heap_bytes) = (target, level, 1 << 19);
+    (options.target, options.level, options.heap_bytes) = (target, level, warpline_generate::HEAP_BYTES);
     options
 }
 

@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 use warpline::generate::Program;
 use warpline::run::{Arg, Launch};
 use warpline::{Artifact, Compiler, Target, TargetOptions, ir};
-use warpline_generate::{Dialect, Shrinker};
+use warpline_generate::{ALIAS, Dialect, Shrinker};
 
 /// A generated program, and how to compile it.
 pub struct Sample {
@@ -29,8 +29,12 @@ pub fn samples(target: Target) -> impl Strategy<Value = Sample> {
 impl Sample {
     pub fn compile(&self, target: TargetOptions) -> Outcome<Artifact> {
         let step = format!("compiling to {}", target.target.name());
-        let options = self.settings.options(self.program.launch().specialize(target));
-        Compiler::new(options).build([&self.program.source()]).verify_each_pass().compile().during(step)
+        let (source, mut launch) = (self.program.source(), self.program.launch());
+        if source.text().contains(&format!("%{ALIAS}:")) {
+            // The launch would have it share a binding, which hides whether addresses are right without one.
+            launch.args.pop();
+        }
+        Compiler::new(self.settings.options(launch.specialize(target))).build([&source]).verify_each_pass().compile().during(step)
     }
 
     /// The result of the program as it was written: no pass has touched it, and its coroutines are not split.

@@ -3,7 +3,7 @@
 use super::memory::{Life, Memory, Origin};
 use super::report::Outcome;
 use crate::Launch;
-use warpline_ir::{Diagnostic, EntityRef, GlobalId, Init, Linkage, Module, PrimaryMap, Space, Symbol};
+use warpline_ir::{Diagnostic, EntityRef, FuncId, GlobalId, Init, Linkage, Module, PrimaryMap, Space, Symbol};
 
 /// The addresses of the globals that one grid, workgroup or thread owns.
 pub type Instances = Vec<u64>;
@@ -26,7 +26,9 @@ pub struct Globals {
 
 impl Globals {
     pub fn new(module: &Module, launch: &Launch, memory: &mut Memory) -> Outcome<Self> {
-        let functions = module.functions().keys().map(|f| memory.adopt(Origin::Function(f), Vec::new())).collect();
+        let is_absent = |func: FuncId| module[func].extern_weak && module[func].is_declaration();
+        let address = |func| if is_absent(func) { 0 } else { memory.adopt(Origin::Function(func), Vec::new()) };
+        let functions = module.function_ids().map(address).collect();
         let mut globals = Self { functions, homes: PrimaryMap::new(), owned: Default::default(), of_grid: Vec::new() };
         let mut dynamic = None;
         for (id, global) in module.globals() {

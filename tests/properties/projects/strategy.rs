@@ -132,11 +132,22 @@ pub fn projects() -> impl Strategy<Value = Project> {
     let policy = select(&[Policy::External, Policy::Internalize]);
     // A list shrinks by losing items, and then item by item. After that more symbols can go, and these let them.
     let stay = [prop::bool::weighted(1.0); MAX_SYMBOLS];
-    let parts = (policy, settings(), body(Kind::Kernel), vec(sketch(), 0..MAX_SYMBOLS), stay);
-    parts.prop_map(|(policy, settings, main, sketches, stay)| {
+    let crowded = prop::option::weighted(0.4, select(&[Role::Library(0), Role::Input(1)]));
+    let parts = (policy, settings(), crowded, body(Kind::Kernel), vec(sketch(), 0..MAX_SYMBOLS), stay);
+    parts.prop_map(|(policy, settings, crowded, main, sketches, stay)| {
         let mut sketches =
             Vec::from_iter(sketches.into_iter().zip(stay).filter_map(|(sketch, stays)| stays.then_some(sketch)));
         sketches.sort_by_key(|sketch| sketch.key);
+        // Symbols share internal ones only within a module, so some projects have nearly all in one.
+        for sketch in sketches.iter_mut().filter(|sketch| sketch.kind != Kind::Kernel) {
+            if let (Home::Placed(places), Some(role)) = (&mut sketch.home, crowded) {
+                places.truncate(1);
+                places[0].0 = role;
+                if matches!(sketch.kind, Kind::Variable { host_writes: false, .. }) {
+                    places[0].1 = Internal;
+                }
+            }
+        }
         let home = Home::Placed(vec![(FIRST, External, main)]);
         sketches.insert(0, Sketch { key: 0, kind: Kind::Kernel, home, is_kept: false });
         let plan = Plan::new(sketches);
