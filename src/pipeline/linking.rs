@@ -90,7 +90,13 @@ impl Pipeline<'_> {
     /// Drops the unreachable, except the runtime's functions: lowering may yet call them.
     pub(super) fn drop_unreachable(&self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {
         let runtime = runtime::FUNCTIONS.map(|name| module.symbol(name).filter(|_| defines(module, name)));
-        self.keep_reachable(module, runner, |_, symbol| runtime.contains(&Some(symbol)))
+        // The reserve finds an internal variable again by its name, which late code's own must therefore not take.
+        let holds_a_name = |module: &Module, symbol| {
+            self.reserve.is_some() && matches!(symbol, Symbol::Global(global) if link::is_own_variable(&module[global]))
+        };
+        self.keep_reachable(module, runner, |module, symbol| {
+            runtime.contains(&Some(symbol)) || holds_a_name(module, symbol)
+        })
     }
 
     /// Keeps only what is reached from a root, from a kept symbol, or from one that `is_wanted`.

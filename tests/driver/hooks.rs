@@ -283,3 +283,25 @@ fn a_library_that_is_needed_late_still_loses_to_an_input_that_was_dropped() {
     let program = Program::new(&["link_once func @g() -> i32 {\nreturn 1\n}"]).with_library(library);
     program.with_hooks(|| Box::new(Late)).assert_gives(&launch(1, &[], 1), &[1]);
 }
+
+#[test]
+fn a_function_that_comes_back_late_does_not_take_a_namesake_for_its_variable() {
+    struct Late;
+    impl Hooks for Late {
+        fn finish_ir(&mut self, linked: &mut Module) -> Outcome {
+            let main = "
+internal global @count = i32 2
+declare func @f() -> i32
+kernel @main(%out: ptr) {
+  %theirs = call @f()
+  %own: i32 = load @count
+  store %out, %theirs
+  store %out + 4, %own
+  return
+}";
+            ir::link(linked, module(main))
+        }
+    }
+    let input = "internal global @count = i32 1\nlink_once func @f() -> i32 {\n%v: i32 = load @count\nreturn %v\n}";
+    Program::new(&[input]).with_hooks(|| Box::new(Late)).assert_gives(&launch(1, &[], 2), &[1, 2]);
+}

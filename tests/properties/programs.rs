@@ -34,7 +34,11 @@ impl Sample {
             // The launch would have it share a binding, which hides whether addresses are right without one.
             launch.args.pop();
         }
-        Compiler::new(self.settings.options(launch.specialize(target))).build([&source]).verify_each_pass().compile().during(step)
+        Compiler::new(self.settings.options(launch.specialize(target)))
+            .build([&source])
+            .verify_each_pass()
+            .compile()
+            .during(step)
     }
 
     /// The result of the program as it was written: no pass has touched it, and its coroutines are not split.

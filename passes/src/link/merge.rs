@@ -1,7 +1,7 @@
 //! Moving symbols from one module into another.
 
 use super::resolve::{Winner, choose, merge_kernels};
-use super::{is_offered, linkage, symbols};
+use super::{is_offered, is_own_variable, linkage, symbols};
 use smallvec::SmallVec;
 use warpline_ir::{
     Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
@@ -147,9 +147,11 @@ impl<'a> Merger<'a> {
         self.declared.extend((self.linkage(symbol) == Linkage::Declaration).then_some(symbol));
         if linkage(self.from, symbol) == Linkage::Internal {
             let name = match (symbol, self.suffix) {
-                (Symbol::Global(global), Some(suffix)) if !self.from[global].has_fixed_contents() => {
+                (Symbol::Global(global), Some(suffix)) if is_own_variable(&self.from[global]) => {
                     let name = format!("{name}{suffix}");
-                    if let Some(taken_before) = self.into.global_named(&name) {
+                    if let Some(taken_before) =
+                        self.into.global_named(&name).filter(|&id| is_own_variable(&self.into[id]))
+                    {
                         return Ok(taken_before.into());
                     }
                     self.into.intern(&name)

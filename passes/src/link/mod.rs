@@ -18,11 +18,16 @@ pub use missing::check_defined;
 pub use reach::{drop_unreachable, is_root, redirect};
 pub use visibility::{hide, select_kernels};
 
-use warpline_ir::{Linkage, Module, Symbol};
+use warpline_ir::{Global, Linkage, Module, Symbol};
 
 /// Every function, then every global. It does not borrow the module.
 fn symbols(module: &Module) -> impl Iterator<Item = Symbol> + use<> {
     module.functions().keys().map(Symbol::Func).chain(module.globals().keys().map(Symbol::Global))
+}
+
+/// Whether it is internal and can change, so that a second copy of it would not do.
+pub fn is_own_variable(global: &Global) -> bool {
+    global.linkage == Linkage::Internal && !global.has_fixed_contents()
 }
 
 /// How a symbol links.
