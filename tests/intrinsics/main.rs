@@ -9,7 +9,7 @@ mod manual;
 mod spelling;
 mod values;
 
-use warpline::ir::{Axis, Builder, Function, Intrinsic, Kernel, Linkage, Module, Type};
+use warpline::ir::{Axis, Builder, Function, Intrinsic, Kernel, Linkage, Module, Op, Type};
 use warpline::run::{self, Gpu, Launch};
 use warpline::{Compiler, Options};
 use warpline_ir::intrinsic;
@@ -26,10 +26,21 @@ fn add_kernel(module: &mut Module, name: &str, id: Intrinsic) {
     let output = b.ptr_add(output, thread, 8 * row.results.len() as u32);
     let operands = Vec::from_iter(row.params.iter().enumerate().map(|(position, &ty)| {
         if let Some(example) = row.constants.iter().find(|constant| constant.position == position) {
-            return b.constant(ty, example.range.start().midpoint(*example.range.end()));
+            return b.constant(
+                ty,
+                if row.is_portable() {
+                    example.range.start().midpoint(*example.range.end())
+                } else {
+                    *example.range.start()
+                },
+            );
         }
         let address = b.ptr_offset(input, 8 * position as i64);
         let bits = b.load(Type::I64, address);
+        if ty.has_offsets() {
+            let offset = b.resize_unsigned(Type::I32, bits);
+            return b.convert(Op::OffsetToPtr, ty, offset);
+        }
         let bits = b.resize_unsigned(ty.as_int(), bits);
         b.reinterpret(ty, bits)
     }));

@@ -2,7 +2,7 @@
 
 use super::Family;
 use super::number::*;
-use super::row::{Rows, for_each, optional, optional_if};
+use super::row::{BLACKWELL, Rows, for_each, optional, optional_if};
 use super::softfloat::{Format, Rounding, Specials, Unpacked};
 use crate::formula::Expr;
 use crate::{Op, Type};
@@ -24,9 +24,7 @@ pub const CONVERSIONS: Family = Family {
     },
 };
 
-/// The architectures with the 4- and 6-bit formats.
-const BLACKWELL: &[u32] = &[100, 101, 103, 110, 120, 121];
-/// Those with stochastic rounding.
+/// The architectures with stochastic rounding.
 const STOCHASTIC: &[u32] = &[100, 103];
 
 /// PTX's name, NVVM's, the type, and whether it is signed.

@@ -10,12 +10,18 @@
 mod arithmetic;
 mod barriers;
 mod bits;
+mod clusters;
 mod conversions;
+mod copies;
+mod form;
+mod matrices;
 mod number;
 mod registers;
 mod row;
 mod scalars;
 mod softfloat;
+mod tensor_memory;
+mod textures;
 mod warps;
 
 pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
@@ -42,11 +48,21 @@ const FAMILIES: &[Family] = &[
     barriers::BARRIERS,
     bits::INTEGERS,
     bits::BIT_FIELDS,
+    clusters::MEMORY_BARRIERS,
+    clusters::CLUSTERS,
     conversions::CONVERSIONS,
+    copies::COPIES,
+    copies::CACHES,
+    matrices::WMMA,
+    matrices::MMA,
+    matrices::MOVES,
     registers::REGISTERS,
     scalars::SCALARS,
     scalars::COMPARISONS,
     scalars::VIDEO,
+    tensor_memory::TENSOR_MEMORY,
+    textures::TEXTURES,
+    textures::SURFACES,
     warps::WARPS,
 ];
 

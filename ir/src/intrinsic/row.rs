@@ -61,6 +61,10 @@ pub struct Requirement {
     pub only_on: &'static [u32],
 }
 
+pub(super) const HOPPER_AND_LATER: &[u32] = &[90, 100, 101, 103, 110, 120, 121];
+pub(super) const BLACKWELL: &[u32] = &[100, 101, 103, 110, 120, 121];
+pub(super) const DATA_CENTER_BLACKWELL: &[u32] = &[100, 101, 103, 110];
+
 impl Requirement {
     /// Whether this architecture has the instruction.
     pub fn is_met_by(self, sm: u32) -> bool {
@@ -153,6 +157,12 @@ impl Row {
     /// It must stay, and stay where it is, but touches no memory.
     pub(super) fn effect(&mut self) -> &mut Self {
         self.traits |= Traits::EFFECT;
+        self
+    }
+
+    /// Its results depend on memory.
+    pub(super) fn reads(&mut self) -> &mut Self {
+        self.traits |= Traits::READS;
         self
     }
 

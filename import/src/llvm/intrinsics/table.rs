@@ -7,15 +7,19 @@ use crate::llvm::types::{Kind, Ty};
 use smallvec::SmallVec;
 use warpline_ir::intrinsic::{self, Nvvm};
 use warpline_ir::wide::Limbs;
-use warpline_ir::{Type, Value};
+use warpline_ir::{Flags, Op, Space, Type, Value};
 
 /// The LLVM types that stand for a row's operands or results, one for each.
 type Parts = SmallVec<[Ty; 8]>;
 
 impl Context<'_> {
     /// `name` is what follows `llvm.nvvm.`.
-    pub(super) fn nvvm_row(&mut self, name: &str, call: Call) -> Expansion {
-        for (id, nvvm) in intrinsic::for_nvvm(name).chain(intrinsic::for_nvvm(without_overloads(name))) {
+    pub(super) fn nvvm_row<'n>(&mut self, name: &'n str, call: Call) -> Expansion {
+        // A name may end in a type of its own, and then in those of an overload.
+        let shorter = |name: &&'n str| name.rsplit_once('.').map(|(stem, _)| stem);
+        let names =
+            std::iter::successors(Some(name), shorter).take_while(|stem| stem.len() >= without_overloads(name).len());
+        for (id, nvvm) in names.flat_map(intrinsic::for_nvvm) {
             let row = intrinsic::row(id);
             let Some(args) = self.operands_of(nvvm, call.args) else { continue };
             let (mut params, mut results) = (&row.params[..], &row.results[..]);
@@ -49,7 +53,11 @@ impl Context<'_> {
     /// Whether a value of type `ty` is one of type `whole`, perhaps after a bit cast: `<2 x half>` is an `i32`.
     fn is_whole(&self, ty: Ty, whole: Type) -> bool {
         match (&self.code.types[ty].kind, ty.scalar()) {
-            (_, Some(scalar)) if scalar.is_ptr() || whole.is_ptr() => scalar == whole,
+            // Before LLVM 21, a pointer into a cluster's memory was a shared one.
+            (_, Some(scalar)) if scalar.is_ptr() || whole.is_ptr() => {
+                let is_shared = |ty: Type| matches!(ty.space(), Some(Space::Shared | Space::Cluster));
+                scalar == whole || (is_shared(scalar) && is_shared(whole))
+            }
             (_, Some(scalar)) => scalar.bits() == whole.bits(),
             (&Kind::Vector(lane, lanes), _) => {
                 !whole.is_ptr()
@@ -57,6 +65,10 @@ impl Context<'_> {
             }
             _ => false,
         }
+    }
+
+    fn reinterpret(&mut self, val: Val, to: Ty) -> Result<Val> {
+        self.code.cast(if to.is_ptr() { Op::SpaceCast } else { Op::Bitcast }, val, to, Flags::empty())
     }
 
     /// The members of an aggregate, or the limbs of a wide integer.
@@ -81,7 +93,7 @@ impl Context<'_> {
     /// Appends the operands that an argument stands for.
     fn pass(&mut self, arg: Val, params: &[Type], operands: &mut Limbs) -> Result<()> {
         if let Some(&param) = params.get(operands.len()).filter(|&&param| self.is_whole(arg.ty, param)) {
-            operands.push(self.code.bitcast(arg, Ty::of(param))?.first);
+            operands.push(self.reinterpret(arg, Ty::of(param))?.first);
             return Ok(());
         }
         let mut first_leaf = 0;
@@ -96,7 +108,7 @@ impl Context<'_> {
     fn receive(&mut self, ty: Ty, results: &mut &[Value]) -> Result<Val> {
         if let Some(&first) = results.first().filter(|&&first| self.is_whole(ty, self.code.body.ty(first))) {
             results.split_off_first();
-            return self.code.bitcast(self.code.wrap(first), ty);
+            return self.reinterpret(self.code.wrap(first), ty);
         }
         let mut leaves = Limbs::new();
         for part in self.parts(ty) {
