@@ -2,6 +2,7 @@
 //!
 //! The patterns name every field, so that a new one cannot be forgotten here.
 
+use crate::rewrite::*;
 use crate::{Body, Data, EntityRef, Function, Global, Init, Kernel, Module, Param, Reloc, Str};
 use std::hash::{Hash, Hasher};
 

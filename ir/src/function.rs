@@ -141,7 +141,6 @@ impl Function {
     }
 
     /// The same under another name, for moving it to another module.
-    #[doc(hidden)]
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
     }
@@ -157,7 +156,6 @@ impl Function {
     }
 
     /// Whether both take and return the same types.
-    #[doc(hidden)]
     pub fn same_signature(&self, other: &Function) -> bool {
         self.results == other.results && self.param_types().eq(other.param_types())
     }

@@ -84,7 +84,6 @@ impl Global {
     }
 
     /// The same under another name, for moving it to another module.
-    #[doc(hidden)]
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
     }
@@ -95,7 +94,6 @@ impl Global {
     }
 
     /// Whether, once the program is linked, every read sees the initial contents.
-    #[doc(hidden)]
     pub fn has_fixed_contents(&self) -> bool {
         self.read_only && !self.externally_initialized && self.init != Init::Undefined
     }

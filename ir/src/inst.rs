@@ -23,8 +23,7 @@ pub struct Inst {
 const _: () = assert!(size_of::<Inst>() == 32);
 
 impl Inst {
-    /// An instruction with up to three operands. [`Body::create_with`](crate::Body::create_with) makes the others.
-    #[doc(hidden)]
+    /// An instruction with up to three operands. [`Builder::op`](crate::Builder::op) makes the others.
     #[inline]
     pub fn new(op: Op, ty: Type, operands: &[Value]) -> Self {
         let arg = |i| operands.get(i).copied().unwrap_or(Value::NONE);
@@ -32,14 +31,12 @@ impl Inst {
     }
 
     /// The same with an immediate.
-    #[doc(hidden)]
     #[inline]
     pub fn with_imm(self, imm: Imm) -> Self {
         Self { imm, ..self }
     }
 
     /// The same with these flags.
-    #[doc(hidden)]
     #[inline]
     pub fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
@@ -67,12 +64,6 @@ impl Inst {
         !self.has(Traits::READS.union(Traits::WRITES).union(Traits::EFFECT))
     }
 
-    /// What an intrinsic asks of the machine that runs it.
-    #[doc(hidden)]
-    pub fn primitive(&self) -> Option<Primitive> {
-        if let Imm::Intrinsic(id) = self.imm { intrinsic::row(id).primitive } else { None }
-    }
-
     /// Whether it is arithmetic, a comparison or a conversion that reads its integer operands as signed.
     pub fn reads_signs(&self) -> bool {
         use Op::*;
@@ -93,10 +84,18 @@ impl Inst {
     }
 
     /// The number in an [`Imm::Index`] or [`Imm::Scale`]; else 0.
-    #[doc(hidden)]
     #[inline]
     pub fn number(&self) -> u32 {
         if let Imm::Index(number) | Imm::Scale(number) = self.imm { number } else { 0 }
+    }
+}
+
+/// What the interpreter and the shader back end ask of an intrinsic.
+#[easy_ext::ext(Primitives)]
+pub impl Inst {
+    /// What an intrinsic asks of the machine that runs it.
+    fn primitive(&self) -> Option<Primitive> {
+        if let Imm::Intrinsic(id) = self.imm { intrinsic::row(id).primitive } else { None }
     }
 }
 
@@ -167,7 +166,6 @@ pub enum Imm {
     /// Nothing.
     None,
     /// A constant.
-    #[doc(hidden)]
     Bits(Bits),
     /// A lane, a word, a position or an alignment.
     Index(u32),
@@ -201,7 +199,6 @@ pub enum Imm {
         constraints: Str,
     },
     /// A terminator's edges, which are consecutive.
-    #[doc(hidden)]
     Edges {
         /// The first.
         first: Edge,
@@ -209,10 +206,8 @@ pub enum Imm {
         count: u32,
     },
     /// A mutable variable.
-    #[doc(hidden)]
     Var(Var),
     /// An array of a shader, once pointers are resolved.
-    #[doc(hidden)]
     Element {
         /// The array's number.
         root: u32,
@@ -406,8 +401,7 @@ named_enum! {
 
 impl AtomicOp {
     /// The opcode that does the same to two values, if there is one.
-    #[doc(hidden)]
-    pub const fn opcode(self) -> Option<Op> {
+    pub(crate) const fn opcode(self) -> Option<Op> {
         Some(match self {
             Self::Add => Op::Add,
             Self::Sub => Op::Sub,
@@ -484,7 +478,6 @@ impl Mem {
     }
 
     /// The access `bytes` further on, with the alignment that follows for it.
-    #[doc(hidden)]
     #[inline]
     pub const fn advanced(self, bytes: i32) -> Self {
         self.with_offset(self.offset.wrapping_add(bytes)).with_align(self.align() | bytes as u32)

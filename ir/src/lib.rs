@@ -22,6 +22,7 @@ pub mod intrinsic;
 mod location;
 mod module;
 mod opcode;
+pub mod rewrite;
 mod role;
 pub mod scratch;
 pub mod ssa;

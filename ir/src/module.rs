@@ -62,8 +62,7 @@ impl Module {
     }
 
     /// The bytes of a handle that may be foreign.
-    #[doc(hidden)]
-    pub fn get_data(&self, handle: Data) -> Option<&[u8]> {
+    pub(crate) fn get_data(&self, handle: Data) -> Option<&[u8]> {
         self.arena.has_data(handle).then(|| self.arena.data(handle))
     }
 
@@ -122,12 +121,6 @@ impl Module {
         self.symbol_of(self.arena.find(name)?)
     }
 
-    /// What the interned `name` stands for.
-    #[doc(hidden)]
-    pub fn symbol_of(&self, name: Str) -> Option<Symbol> {
-        self.symbols[name]
-    }
-
     /// The function with this name.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         if let Symbol::Func(id) = self.symbol(name)? { Some(id) } else { None }
@@ -169,7 +162,6 @@ impl Module {
     }
 
     /// Every function, to change.
-    #[doc(hidden)]
     pub fn functions_mut(&mut self) -> impl Iterator<Item = (FuncId, &mut Function)> {
         self.functions.iter_mut()
     }
@@ -180,19 +172,11 @@ impl Module {
     }
 
     /// Lends out a function's body while the rest of the module stays readable.
-    #[doc(hidden)]
     pub fn with_body<R>(&mut self, func: FuncId, action: impl FnOnce(&Module, &mut Body) -> R) -> R {
         let mut body = std::mem::take(&mut self.functions[func].body);
         let result = action(self, &mut body);
         self.functions[func].body = body;
         result
-    }
-
-    /// Removes and returns every function and global. Strings and data stay, so a pass can add back those it keeps.
-    #[doc(hidden)]
-    pub fn take_symbols(&mut self) -> (PrimaryMap<FuncId, Function>, PrimaryMap<GlobalId, Global>) {
-        self.symbols.clear();
-        (std::mem::take(&mut self.functions), std::mem::take(&mut self.globals))
     }
 
     /// Where a symbol is defined or declared.
@@ -206,7 +190,6 @@ impl Module {
 
     /// The source functions and places of `loc`, innermost first, through the calls that it was inlined at.
     /// `body` is `func`'s, or a copy of it.
-    #[doc(hidden)]
     pub fn call_chain<'a>(
         &'a self,
         func: FuncId,
@@ -235,6 +218,21 @@ impl Module {
             }
         }
         diagnostic
+    }
+}
+
+/// The symbol table, as the linker needs it.
+#[easy_ext::ext(SymbolTable)]
+pub impl Module {
+    /// What the interned `name` stands for.
+    fn symbol_of(&self, name: Str) -> Option<Symbol> {
+        self.symbols[name]
+    }
+
+    /// Removes and returns every function and global. Strings and data stay, so a pass can add back those it keeps.
+    fn take_symbols(&mut self) -> (PrimaryMap<FuncId, Function>, PrimaryMap<GlobalId, Global>) {
+        self.symbols.clear();
+        (std::mem::take(&mut self.functions), std::mem::take(&mut self.globals))
     }
 }
 

@@ -145,12 +145,13 @@ const I64: Type = Type::I64;
 const PTR: Type = Type::PTR;
 
 macro_rules! opcodes {
-    ($($(#[$hidden:meta])? $op:ident $name:literal $shape:expr, [$($traits:ident)*] $doc:literal;)*) => {
-        /// What an instruction does. Its name is stable, and its number is not.
+    ($($op:ident $name:literal $shape:expr, [$($traits:ident)*] $doc:literal;)*) => {
+        /// What an instruction does. Its name is stable, and its number is not. An internal opcode exists only between
+        /// passes: the verifier refuses it in an input, and a later version may drop it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[non_exhaustive]
         #[repr(u16)]
-        pub enum Op {$(#[doc = $doc] $(#[$hidden])? $op,)*}
+        pub enum Op {$(#[doc = $doc] $op,)*}
 
         const COUNT: usize = [$($name),*].len();
         static SHAPES: [Shape; COUNT] = { use Shape::*; [$($shape),*] };
@@ -158,7 +159,6 @@ macro_rules! opcodes {
 
         impl Op {
             /// Every opcode.
-            #[doc(hidden)]
             pub const ALL: [Op; COUNT] = [$(Op::$op),*];
 
             /// The name in the text form.
@@ -172,7 +172,6 @@ macro_rules! opcodes {
             }
 
             /// The meaning, as the reference manual gives it.
-            #[doc(hidden)]
             pub const fn doc(self) -> &'static str {
                 match self { $(Op::$op => $doc,)* }
             }
@@ -188,9 +187,9 @@ opcodes! {
     FuncAddr "func_addr" Leaf, [FLOATING] "A function's address, as a generic pointer.";
     Param "param" Leaf, [] "A block parameter.";
     Result "result" Leaf, [] "One result of an instruction that has several.";
-    #[doc(hidden)] Alias "alias" Leaf, [INTERNAL] "A value that was replaced, until the pass that did so resolves it.";
-    #[doc(hidden)] VarGet "var_get" Internal(0), [INTERNAL EFFECT] "The variable in `Imm::Var`.";
-    #[doc(hidden)] VarSet "var_set" Internal(1), [INTERNAL EFFECT] "Assigns the variable in `Imm::Var`.";
+    Alias "alias" Leaf, [INTERNAL] "Internal. A value that was replaced, until the pass that did so resolves it.";
+    VarGet "var_get" Internal(0), [INTERNAL EFFECT] "Internal. The variable in `Imm::Var`.";
+    VarSet "var_set" Internal(1), [INTERNAL EFFECT] "Internal. Assigns the variable in `Imm::Var`.";
 
     Add "add" IntBinary, [COMMUTES] "Wrapping sum.";
     Sub "sub" IntBinary, [] "Wrapping difference.";
@@ -332,20 +331,20 @@ opcodes! {
     CoroFromPromise "coro_from_promise" FixedIndex(&[PTR], PTR), [] "The handle of a promise, which has the given alignment.";
     CoroNoop "coro_noop" Fixed(&[], PTR), [] "A handle that does nothing when resumed or destroyed, and is never done.";
 
-    #[doc(hidden)] CoroTransfer "coro_transfer" Internal(1), [INTERNAL EFFECT COROUTINE] "`(handle: ptr)`: the next suspension goes on in this coroutine.";
-    #[doc(hidden)] FrameAlloc "frame_alloc" Internal(0), [INTERNAL EFFECT COROUTINE] "`() -> i1`: a split coroutine's `coro_alloc`, until its creator decides on elision.";
-    #[doc(hidden)] FrameBegin "frame_begin" Internal(2), [INTERNAL READS WRITES EFFECT COROUTINE] "`(memory: ptr, frame_alloc: i1) -> ptr`: its `coro_begin`; `Imm::Index` says which coroutine.";
-    #[doc(hidden)] FrameLocal "frame_local" Internal(1), [INTERNAL] "`(handle: ptr) -> ptr`: the address of a split coroutine's local, whose offset in the frame is `Imm::Index`.";
+    CoroTransfer "coro_transfer" Internal(1), [INTERNAL EFFECT COROUTINE] "Internal. `(handle: ptr)`: the next suspension goes on in this coroutine.";
+    FrameAlloc "frame_alloc" Internal(0), [INTERNAL EFFECT COROUTINE] "Internal. `() -> i1`: a split coroutine's `coro_alloc`, until its creator decides on elision.";
+    FrameBegin "frame_begin" Internal(2), [INTERNAL READS WRITES EFFECT COROUTINE] "Internal. `(memory: ptr, frame_alloc: i1) -> ptr`: its `coro_begin`; `Imm::Index` says which coroutine.";
+    FrameLocal "frame_local" Internal(1), [INTERNAL] "Internal. `(handle: ptr) -> ptr`: the address of a split coroutine's local, whose offset in the frame is `Imm::Index`.";
 
-    #[doc(hidden)] ElemLoad "elem_load" Internal(1), [INTERNAL READS] "`(index: i32) -> T`: reads an element of a shader's root, named by `Imm::Element`.";
-    #[doc(hidden)] ElemStore "elem_store" Internal(2), [INTERNAL WRITES EFFECT] "`(index: i32, T)`: writes an element.";
-    #[doc(hidden)] ElemRmw "elem_rmw" Internal(2), [INTERNAL READS WRITES EFFECT] "`(index: i32, T) -> T`: `atomic_rmw` on an element.";
-    #[doc(hidden)] ElemCas "elem_cas" Internal(3), [INTERNAL READS WRITES EFFECT] "`(index: i32, expected: T, new: T) -> T`: a strong `atomic_cas` on an element.";
-    #[doc(hidden)] ElemUniformLoad "elem_uniform_load" Internal(1), [INTERNAL READS WRITES EFFECT CONVERGENT] "`(index: i32) -> T`: `uniform_load` of an element.";
-    #[doc(hidden)] ElemCount "elem_count" Internal(0), [INTERNAL] "`() -> i32`: how many elements a root has.";
-    #[doc(hidden)] LocalIndex "local_index" Internal(0), [INTERNAL] "`() -> i32`: the thread's place in its workgroup, row by row, as a shader's device has it.";
-    #[doc(hidden)] SubgroupId "subgroup_id" Internal(0), [INTERNAL] "`() -> i32`: the subgroup's place in its workgroup.";
-    #[doc(hidden)] SubgroupCount "subgroup_count" Internal(0), [INTERNAL] "`() -> i32`: subgroups in a workgroup.";
+    ElemLoad "elem_load" Internal(1), [INTERNAL READS] "Internal. `(index: i32) -> T`: reads an element of a shader's root, named by `Imm::Element`.";
+    ElemStore "elem_store" Internal(2), [INTERNAL WRITES EFFECT] "Internal. `(index: i32, T)`: writes an element.";
+    ElemRmw "elem_rmw" Internal(2), [INTERNAL READS WRITES EFFECT] "Internal. `(index: i32, T) -> T`: `atomic_rmw` on an element.";
+    ElemCas "elem_cas" Internal(3), [INTERNAL READS WRITES EFFECT] "Internal. `(index: i32, expected: T, new: T) -> T`: a strong `atomic_cas` on an element.";
+    ElemUniformLoad "elem_uniform_load" Internal(1), [INTERNAL READS WRITES EFFECT CONVERGENT] "Internal. `(index: i32) -> T`: `uniform_load` of an element.";
+    ElemCount "elem_count" Internal(0), [INTERNAL] "Internal. `() -> i32`: how many elements a root has.";
+    LocalIndex "local_index" Internal(0), [INTERNAL] "Internal. `() -> i32`: the thread's place in its workgroup, row by row, as a shader's device has it.";
+    SubgroupId "subgroup_id" Internal(0), [INTERNAL] "Internal. `() -> i32`: the subgroup's place in its workgroup.";
+    SubgroupCount "subgroup_count" Internal(0), [INTERNAL] "Internal. `() -> i32`: subgroups in a workgroup.";
 
     Jump "jump" Jump, [TERMINATOR EFFECT] "Goes to a block.";
     Branch "branch" Branch, [TERMINATOR EFFECT] "Goes to the first block if the operand is true, else to the second.";
@@ -406,11 +405,14 @@ impl Op {
     pub fn takes_float_flags(self) -> bool {
         matches!(self.shape(), Shape::FloatUnary | Shape::FloatBinary | Shape::FloatTernary | Shape::FloatCompare)
     }
+}
 
+/// Where a body keeps an instruction's operands.
+#[easy_ext::ext(OperandStorage)]
+pub impl Op {
     /// How many operands are in [`Inst::args`](crate::Inst::args); `None` if they are in the body's pool.
-    #[doc(hidden)]
     #[inline]
-    pub fn inline_operands(self) -> Option<usize> {
+    fn inline_operands(self) -> Option<usize> {
         let count = INLINE_OPERANDS[self as usize];
         (count != POOLED).then_some(count as usize)
     }

@@ -4,6 +4,7 @@
 //! algorithm. Joins are found at iterated dominance frontiers, and one becomes a parameter only if a read reaches it.
 
 use crate::analysis::{Cfg, Dominators, remove_unreachable_blocks};
+use crate::rewrite::*;
 use crate::scratch::{Bump, Groups, List, Table};
 use crate::{Block, Body, Edge, Imm, Loc, Op, Value, Var};
 

@@ -185,7 +185,6 @@ impl Type {
     }
 
     /// Whether this is a pointer that a target may hold as an offset into its space, and so cannot carry other bits.
-    #[doc(hidden)]
     #[inline]
     pub const fn is_short_ptr(self) -> bool {
         self.is_ptr() && self.0 > Self::ptr(Space::Global).0
@@ -219,14 +218,12 @@ impl Type {
     }
 
     /// All the bits of one lane.
-    #[doc(hidden)]
     #[inline]
     pub const fn mask(self) -> u64 {
         LANE_MASKS[self.kind()]
     }
 
     /// Reads one lane's bits as a signed number.
-    #[doc(hidden)]
     #[inline]
     pub const fn signed(self, bits: u64) -> i64 {
         let unused = (64 - self.bits()) & 63;

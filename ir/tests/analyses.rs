@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 use warpline_ir::analysis::{CallGraph, Cfg, Dominators, Loops};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{
     Block, Body, Builder, EntityRef, FuncId, Function, Imm, Linkage, Module, Op, SecondaryMap, Type, Value, Var, eval,

@@ -1,5 +1,6 @@
 //! The text form's details, misuse of the builder, and the reference manual.
 
+use warpline_ir::rewrite::*;
 use warpline_ir::text::{parse, print, print_function, print_without_locations};
 use warpline_ir::{
     AtomicOp, Block, Builder, EntityRef, FuncId, Function, Imm, Linkage, Loc, Module, Op, Shape, Str, Traits, Type,

@@ -1,6 +1,7 @@
 //! What can be done to a function only once all its blocks and edges are known.
 
 use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Imm, Layout, Op, Type, Unroll, Value};
 

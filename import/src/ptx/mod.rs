@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use statements::Reader;
 use syntax::Statement;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Global, GlobalId, Imm, Init, Linkage, Module, Space, Str, Value, ssa};
 

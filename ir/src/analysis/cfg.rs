@@ -1,5 +1,6 @@
 //! The control-flow graph: which blocks are reachable, in what order, and along which edges.
 
+use crate::rewrite::*;
 use crate::scratch::{Bump, Groups, List, Table};
 use crate::{Block, Body, Edge};
 

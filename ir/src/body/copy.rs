@@ -1,17 +1,43 @@
 //! Copying instructions within a body or between bodies, and compacting one.
 
 use super::Body;
+use crate::rewrite::*;
 use crate::scratch::{Bump, Table};
 use crate::{Block, Imm, Inst, Loc, Scope, ScopeData, Slot, Type, Value};
 use cranelift_entity::EntityList;
 use smallvec::SmallVec;
 
 impl Body {
+    fn copy_used_scopes<'a>(&self, new: &mut Body, order: &[Block], scratch: &'a Bump) -> Table<'a, Scope, Scope> {
+        let mut scopes = Table::new(self.scopes.len(), Scope::NONE, scratch);
+        if self.scopes.is_empty() {
+            return scopes;
+        }
+        // A used scope first maps to itself.
+        for value in order.iter().flat_map(|&block| self.insts(block)) {
+            let mut scope = self.loc(value).scope;
+            while scope != Scope::NONE && scopes[scope] == Scope::NONE {
+                scopes[scope] = scope;
+                scope = self.scopes[scope].inlined_at.map_or(Scope::NONE, |at| at.scope);
+            }
+        }
+        for (scope, data) in self.scopes.iter() {
+            if scopes[scope] != Scope::NONE {
+                let inlined_at = data.inlined_at.map(|at| Loc { scope: scopes.get(at.scope), ..at });
+                scopes[scope] = new.scopes.push(ScopeData { inlined_at, ..*data });
+            }
+        }
+        scopes
+    }
+}
+
+/// Copying instructions, and compacting a body.
+#[easy_ext::ext(CopyCode)]
+pub impl Body {
     /// Copies an instruction of `from`, with its results and edges, and puts it in no block. Its operands, targets
     /// and immediate still mean what they did in `from`: the caller maps them.
-    #[doc(hidden)]
     #[inline]
-    pub fn copy_from(&mut self, from: &Body, value: Value, loc: Loc) -> Value {
+    fn copy_from(&mut self, from: &Body, value: Value, loc: Loc) -> Value {
         let inst = from[value];
         let node = &from.nodes[value];
         if node.operands.is_empty() && node.extra_results == 0 && !inst.op.is_terminator() {
@@ -26,9 +52,8 @@ impl Body {
     }
 
     /// As [`copy_from`](Self::copy_from), within one body.
-    #[doc(hidden)]
     #[inline]
-    pub fn duplicate(&mut self, value: Value) -> Value {
+    fn duplicate(&mut self, value: Value) -> Value {
         let (inst, node) = (self[value], self.nodes[value]);
         let copy = self.create(without_edges(inst), node.loc);
         self.nodes[copy].operands = node.operands.deep_clone(&mut self.pool);
@@ -47,8 +72,7 @@ impl Body {
 
     /// Renumbers everything densely, and drops removed values and unused slots, scopes and constants. `order` lists
     /// the blocks to keep: the entry first, and each block after those that dominate it.
-    #[doc(hidden)]
-    pub fn compact(&mut self, order: &[Block], scratch: &Bump) {
+    fn compact(&mut self, order: &[Block], scratch: &Bump) {
         let live = order.iter().map(|&block| self.params(block).len() + self.insts(block).count()).sum::<usize>();
         let mut new = Body::with_capacity(live + self.floating.len(), order.len());
         let mut blocks = Table::<Block, Block>::new(self.num_blocks(), Block::NONE, scratch);
@@ -101,28 +125,6 @@ impl Body {
         }
         new.vars = std::mem::take(&mut self.vars);
         *self = new;
-    }
-
-    fn copy_used_scopes<'a>(&self, new: &mut Body, order: &[Block], scratch: &'a Bump) -> Table<'a, Scope, Scope> {
-        let mut scopes = Table::new(self.scopes.len(), Scope::NONE, scratch);
-        if self.scopes.is_empty() {
-            return scopes;
-        }
-        // A used scope first maps to itself.
-        for value in order.iter().flat_map(|&block| self.insts(block)) {
-            let mut scope = self.loc(value).scope;
-            while scope != Scope::NONE && scopes[scope] == Scope::NONE {
-                scopes[scope] = scope;
-                scope = self.scopes[scope].inlined_at.map_or(Scope::NONE, |at| at.scope);
-            }
-        }
-        for (scope, data) in self.scopes.iter() {
-            if scopes[scope] != Scope::NONE {
-                let inlined_at = data.inlined_at.map(|at| Loc { scope: scopes.get(at.scope), ..at });
-                scopes[scope] = new.scopes.push(ScopeData { inlined_at, ..*data });
-            }
-        }
-        scopes
     }
 }
 

@@ -1,6 +1,7 @@
 //! The edges that leave terminators, and the arguments that they carry.
 
 use super::{Body, EdgeData};
+use crate::rewrite::*;
 use crate::{Block, Edge, Imm, Inst, Loc, Op, Type, Value};
 use cranelift_entity::{EntityList, EntityRef};
 use std::ops::Range;
@@ -21,7 +22,6 @@ impl Body {
     }
 
     /// The edges that leave a finished block. It does not borrow the body.
-    #[doc(hidden)]
     #[inline]
     pub fn out_edges(&self, block: Block) -> impl DoubleEndedIterator<Item = Edge> + ExactSizeIterator + Clone + use<> {
         self.edges_of(self.terminator(block))
@@ -66,28 +66,38 @@ impl Body {
         self.edges[edge].args.as_slice(&self.pool)
     }
 
-    /// An edge's arguments, to change.
-    #[doc(hidden)]
-    #[inline]
-    pub fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {
-        self.edges[edge].args.as_mut_slice(&mut self.pool)
-    }
-
-    /// Adds an argument to an edge.
-    #[doc(hidden)]
-    pub fn push_edge_arg(&mut self, edge: Edge, arg: Value) {
-        self.edges[edge].args.push(arg, &mut self.pool);
-    }
-
     /// Sends an edge elsewhere, with other arguments.
     pub fn redirect(&mut self, edge: Edge, to: Block, args: &[Value]) {
         self.edges[edge].to = to;
         self.edges[edge].args = EntityList::from_slice(args, &mut self.pool);
     }
 
+    /// Puts a new block on an edge. The edge then leads to that block with no arguments, and its jump has them.
+    pub fn split_edge(&mut self, edge: Edge) -> Block {
+        let block = self.add_block();
+        let onward = self.append_jump(block, self.edges[edge].to, &[], self.loc(self.edges[edge].terminator));
+        self.edges[onward].args = self.edges[edge].args.take();
+        self.edges[edge].to = block;
+        block
+    }
+}
+
+/// Changing edges without regard to the parameters of their targets.
+#[easy_ext::ext(RewriteEdges)]
+pub impl Body {
+    /// An edge's arguments, to change.
+    #[inline]
+    fn edge_args_mut(&mut self, edge: Edge) -> &mut [Value] {
+        self.edges[edge].args.as_mut_slice(&mut self.pool)
+    }
+
+    /// Adds an argument to an edge.
+    fn push_edge_arg(&mut self, edge: Edge, arg: Value) {
+        self.edges[edge].args.push(arg, &mut self.pool);
+    }
+
     /// Keeps the arguments for whose position `keep` is true.
-    #[doc(hidden)]
-    pub fn retain_edge_args(&mut self, edge: Edge, keep: impl Fn(usize) -> bool) {
+    fn retain_edge_args(&mut self, edge: Edge, keep: impl Fn(usize) -> bool) {
         let args = self.edge_args_mut(edge);
         let mut kept = 0;
         for position in (0..args.len()).filter(|&position| keep(position)) {
@@ -98,26 +108,15 @@ impl Body {
     }
 
     /// Turns a terminator into a jump along one of its edges.
-    #[doc(hidden)]
-    pub fn keep_only_edge(&mut self, edge: Edge) {
+    fn keep_only_edge(&mut self, edge: Edge) {
         let terminator = self.edges[edge].terminator;
         self.insts[terminator] = Inst::new(Op::Jump, Type::VOID, &[]).with_imm(Imm::Edges { first: edge, count: 1 });
     }
 
     /// Ends a block with a jump, and returns its edge.
-    #[doc(hidden)]
-    pub fn append_jump(&mut self, from: Block, to: Block, args: &[Value], loc: Loc) -> Edge {
+    fn append_jump(&mut self, from: Block, to: Block, args: &[Value], loc: Loc) -> Edge {
         let jump = self.create(Inst::new(Op::Jump, Type::VOID, &[]), loc);
         self.append(from, jump);
         self.add_edge(jump, to, args, 0)
-    }
-
-    /// Puts a new block on an edge. The edge then leads to that block with no arguments, and its jump has them.
-    pub fn split_edge(&mut self, edge: Edge) -> Block {
-        let block = self.add_block();
-        let onward = self.append_jump(block, self.edges[edge].to, &[], self.loc(self.edges[edge].terminator));
-        self.edges[onward].args = self.edges[edge].args.take();
-        self.edges[edge].to = block;
-        block
     }
 }

@@ -1,6 +1,7 @@
 //! Blocks, their parameters, and the order of instructions within them.
 
 use super::{BlockData, Body, Unroll};
+use crate::rewrite::*;
 use crate::{Block, Imm, Inst, Loc, Op, Type, Value};
 use cranelift_entity::EntityRef;
 
@@ -22,7 +23,6 @@ impl Body {
     }
 
     /// Every block's number, empty ones too. It does not borrow the body.
-    #[doc(hidden)]
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
         (0..self.blocks.len()).map(Block::new)
     }
@@ -42,26 +42,6 @@ impl Body {
         param
     }
 
-    /// Keeps the parameters for whose position `keep` is true. [`retain_edge_args`](Self::retain_edge_args) does the
-    /// same to an edge.
-    #[doc(hidden)]
-    pub fn retain_params(&mut self, block: Block, keep: impl Fn(usize) -> bool) {
-        let mut kept = 0;
-        for position in 0..self.params(block).len() {
-            let param = self.params(block)[position];
-            if keep(position) {
-                if self.insts[param].op == Op::Param {
-                    self.insts[param].imm = Imm::Index(kept as u32);
-                }
-                self.blocks[block].params.as_mut_slice(&mut self.pool)[kept] = param;
-                kept += 1;
-            } else {
-                self.nodes[param].block = Block::NONE;
-            }
-        }
-        self.blocks[block].params.truncate(kept, &mut self.pool);
-    }
-
     /// The hint for the loop that this block heads.
     pub fn unroll(&self, block: Block) -> Unroll {
         self.blocks[block].unroll
@@ -79,7 +59,6 @@ impl Body {
     }
 
     /// Whether this is an instruction in a block.
-    #[doc(hidden)]
     #[inline]
     pub fn is_placed(&self, value: Value) -> bool {
         self.nodes[value].block != Block::NONE && !matches!(self.insts[value].op, Op::Param | Op::Alias)
@@ -115,13 +94,6 @@ impl Body {
         self.nodes[value].prev.some()
     }
 
-    /// The first instruction at which a value of a finished block is available.
-    #[doc(hidden)]
-    pub fn first_after_definition(&self, value: Value) -> Value {
-        let node = &self.nodes[self.producer(value)];
-        if self.insts[value].op == Op::Param { self.blocks[node.block].first } else { node.next }
-    }
-
     /// A block's instructions, in order.
     #[inline]
     pub fn insts(&self, block: Block) -> impl Iterator<Item = Value> {
@@ -134,24 +106,9 @@ impl Body {
     }
 
     /// A walk over a block that lets the body change: see [`Walk::next`].
-    #[doc(hidden)]
     #[inline]
     pub fn walk(&self, block: Block) -> Walk {
         Walk(self.first(block))
-    }
-
-    /// Puts an instruction that is in no block at the end of one.
-    #[doc(hidden)]
-    #[inline]
-    pub fn append(&mut self, block: Block, value: Value) {
-        self.link(value, block, self.blocks[block].last, Value::NONE);
-    }
-
-    /// Puts an instruction that is in no block before another.
-    #[doc(hidden)]
-    #[inline]
-    pub fn insert_before(&mut self, anchor: Value, value: Value) {
-        self.link(value, self.nodes[anchor].block, self.nodes[anchor].prev, anchor);
     }
 
     #[inline]
@@ -181,9 +138,58 @@ impl Body {
         self.nodes[value].block = Block::NONE;
     }
 
+    /// Moves `first` and all that follows it to a new block. The old block is left without a terminator.
+    ///
+    /// It takes time for each instruction moved: to split one block many times, work from its end.
+    pub fn split_block(&mut self, first: Value) -> Block {
+        let tail = self.add_block();
+        self.move_tail(first, tail);
+        tail
+    }
+}
+
+/// Moving instructions and parameters between blocks.
+#[easy_ext::ext(RewriteBlocks)]
+pub impl Body {
+    /// Keeps the parameters for whose position `keep` is true. [`retain_edge_args`](Self::retain_edge_args) does the
+    /// same to an edge.
+    fn retain_params(&mut self, block: Block, keep: impl Fn(usize) -> bool) {
+        let mut kept = 0;
+        for position in 0..self.params(block).len() {
+            let param = self.params(block)[position];
+            if keep(position) {
+                if self.insts[param].op == Op::Param {
+                    self.insts[param].imm = Imm::Index(kept as u32);
+                }
+                self.blocks[block].params.as_mut_slice(&mut self.pool)[kept] = param;
+                kept += 1;
+            } else {
+                self.nodes[param].block = Block::NONE;
+            }
+        }
+        self.blocks[block].params.truncate(kept, &mut self.pool);
+    }
+
+    /// The first instruction at which a value of a finished block is available.
+    fn first_after_definition(&self, value: Value) -> Value {
+        let node = &self.nodes[self.producer(value)];
+        if self.insts[value].op == Op::Param { self.blocks[node.block].first } else { node.next }
+    }
+
+    /// Puts an instruction that is in no block at the end of one.
+    #[inline]
+    fn append(&mut self, block: Block, value: Value) {
+        self.link(value, block, self.blocks[block].last, Value::NONE);
+    }
+
+    /// Puts an instruction that is in no block before another.
+    #[inline]
+    fn insert_before(&mut self, anchor: Value, value: Value) {
+        self.link(value, self.nodes[anchor].block, self.nodes[anchor].prev, anchor);
+    }
+
     /// Removes a block's instructions and parameters.
-    #[doc(hidden)]
-    pub fn clear_block(&mut self, block: Block) {
+    fn clear_block(&mut self, block: Block) {
         let mut walk = self.walk(block);
         while let Some(value) = walk.next(self) {
             self.nodes[value].block = Block::NONE;
@@ -193,8 +199,7 @@ impl Body {
     }
 
     /// Moves `first` and all that follows it in its block to the end of `to`.
-    #[doc(hidden)]
-    pub fn move_tail(&mut self, first: Value, to: Block) {
+    fn move_tail(&mut self, first: Value, to: Block) {
         let (from, prev) = (self.nodes[first].block, self.nodes[first].prev);
         let last = std::mem::replace(&mut self.blocks[from].last, prev);
         self.set_next(from, prev, Value::NONE);
@@ -205,15 +210,6 @@ impl Body {
         while let Some(value) = walk.next(self) {
             self.nodes[value].block = to;
         }
-    }
-
-    /// Moves `first` and all that follows it to a new block. The old block is left without a terminator.
-    ///
-    /// It takes time for each instruction moved: to split one block many times, work from its end.
-    pub fn split_block(&mut self, first: Value) -> Block {
-        let tail = self.add_block();
-        self.move_tail(first, tail);
-        tail
     }
 }
 

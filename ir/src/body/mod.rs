@@ -1,6 +1,6 @@
 //! A function's code: values, blocks and edges in dense tables.
 //!
-//! Nothing is freed one by one: a removed instruction or block is only unlinked, and [`Body::compact`] drops them
+//! Nothing is freed one by one: a removed instruction or block is only unlinked, and compacting drops them
 //! all. There are no use lists. A pass that replaces values leaves aliases, and resolves them in one sweep at its end.
 
 mod copy;
@@ -9,7 +9,11 @@ mod layout;
 mod size;
 mod values;
 
-pub use layout::Walk;
+pub use copy::CopyCode;
+pub use edges::RewriteEdges;
+pub use layout::{RewriteBlocks, Walk};
+pub use size::CodeSize;
+pub use values::{Aliases, RewriteValues};
 
 use crate::module::index_by;
 use crate::{Block, Edge, Inst, Layout, Loc, Scope, ScopeData, Slot, Type, Value, Var};
@@ -97,24 +101,6 @@ index_by!(Body, insts: Value => Inst);
 index_by!(Body, edges: Edge => EdgeData);
 
 impl Body {
-    /// An empty body with room for this many values and blocks.
-    #[doc(hidden)]
-    pub fn with_capacity(values: usize, blocks: usize) -> Self {
-        Self {
-            insts: PrimaryMap::with_capacity(values),
-            nodes: PrimaryMap::with_capacity(values),
-            blocks: PrimaryMap::with_capacity(blocks),
-            ..Self::default()
-        }
-    }
-
-    /// Makes room for this many more values at once, which spares copying the tables as they double.
-    #[doc(hidden)]
-    pub fn reserve(&mut self, values: usize) {
-        self.insts.reserve(values);
-        self.nodes.reserve(values);
-    }
-
     /// Whether there is no code, as in a declaration.
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty()
@@ -137,23 +123,40 @@ impl Body {
     }
 
     /// The size of a table indexed by [`Value`].
-    #[doc(hidden)]
     #[inline]
     pub fn num_values(&self) -> usize {
         self.insts.len()
     }
 
     /// The size of a table indexed by [`Block`].
-    #[doc(hidden)]
     #[inline]
     pub fn num_blocks(&self) -> usize {
         self.blocks.len()
     }
+}
+
+/// The room in a body's tables.
+#[easy_ext::ext(Capacity)]
+pub impl Body {
+    /// An empty body with room for this many values and blocks.
+    fn with_capacity(values: usize, blocks: usize) -> Self {
+        Self {
+            insts: PrimaryMap::with_capacity(values),
+            nodes: PrimaryMap::with_capacity(values),
+            blocks: PrimaryMap::with_capacity(blocks),
+            ..Self::default()
+        }
+    }
+
+    /// Makes room for this many more values at once, which spares copying the tables as they double.
+    fn reserve(&mut self, values: usize) {
+        self.insts.reserve(values);
+        self.nodes.reserve(values);
+    }
 
     /// The size of a table indexed by [`Edge`].
-    #[doc(hidden)]
     #[inline]
-    pub fn num_edges(&self) -> usize {
+    fn num_edges(&self) -> usize {
         self.edges.len()
     }
 }

@@ -10,11 +10,12 @@ const ARGS_PER_CASE: usize = 16;
 /// So many scopes take about the memory of one value.
 const SCOPES_PER_VALUE: usize = 4;
 
-impl Body {
+/// Sizes for the budgets of passes that copy code.
+#[easy_ext::ext(CodeSize)]
+pub impl Body {
     /// How many more values a long switch or a long list of operands counts as. Most instructions have none.
-    #[doc(hidden)]
     #[inline]
-    pub fn extra_size_of(&self, value: Value) -> usize {
+    fn extra_size_of(&self, value: Value) -> usize {
         let edges = self.edges_of(value);
         let args: usize = edges.clone().map(|edge| self.edge_args(edge).len()).sum();
         (edges.len() + args / ARGS_PER_CASE + self.nodes[value].operands.len(&self.pool) / 2)
@@ -22,8 +23,7 @@ impl Body {
     }
 
     /// How many values a copy of the whole body counts as, beyond those that it has. It walks the body.
-    #[doc(hidden)]
-    pub fn extra_size(&self) -> usize {
+    fn extra_size(&self) -> usize {
         let of_scopes = (self.scopes.len() / SCOPES_PER_VALUE).saturating_sub(self.num_values());
         of_scopes + self.placed().map(|value| self.extra_size_of(value)).sum::<usize>()
     }

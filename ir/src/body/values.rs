@@ -1,6 +1,7 @@
 //! Making values, reading their operands, and replacing them.
 
 use super::{Body, Node};
+use crate::rewrite::*;
 use crate::{Bits, FuncId, GlobalId, Imm, Inst, Loc, Op, Slot, Traits, Type, Value, Values, eval};
 use cranelift_entity::{EntityList, EntityRef};
 use rustc_hash::FxBuildHasher;
@@ -27,43 +28,6 @@ fn floating_hash(inst: &Inst) -> u64 {
 }
 
 impl Body {
-    /// Makes an instruction that is in no block yet. It has at most three operands, and no edges.
-    #[doc(hidden)]
-    #[inline]
-    pub fn create(&mut self, inst: Inst, loc: Loc) -> Value {
-        self.nodes.push(Node { loc, ..Node::default() });
-        self.insts.push(inst)
-    }
-
-    /// As [`create`](Self::create), for any opcode: `operands` and `results` take the place of `inst`'s own.
-    #[doc(hidden)]
-    pub fn create_with(&mut self, inst: Inst, operands: &[Value], results: &[Type], loc: Loc) -> Value {
-        let ty = if let [ty] = results { *ty } else { Type::VOID };
-        let value = self.create(Inst::new(inst.op, ty, &[]).with_flags(inst.flags).with_imm(inst.imm), loc);
-        self.set_operands(value, operands);
-        if results.len() > 1 {
-            self.nodes[value].extra_results = results.len() as u32;
-            for (i, &ty) in results.iter().enumerate() {
-                self.create(Inst::new(Op::Result, ty, &[value]).with_imm(Imm::Index(i as u32)), loc);
-            }
-        }
-        value
-    }
-
-    /// The one value of a floating opcode with this type and immediate.
-    #[doc(hidden)]
-    pub fn intern(&mut self, op: Op, ty: Type, imm: Imm) -> Value {
-        let inst = Inst::new(op, ty, &[]).with_imm(imm);
-        let hash = floating_hash(&inst);
-        let same = |&v: &Value| self.insts[v].op == op && floating_key(&self.insts[v]) == floating_key(&inst);
-        if let Some(&value) = self.floating.find(hash, same) {
-            return value;
-        }
-        let value = self.create(inst, Loc::default());
-        self.floating.insert_unique(hash, value, |&v| floating_hash(&self.insts[v]));
-        value
-    }
-
     /// The constant with these bits, cut to the type's width.
     #[inline]
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -102,7 +66,6 @@ impl Body {
     }
 
     /// Every row of the table, removed ones too.
-    #[doc(hidden)]
     pub fn values(&self) -> Values {
         Values(0..self.insts.len() as u32)
     }
@@ -126,7 +89,6 @@ impl Body {
     }
 
     /// Whether the value is in no block and available everywhere.
-    #[doc(hidden)]
     #[inline]
     pub fn is_floating(&self, value: Value) -> bool {
         self.insts[value].op.has(Traits::FLOATING)
@@ -170,15 +132,7 @@ impl Body {
         }
     }
 
-    /// The instruction that yields a value: itself, unless it is one of several results.
-    #[doc(hidden)]
-    #[inline]
-    pub fn producer(&self, value: Value) -> Value {
-        if self.insts[value].op == Op::Result { self.insts[value].args[0] } else { value }
-    }
-
     /// Visits every value that an instruction uses, on its edges too.
-    #[doc(hidden)]
     #[inline]
     pub fn for_each_use(&self, value: Value, mut visit: impl FnMut(Value)) {
         self.operands(value).iter().for_each(|&operand| visit(operand));
@@ -188,7 +142,6 @@ impl Body {
     }
 
     /// Rewrites every value that an instruction uses, on its edges too.
-    #[doc(hidden)]
     #[inline]
     pub fn map_uses(&mut self, value: Value, mut map: impl FnMut(&mut Body, Value) -> Value) {
         match self.insts[value].op.inline_operands() {
@@ -231,42 +184,12 @@ impl Body {
     }
 
     /// The value behind any aliases.
-    #[doc(hidden)]
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
         while self.insts[value].op == Op::Alias {
             value = self.insts[value].args[0];
         }
         value
-    }
-
-    /// As [`resolve`](Self::resolve), and shortens the chain so that asking again is quick.
-    #[doc(hidden)]
-    #[inline]
-    pub fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
-        let end = self.resolve(value);
-        while value != end {
-            value = std::mem::replace(&mut self.insts[value].args[0], end);
-        }
-        end
-    }
-
-    /// Makes one instruction use no alias.
-    #[doc(hidden)]
-    #[inline]
-    pub fn resolve_uses(&mut self, value: Value) {
-        let inst = &self.insts[value];
-        match inst.op.inline_operands() {
-            Some(count) if !inst.op.is_terminator() => {
-                for i in 0..count {
-                    let arg = self.insts[value].args[i];
-                    if self.insts[arg].op == Op::Alias {
-                        self.insts[value].args[i] = self.resolve_and_shorten(arg);
-                    }
-                }
-            }
-            _ => self.map_uses(value, Body::resolve_and_shorten),
-        }
     }
 
     /// Makes no instruction use an alias. Every pass that replaces values ends with this.
@@ -279,22 +202,53 @@ impl Body {
             }
         }
     }
+}
 
-    /// Whether values have been replaced since aliases were last resolved.
-    #[doc(hidden)]
-    pub fn has_aliases(&self) -> bool {
-        self.has_aliases
+/// Making values that are in no block, and changing all immediates.
+#[easy_ext::ext(RewriteValues)]
+pub impl Body {
+    /// Makes an instruction that is in no block yet. It has at most three operands, and no edges.
+    #[inline]
+    fn create(&mut self, inst: Inst, loc: Loc) -> Value {
+        self.nodes.push(Node { loc, ..Node::default() });
+        self.insts.push(inst)
     }
 
-    /// Says that every reachable instruction has had its uses resolved, which spares the sweep.
-    #[doc(hidden)]
-    pub fn assume_aliases_resolved(&mut self) {
-        self.has_aliases = false;
+    /// As [`create`](Self::create), for any opcode: `operands` and `results` take the place of `inst`'s own.
+    fn create_with(&mut self, inst: Inst, operands: &[Value], results: &[Type], loc: Loc) -> Value {
+        let ty = if let [ty] = results { *ty } else { Type::VOID };
+        let value = self.create(Inst::new(inst.op, ty, &[]).with_flags(inst.flags).with_imm(inst.imm), loc);
+        self.set_operands(value, operands);
+        if results.len() > 1 {
+            self.nodes[value].extra_results = results.len() as u32;
+            for (i, &ty) in results.iter().enumerate() {
+                self.create(Inst::new(Op::Result, ty, &[value]).with_imm(Imm::Index(i as u32)), loc);
+            }
+        }
+        value
+    }
+
+    /// The one value of a floating opcode with this type and immediate.
+    fn intern(&mut self, op: Op, ty: Type, imm: Imm) -> Value {
+        let inst = Inst::new(op, ty, &[]).with_imm(imm);
+        let hash = floating_hash(&inst);
+        let same = |&v: &Value| self.insts[v].op == op && floating_key(&self.insts[v]) == floating_key(&inst);
+        if let Some(&value) = self.floating.find(hash, same) {
+            return value;
+        }
+        let value = self.create(inst, Loc::default());
+        self.floating.insert_unique(hash, value, |&v| floating_hash(&self.insts[v]));
+        value
+    }
+
+    /// The instruction that yields a value: itself, unless it is one of several results.
+    #[inline]
+    fn producer(&self, value: Value) -> Value {
+        if self.insts[value].op == Op::Result { self.insts[value].args[0] } else { value }
     }
 
     /// Rewrites every immediate, as a linker must. Floating values that become equal are merged.
-    #[doc(hidden)]
-    pub fn map_immediates(&mut self, mut map: impl FnMut(Imm) -> Imm) {
+    fn map_immediates(&mut self, mut map: impl FnMut(Imm) -> Imm) {
         self.floating.clear();
         for value in self.values() {
             let inst = Inst { imm: map(self.insts[value].imm), ..self.insts[value] };
@@ -310,5 +264,46 @@ impl Body {
             }
         }
         self.resolve_aliases();
+    }
+}
+
+/// Resolving aliases during a sweep that a pass makes anyway.
+#[easy_ext::ext(Aliases)]
+pub impl Body {
+    /// As [`resolve`](Self::resolve), and shortens the chain so that asking again is quick.
+    #[inline]
+    fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
+        let end = self.resolve(value);
+        while value != end {
+            value = std::mem::replace(&mut self.insts[value].args[0], end);
+        }
+        end
+    }
+
+    /// Makes one instruction use no alias.
+    #[inline]
+    fn resolve_uses(&mut self, value: Value) {
+        let inst = &self.insts[value];
+        match inst.op.inline_operands() {
+            Some(count) if !inst.op.is_terminator() => {
+                for i in 0..count {
+                    let arg = self.insts[value].args[i];
+                    if self.insts[arg].op == Op::Alias {
+                        self.insts[value].args[i] = self.resolve_and_shorten(arg);
+                    }
+                }
+            }
+            _ => self.map_uses(value, Body::resolve_and_shorten),
+        }
+    }
+
+    /// Whether values have been replaced since aliases were last resolved.
+    fn has_aliases(&self) -> bool {
+        self.has_aliases
+    }
+
+    /// Says that every reachable instruction has had its uses resolved, which spares the sweep.
+    fn assume_aliases_resolved(&mut self) {
+        self.has_aliases = false;
     }
 }

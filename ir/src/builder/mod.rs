@@ -10,6 +10,7 @@ mod variables;
 pub use arithmetic::Operand;
 pub use generator::Generator;
 
+use crate::rewrite::*;
 use crate::{Block, Body, EntityRef, Flags, Function, Imm, Inst, Intrinsic, Loc, Op, Shape, Type, Value, intrinsic};
 use std::ops::{Deref, DerefMut};
 
@@ -101,7 +102,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Inserts an instruction that is in no block.
-    #[doc(hidden)]
     pub fn place(&mut self, value: Value) -> Value {
         if !self.has(value) || self.body.is_placed(value) || self.body[value].op.shape() == Shape::Leaf {
             self.misuse("places what is in a block already, or is not one of its instructions");
@@ -120,7 +120,6 @@ impl<'a> Builder<'a> {
     }
 
     /// Inserts an instruction with at most three operands.
-    #[doc(hidden)]
     #[inline]
     pub fn inst(&mut self, inst: Inst) -> Value {
         let value = self.body.create(inst, self.loc);

@@ -1,6 +1,7 @@
 //! Mutable variables, and turning them into SSA values.
 
 use super::Builder;
+use crate::rewrite::*;
 use crate::scratch::Bump;
 use crate::{EntityRef, Imm, Op, Type, Value, Var, ssa};
 

@@ -6,6 +6,7 @@ mod float;
 
 pub use float::{INFINITY, NAN, two_to};
 
+use crate::rewrite::*;
 use crate::{Block, Body, Builder, Flags, FloatCond, FuncId, IntCond, Loc, Op, Type, Value};
 use std::cell::{Cell, RefCell};
 use std::ops;

@@ -260,9 +260,10 @@ fn mma(rows: &mut Rows) {
 }
 
 fn moves(rows: &mut Rows) {
-    const PADDED: &[&str] = &["b8x16.b4x16_p64", "b8x16.b6x16_p32"];
+    type Words = &'static [&'static str];
+    const PADDED: Words = &["b8x16.b4x16_p64", "b8x16.b6x16_p32"];
     // The instruction, its shape and types, the registers of one matrix, and whether it is transposed.
-    let kinds: [(&str, &str, &[&str], usize, &[&str]); 6] = [
+    let kinds: [(&str, &str, Words, usize, Words); 6] = [
         ("ldmatrix", "m8n8", &["b16"], 1, &["", ".trans"]),
         ("ldmatrix", "m16n16", &["b8"], 2, &[".trans"]),
         ("ldmatrix", "m16n16", PADDED, 2, &[".trans"]),

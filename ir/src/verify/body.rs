@@ -2,6 +2,7 @@
 
 use super::{Allow, Checked, coroutine, counted, require, types};
 use crate::analysis::{Cfg, Dominators};
+use crate::rewrite::*;
 use crate::scratch::{Bump, List, Table};
 use crate::{
     Block, Body, Diagnostic, Diagnostics, Edge, EntityRef, FuncId, Function, Imm, Inst, Loc, Module, Op, Scope, Shape,

@@ -1,6 +1,7 @@
 //! The rules for globals and for functions' headers.
 
 use super::{Checked, require};
+use crate::rewrite::*;
 use crate::{
     Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Reloc, Role, Space, Str, Symbol,
     Type,

@@ -10,6 +10,7 @@ use super::routines::{Routine, Routines};
 use super::untail;
 use crate::TargetOptions;
 use rustc_hash::FxHashMap;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Module, Op, Value};
 use warpline_passes::opt::inline_call;

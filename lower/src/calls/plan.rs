@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::CallGraph;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{EntityRef, FuncId, Module, Op, Traits};
 

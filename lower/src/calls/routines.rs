@@ -7,6 +7,7 @@ use super::block_with_params;
 use crate::common::spill::Spiller;
 use std::ops::Range;
 use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{
     Block, Body, Builder, Edge, EntityRef, FuncId, Function, Global, GlobalId, Imm, IntCond, Layout, Linkage, Loc, Mem,

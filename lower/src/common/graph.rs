@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{CallGraph, Cfg};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Groups, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, FuncId, Op, Type, Value, Var};
 

@@ -1,5 +1,6 @@
 //! Carrying values to uses that they no longer dominate, once many edges go through one block.
 
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Flags, Mem, Value, Var};
 use warpline_passes::opt::variable_for;

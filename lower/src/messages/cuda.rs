@@ -6,6 +6,7 @@ use super::record::{Catalog, Record, add_zeroed, check_name_is_free, continue_if
 use crate::reflection::MessageInfo;
 use rustc_hash::FxHashMap;
 use warpline_ir::format::{Conversion, Count, Kind};
+use warpline_ir::rewrite::*;
 use warpline_ir::{
     Body, Builder, Diagnostic, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, IntCond, Linkage, Mem,
     MemScope, Module, Op, Order, Space, Str, Symbol, Type, Value,

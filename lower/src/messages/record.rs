@@ -7,6 +7,7 @@ use crate::reflection::{CallInfo, MessageInfo};
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::format::{Conversion, Kind};
+use warpline_ir::rewrite::*;
 use warpline_ir::{
     Axis, Block, Body, Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, IntCond, Linkage, Module,
     Op, Space, Type, Value,

@@ -10,6 +10,7 @@ use crate::common::place_in_workgroup;
 use crate::common::reducible::repair_dominance;
 use crate::reflection::{AddressInfo, BindingRole};
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{
     Block, Body, Builder, Global, Imm, Init, Inst, IntCond, Layout, Linkage, Mem, Module, Op, PrimaryMap, Role, Space,

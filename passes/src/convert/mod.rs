@@ -13,6 +13,7 @@ pub use private::convert_private_globals;
 pub use specialize::{Constant, Specialization, specialize};
 pub use stack::{assign_stack_slots, convert_stack, uses_stack};
 
+use warpline_ir::rewrite::*;
 use warpline_ir::{Body, Diagnostic, Diagnostics, FuncId, Function, Layout, Module, Op, Param, Str, Type, Value};
 
 /// The name of the hidden first parameter, as the reflection shows it.

@@ -3,6 +3,7 @@
 use super::resolve::{Winner, choose, merge_kernels};
 use super::{is_offered, is_own_variable, linkage, symbols};
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::{
     Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
 };

@@ -2,6 +2,7 @@
 
 use super::{linkage, symbols};
 use warpline_ir::analysis::for_each_reference;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Body, FuncId, GlobalId, Imm, Inst, Linkage, Module, Op, SecondaryMap, Symbol};
 
 /// Whether a symbol stays even if nothing uses it: a kernel, or a definition that others can see.

@@ -3,6 +3,7 @@
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{Object, Origins, is_address};
 use warpline_ir::intrinsic::Primitive;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, EntityRef, Flags, Function, Imm, Inst, Module, Op, Order, Slot, Space, Traits, Value};
 

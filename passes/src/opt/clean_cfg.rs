@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Builder, Edge, IntCond, Op, Shape, Unroll, Value};
 

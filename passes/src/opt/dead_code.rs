@@ -1,6 +1,7 @@
 //! Removes instructions and parameters that no effect depends on, cycles of them included.
 
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Flags, Op, Value};
 

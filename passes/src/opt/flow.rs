@@ -2,6 +2,7 @@
 
 use warpline_ir::Body;
 use warpline_ir::analysis::{Cfg, Dominators, Loops, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 
 /// A body's control-flow graph and dominator tree.

@@ -1,6 +1,7 @@
 //! Copies a callee's body into a caller.
 
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, EntityRef, FuncId, Imm, Loc, Module, Op, Scope, Slot, Type, Value};
 

@@ -4,6 +4,7 @@ use super::inline_call;
 use crate::coro;
 use crate::runner::FunctionUnit;
 use warpline_ir::analysis::CallGraph;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{FuncId, Inline, Module, Op, SecondaryMap};
 

@@ -2,6 +2,7 @@
 
 use super::simplify::taken_edge;
 use warpline_ir::analysis::pointers::{split_offset, underlying_object};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Imm, Op, Value, eval};
 

@@ -3,6 +3,7 @@
 use super::fold::{Folder, Rules};
 use super::simplify::taken_edge;
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Inst, Module, Op, Traits, Type, Value, Var};
 

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Param, Shape, Type, Value};
 

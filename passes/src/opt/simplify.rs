@@ -3,6 +3,7 @@
 
 use super::flow::Flow;
 use super::fold::{Folder, Rules, recognize_shuffle};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Value};
 

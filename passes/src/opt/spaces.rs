@@ -3,6 +3,7 @@
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{Origins, far_and_seen, is_address};
 use warpline_ir::intrinsic::Primitive;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Function, Module, Op, Space, Type, Value};
 

@@ -4,6 +4,7 @@
 use super::flow::Flow;
 use super::unroll::preheader;
 use warpline_ir::analysis::{InductionVariable, Loop, Loops};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Builder, Edge, Flags, Op, Type, Value};
 

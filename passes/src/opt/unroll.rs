@@ -11,6 +11,7 @@ use super::partial_eval::{Known, PartialEvaluator};
 use super::replicate::{Regions, Replicator, Waiting, must_stay_single};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Loop, Loops};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Module, Op, Unroll, ssa};
 

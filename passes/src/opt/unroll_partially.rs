@@ -10,6 +10,7 @@ use super::unroll::{add_forwarder, preheader};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{ExitTest, Increment, Loop, Loops};
 use warpline_ir::eval::sign_bit;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Block, Body, Builder, Edge, IntCond, Module, Op, Traits, Unroll, Value, ssa};
 

@@ -16,6 +16,7 @@ use super::unroll::unroll_loops;
 use super::{LoopCopies, OptLevel};
 use crate::runner::{FunctionUnit, Pass, Runner};
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostics, Op};
 

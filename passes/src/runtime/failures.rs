@@ -7,6 +7,7 @@ use crate::opt::{self, OptLevel};
 use crate::runner::{FunctionUnit, Runner};
 use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::analysis::{CallGraph, Cfg, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{
     Block, Body, Builder, Diagnostics, FuncId, Imm, Inline, Inst, Loc, Module, Op, Place, SecondaryMap, Type, Value,

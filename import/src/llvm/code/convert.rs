@@ -4,6 +4,7 @@ use super::{Code, Val};
 use crate::llvm::error::{Error, Result};
 use crate::llvm::types::{Ty, limb_type};
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::wide::{self, Limbs};
 use warpline_ir::{Flags, Imm, Op, Type, Value};
 

@@ -15,6 +15,7 @@ pub use memory::Access;
 use super::error::{Error, Result, bail};
 use super::types::{Kind, Ty, Types};
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::wide::{self, Limbs};
 use warpline_ir::{Block, Body, Builder, Flags, Imm, Inst, Loc, Op, Type, Value};
 

@@ -5,6 +5,7 @@ use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
 use crate::llvm::graph::{finish_allocas, mark_loop_headers, thread_suspensions};
 use crate::llvm::types::Ty;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{Block, Edge, FuncId, Imm, IntCond, Op, Type, Unroll, Value};
 

@@ -6,6 +6,7 @@ use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::Ty;
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Body, FuncId, Inline, Linkage, Loc, Param, Str, Type, Value};
 
 const MAX_SPARE_VALUES: usize = 1024;

@@ -5,6 +5,7 @@ use super::attributes::linkage;
 use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::Ty;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Global, GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Value, eval};
 
 /// What is said of a variable or an alias, apart from its type and contents.

@@ -4,6 +4,7 @@ use super::Translator;
 use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
 use crate::llvm::types::Ty;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Builder, Function, Global, Linkage, Op, Space, Str, Symbol, Type};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use super::body::{Draft, Operand, PendingEdge, PendingInst};
 use super::lexer::{Kind, Token};
 use super::{Parsed, Parser};
+use crate::rewrite::*;
 use crate::text::implied::{ResultType, result_type};
 use crate::{
     AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Mem, MemScope, Op, Order, Scan, Shape,

@@ -3,6 +3,7 @@
 use super::body::Header;
 use super::lexer::{Kind, Token};
 use super::{Parsed, Parser};
+use crate::rewrite::*;
 use crate::text::literal::is_numbered;
 use crate::{
     Binding, BindingKind, Diagnostic, Dispatch, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage,

@@ -12,6 +12,7 @@ mod template;
 pub use template::{Placeholder, append_instruction};
 
 use super::{VERSION, literal};
+use crate::rewrite::*;
 use crate::{Diagnostic, Diagnostics, Module, Place, Str, Symbol, Type};
 use lexer::{Kind, Lexer, Token};
 

@@ -1,6 +1,7 @@
 //! Printing slots, scopes, blocks and instructions.
 
 use super::{Line, Printer};
+use crate::rewrite::*;
 use crate::text::implied;
 use crate::text::literal::Constant;
 use crate::{Block, Body, Edge, Flags, Function, Imm, Inst, Layout, Loc, Mem, Op, Scope, Shape, Type, Unroll, Value};

@@ -3,6 +3,7 @@
 use super::taint::Taint;
 use crate::common::graph::{reaching, split_switch};
 use warpline_ir::analysis::{Cfg, Dominators};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Inst, Loc, Op, Type, Value};
 

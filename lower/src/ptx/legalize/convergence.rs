@@ -4,6 +4,7 @@
 //! then gives only some of its lanes. A mask of all lanes makes the instruction wait for the rest.
 
 use crate::common::divergence::{Flow, Taint};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List};
 use warpline_ir::{Body, Flags, Op, Type, Value};
 

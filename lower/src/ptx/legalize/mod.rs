@@ -17,6 +17,7 @@ use crate::{TargetOptions, calls, common};
 use counters::Risk;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Diagnostics, Function, Imm, Inst, Module, Op, Shape, Type, Unroll, Value};
 use warpline_passes::opt;

@@ -5,6 +5,7 @@ use crate::common::scaled_index;
 use crate::ptx::text::SHORT_BASE;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::far_and_seen;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Function, IntCond, Module, Op, Shape, Type, Value};
 

@@ -5,6 +5,7 @@ use crate::describe;
 use crate::shader::pointers::source_of;
 use warpline_ir::analysis::pointers::Step;
 use warpline_ir::analysis::use_counts;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{AtomicOp, Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value};
 

@@ -3,6 +3,7 @@
 use crate::common::graph::is_barrier;
 use crate::shader::program::{Home, Root, Shader};
 use warpline_ir::analysis::{Cfg, use_counts};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Diagnostic, Imm, Mem, MemScope, Module, Op, Order, Type, Value};
 

@@ -2,6 +2,7 @@
 
 use crate::Profile;
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Body, Builder, Op, Type, Value};
 
 /// Rewrites the loads and stores of such vectors.

@@ -3,6 +3,7 @@
 use crate::TargetOptions;
 use crate::common::for_each_from_last;
 use warpline_ir::intrinsic::{self, Primitive};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Intrinsic, Module, Type};
 use warpline_passes::{opt, windows};

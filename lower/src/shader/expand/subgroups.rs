@@ -2,6 +2,7 @@
 
 use crate::Target;
 use crate::common::shuffle_in_words;
+use warpline_ir::rewrite::*;
 use warpline_ir::{AtomicOp, Body, Builder, Imm, IntCond, Op, Scan, Type, Value, eval};
 
 /// The most lanes that a subgroup has on any target.

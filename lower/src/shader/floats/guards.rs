@@ -10,6 +10,7 @@ use crate::shader::program::Shader;
 use crate::{Target, TargetOptions};
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{
     Axis, Body, Builder, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Module, Op, Type, Value, eval,

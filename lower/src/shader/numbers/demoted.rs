@@ -4,6 +4,7 @@
 //! memory through `f64` registers if that memory is also read as an `f64`.
 
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Body, Builder, Op, Type, Value, eval};
 

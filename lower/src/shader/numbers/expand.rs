@@ -4,6 +4,7 @@ use super::Unsupported;
 use crate::common::halves::{join_halves, split_halves};
 use crate::common::{byte_swap_halves, copy_sign, funnel_shift};
 use crate::shader::limits::Growth;
+use warpline_ir::rewrite::*;
 use warpline_ir::{Body, Builder, FloatCond, IntCond, Op, Type, Value, wide};
 
 pub fn run(body: &mut Body, has_i64: bool) -> Result<(), Unsupported> {

@@ -4,6 +4,7 @@ use super::Unsupported;
 use crate::shader::limits::Growth;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Builder, Inst, Op, Type, Value};
 

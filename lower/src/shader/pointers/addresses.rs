@@ -9,6 +9,7 @@ use super::objects::Objects;
 use super::placement::Placement;
 use crate::common::scaled_index;
 use warpline_ir::analysis::pointers::with_sources;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, Op, Type, Value};
 

@@ -11,6 +11,7 @@ use super::arithmetic::is_literal_address;
 use super::globals::GlobalLayout;
 use super::objects::Object;
 use crate::common::scaled_index;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{List, Table};
 use warpline_ir::{Body, Builder, Diagnostic, FuncId, Inst, IntCond, Module, Op, Shape, Type, Value};
 

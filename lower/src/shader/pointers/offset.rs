@@ -1,6 +1,7 @@
 //! A pointer's distance from the start of its root, kept in a form from which an element's index falls out.
 
 use crate::common::halves::joined_halves;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Body, Builder, Flags, Op, Type, Value};
 

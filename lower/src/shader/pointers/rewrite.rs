@@ -5,6 +5,7 @@ use super::objects::{Object, Objects};
 use super::offset::{Narrower, Offset};
 use super::placement::Placement;
 use crate::common::halves::split_halves;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, Op, Type, Value};
 

@@ -5,6 +5,7 @@ use super::nest::{Node, Tree};
 use super::{Case, Stmt};
 use smallvec::SmallVec;
 use warpline_ir::analysis::Dominators;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, Inst, IntCond, Op, Type, Value, Var};
 

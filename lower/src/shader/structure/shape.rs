@@ -3,6 +3,7 @@
 use crate::common::graph::{mark_ancestors, merge_edges, reaching, split_switch};
 use smallvec::SmallVec;
 use warpline_ir::analysis::{Cfg, Dominators, Loops};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Op, Traits, Type, Value};
 

@@ -8,6 +8,7 @@ use super::{active_lanes, divergence, members_of};
 use crate::common::divergence::{Flow, Taint};
 use crate::common::graph::is_barrier;
 use warpline_ir::analysis::{Dominators, Loops};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Imm, IntCond, Loc, Module, Op, Str, Type, Value, Var, ssa};
 

@@ -2,6 +2,7 @@
 
 use super::{divergence, members_of};
 use smallvec::SmallVec;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Flags, IntCond, Op, Traits, Value, Var, ssa};
 use warpline_passes::opt::variable_for;

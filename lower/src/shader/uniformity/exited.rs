@@ -11,6 +11,7 @@ use crate::common::graph::{cycles, dispatch, is_barrier, only_returns, reaching}
 use crate::shader::program::Shader;
 use crate::shader::structure::Regions;
 use warpline_ir::analysis::{Cfg, Dominators};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Builder, Edge, Imm, IntCond, Op, Traits, Type, Value, Var};
 

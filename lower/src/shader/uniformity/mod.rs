@@ -16,6 +16,7 @@ use super::structure::Regions;
 use crate::common::divergence::{Flow, Memory, Question, Taint};
 use crate::common::graph::is_barrier;
 use exchange::Exchange;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Diagnostic, Inst, Module, Op, Place, Type, Value};
 

@@ -13,6 +13,7 @@ use super::{Coroutine, Coroutines, Field, Findings};
 use crate::stack_allocs;
 use pieces::Entry;
 use warpline_ir::analysis::{Cfg, Dominators};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Groups, Table};
 use warpline_ir::{
     Body, Builder, Diagnostic, Dispatch, Flags, FuncId, Function, Imm, Linkage, Module, Op, Type, Value,

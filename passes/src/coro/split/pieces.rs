@@ -3,6 +3,7 @@
 use super::spill::Vars;
 use crate::coro::Coroutines;
 use crate::coro::header::{FIELD, STATE};
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Block, Body, Builder, Imm, Op, Traits, Type, Value, ssa};
 

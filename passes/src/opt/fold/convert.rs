@@ -1,6 +1,7 @@
 //! Rules for conversions.
 
 use super::{As, Folder, Rewrite, Rules, To};
+use warpline_ir::rewrite::*;
 use warpline_ir::{Flags, Imm, Inst, Op, Space, Type, Value};
 
 /// A conversion of `value` to `ty`, or the value itself if it has that type.

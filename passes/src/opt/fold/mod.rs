@@ -13,6 +13,7 @@ pub(crate) use address::compare_offsets;
 use numbering::{Entry, Numbering};
 pub(crate) use shuffle::recognize_shuffle;
 use warpline_ir::analysis::Dominators;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Flags, Imm, Inst, Loc, Module, Op, Shape, Traits, Type, Value, eval};
 

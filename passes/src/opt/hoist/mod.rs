@@ -10,6 +10,7 @@ use super::replicate::{Regions, Replicator, is_copyable};
 use super::unroll::preheader;
 use warpline_ir::analysis::{Loop, Loops};
 use warpline_ir::intrinsic::Primitive;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Unroll, Value, ssa};
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use warpline::ir::{Block, Body, Builder, FuncId, Init, Module, Op, Symbol, Value};
 use warpline_ir::analysis::Cfg;
+use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
 use warpline_passes::link::{drop_unreachable, is_root};
 use warpline_passes::opt::inline_call;
