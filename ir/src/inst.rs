@@ -140,7 +140,7 @@ impl Flags {
     /// Every fast-math promise.
     pub const FAST: Flags = Flags::from_bits_retain(0b111_1111 << 3);
 
-    /// The flags that mean something on this opcode. The verifier refuses any other.
+    /// The flags that mean something on this opcode. The reader and the builder drop any other.
     pub fn taken_by(op: Op) -> Flags {
         use Shape::*;
         match (op, op.shape()) {

@@ -34,3 +34,20 @@ fn the_releases_own_heap_still_runs() {
     launch.args.reverse();
     Program::of(vec![source(&folder().join("heap_list.wir"))]).assert_gives(&launch, &[31 * 31 + 31 + 1]);
 }
+
+#[test]
+fn coroutines_that_the_release_split_are_kept_from_those_to_be_split() {
+    let inputs = ["co_escaping_handle.wir", "co_generator_linked.wir"].map(|name| source(&folder().join(name)));
+    let errors = Compiler::new(Options::new(Target::Ptx)).compile(&inputs).unwrap_err();
+    assert!(errors.to_string().contains("were split earlier"), "{errors}");
+}
+
+#[test]
+fn flags_that_mean_nothing_are_dropped() {
+    let printed = |[and, store]: [&str; 2]| {
+        let text =
+            format!("wir 1\nfunc @f(%i: i32, %p: ptr) {{\n %x = and {and} %i, %i\n store {store} %p, %x\n return\n}}");
+        ir::print(&ir::parse("f.wir", &text).unwrap())
+    };
+    assert_eq!(printed(["nsw", "pure invariant"]), printed(["", ""]));
+}

@@ -303,11 +303,16 @@ fn what_a_device_lacks_is_named() {
     for (line, cause) in [
         ("%old = atomic_rmw add %p, i64 1", "64-bit atomics"),
         ("store volatile @big, i32 1", "20000 bytes of shared memory"),
-        ("asm \"exit;\", \"\"", "inline PTX"),
+        ("asm \"pmevent.unknown 1;\", \"\"", "inline PTX"),
     ] {
         let error = refusal(&body(line), Target::Wgsl);
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_kernel_may_only_return() {
+    assert!(kernel("kernel @k() {\n  return\n}").bindings.is_empty());
 }
 
 #[test]

@@ -153,7 +153,10 @@ impl<'a> Builder<'a> {
     #[inline]
     pub fn flag(&mut self, value: Value, flags: Flags) -> Value {
         match self.has(value) {
-            true => self.body[value].flags |= flags,
+            true => {
+                let inst = &mut self.body[value];
+                inst.flags |= flags & Flags::taken_by(inst.op);
+            }
             false => self.misuse("sets flags on a value of another function"),
         }
         value

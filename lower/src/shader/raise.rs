@@ -30,7 +30,10 @@ pub fn as_graph(kernel: &Kernel) -> Body {
     }
     // The first block's code need not be the first statement.
     let entry = body.entry();
-    let first_code = body.first(entry).map_or(Block::NONE, |first| body.split_block(first));
+    let first_code = match body.first(entry) {
+        Some(first) => body.split_block(first),
+        None => body.add_block(),
+    };
     let b = &mut Builder::at_end(&mut body, entry);
     if add_edges(b, stmts, Targets { first_code, exit: Block::NONE, header: Block::NONE }) {
         b.ret(&[]);

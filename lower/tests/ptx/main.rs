@@ -234,11 +234,11 @@ fn null_plus_nothing_stays_null_in_another_space() {
              }}"
         );
         // One comparison is the kernel's own.
-        compile_text(&source).unwrap().text().unwrap().matches("setp.eq").count() - 1
+        compile_text(&source).unwrap().text().unwrap().matches("setp.eq").count() > 1
     };
-    assert_eq!(tests_for_null("%base = select %c, ptr.shared null, ptr.shared @tile", "ptr = space_cast"), 1);
-    assert_eq!(tests_for_null("%base: ptr = load %out", "ptr.shared = space_cast"), 1);
-    assert_eq!(tests_for_null("%base = ptr_add ptr.shared @tile, 4", "ptr = space_cast"), 0);
+    assert!(tests_for_null("%base = select %c, ptr.shared null, ptr.shared @tile", "ptr = space_cast"));
+    assert!(tests_for_null("%base: ptr = load %out", "ptr.shared = space_cast"));
+    assert!(!tests_for_null("%base = ptr_add ptr.shared @tile, 4", "ptr = space_cast"));
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl<'a> Parser<'a> {
         let starts_with_label = matches!(inst.op.shape(), Shape::Jump | Shape::Suspend);
         while !starts_with_label || (inst.op == Op::CoroSuspend && self.second() == Kind::Word) {
             let Some(flag) = self.eat_named(flag_named) else { break };
-            inst.flags |= flag;
+            inst.flags |= flag & Flags::taken_by(inst.op);
         }
     }
 

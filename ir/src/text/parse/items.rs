@@ -2,7 +2,7 @@
 
 use super::body::Header;
 use super::lexer::{Kind, Token};
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, migrate};
 use crate::rewrite::*;
 use crate::text::literal::is_numbered;
 use crate::{
@@ -205,6 +205,9 @@ impl<'a> Parser<'a> {
         while self.function_attribute(&mut function, &mut inline)? {}
         function.inline = inline.unwrap_or(Inline::Auto);
         let origin = self.origin()?;
+        if origin.is_some() && function.dispatch.is_none() {
+            function.dispatch = migrate::dispatch(&self.module[function.name()], &function);
+        }
         (function.file, function.line) = origin.unwrap_or_else(|| self.own_origin(token));
         let func = self.module.add_function(function);
         if linkage == Linkage::Declaration {

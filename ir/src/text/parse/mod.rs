@@ -6,6 +6,7 @@ mod body;
 mod inst;
 mod items;
 mod lexer;
+mod migrate;
 mod resolve;
 mod template;
 
