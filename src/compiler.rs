@@ -2,7 +2,7 @@
 
 use crate::cache::Digest;
 use crate::pipeline::{Goal, Pipeline};
-use crate::{Cache, Hooks, Input, Observer, Options, Pass};
+use crate::{Cache, Hooks, Input, Observer, Options, Pass, Source};
 use std::sync::{Arc, OnceLock};
 use warpline_ir::{Diagnostics, Module};
 use warpline_lower::Artifact;
@@ -33,6 +33,15 @@ impl Compiler {
         Ok(self)
     }
 
+    /// As [`with_library`](Self::with_library), from a source. Of LLVM bitcode, each build reads only the functions
+    /// that it takes.
+    pub fn with_library_source(mut self, library: &Source) -> Result<Self, Diagnostics> {
+        let Some(lazy) = library.open_lazily()? else { return self.with_library(library.parse_library()?) };
+        self.libraries.push_lazy(lazy);
+        self.digest.take();
+        Ok(self)
+    }
+
     /// Looks each compile up in `cache` first. Compilers with different options can share one.
     pub fn with_cache(self, cache: impl Into<Arc<Cache>>) -> Self {
         Self { cache: Some(cache.into()), ..self }
@@ -40,7 +49,7 @@ impl Compiler {
 
     /// Its part of every cache key.
     pub(crate) fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of(&(&self.options, self.libraries.modules())))
+        *self.digest.get_or_init(|| Digest::of(&(&self.options, &self.libraries)))
     }
 
     /// What it was made with.

@@ -1,14 +1,20 @@
 //! A program in one of the input languages, as people save it.
 
+#[cfg(feature = "llvm")]
+mod bitcode;
 mod recognize;
 
 use crate::Options;
 use recognize::{decode, foreign_format, language};
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 use warpline_ir::{Diagnostic, Diagnostics, Module, Place};
+use warpline_passes::link::LazyLibrary;
 
 const SPIRV_MAGIC: u32 = 0x0723_0203;
+/// That of the bitstream, and that of the header which may wrap it.
+const BITCODE_MAGICS: [[u8; 4]; 2] = [[b'B', b'C', 0xc0, 0xde], [0xde, 0xc0, 0x17, 0x0b]];
 
 /// The language of a [`Source`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,14 +28,16 @@ pub enum Format {
     Wgsl,
     /// A SPIR-V binary for Vulkan, `.spv`.
     SpirV,
+    /// LLVM bitcode, `.bc`.
+    Bitcode,
 }
 
-/// A named text in one of the input languages, or a SPIR-V binary.
+/// A named text in one of the input languages, or a SPIR-V binary, or LLVM bitcode.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
     name: String,
     text: String,
-    /// SPIR-V's bytes, in place of a text.
+    /// The bytes of SPIR-V or of bitcode, in place of a text.
     binary: Vec<u8>,
     format: Format,
 }
@@ -82,7 +90,7 @@ impl Source {
         Self { name, text, binary: Vec::new(), format }
     }
 
-    /// As [`new`](Self::new), from UTF-8, UTF-16 or a SPIR-V binary.
+    /// As [`new`](Self::new), from UTF-8, UTF-16, a SPIR-V binary or LLVM bitcode.
     pub fn from_bytes(name: impl Into<String>, mut bytes: Vec<u8>) -> Result<Self, Diagnostics> {
         let name = name.into();
         if bytes.starts_with(&SPIRV_MAGIC.to_be_bytes()) {
@@ -90,6 +98,9 @@ impl Source {
         }
         if bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) {
             return Ok(Self { name, text: String::new(), binary: bytes, format: Format::SpirV });
+        }
+        if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
+            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::Bitcode });
         }
         if let Some((what, help)) = foreign_format(&name, &bytes) {
             return Err(Diagnostic::error(format!("`{name}` is {what}")).help(help).into());
@@ -134,7 +145,7 @@ impl Source {
         &self.name
     }
 
-    /// The text that diagnostics' lines and columns refer to; empty for SPIR-V.
+    /// The text that diagnostics' lines and columns refer to; empty for SPIR-V and for bitcode.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -154,12 +165,23 @@ impl Source {
         self.parse_for(Purpose::Library)
     }
 
+    /// This as a library that is read on demand, if its format allows that.
+    pub(crate) fn open_lazily(&self) -> Result<Option<Arc<dyn LazyLibrary>>, Diagnostics> {
+        match self.format {
+            #[cfg(feature = "llvm")]
+            Format::Bitcode => Ok(Some(Arc::new(bitcode::Library::open(&self.name, &self.binary)?))),
+            _ => Ok(None),
+        }
+    }
+
     #[cfg_attr(not(any(feature = "wgsl-in", feature = "spirv-in")), allow(unused_variables))]
     pub(crate) fn parse_for(&self, purpose: Purpose) -> Result<Module, Diagnostics> {
         match self.format {
             Format::Wir => crate::ir::parse(&self.name, &self.text),
             #[cfg(feature = "llvm")]
             Format::Llvm => warpline_import::llvm::import(&self.name, &self.text),
+            #[cfg(feature = "llvm")]
+            Format::Bitcode => warpline_import::llvm::import_bitcode(&self.name, &self.binary),
             #[cfg(feature = "wgsl-in")]
             Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &purpose.shader_options()),
             #[cfg(feature = "spirv-in")]

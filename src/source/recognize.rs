@@ -41,11 +41,8 @@ fn extension(name: &str) -> String {
 
 /// What a file is that people give by mistake, and the way out.
 pub fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
-    const INPUTS: &str = "give LLVM IR text (.ll), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv)";
+    const INPUTS: &str = "give LLVM IR (.ll or .bc), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv)";
     Some(match (bytes, extension(name).as_str()) {
-        ([b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..], _) => {
-            ("LLVM bitcode, not text", "disassemble it with `llvm-dis`, or compile with `clang -S -emit-llvm`")
-        }
         ([0x7f, b'E', b'L', b'F', ..], _) => ("an object file or a program", INPUTS),
         ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => ("a NumPy array", INPUTS),
         ([0x1f, 0x8b, ..] | [b'P', b'K', 3, 4, ..], _) => ("compressed", "unpack it first"),
@@ -54,6 +51,7 @@ pub fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'stati
             ("SPIR-V that was saved as text", "PowerShell's `>` damages binaries: have the compiler write the file")
         }
         _ if bytes.starts_with(b"; SPIR-V") => ("SPIR-V assembly, not a binary", "assemble it with `spirv-as`"),
+        (_, "bc") => ("no LLVM bitcode", "such a file starts with `BC` and the bytes 0xC0 and 0xDE"),
         (_, "spv") => ("no SPIR-V binary", "such a file starts with the number 0x07230203"),
         (_, "comp" | "glsl" | "hlsl") => {
             ("GLSL or HLSL", "compile it to SPIR-V first, with `glslang -V` or `dxc -spirv`")

@@ -1,12 +1,12 @@
-//! NVIDIA's libdevice, imported whole and linked as a library. It is disassembled here, and never kept.
+//! NVIDIA's libdevice, linked from its bitcode as a library.
 
-use crate::common::tools::{Outcome, command, output, project};
+use crate::common::tools::{command, output, project, scratch, write};
 use crate::common::{skip, words};
-use crate::support::{Program, launch};
+use crate::support::{launch, wir};
 use std::path::PathBuf;
 use std::process::Command;
-use warpline::ir;
-use warpline::{Options, Source, Target};
+use warpline::ir::{self, Linkage};
+use warpline::{Compiler, Options, Source, Target};
 
 /// In `LIBDEVICE`, or where `scripts/setup`, CUDA's installer or pip puts it.
 pub fn find_libdevice() -> Option<PathBuf> {
@@ -20,11 +20,10 @@ pub fn find_libdevice() -> Option<PathBuf> {
     std::env::var_os("LIBDEVICE").map(PathBuf::from).into_iter().chain(usual).find(|path| path.is_file())
 }
 
-fn disassemble() -> Outcome<Source> {
-    let bitcode = find_libdevice().ok_or("libdevice is not installed")?;
-    let flags = "--target=nvptx64-nvidia-cuda -nogpulib -w -S -emit-llvm -Xclang -disable-llvm-passes -o - -x ir";
-    let text = output(command("clang++-22", flags)?.arg(bitcode)).unwrap();
-    Ok(Source::new("libdevice.ll", text))
+fn with_libdevice() -> Option<(Source, Compiler)> {
+    let library = Source::read(find_libdevice()?).unwrap();
+    let compiler = Compiler::new(Options::new(Target::Ptx)).with_library_source(&library).unwrap();
+    Some((library, compiler))
 }
 
 const USER: &str = "
@@ -43,23 +42,45 @@ kernel @main(%x: f32, %out: ptr) {
 
 #[test]
 fn libdevice_links_as_a_library() {
-    let library = match disassemble() {
-        Ok(source) => source.parse().unwrap(),
-        Err(why) => return skip(why),
-    };
-    assert!(library.functions().values().filter(|function| !function.is_declaration()).count() > 300);
-    let mut program = Program::new(&[USER]);
-    program.libraries.push(library);
-
-    let linked = ir::print(&program.linked());
+    let Some((_, compiler)) = with_libdevice() else { return skip("libdevice is not installed") };
+    let user = wir("user.wir", USER);
+    let linked = ir::print(&compiler.build([&user]).link().unwrap());
     assert!(linked.contains("__nvvm_reflect") && !linked.contains("__nv_tgamma"));
-    let artifact = program.build(Options::new(Target::Ptx), |build| build.compile()).unwrap();
-    assert!(!artifact.text().unwrap().contains("reflect"));
+    assert!(!compiler.compile([&user]).unwrap().text().unwrap().contains("reflect"));
 
     let mut launch = launch(1, &[&0.75f32.to_le_bytes()], 3);
-    warpline::run::interpret(&program.optimized(), &mut launch).unwrap();
+    warpline::run::interpret(&compiler.build([&user]).optimized().unwrap(), &mut launch).unwrap();
     let results = words(&launch.buffers[0]).into_iter().map(f32::from_bits);
     for (result, expected) in results.zip([0.711_155_6, 0.75f32.ln(), 0.75f32.sin()]) {
         assert!((result - expected).abs() < 1e-6, "{result} is not {expected}");
     }
+}
+
+#[test]
+fn every_function_of_libdevice_compiles_and_assembles() {
+    let Some((library, compiler)) = with_libdevice() else { return skip("libdevice is not installed") };
+    let (library, mut text, mut count) = (library.parse().unwrap(), String::new(), 0);
+    for function in library.functions().values().filter(|function| function.linkage == Linkage::External) {
+        let (name, types) = (&library[function.name()], Vec::from_iter(function.param_types()));
+        let list = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..types.len()).map(item)).join(", ");
+        let (params, args) = (list(&|i| format!("%a{i}: {}", types[i])), list(&|i| format!("%a{i}")));
+        let (result, call) = match function.results[..] {
+            [ty] => (format!(" -> {ty}"), format!("%r = call @{name}({args})\nstore %out, %r")),
+            _ => (String::new(), format!("call @{name}({args})")),
+        };
+        text += &format!("declare func @{name}({}){result}\n", list(&|i| types[i].to_string()));
+        text += &format!(
+            "kernel @k{name}({}) {{\n{call}\nreturn\n}}\n",
+            format!("%out: ptr, {params}").trim_end_matches(", ")
+        );
+        count += 1;
+    }
+    assert!(count > 300);
+    let artifact = compiler.compile([&wir("all.wir", &text)]).unwrap();
+    let (folder, mut ptxas) = match command("ptxas", "-O0 -arch=sm_80") {
+        Ok(ptxas) => (scratch(), ptxas),
+        Err(why) => return skip(why),
+    };
+    let ptx = write(folder.path().join("all.ptx"), artifact.text().unwrap());
+    output(ptxas.arg(ptx).arg("-o").arg(folder.path().join("all.cubin"))).unwrap();
 }

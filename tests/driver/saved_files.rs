@@ -72,7 +72,7 @@ fn a_path_need_not_be_unicode() {
 fn what_is_not_an_input_is_named() {
     let folder = Folder::new();
     let cases: [(&str, &[u8], &[&str]); 10] = [
-        ("code.ll", b"BC\xc0\xde\x35\x14", &["bitcode", "llvm-dis"]),
+        ("code.ll", b"BC\xc0\xde\x35\x14", &["bitcode is damaged"]),
         ("kernel.cu", b"__global__ void k() {}", &["CUDA source", "-emit-llvm"]),
         ("blur.comp", b"#version 450\nvoid main() {}", &["GLSL or HLSL", "SPIR-V"]),
         ("latin.ll", b"\n; Gr\xf6\xdfe", &["latin.ll:2", "UTF-8"]),

@@ -42,7 +42,7 @@ fn unsupported_features_name_a_way_out() {
     refuse("target triple = \"x86_64-pc-linux-gnu\"", "--cuda-device-only");
     refuse("target datalayout = \"e-p3:32:32\"", "-fcuda-short-ptr");
     refuse("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr @f }]", "constructors");
-    refuse(&String::from_utf8_lossy(b"BC\xc0\xde5\x14\0\0"), "llvm-dis");
+    refuse(&String::from_utf8_lossy(b"BC\xc0\xde5\x14\0\0"), "without decoding it");
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! LLVM IR text is imported, verified and, where it computes something, run on the interpreter as it stands.
+//! LLVM IR is imported, verified and, where it computes something, run on the interpreter as it stands.
 
+mod bitcode;
 mod cuda_atomics;
 mod errors;
 mod instructions;

@@ -237,7 +237,7 @@ struct WarplineError *warpline_hooks_on_activate(struct WarplineHooks *hooks, Wa
 // Frees hooks, but not `user`.
 void warpline_hooks_free(struct WarplineHooks *hooks);
 
-// LLVM IR, `.wir` or WGSL text, or a SPIR-V binary. Diagnostics show `name`, whose extension gives the language; without
+// LLVM IR, `.wir` or WGSL text, bitcode or SPIR-V. Diagnostics show `name`, whose extension gives the language; without
 // one the contents do. It is parsed when it is used.
 struct WarplineError *warpline_input_from_bytes(const char *name,
                                                 const void *bytes,

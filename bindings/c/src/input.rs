@@ -10,7 +10,7 @@ use warpline_bindings::Unit;
 /// Something to compile, link or use as a library. It never changes, and can be used many times.
 pub struct WarplineInput(pub Unit);
 
-/// LLVM IR, `.wir` or WGSL text, or a SPIR-V binary. Diagnostics show `name`, whose extension gives the language; without
+/// LLVM IR, `.wir` or WGSL text, bitcode or SPIR-V. Diagnostics show `name`, whose extension gives the language; without
 /// one the contents do. It is parsed when it is used.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpline_input_from_bytes(

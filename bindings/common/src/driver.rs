@@ -8,7 +8,7 @@ use warpline::{Artifact, Build, Cache, Compiler, Diagnostic, Hooks, Input, Obser
 /// An input or a library.
 #[derive(Clone)]
 pub enum Unit {
-    /// Text or SPIR-V, not yet parsed.
+    /// Text, SPIR-V or bitcode, not yet parsed.
     Source(Arc<Source>),
     /// A module.
     Module(Arc<Module>),
@@ -60,11 +60,11 @@ impl Driver {
 
     /// Adds a library. After an error the driver is as it was.
     pub fn add_library(&mut self, library: Unit) -> Outcome {
-        let module = match library {
-            Unit::Source(source) => source.parse_library()?.into(),
-            Unit::Module(module) => module,
+        let compiler = self.compiler.clone();
+        self.compiler = match library {
+            Unit::Source(source) => compiler.with_library_source(&source)?,
+            Unit::Module(module) => compiler.with_library(module)?,
         };
-        self.compiler = self.compiler.clone().with_library(module)?;
         Ok(())
     }
 

@@ -23,6 +23,16 @@ impl Error {
         self
     }
 
+    /// Names the function or the variable that it is in, for bitcode, which has no lines.
+    pub fn within(mut self, name: &str) -> Self {
+        self.0.0.message = format!("in `@{name}`: {}", self.0.0.message);
+        self
+    }
+
+    pub fn in_file(self, file: &str) -> Diagnostic {
+        self.0.0.at(Place::new(file, 0, 0))
+    }
+
     pub fn into_diagnostic(self, file: &str, source: &str) -> Diagnostic {
         let (diagnostic, offset) = *self.0;
         let before = &source.as_bytes()[..offset.unwrap_or(0).min(source.len())];

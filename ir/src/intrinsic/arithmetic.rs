@@ -210,7 +210,7 @@ fn approximate(rows: &mut Rows) {
     }
     for float in HALVES.into_iter().chain([F32]) {
         rows.add(format!("tanh.approx.{float}"), &[float.ty()], &[float.ty()])
-            .nvvm(format!("tanh.approx.{}", float.nvvm_suffix()))
+            .nvvm(format!("tanh.approx.{float}"))
             .since(75, 70)
             .since_if(float.lane == Type::BF16, 90, 78)
             .define(move |x| float.lanewise(x, &|x| through_f32(x[0], tanh)));

@@ -11,7 +11,7 @@ mod resolve;
 mod visibility;
 
 pub use addresses::{replace_addresses, resolve_extern_weak};
-pub use libraries::{Libraries, Needs};
+pub use libraries::{LazyLibrary, Libraries, Needs};
 pub use merge::merge;
 pub(crate) use merge::{Copied, take};
 pub use missing::check_defined;

@@ -32,9 +32,7 @@ impl Sources {
 
     /// A compiler that has the libraries.
     pub fn compiler(&self, options: Options) -> Result<Compiler, Diagnostics> {
-        self.libraries
-            .iter()
-            .try_fold(Compiler::new(options), |compiler, source| compiler.with_library(source.parse_library()?))
+        self.libraries.iter().try_fold(Compiler::new(options), Compiler::with_library_source)
     }
 
     /// The text that diagnostics call `name`, if it was read.

@@ -56,6 +56,13 @@ pub struct Code {
     room: usize,
 }
 
+/// A body that has been set aside.
+pub struct Interrupted {
+    body: Body,
+    block: Block,
+    routine_calls: Vec<routines::RoutineCall>,
+}
+
 impl Code {
     pub fn new(text_bytes: usize) -> Self {
         let (body, room) = (Body::default(), MAX_VALUES + text_bytes);
@@ -80,6 +87,17 @@ impl Code {
         self.large_stores.clear();
         self.routine_calls.clear();
         self.pool.clear();
+    }
+
+    /// Sets the body aside, so that constants can be computed in one that is thrown away.
+    pub fn interrupt(&mut self) -> Interrupted {
+        let (body, routine_calls) = (std::mem::take(&mut self.body), std::mem::take(&mut self.routine_calls));
+        Interrupted { body, routine_calls, block: std::mem::replace(&mut self.block, self.body.add_block()) }
+    }
+
+    pub fn resume(&mut self, Interrupted { body, block, routine_calls }: Interrupted) {
+        self.take_body();
+        (self.body, self.block, self.routine_calls) = (body, block, routine_calls);
     }
 
     /// Gives up the finished body.
@@ -162,6 +180,14 @@ impl Code {
 
     pub fn zero(&mut self, ty: Ty) -> Val {
         self.fill(ty, |body, leaf| body.constant(leaf, 0))
+    }
+
+    /// The number that has these bits, in one of the IR's own types.
+    pub fn number(&mut self, ty: Ty, bits: u64) -> Result<Val> {
+        match ty.scalar() {
+            Some(scalar) if !scalar.is_ptr() => Ok(Val::new(ty, self.body.constant(scalar, bits & scalar.mask()))),
+            _ => bail!("a number cannot have the type `{}`", self.types.show(ty)),
+        }
     }
 
     /// Leaves with unused bits are zero, since those bits must be.

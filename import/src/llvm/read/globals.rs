@@ -47,7 +47,7 @@ impl Reader<'_> {
         match (self.lex.peek(), ty.scalar()) {
             (_, Some(scalar)) if is_at_number(&self.lex) => {
                 let bits = scalar_literal(&mut self.lex, scalar)?;
-                contents.write(offset, &bits.to_le_bytes()[..scalar.bytes() as usize])
+                contents.write_number(offset, scalar, bits)
             }
             (b'{' | b'[' | b'<', _) if !self.out.code.types.is_bit_packed(ty) => self.nested(|reader| {
                 reader.for_each_member(ty, |reader, member, start| reader.initializer(member, offset + start, contents))

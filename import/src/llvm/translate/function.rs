@@ -78,6 +78,8 @@ impl Translator {
         function.kernel = bounds.kernel();
         function.inline = if bounds.is_kernel { Inline::Auto } else { attributes.inline() };
         function.await_escapes = attributes.await_escapes;
+        // The expansion of an intrinsic may have declared it.
+        function.params.clear();
         function.params.reserve(header.params.len());
 
         let values = size * 9 / 8 + header.params.len() + 2;

@@ -6,7 +6,7 @@ use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::Ty;
 use warpline_ir::rewrite::*;
-use warpline_ir::{Global, GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Value, eval};
+use warpline_ir::{Global, GlobalId, Imm, Init, Linkage, Op, Reloc, Space, Symbol, Type, Value, eval};
 
 /// What is said of a variable or an alias, apart from its type and contents.
 pub struct Variable {
@@ -29,6 +29,10 @@ pub struct Contents {
 }
 
 impl Contents {
+    pub fn write_number(&mut self, offset: u64, ty: Type, bits: u64) -> Result<()> {
+        self.write(offset, &(bits & ty.mask()).to_le_bytes()[..ty.bytes() as usize])
+    }
+
     pub fn write(&mut self, offset: u64, bytes: &[u8]) -> Result<()> {
         if bytes.iter().all(|&byte| byte == 0) {
             return Ok(());

@@ -22,7 +22,7 @@ pub use function::{Header, Parameter};
 pub use globals::{Contents, Variable};
 pub use memory::{Atomicity, Update};
 pub use metadata::{DebugNode, Item, Metadata, annotations};
-pub use symbols::{EntityKind, module_assembly, unnamed};
+pub use symbols::{EntityKind, is_exported, module_assembly, symbol_name, unnamed};
 
 use super::code::Code;
 use super::error::Result;

@@ -1,6 +1,7 @@
 //! The symbols that stand for a module's functions, variables and aliases.
 
 use super::Translator;
+use super::attributes::linkage;
 use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
 use crate::llvm::types::Ty;
@@ -19,6 +20,16 @@ pub enum EntityKind {
 /// The name of an entity that has only a number.
 pub fn unnamed(number: u32) -> String {
     format!("__unnamed_{number}")
+}
+
+pub fn symbol_name(name: &str) -> &str {
+    // A leading 1 asks LLVM not to mangle the name.
+    name.strip_prefix('\x01').unwrap_or(name)
+}
+
+/// Whether other modules can see a definition that has this name and the linkage with this keyword.
+pub fn is_exported(name: &str, keyword: &str) -> bool {
+    !name.starts_with("llvm.") && linkage(keyword) != Some(Linkage::Internal)
 }
 
 pub fn module_assembly() -> Error {
@@ -40,7 +51,7 @@ impl Translator {
                 Err(error.help("give each global a constant initialiser, or set it up in a kernel"))
             }
             (EntityKind::Function | EntityKind::Variable, None) => {
-                let name = self.symbol_name(name);
+                let name = self.module.intern(symbol_name(name));
                 Ok(Some(self.add_symbol(name, kind, line)))
             }
             (EntityKind::Function, Some(_)) => bail!("an intrinsic cannot be defined"),
@@ -54,14 +65,9 @@ impl Translator {
             bail!("`@{name}` has no address");
         }
         // The expansion of an intrinsic may have declared the same library function.
-        let name = self.symbol_name(name);
+        let name = self.module.intern(symbol_name(name));
         let known = self.module.symbol_of(name);
         Ok((known.unwrap_or_else(|| self.add_symbol(name, kind, line)), known.is_none()))
-    }
-
-    fn symbol_name(&mut self, name: &str) -> Str {
-        // A leading 1 asks LLVM not to mangle the name.
-        self.module.intern(name.strip_prefix('\x01').unwrap_or(name))
     }
 
     /// Adds a function or a global that is filled in later.
@@ -92,7 +98,7 @@ impl Translator {
     pub fn export_alias(&mut self, name: &str, line: u32, linkage: Linkage, aliasee: Val) {
         let target = self.code.scalar(aliasee).ok().and_then(|address| self.code.symbol_at(address));
         let Some(Symbol::Func(target)) = target.filter(|_| linkage != Linkage::Internal) else { return };
-        let name = self.symbol_name(name);
+        let name = self.module.intern(symbol_name(name));
         let (params, results) =
             (self.module[target].param_types().collect::<Vec<Type>>(), &self.module[target].results);
         let mut function = Function::new(name, linkage, &params, results);
