@@ -80,7 +80,7 @@ fn ptx_keeps_hints_and_unknown_instructions_and_optimises_the_rest() {
     let with = |template: &str| {
         format!("%a: i32 = asm {template:?}, \"=r,l\", %out\n%b = add %a, 1\nstore %out+4, %b\nreturn")
     };
-    for kept in ["ld.global.cg.u32 $0, [$1];", "{ .reg .b32 a; vmad.s32.u32.u32 $0, a, a, a; }"] {
+    for kept in ["ld.global.cg.u32 $0, [$1];", "{ .reg .b32 a; vmad.s32.u32.u32 $0, a, a, a; }", "// $0 $1"] {
         let text = compile(&with(kept), Target::Wir, 80).unwrap();
         assert!(text.contains(kept), "{text}");
     }

@@ -49,6 +49,10 @@ impl<'a> Reader<'a> {
         }
         let (registers, clobbers_memory) = (Registers::default(), constraints.contains("~{memory}"));
         let mut reader = Self { b, context, registers, clobbers_memory, guard: None, skip: None, labels };
+        // An `asm` with no instruction is there to mark the code, or to keep a value in its register.
+        if !statements.iter().any(|statement| matches!(statement, Statement::Instruction(_))) {
+            reader.lossy()?;
+        }
         reader.bind_arguments(site, constraints)?;
         statements.iter().try_for_each(|statement| reader.statement(statement))?;
         Some((reader.results(site)?, reader.b.current_block()))

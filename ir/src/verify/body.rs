@@ -106,6 +106,9 @@ impl Verifier<'_> {
         let mut sound = true;
         for (position, value) in body.insts(block).enumerate() {
             let op = body[value].op;
+            if op.shape() == Shape::Leaf {
+                return self.report(value, Err("is no instruction, and cannot be in a block".into()));
+            }
             if self.position[value] != 0 || body.block_of(value) != Some(block) {
                 return self.report(value, Err("was inserted twice".into()));
             }
@@ -138,8 +141,6 @@ impl Verifier<'_> {
     /// That everything which an instruction names exists, so that the other checks can look at it.
     fn handles(&self, value: Value) -> Checked {
         let (body, inst) = (self.body, &self.body[value]);
-        let shape = inst.op.shape();
-        require!(shape != Shape::Leaf, "is no instruction, and cannot be in a block");
         if inst.op.has(Traits::INTERNAL) {
             let needed = if matches!(inst.imm, Imm::Var(_)) { Allow::SHADER } else { Allow::INTERNAL_OPCODES };
             require!(self.allow.contains(needed), "exists only inside the compiler");
