@@ -13,15 +13,8 @@ def check_program(program: Program, warpline: Path, cases: list[known_results.Ca
     """What was shown of it."""
     files = program.build()
     with tempfile.NamedTemporaryFile(suffix=".ptx") as ptx:
-        try:
-            run(warpline, "compile", *files, f"--arch={program.arch}", "-o", ptx.name)
-        except Failure as failure:
-            if program.refusal and program.refusal in str(failure):
-                return f"refused, as expected, for {program.refusal}"
-            raise
+        run(warpline, "compile", *files, f"--arch={program.arch}", "-o", ptx.name)
         run("ptxas", "--compile-only", "-O0", f"-arch={program.arch}", ptx.name, "-o", os.devnull)
-    if program.refusal:
-        raise Failure("it compiles, but is listed as refused")
     for case in cases:
         case.check(warpline, files)
     return ", ".join(["assembled", *(f"ran {case.kernel}" for case in cases)])

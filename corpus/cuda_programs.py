@@ -20,7 +20,6 @@ FORMS = {"raw": ["-Xclang", "-disable-llvm-passes"], "O2": []}
 
 SAMPLE = {"argsort.raw", "count-equal.O2", "norm.raw", "atomics.raw", "cub_block.raw", "cub_scan.O2", "curand.raw"}
 ARCHITECTURES = {"cg_cluster": "sm_90a", "cutlass_hopper": "sm_90a"}
-REFUSALS = {"cg_cluster": "sm_90a", "cutlass_hopper": "sm_90a", "wmma": "llvm.nvvm.wmma"}
 
 
 def architecture(source: Path) -> str:
@@ -52,4 +51,4 @@ def programs() -> Iterator[Program]:
         for form in FORMS:
             name = f"{source.stem}.{form}"
             build = partial(lambda source, form: [llvm_ir(source, form)], source, form)
-            yield Program(f"cuda/{name}", build, architecture(source), name in SAMPLE, REFUSALS.get(source.stem, ""))
+            yield Program(f"cuda/{name}", build, architecture(source), name in SAMPLE)

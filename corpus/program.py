@@ -16,5 +16,3 @@ class Program:
     arch: str = "sm_80"
     in_sample: bool = False
     """Whether CI takes it."""
-    refusal: str = ""
-    """Words of the error, if Warpline is known to refuse it."""

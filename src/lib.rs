@@ -59,7 +59,7 @@ pub use input::Input;
 pub use options::{Options, Policy};
 pub use source::{Format, Source};
 pub use warpline_ir::{Diagnostic, Diagnostics, Note, Place, Severity};
-pub use warpline_lower::{Artifact, Profile, Reflection, Target, TargetOptions, messages, reflection};
+pub use warpline_lower::{Artifact, Profile, Reflection, SmSuffix, Target, TargetOptions, messages, reflection};
 pub use warpline_passes::convert::{Constant, Specialization};
 pub use warpline_passes::opt::OptLevel;
 pub use warpline_passes::runner::{Observer, Pass, Snapshot, Stage};

@@ -1,7 +1,7 @@
 //! What a [`Compiler`](crate::Compiler) is asked for.
 
 use warpline_ir::{Diagnostic, Diagnostics};
-use warpline_lower::{Target, TargetOptions};
+use warpline_lower::{SmSuffix, Target, TargetOptions};
 use warpline_passes::convert::Specialization;
 use warpline_passes::opt::OptLevel;
 use warpline_passes::runtime::Forbid;
@@ -65,6 +65,12 @@ impl Options {
         let profile = &self.target.profile;
         let cause = if !(70..1000).contains(&profile.sm) {
             format!("`sm` is {}, and must be from 70 (sm_70) to 999", profile.sm)
+        } else if profile.sm_suffix == Some(SmSuffix::Architecture) && profile.sm < 90 {
+            "`sm` can end in `a` only from sm_90".into()
+        } else if profile.sm_suffix == Some(SmSuffix::Family) && profile.sm < 100 {
+            "`sm` can end in `f` only from sm_100".into()
+        } else if profile.ptx_version.is_some_and(|(major, minor)| major > 99 || minor > 9) {
+            "`ptx_version` must be a version of PTX, as in 8.7".into()
         } else if !((1, 1)..=(1, 4)).contains(&profile.vulkan) {
             "`vulkan` must be from 1.1 to 1.4".into()
         } else if profile.subgroup_size.is_some_and(|lanes| !lanes.is_power_of_two() || lanes > 128) {

@@ -3,7 +3,7 @@
 //! Those interfaces are all derived from these tables, so a new option is one more row. A front end can offer its own
 //! users the same options from them. A later version may add variants to [`Kind`] and [`Flag`].
 
-use crate::{OptLevel, Options, Policy, Specialization};
+use crate::{OptLevel, Options, Policy, SmSuffix, Specialization};
 
 /// One option.
 #[derive(Debug)]
@@ -113,6 +113,13 @@ pub static COMPILING: &[Setting] = &[
         doc: "Do f64 arithmetic in f32 on a device without f64",
     },
     Setting {
+        name: "relocatable",
+        flag: Flag::Bare("relocatable"),
+        kind: Kind::Switch(|options, on| options.target.relocatable = on),
+        default: Some("false"),
+        doc: "PTX: leave undefined symbols for a later link, by nvJitLink or nvlink",
+    },
+    Setting {
         name: "workgroup_size",
         flag: Flag::Value("workgroup-size", "X[,Y,Z]"),
         kind: Kind::Dimensions(|options, size| options.target.workgroup_size = Some(size)),
@@ -187,12 +194,19 @@ pub static PROFILE: &[Setting] = &[
         name: "sm",
         flag: Flag::Value("arch", "sm_NN"),
         kind: Kind::Word(|options, word| {
-            let number = word.strip_prefix("sm_").unwrap_or(word);
-            options.target.profile.sm = number.parse().map_err(|_| "expected an architecture, as in sm_90")?;
+            let profile = &mut options.target.profile;
+            (profile.sm, profile.sm_suffix) = SmSuffix::split(word).ok_or("expected an architecture, as in sm_90")?;
             Ok(())
         }),
         default: Some("sm_70"),
-        doc: "PTX: the compute capability, as in 90 or sm_90",
+        doc: "PTX: the compute capability, as in 90, sm_90 or sm_90a",
+    },
+    Setting {
+        name: "ptx_version",
+        flag: Flag::Value("ptx-version", "N.N"),
+        kind: Kind::Version(|options, version| options.target.profile.ptx_version = Some(version)),
+        default: None,
+        doc: "PTX: the version to state, instead of the oldest that will do",
     },
     Setting {
         name: "vulkan",

@@ -20,7 +20,7 @@ mod spirv;
 
 pub use messages::decode::{thread_note, trap_error};
 pub use messages::printf::{Argument, format};
-pub use options::{Profile, Target, TargetOptions};
+pub use options::{Profile, SmSuffix, Target, TargetOptions};
 #[cfg(feature = "ptx")]
 pub use ptx::legalize_for_ptx;
 pub use reflection::Reflection;

@@ -32,12 +32,43 @@ impl Target {
     }
 }
 
+/// The letter after an architecture's number, which trades later devices for more instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SmSuffix {
+    /// As in `sm_90a`: the code runs on this architecture alone.
+    Architecture,
+    /// As in `sm_100f`: the code runs on this architecture and the later ones of its family.
+    Family,
+}
+
+impl SmSuffix {
+    /// How it is written.
+    pub const fn letter(self) -> &'static str {
+        match self {
+            Self::Architecture => "a",
+            Self::Family => "f",
+        }
+    }
+
+    /// Reads an architecture such as `sm_80`, `sm_90a` or `100f`, and gives its number and its suffix.
+    pub fn split(architecture: &str) -> Option<(u32, Option<Self>)> {
+        let word = architecture.strip_prefix("sm_").unwrap_or(architecture);
+        let suffix = [Self::Architecture, Self::Family].into_iter().find(|suffix| word.ends_with(suffix.letter()));
+        Some((word.strip_suffix(suffix.map_or("", Self::letter))?.parse().ok()?, suffix))
+    }
+}
+
 /// What a device has. What it lacks is emulated or refused.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Profile {
     /// PTX: the compute capability, such as 80 for `sm_80`.
     pub sm: u32,
+    /// PTX: the suffix of `sm`. With `None`, the code gets an `a` only if one of its instructions needs that.
+    pub sm_suffix: Option<SmSuffix>,
+    /// PTX: the version to state, as major and minor. With `None`, it is the oldest that will do.
+    pub ptx_version: Option<(u32, u32)>,
     /// SPIR-V: the Vulkan version, as major and minor.
     pub vulkan: (u32, u32),
     /// Arithmetic and storage of f16.
@@ -83,6 +114,8 @@ impl Profile {
         };
         Self {
             sm: 70,
+            sm_suffix: None,
+            ptx_version: None,
             vulkan: (1, 2),
             f16: !matches!(target, Target::Wgsl | Target::SpirV),
             f64: !matches!(target, Target::Wgsl | Target::Msl),
@@ -143,6 +176,8 @@ pub struct TargetOptions {
     pub print_bytes: u32,
     /// Groups of kernel parameters, by position, that the host passes in one binding, each with its own offset.
     pub shared_bindings: Vec<Vec<u32>>,
+    /// PTX: whether the code is for a later link, by nvJitLink or nvlink, so that undefined symbols stay `.extern`.
+    pub relocatable: bool,
 }
 
 impl TargetOptions {
@@ -158,6 +193,7 @@ impl TargetOptions {
             stack_bytes: 1024,
             print_bytes: 1 << 20,
             shared_bindings: Vec::new(),
+            relocatable: false,
         }
     }
 }

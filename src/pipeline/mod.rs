@@ -74,6 +74,7 @@ impl<'a> Pipeline<'a> {
         self.goal = goal;
         let options = self.options;
         options.check()?;
+        let is_relocatable = options.target.relocatable && !self.targets_shader();
 
         // Link.
         let mut module = self.load(inputs, runner)?;
@@ -102,7 +103,9 @@ impl<'a> Pipeline<'a> {
         'fixed_point: loop {
             self.drop_unreachable(&mut module, runner)?;
             self.supply_builtins(&mut module, runner)?;
-            runner.run(Pass::ResolveExternWeak, &mut module, link::resolve_extern_weak)?;
+            if !is_relocatable {
+                runner.run(Pass::ResolveExternWeak, &mut module, link::resolve_extern_weak)?;
+            }
             runner.end_stage(Stage::Link, &module);
             if self.goal == Goal::Optimized {
                 self.optimize(&mut module, runner)?;
@@ -128,7 +131,9 @@ impl<'a> Pipeline<'a> {
         self.finish_symbols(&mut module, runner)?;
         runner.run(Pass::StubFormatters, &mut module, runtime::stub_formatters)?;
         let is_cuda = options.target.target == Target::Ptx;
-        runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
+        if !is_relocatable {
+            runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
+        }
         runner.try_run(Pass::KernelState, &mut module, convert::convert_kernel_state)?;
         if self.goal == Goal::Optimized {
             if convert::uses_stack(&module) {

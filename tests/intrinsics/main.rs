@@ -7,6 +7,7 @@ mod inline_ptx;
 mod machine;
 mod manual;
 mod spelling;
+mod target;
 mod values;
 
 use warpline::ir::{Axis, Builder, Function, Intrinsic, Kernel, Linkage, Module, Op, Type};

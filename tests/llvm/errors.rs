@@ -40,7 +40,7 @@ fn unsupported_features_name_a_way_out() {
     refuse_body("%y = load [70000 x i8], ptr %p", "llvm.memcpy");
     refuse("@g = addrspace(8) global i8 0", "address space 8");
     refuse("target triple = \"x86_64-pc-linux-gnu\"", "--cuda-device-only");
-    refuse("target datalayout = \"e-p3:32:32\"", "-fcuda-short-ptr");
+    refuse("target datalayout = \"e-p:32:32\"", "64-bit pointers");
     refuse("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr @f }]", "constructors");
     refuse(&String::from_utf8_lossy(b"BC\xc0\xde5\x14\0\0"), "without decoding it");
 }

@@ -12,13 +12,10 @@ use warpline_import::llvm::import;
 use warpline_ir::Module;
 use warpline_run::{Launch, interpret};
 
-/// Imports and verifies. A declaration is added for each intrinsic that `source` calls.
+/// Imports and verifies.
 #[track_caller]
 fn module(source: &str) -> Module {
-    let calls = source.split("@llvm.").skip(1).filter_map(|rest| rest.split_once('(')).map(|(name, _)| name);
-    let names: std::collections::BTreeSet<_> = calls.filter(|name| !name.contains(' ')).collect();
-    let declarations: String = names.iter().map(|name| format!("\ndeclare void @llvm.{name}()")).collect();
-    let module = import("test.ll", &format!("{source}{declarations}")).unwrap();
+    let module = import("test.ll", source).unwrap();
     warpline_ir::verify(&module).unwrap();
     module
 }

@@ -14,6 +14,8 @@ export interface Settings {
   fastMath?: boolean;
   /** Do f64 arithmetic in f32 on a device without f64. The default is false. */
   demoteF64?: boolean;
+  /** PTX: leave undefined symbols for a later link, by nvJitLink or nvlink. The default is false. */
+  relocatable?: boolean;
   /** Fix the workgroup size of kernels that state none. */
   workgroupSize?: number | number[];
   /** Fix the size of dynamic shared memory. */
@@ -39,8 +41,10 @@ export interface Settings {
 }
 
 export interface Profile {
-  /** PTX: the compute capability, as in 90 or sm_90. The default is sm_70. */
+  /** PTX: the compute capability, as in 90, sm_90 or sm_90a. The default is sm_70. */
   sm?: number | string;
+  /** PTX: the version to state, instead of the oldest that will do. */
+  ptxVersion?: [number, number];
   /** SPIR-V: the Vulkan version. The default is 1.2. */
   vulkan?: [number, number];
   /** The device has arithmetic and storage of f16. */

@@ -8,7 +8,9 @@ class Profile(TypedDict, total=False):
     """How the device differs from the target's baseline."""
 
     sm: int | str
-    """PTX: the compute capability, as in 90 or sm_90. The default is sm_70."""
+    """PTX: the compute capability, as in 90, sm_90 or sm_90a. The default is sm_70."""
+    ptx_version: tuple[int, int]
+    """PTX: the version to state, instead of the oldest that will do."""
     vulkan: tuple[int, int]
     """SPIR-V: the Vulkan version. The default is 1.2."""
     f16: bool
@@ -58,6 +60,8 @@ class Options(TypedDict, total=False):
     """Allow every fast-math liberty on every float operation. The default is false."""
     demote_f64: bool
     """Do f64 arithmetic in f32 on a device without f64. The default is false."""
+    relocatable: bool
+    """PTX: leave undefined symbols for a later link, by nvJitLink or nvlink. The default is false."""
     workgroup_size: int | Sequence[int]
     """Fix the workgroup size of kernels that state none."""
     shared_bytes: int

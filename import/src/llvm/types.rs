@@ -149,6 +149,24 @@ impl Types {
         Self { data, members: Vec::new(), known: FxHashMap::default(), widest_int_align: 16 }
     }
 
+    /// Gives the pointers to a space four bytes.
+    pub fn shorten_pointers(&mut self, space: Space) {
+        let data = &mut self.data[Ty::of(Type::ptr(space)).0 as usize];
+        (data.size, data.align) = (4, 4);
+    }
+
+    /// Refuses to look at the bits of a pointer that the data layout gives fewer than the IR does.
+    #[inline]
+    pub fn check_pointer_bits(&self, ty: Ty) -> Result<()> {
+        if self[ty].size == 4 && ty.is_ptr() { Err(self.short_pointer_bits(ty)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn short_pointer_bits(&self, ty: Ty) -> Error {
+        let cause = format!("a 32-bit `{}` cannot be kept in memory, or made from its bits", self.show(ty));
+        Error::new(cause).help("cast it to a generic pointer first, or compile without `-fcuda-short-ptr`")
+    }
+
     pub fn int(&mut self, bits: u32) -> Result<Ty> {
         match Type::int(bits) {
             Some(ty) => Ok(Ty::of(ty)),
@@ -246,6 +264,7 @@ impl Types {
     /// The width of a scalar, an integer or a vector.
     pub fn bits(&self, ty: Ty) -> Option<u32> {
         match self[ty].kind {
+            Kind::Scalar(scalar) if scalar.is_ptr() => Some(self[ty].size as u32 * 8),
             Kind::Scalar(scalar) => Some(scalar.bits()),
             Kind::OddInt(bits) => Some(bits),
             Kind::Vector(lane, count) => Some(self.bits(lane)? * count),
@@ -314,7 +333,7 @@ impl Types {
             Kind::Scalar(Type::F64) => "double".into(),
             Kind::Scalar(scalar) => match scalar.space() {
                 None | Some(Space::Generic) => scalar.to_string(),
-                Some(space) => format!("ptr addrspace({})", [0, 1, 3, 4, 5][space as usize]),
+                Some(space) => format!("ptr addrspace({})", [0, 1, 3, 4, 5, 6, 7][space as usize]),
             },
             Kind::OddInt(bits) => format!("i{bits}"),
             Kind::Array(element, count) => format!("[{count} x {}]", brief(*element)),

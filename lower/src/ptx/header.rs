@@ -1,40 +1,117 @@
-//! `.version` and `.target`, which follow from the architecture and from the intrinsics that the code uses.
+//! `.version` and `.target`, which follow from the profile and from what the code uses.
 
 use super::text::Text;
+use crate::describe::param_layout;
+use crate::{Profile, SmSuffix};
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 use warpline_ir::intrinsic::{self, Requirement};
-use warpline_ir::{Diagnostic, Diagnostics, Imm, Intrinsic, Module};
+use warpline_ir::{Diagnostic, Diagnostics, Function, Imm, Intrinsic, Module};
 
+/// The first version in which a kernel's parameters can have more than [`SMALL_PARAMS_BYTES`].
+const LARGE_PARAMS_ISA: u32 = 81;
+const SMALL_PARAMS_BYTES: u64 = 4096;
 /// The first version with `.b128` registers.
 const WIDE_REGISTERS_ISA: u32 = 83;
+/// The first version with targets such as `sm_100f`.
+const FAMILIES_ISA: u32 = 88;
 
-/// States the oldest version of PTX that will do, so that old drivers load it. An intrinsic that the architecture
-/// lacks is an error.
-pub fn write(module: &Module, sm: u32, text: &mut Text) -> Result<(), Diagnostics> {
-    let (mut isa, mut is_specific, mut lacking) = (first_isa(sm), false, Vec::new());
-    let mut errors = Diagnostics::default();
-    for (func, function) in module.functions() {
-        let body = &function.body;
-        for value in body.values() {
-            if let Imm::Asm { constraints, .. } = body[value].imm
-                && module[constraints].split(',').any(|class| class.ends_with('q'))
-            {
-                isa = isa.max(WIDE_REGISTERS_ISA);
+pub struct Header {
+    /// The version, such as 78 for 7.8.
+    isa: u32,
+    sm: u32,
+    suffix: Option<SmSuffix>,
+}
+
+impl Header {
+    /// Unless the profile gives a version, chooses the oldest that will do, so that old drivers load the code. An
+    /// intrinsic that the architecture lacks is an error.
+    pub fn new(module: &Module, profile: &Profile) -> Result<Self, Diagnostics> {
+        let (sm, suffix) = (profile.sm, profile.sm_suffix);
+        let mut header = Self { isa: first_isa(sm), sm, suffix };
+        header.need_isa_if(suffix == Some(SmSuffix::Family), FAMILIES_ISA);
+        let (mut errors, mut lacking, mut seen) = (Diagnostics::default(), Vec::new(), FxHashSet::default());
+        for (func, function) in module.functions() {
+            header.need_isa_if(function.kernel.is_some() && has_large_params(function), LARGE_PARAMS_ISA);
+            let body = &function.body;
+            for value in body.values() {
+                match body[value].imm {
+                    Imm::Asm { template, constraints }
+                        if body.is_placed(value) && seen.insert((template, constraints)) =>
+                    {
+                        let is_wide = module[constraints].split(',').any(|class| class.ends_with('q'));
+                        header.need_isa_if(is_wide, WIDE_REGISTERS_ISA);
+                        module[template].split(';').for_each(|statement| header.need_for_statement(statement));
+                    }
+                    Imm::Intrinsic(id) if body.is_placed(value) && !lacking.contains(&id) => {
+                        let requires = intrinsic::row(id).requires;
+                        header.need(requires);
+                        if !requires.is_met_by(sm) {
+                            lacking.push(id);
+                            errors.push(module.locate(unavailable(id, requires, sm), func, body, body.loc(value)));
+                        }
+                    }
+                    _ => {}
+                }
             }
-            let Imm::Intrinsic(id) = body[value].imm else { continue };
-            let requires = intrinsic::row(id).requires;
-            if !body.is_placed(value) || lacking.contains(&id) {
-                continue;
+        }
+        if let Some((major, minor)) = profile.ptx_version {
+            let needed = (header.isa / 10, header.isa % 10);
+            if (major, minor) < needed {
+                let cause = format!("the code needs PTX {}.{}, and {major}.{minor} is asked for", needed.0, needed.1);
+                errors.push(Diagnostic::error(cause).help("ask for a later version, or for none"));
             }
-            (isa, is_specific) = (isa.max(requires.isa), is_specific || !requires.only_on.is_empty());
-            if !requires.is_met_by(sm) {
-                lacking.push(id);
-                errors.push(module.locate(unavailable(id, requires, sm), func, body, body.loc(value)));
+            header.isa = major.saturating_mul(10).saturating_add(minor);
+        }
+        errors.into_result().map(|()| header)
+    }
+
+    /// Such as `sm_90a`.
+    pub fn target(&self) -> String {
+        format!("sm_{}{}", self.sm, self.suffix.map_or("", SmSuffix::letter))
+    }
+
+    pub fn write(&self, text: &mut Text) {
+        text.str(".version ").number(self.isa / 10).str(".").number(self.isa % 10);
+        text.str("\n.target ").str(&self.target()).str("\n.address_size 64\n\n");
+    }
+
+    fn need_isa_if(&mut self, condition: bool, isa: u32) {
+        if condition {
+            self.isa = self.isa.max(isa);
+        }
+    }
+
+    fn need(&mut self, requires: Requirement) {
+        self.isa = self.isa.max(requires.isa);
+        if !requires.only_on.is_empty() {
+            self.suffix.get_or_insert(SmSuffix::Architecture);
+        }
+    }
+
+    /// A statement of inline PTX needs at least what each row does whose name has only words of that statement.
+    fn need_for_statement(&mut self, statement: &str) {
+        let given = SmallVec::<[&str; 32]>::from_iter(words(statement));
+        let mnemonics = statement.split_whitespace().filter_map(|word| word.trim_start_matches('{').split_once('.'));
+        let stem = mnemonics.map(|(stem, _)| stem).find(|stem| stem.starts_with(|c: char| c.is_ascii_lowercase()));
+        for row in stem.into_iter().flat_map(intrinsic::with_stem).map(intrinsic::row) {
+            let is_news = row.requires.isa > self.isa || self.suffix.is_none() && !row.requires.only_on.is_empty();
+            if is_news && row.requires.is_met_by(self.sm) && words(&row.name).all(|word| given.contains(&word)) {
+                self.need(row.requires);
             }
         }
     }
-    text.str(".version ").number(isa / 10).str(".").number(isa % 10);
-    text.str("\n.target sm_").number(sm).str(if is_specific { "a" } else { "" }).str("\n.address_size 64\n\n");
-    errors.into_result()
+}
+
+/// The opcodes, modifiers and operands in some PTX, each in one spelling.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '_' | ':' | '%'));
+    words.filter(|word| !word.is_empty()).map(|word| if word == "shared::cta" { "shared" } else { word })
+}
+
+fn has_large_params(kernel: &Function) -> bool {
+    let layouts = kernel.params.iter().map(param_layout);
+    layouts.fold(0u64, |end, next| end.next_multiple_of(next.align.into()) + u64::from(next.size)) > SMALL_PARAMS_BYTES
 }
 
 fn unavailable(id: Intrinsic, requires: Requirement, sm: u32) -> Diagnostic {

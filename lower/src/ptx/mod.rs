@@ -13,6 +13,7 @@ mod reflect;
 mod text;
 
 use crate::{Artifact, Reflection, TargetOptions, calls, messages};
+use header::Header;
 use names::Names;
 use text::Text;
 use warpline_ir::analysis::CallGraph;
@@ -30,6 +31,7 @@ struct Context<'a> {
     module: &'a Module,
     names: Names<'a>,
     sm: u32,
+    header: Header,
 }
 
 /// Compiles a module to PTX text.
@@ -44,7 +46,8 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
     let messages = runner.try_run(Pass::CudaMessages, &mut module, messages::lower_for_cuda)?;
     legalize::module(&mut module, options, runner, &mut scratch)?;
 
-    let context = Context { module: &module, names: Names::new(&module), sm };
+    let header = Header::new(&module, &options.profile)?;
+    let context = Context { module: &module, names: Names::new(&module), sm, header };
     let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
     let mut code = Code::default();
     runner.try_run(Pass::WritePtx, &mut code, |code| write(&context, &mut scratch).map(|text| code.0 = text))?;
@@ -61,7 +64,7 @@ fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> 
     let Context { module, sm, .. } = *context;
     let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
     let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
-    header::write(module, sm, &mut text)?;
+    context.header.write(&mut text);
     function::write_prototypes(context, &mut text);
     let mut errors = globals::write(context, &mut text, scratch);
     pin_recursive_functions(context, &mut text, scratch);

@@ -16,7 +16,7 @@ const MAX_FIXED_SHARED_BYTES: u32 = 48 << 10;
 pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> Result<Reflection, Diagnostics> {
     let module = context.module;
     let mut reflection = Reflection::new(Target::Ptx);
-    reflection.requires.push(format!("sm_{}", context.sm));
+    reflection.requires.push(context.header.target());
     let mut errors = Diagnostics::default();
     let mut shared = SharedMemory::new(module, scratch);
     for func in module.kernels() {

@@ -167,6 +167,11 @@ impl<'a> Merger<'a> {
                 let other = self.into.unused_name(name);
                 self.into.rename(old, other);
             } else {
+                if let (Symbol::Func(old), Symbol::Func(new)) = (old, symbol)
+                    && self.from[new].results.is_empty()
+                {
+                    super::drop_unused_results(self.into, old);
+                }
                 match choose((self.into, old), (self.from, symbol), self.suffix.is_some()) {
                     Ok(winner) => {
                         self.join(old, symbol, if self.is_overridden(symbol) { Winner::Old } else { winner });

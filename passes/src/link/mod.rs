@@ -8,6 +8,7 @@ mod merge;
 mod missing;
 mod reach;
 mod resolve;
+mod results;
 mod visibility;
 
 pub use addresses::{replace_addresses, resolve_extern_weak};
@@ -16,6 +17,7 @@ pub use merge::merge;
 pub(crate) use merge::{Copied, take};
 pub use missing::check_defined;
 pub use reach::{drop_unreachable, is_root, redirect};
+pub(crate) use results::drop_unused_results;
 pub use visibility::{hide, select_kernels};
 
 use warpline_ir::{Global, Linkage, Module, Symbol};

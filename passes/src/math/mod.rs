@@ -75,6 +75,9 @@ impl Library<'_> {
         let result = result.map(|result| result.ty);
         drop(args);
 
+        if result.is_none() {
+            crate::link::drop_unused_results(module, func);
+        }
         let function = &module[func];
         if !function.param_types().eq(params.iter().copied()) || function.results[..] != *result.as_slice() {
             return Err((params, result));

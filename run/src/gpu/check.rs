@@ -124,8 +124,12 @@ fn global(reflection: &Reflection, name: &str, bytes: &[u8]) -> Checked {
 pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &KernelInfo, launch: &Launch) -> Checked {
     let (name, profile) = (&device.name, &device.profile);
     for feature in &reflection.requires {
-        let is_new_enough =
-            || feature.strip_prefix("sm_").and_then(|sm| sm.parse().ok()).is_none_or(|sm: u32| sm <= profile.sm);
+        let is_new_enough = || match warpline_lower::SmSuffix::split(feature) {
+            Some((sm, None)) => sm <= profile.sm,
+            Some((sm, Some(warpline_lower::SmSuffix::Family))) => sm <= profile.sm && sm / 10 == profile.sm / 10,
+            Some((sm, Some(_))) => sm == profile.sm,
+            None => true,
+        };
         let present = profile.features().find(|&(name, _)| name == feature).map_or_else(is_new_enough, |(_, has)| has);
         require(present, || format!("the code needs {feature}, which {name} lacks"), "compile it for this device")?;
     }

@@ -53,9 +53,10 @@ impl Code {
                 let address = self.b().convert(op, Type::I64, val.first);
                 return self.resize(Val::new(Ty::I64, address), to, false);
             }
-            (Op::IntToPtr, _, Some(to)) => {
+            (Op::IntToPtr, _, Some(pointer)) => {
+                self.types.check_pointer_bits(to)?;
                 let address = self.resize(val, Ty::I64, false)?;
-                self.b().convert(op, to, address.first)
+                self.b().convert(op, pointer, address.first)
             }
             (Op::SpaceCast, _, Some(to)) => self.space_cast(val.first, to),
             (_, Some(_), Some(to)) => self.emit(op, to, &[val.first], Imm::None, flags),

@@ -113,6 +113,7 @@ impl Code {
 
     pub fn load(&mut self, ty: Ty, from: Access) -> Result<Val> {
         if let Some(scalar) = ty.scalar() {
+            self.types.check_pointer_bits(ty)?;
             return Ok(Val::new(ty, self.load_scalar(scalar, from)));
         }
         if let Some(bits) = self.packed_bits(ty) {
@@ -127,6 +128,7 @@ impl Code {
 
     pub fn store(&mut self, val: Val, to: Access) -> Result<()> {
         if val.ty.scalar().is_some() {
+            self.types.check_pointer_bits(val.ty)?;
             self.store_scalar(val.first, to);
         } else if let Some(bits) = self.packed_bits(val.ty) {
             let widths: SmallVec<[_; 4]> = chunks(bits).map(|(_, chunk)| (chunk, chunk.bits())).collect();
@@ -148,6 +150,7 @@ impl Code {
         let Some(scalar) = ty.scalar().filter(|&scalar| scalar != Type::I1) else {
             bail!("atomics on `{}` are not supported: they take 8, 16, 32 or 64 bits", self.types.show(ty));
         };
+        self.types.check_pointer_bits(ty)?;
         let in_memory = if at.mem.op == AtomicOp::Exchange { scalar.as_int() } else { scalar };
         let mut args = SmallVec::<[Value; 3]>::from_slice(&[at.pointer]);
         for &operand in operands {

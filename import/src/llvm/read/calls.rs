@@ -13,6 +13,8 @@ use warpline_ir::Value;
 enum Callee<'a> {
     /// By position in the outline.
     Entity(usize),
+    /// It needs no declaration.
+    Intrinsic(&'a str),
     Pointer(Value),
     Asm {
         template: &'a str,
@@ -36,6 +38,9 @@ impl<'a> Reader<'a> {
         match callee {
             Callee::Asm { template, constraints, has_effects } => {
                 self.out.call_asm(Asm { template: &unescape_text(template), constraints, has_effects }, &site)
+            }
+            Callee::Intrinsic(name) => {
+                Ok(self.out.call_builtin(name, EntityKind::DeclaredFunction, &site)?.unwrap_or(Val::VOID))
             }
             Callee::Pointer(pointer) => self.out.call_pointer(pointer, &site),
             Callee::Entity(index) => {
@@ -66,7 +71,11 @@ impl<'a> Reader<'a> {
 
     fn callee(&mut self) -> Result<Callee<'a>> {
         if self.lex.peek() == b'@' {
-            let index = self.entity()?;
+            let start = self.lex;
+            let index = match self.lex.name(b'@')? {
+                Name::Text(name) if name.starts_with("llvm.") => return Ok(Callee::Intrinsic(name)),
+                name => self.entity_named(name, start)?,
+            };
             return Ok(match self.outline.entities[index].kind {
                 EntityKind::Alias => Callee::Pointer(self.address_of(index, Ty::PTR)?.first),
                 _ => Callee::Entity(index),

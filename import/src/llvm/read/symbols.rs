@@ -51,6 +51,10 @@ impl<'a> Reader<'a> {
     pub(super) fn entity(&mut self) -> Result<usize> {
         let start = self.lex;
         let name = self.lex.name(b'@')?;
+        self.entity_named(name, start)
+    }
+
+    pub(super) fn entity_named(&self, name: Name<'a>, start: Lexer) -> Result<usize> {
         self.outline.by_name.get(&name).copied().ok_or_else(|| start.error(format!("`@{name}` is not declared")))
     }
 

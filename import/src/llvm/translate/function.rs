@@ -122,6 +122,9 @@ impl Translator {
             return Ok(Val::new(source.ty, self.code.space_cast(copy, space)));
         }
         if source.ty.scalar().is_some() {
+            if is_kernel {
+                self.code.types.check_pointer_bits(source.ty)?;
+            }
             param.noalias = noalias && source.ty.is_ptr();
             return Ok(Val::new(source.ty, self.add_param(func, param)));
         }

@@ -2,6 +2,7 @@
 
 use super::Translator;
 use crate::llvm::error::{Error, Result};
+use warpline_ir::Space;
 
 impl Translator {
     pub fn set_triple(&mut self, triple: &str) -> Result<()> {
@@ -12,6 +13,7 @@ impl Translator {
         if !layout.is_empty() {
             check_layout(layout)?;
             self.code.types.widest_int_align = widest_int_align(layout);
+            layout.split('-').filter_map(short_pointer_space).for_each(|space| self.code.types.shorten_pointers(space));
         }
         Ok(())
     }
@@ -26,16 +28,28 @@ fn check_triple(triple: &str) -> Result<()> {
 }
 
 fn check_layout(layout: &str) -> Result<()> {
-    let is_short_pointer = |part: &str| {
+    let has_other_size = |part: &str| {
         part.split_once(':').is_some_and(|(space, size)| {
             matches!(space, "p" | "p0" | "p1" | "p3" | "p4" | "p5") && !size.starts_with("64")
         })
     };
-    if layout.split('-').any(|part| part == "E" || is_short_pointer(part)) {
+    if layout.split('-').any(|part| part == "E" || has_other_size(part) && short_pointer_space(part).is_none()) {
         let error = Error::new("this data layout is not little-endian with 64-bit pointers");
-        return Err(error.help("compile for `nvptx64-nvidia-cuda`, without `-fcuda-short-ptr`"));
+        return Err(error.help("compile for `nvptx64-nvidia-cuda`"));
     }
     Ok(())
+}
+
+/// The space whose pointers this part of a layout gives 32 bits, if NVPTX lets it.
+fn short_pointer_space(part: &str) -> Option<Space> {
+    Some(match part.strip_suffix(":32:32")? {
+        "p3" => Space::Shared,
+        "p4" => Space::Constant,
+        "p5" => Space::Private,
+        "p6" => Space::Tensor,
+        "p7" => Space::Cluster,
+        _ => return None,
+    })
 }
 
 /// An integer that is wider than any that the layout names is aligned as the widest of those.

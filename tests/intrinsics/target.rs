@@ -1,0 +1,113 @@
+//! LLVM IR for NVPTX means what it does to LLVM: its data layout, its architecture, its attributes and its ABI.
+
+use crate::common::tools::{command, output, scratch, write};
+use crate::common::{self, words};
+use warpline::run::Launch;
+use warpline::{Compiler, Options, SmSuffix, Source, Target};
+
+const SHORT_POINTERS: &str = "target datalayout = \"e-p3:32:32-p4:32:32-p5:32:32-i64:64\"";
+
+fn options(architecture: &str) -> Options {
+    let mut options = Options::new(Target::Ptx);
+    (options.target.profile.sm, options.target.profile.sm_suffix) = SmSuffix::split(architecture).unwrap();
+    options
+}
+
+fn relocatable() -> Options {
+    let mut options = options("sm_80");
+    options.target.relocatable = true;
+    options
+}
+
+fn kernel(body: &str) -> String {
+    format!("define ptx_kernel void @apply(ptr %out) {{\n{body}\nret void\n}}")
+}
+
+/// The PTX, which ptxas has taken for the target that the reflection names.
+#[track_caller]
+fn ptx(source: &str, options: Options) -> String {
+    let artifact = Compiler::new(options).compile([&Source::new("k.ll", source)]).unwrap();
+    match command("ptxas", &format!("-c -O0 -o /dev/null -arch={}", artifact.reflection.requires[0])) {
+        Ok(mut ptxas) => drop(output(ptxas.arg(write(scratch().path().join("k.ptx"), &artifact.code))).unwrap()),
+        Err(missing) => common::skip(missing),
+    }
+    artifact.text().unwrap().into()
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
+
+#[track_caller]
+fn refuse(source: &str, options: Options, cause: &str) {
+    assert_has(&Compiler::new(options).compile([&Source::new("k.ll", source)]).unwrap_err().to_string(), cause);
+}
+
+#[test]
+fn short_pointers_have_four_bytes_and_are_offsets() {
+    let body = kernel(
+        "%start = ptrtoint ptr addrspace(3) @tile to i32
+        %next = add i32 %start, 4
+        %cell = inttoptr i32 %next to ptr addrspace(3)
+        %field = getelementptr { ptr addrspace(3), i32 }, ptr addrspace(3) @tile, i32 0, i32 1
+        store i32 7, ptr addrspace(3) %field
+        %read = load i32, ptr addrspace(3) %cell
+        store i32 %read, ptr %out",
+    );
+    let source = format!("{SHORT_POINTERS}\n@tile = internal addrspace(3) global [4 x i32] undef\n{body}");
+    let mut launch = Launch::new("apply", [1; 3], [1; 3]);
+    launch.push_buffer(vec![0; 4]);
+    crate::launch(Source::new("k.ll", source).parse().unwrap(), None, &mut launch).unwrap();
+    assert_eq!(words(&launch.buffers[0]), [7]);
+
+    let stored = kernel("store ptr addrspace(3) null, ptr %out");
+    refuse(&format!("{SHORT_POINTERS}\n{stored}"), options("sm_80"), "cannot be kept in memory");
+}
+
+#[test]
+fn a_declared_result_may_be_missing_only_if_it_is_unused() {
+    let call = "%sine = alloca float\n%result = call ptr @__nv_sincosf(float 0.0, ptr %sine, ptr %out)";
+    let source = |body: &str| format!("declare ptr @__nv_sincosf(float, ptr, ptr)\n{}", kernel(body));
+    assert_has(&ptx(&source(call), options("sm_80")), "0f3F800000");
+    refuse(&source(&format!("{call}\nstore ptr %result, ptr %out")), options("sm_80"), "__nv_sincosf");
+
+    let definition = Source::new("f.ll", "define void @__nv_sincosf(float %x, ptr %s, ptr %c) {\nret void\n}");
+    Compiler::new(options("sm_80")).compile([&Source::new("k.ll", source(call)), &definition]).unwrap();
+}
+
+#[test]
+fn the_header_follows_from_the_options_and_the_code() {
+    let empty = kernel("");
+    assert_has(&ptx(&empty, options("sm_90")), ".version 8.0\n.target sm_90\n");
+    assert_has(&ptx(&empty, options("sm_90a")), ".version 8.0\n.target sm_90a\n");
+    refuse(&empty, options("sm_80a"), "only from sm_90");
+
+    // The pragma keeps these from being read.
+    let asm = |code: &str| kernel(&format!("call void asm sideeffect \".pragma \\22nounroll\\22; {code};\", \"\"()"));
+    assert_has(&ptx(&asm("wgmma.fence.sync.aligned"), options("sm_90")), ".version 8.0\n.target sm_90a\n");
+    assert_has(
+        &ptx(&asm("fence.proxy.tensormap::generic.release.gpu"), options("sm_90")),
+        ".version 8.3\n.target sm_90\n",
+    );
+
+    let large = "define ptx_kernel void @k(ptr byval([2048 x i32]) %table) {\nret void\n}";
+    assert_has(&ptx(large, options("sm_80")), ".version 8.1\n");
+    let mut given = options("sm_80");
+    given.target.profile.ptx_version = Some((8, 0));
+    assert_has(&ptx(&empty, given.clone()), ".version 8.0\n");
+    refuse(large, given, "needs PTX 8.1");
+}
+
+#[test]
+fn relocatable_code_leaves_symbols_to_a_later_link() {
+    let body = kernel("%x = load i32, ptr addrspace(1) @count\ncall void @elsewhere(i32 %x)\ncall void @maybe()");
+    let source = format!(
+        "@count = external addrspace(1) global i32\ndeclare void @elsewhere(i32)\ndeclare extern_weak void @maybe()\n{body}"
+    );
+    let code = ptx(&source, relocatable());
+    [".extern .func elsewhere", ".extern .func maybe", ".extern .global"]
+        .iter()
+        .for_each(|part| assert_has(&code, part));
+    refuse(&source, options("sm_80"), "never defined");
+}
