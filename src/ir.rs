@@ -5,8 +5,8 @@ pub use warpline_ir::verify;
 pub use warpline_ir::{
     AtomicOp, Axis, Block, Body, Builder, Data, Dispatch, Edge, EdgeData, Flags, FloatCond, FuncId, Function,
     Generator, Global, GlobalId, Imm, Init, Inline, Inst, IntCond, Intrinsic, Kernel, Layout, Linkage, Loc, Mem,
-    MemScope, Module, Op, Operand, Order, Param, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol, Type, Unroll,
-    Value, Values, Var, Walk,
+    MemScope, Module, Op, Operand, Order, Param, Passing, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol,
+    Type, Unroll, Value, Values, Var, Walk,
 };
 pub use warpline_passes::runtime::declare;
 

@@ -3,7 +3,7 @@
 //! The patterns name every field, so that a new one cannot be forgotten here.
 
 use crate::rewrite::*;
-use crate::{Body, Data, EntityRef, Function, Global, Init, Kernel, Module, Param, Reloc, Str};
+use crate::{Body, Data, EntityRef, Function, Global, Init, Module, Param, Reloc, Str};
 use std::hash::{Hash, Hasher};
 
 impl Hash for Module {
@@ -28,6 +28,7 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
         linkage,
         params,
         results,
+        result_passing,
         kernel,
         inline,
         await_escapes,
@@ -40,14 +41,12 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
     } = function;
     (name, linkage, results, inline, await_escapes, dispatch, deferred, extern_weak, file, line).hash(state);
     hash_all(
-        params.iter().map(|Param { ty, name, noalias, by_value, role }| (ty, name, noalias, by_value, role)),
+        params.iter().map(|Param { ty, name, noalias, by_value, read_only, passing, role }| {
+            (ty, name, noalias, by_value, read_only, passing, role)
+        }),
         state,
     );
-    let metadata =
-        kernel.map(|Kernel { workgroup_size, max_threads, min_workgroups, max_registers, subgroup_size }| {
-            (workgroup_size, max_threads, min_workgroups, max_registers, subgroup_size)
-        });
-    metadata.hash(state);
+    (result_passing, kernel).hash(state);
     hash_body(body, state);
 }
 

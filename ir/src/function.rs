@@ -44,6 +44,26 @@ pub struct Layout {
     pub align: u32,
 }
 
+/// How a parameter or a result of a device function crosses to code from another compiler. It changes no value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Passing {
+    /// In a word of its own, extended with zeros.
+    #[default]
+    Word,
+    /// In a word of its own, extended with its sign.
+    Signed,
+    /// As part of a struct, whose fields are neighbours in the signature. The one at offset 0 starts it.
+    Field {
+        /// Where it is in the struct, in bytes.
+        offset: u32,
+        /// The whole struct.
+        of: Layout,
+    },
+    /// A parameter that points to these bytes, which the function only copies. They are passed in its place.
+    Pointee(Layout),
+}
+
 /// A function's parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -56,6 +76,10 @@ pub struct Param {
     pub noalias: bool,
     /// Kernels only: the host passes these bytes, and the parameter is a generic pointer to the thread's own copy.
     pub by_value: Option<Layout>,
+    /// A promise that nothing writes the bytes of `by_value`, so that all threads may share one copy.
+    pub read_only: bool,
+    /// Device functions only: how it is passed.
+    pub passing: Passing,
     /// Kernels only: what a shader language declared it as.
     #[doc(hidden)]
     pub role: Option<Role>,
@@ -64,12 +88,20 @@ pub struct Param {
 impl Param {
     /// A parameter with no name and no promises.
     pub const fn new(ty: Type) -> Self {
-        Self { ty, name: Str::NONE, noalias: false, by_value: None, role: None }
+        Self {
+            ty,
+            name: Str::NONE,
+            noalias: false,
+            by_value: None,
+            read_only: false,
+            passing: Passing::Word,
+            role: None,
+        }
     }
 }
 
 /// What makes a function a kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
     /// The only workgroup size that it may be launched with.
@@ -82,6 +114,10 @@ pub struct Kernel {
     pub max_registers: Option<u32>,
     /// The only subgroup size that it is right for.
     pub subgroup_size: Option<u32>,
+    /// The workgroups in each cluster that it is launched in.
+    pub cluster_size: Option<[u32; 3]>,
+    /// A hint that a cluster has at most this many workgroups.
+    pub max_cluster_size: Option<u32>,
 }
 
 /// A function or a kernel, defined or declared.
@@ -95,6 +131,8 @@ pub struct Function {
     pub params: Vec<Param>,
     /// The types that it returns.
     pub results: Vec<Type>,
+    /// How each result is passed. It may be empty if all are words.
+    pub result_passing: Vec<Passing>,
     /// Present for a kernel.
     pub kernel: Option<Kernel>,
     /// The front end's hint about inlining.
@@ -123,6 +161,7 @@ impl Function {
             linkage,
             params: params.iter().copied().map(Param::new).collect(),
             results: results.into(),
+            result_passing: Vec::new(),
             kernel: None,
             inline: Inline::Auto,
             await_escapes: None,

@@ -36,7 +36,7 @@ pub use builder::{Builder, Generator, Operand};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 pub use diagnostic::{Diagnostic, Diagnostics, Note, Place, Severity};
 pub use entities::{Block, Data, Edge, FuncId, GlobalId, Scope, Slot, Str, Value, Values, Var};
-pub use function::{Dispatch, Function, Inline, Kernel, Layout, Linkage, Param};
+pub use function::{Dispatch, Function, Inline, Kernel, Layout, Linkage, Param, Passing};
 pub use global::{Global, Init, Reloc};
 pub use inst::{AtomicOp, Axis, Bits, Flags, FloatCond, Imm, Inst, IntCond, Mem, MemScope, Order, Scan};
 pub use intrinsic::Intrinsic;

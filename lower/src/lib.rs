@@ -25,8 +25,10 @@ pub use options::{Profile, SmSuffix, Target, TargetOptions};
 pub use ptx::legalize_for_ptx;
 pub use reflection::Reflection;
 
-use warpline_ir::{Diagnostics, Module};
+use warpline_ir::{Diagnostic, Diagnostics, Module};
 use warpline_passes::runner::{Code, Pass, Runner};
+
+const FIRST_SM_WITH_CLUSTERS: u32 = 90;
 
 /// Code for one target, and all that a host needs to launch it.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,11 +52,25 @@ impl Artifact {
     }
 }
 
+/// Only PTX from `sm_90` has clusters of more than one workgroup.
+fn refuse_clusters(module: &Module, options: &TargetOptions) -> Result<(), Diagnostics> {
+    if options.target == Target::Wir || options.target == Target::Ptx && options.profile.sm >= FIRST_SM_WITH_CLUSTERS {
+        return Ok(());
+    }
+    let errors = module.kernels().filter_map(|func| {
+        let size = module[func].kernel?.cluster_size.filter(|&size| size != [1; 3])?;
+        let cause = format!("`{}` needs clusters of {size:?} workgroups, which this device lacks", module.name(func));
+        Some(Diagnostic::error(cause).at(module.symbol_place(func)).help("compile it to PTX, for sm_90 or later"))
+    });
+    Diagnostics::from_iter(errors).into_result()
+}
+
 /// Compiles a linked and optimised module, with no unsplit coroutine, `raise`, `alloc` or `kernel_state` left.
 pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
     if !matches!(options.target, Target::Wgsl | Target::Wir) {
         runner.run(Pass::ZeroShared, &mut module, common::zero_shared_memory)?;
     }
+    refuse_clusters(&module, options)?;
     match options.target {
         #[cfg(feature = "ptx")]
         Target::Ptx => ptx::emit(module, options, runner),

@@ -111,3 +111,80 @@ fn relocatable_code_leaves_symbols_to_a_later_link() {
         .for_each(|part| assert_has(&code, part));
     refuse(&source, options("sm_80"), "never defined");
 }
+
+#[test]
+fn inline_ptx_that_the_table_lacks_can_raise_the_version() {
+    let asm = "call void asm sideeffect \"red.global.add.v2.f32 [$0], {$1, $1};\", \"l,f\"(ptr %out, float 1.0)";
+    assert_has(&ptx(&kernel(asm), options("sm_90")), ".version 8.1\n");
+}
+
+#[test]
+fn cluster_dimensions_are_kept_or_refused() {
+    let attribute = "define ptx_kernel void @k() \"nvvm.cluster_dim\"=\"2,1,1\" {\nret void\n}";
+    let annotation = "define ptx_kernel void @k() {\nret void\n}\n!nvvm.annotations = !{!0}
+        !0 = !{ptr @k, !\"cluster_dim_x\", i32 2}";
+    for source in [attribute, annotation] {
+        assert_has(&ptx(source, options("sm_90")), ".reqnctapercluster 2, 1, 1");
+        refuse(source, options("sm_80"), "needs clusters");
+        refuse(source, Options::new(Target::SpirV), "needs clusters");
+    }
+}
+
+#[test]
+fn a_grid_constant_is_never_copied() {
+    let source = |attribute: &str, annotations: &str| {
+        format!(
+            "declare void @look(ptr)\ndefine ptx_kernel void @k(ptr byval([32 x i32]) align 64 {attribute} %map) {{
+            call void @look(ptr %map)\nret void\n}}\n{annotations}"
+        )
+    };
+    let listed = "!nvvm.annotations = !{!0}\n!0 = !{ptr @k, !\"grid_constant\", !1}\n!1 = !{i32 1}";
+    for source in [source("\"nvvm.grid_constant\"", ""), source("readonly", ""), source("", listed)] {
+        let code = ptx(&source, relocatable());
+        assert!(code.contains("cvta.param") && !code.contains(".local"), "{code}");
+    }
+    assert_has(&ptx(&source("", ""), relocatable()), ".local");
+}
+
+#[test]
+fn visible_functions_follow_the_calling_convention_of_cuda() {
+    let source = "declare { i8, double } @other(i16 signext, { float, i1 }, ptr byval([3 x i32]) align 4, i8 zeroext)
+        define signext i8 @own(i16 %x, { float, i1 } %pair, ptr byval([3 x i32]) align 4 %array) {
+          %both = call { i8, double } @other(i16 signext %x, { float, i1 } %pair, ptr byval([3 x i32]) %array, i8 1)
+          %first = extractvalue { i8, double } %both, 0
+          ret i8 %first
+        }";
+    let code = ptx(source, relocatable());
+    let params = ".param .b32 $param0, .param .align 4 .b8 $param1[8], .param .align 4 .b8 $param2[12]";
+    assert_has(&code, &format!(".func (.param .align 8 .b8 $result[16]) other ({params}, .param .b32 $param3)"));
+    assert_has(&code, &format!(".func (.param .b32 $result) own ({params})"));
+    for part in ["cvt.s32.s16", "cvt.s32.s8", "cvt.u32.u8", "st.param.u8 [$arg1+4]", "st.param.u32 [$arg2+8]"] {
+        assert_has(&code, part);
+    }
+
+    let saved = warpline::ir::print(&Source::new("k.ll", source).parse().unwrap());
+    let again = Compiler::new(relocatable()).compile([&Source::new("k.wir", saved)]).unwrap();
+    assert_eq!(again.text().unwrap(), code);
+    refuse(&format!("{source}\n@table = global ptr @own"), relocatable(), "cannot take its address");
+}
+
+#[test]
+fn a_tied_operand_stays_in_its_register_unless_it_is_still_needed() {
+    let registers = |kept: &str| {
+        let body = format!(
+            "entry:\nbr label %loop\nloop:\n%old = phi float [ 0.0, %entry ], [ %new, %loop ]
+            %new = call float asm sideeffect \".pragma \\22nounroll\\22; neg.f32 $0, $1;\", \"=f,0\"(float %old)
+            store volatile float {kept}, ptr %out\n%again = load volatile i1, ptr %out
+            br i1 %again, label %loop, label %end\nend:"
+        );
+        let code = ptx(&kernel(&body), options("sm_80"));
+        let last_word = |opcode: &str| {
+            let line = code.lines().find(|line| line.contains(opcode)).unwrap();
+            line.rsplit(' ').next().unwrap().to_owned()
+        };
+        let copies = code.lines().filter(|line| line.contains("mov.b32") && line.contains(", %r")).count();
+        (last_word("neg.f32") == last_word("st.volatile"), copies)
+    };
+    assert_eq!(registers("%new"), (true, 0));
+    assert!(!registers("%old").0);
+}

@@ -3,8 +3,8 @@
 use super::{Checked, require};
 use crate::rewrite::*;
 use crate::{
-    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Reloc, Role, Space, Str, Symbol,
-    Type,
+    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Passing, Reloc, Role, Space, Str,
+    Symbol, Type,
 };
 use rustc_hash::FxHashSet;
 
@@ -115,6 +115,17 @@ fn relocation(module: &Module, global: &Global, reloc: &Reloc, free_from: u64) -
 fn header(module: &Module, function: &Function) -> Checked {
     require!(!function.results.contains(&Type::VOID), "has a result of type void; leave it out");
     require!(!function.is_declaration() || function.body.is_empty(), "is only declared, but has a body");
+    let stated = &function.result_passing;
+    require!(stated.is_empty() || stated.len() == function.results.len(), "says how only some results are passed");
+    for (&ty, &how) in function.results.iter().zip(stated) {
+        passing(ty, how)?;
+        let fits = match (stated[0], how) {
+            (Passing::Field { of: first, .. }, Passing::Field { of, .. }) => first == of,
+            (Passing::Word | Passing::Signed, Passing::Word | Passing::Signed) => true,
+            _ => false,
+        };
+        require!(fits, "has results that are neither all words nor all fields of one struct");
+    }
     if let Some(key) = function.deferred {
         require!(function.is_declaration(), "is deferred, so it must be a declaration");
         require!(module.get_str(key).is_some(), "has a job key that belongs to another module");
@@ -127,7 +138,35 @@ fn header(module: &Module, function: &Function) -> Checked {
     Ok(())
 }
 
+fn passing(ty: Type, passing: Passing) -> Checked {
+    let whole = match passing {
+        Passing::Word => return Ok(()),
+        Passing::Signed => {
+            require!(ty.is_int(), "passes a {ty} as `signed`, which is for integers");
+            return Ok(());
+        }
+        Passing::Field { offset, of } => {
+            let is_inside = offset.checked_add(ty.bytes()).is_some_and(|end| end <= of.size);
+            let is_aligned = offset.is_multiple_of(ty.bytes()) && ty.bytes() <= of.align;
+            require!(
+                is_inside && is_aligned && !ty.is_vector(),
+                "has a `field` that is no aligned scalar in its struct"
+            );
+            of
+        }
+        Passing::Pointee(layout) => {
+            require!(ty == Type::PTR, "has a `pointee` parameter of type {ty}, not ptr");
+            layout
+        }
+    };
+    require!(whole.size <= MAX_PASSED_BYTES, "passes a struct of {} bytes, and at most 64 KiB fit", whole.size);
+    require!(whole.align.is_power_of_two(), "passes a struct whose alignment is no power of two");
+    Ok(())
+}
+
 fn parameter(function: &Function, param: &Param) -> Checked {
+    passing(param.ty, param.passing)?;
+    require!(!param.read_only || param.by_value.is_some(), "has a `read_only` parameter that is not `by_value`");
     require!(param.ty != Type::VOID, "has a parameter of type void");
     require!(!param.noalias || param.ty.is_ptr(), "has a `noalias` parameter of type {}, not a pointer", param.ty);
     if let Some(layout) = param.by_value {
@@ -187,6 +226,8 @@ fn kernel(function: &Function, kernel: &Kernel) -> Checked {
         require!(threads <= max.into(), "has a workgroup of {threads} threads, but allows at most {max}");
     }
     require!(kernel.max_registers != Some(0), "has `max_registers(0)`; leave it out for no bound");
+    let is_empty = kernel.cluster_size.is_some_and(|size| size.contains(&0)) || kernel.max_cluster_size == Some(0);
+    require!(!is_empty, "has a cluster of no workgroups");
     require!(kernel.min_workgroups != Some(0), "has `min_workgroups(0)`; leave it out for no bound");
     require!(kernel.subgroup_size.is_none_or(u32::is_power_of_two), "has a subgroup size that is no power of two");
     Ok(())

@@ -16,11 +16,29 @@ const WIDE_REGISTERS_ISA: u32 = 83;
 /// The first version with targets such as `sm_100f`.
 const FAMILIES_ISA: u32 = 88;
 
+/// Words of instructions that the table of intrinsics lacks, and the first version that has them together.
+const OTHER_FEATURES: [([&str; 2], u32); 13] = [
+    (["atom", "v2"], 81),
+    (["atom", "v4"], 81),
+    (["atom", "v8"], 81),
+    (["red", "v2"], 81),
+    (["red", "v4"], 81),
+    (["red", "v8"], 81),
+    (["red", "async"], 81),
+    (["st", "async"], 81),
+    (["multimem", "multimem"], 81),
+    (["wgmma", "sp"], 82),
+    (["tensormap", "replace"], 83),
+    (["tensormap", "cp_fenceproxy"], 83),
+    (["mma", "sp::ordered_metadata"], 85),
+];
+
 pub struct Header {
     /// The version, such as 78 for 7.8.
     isa: u32,
     sm: u32,
     suffix: Option<SmSuffix>,
+    pub has_inline_ptx: bool,
 }
 
 impl Header {
@@ -28,7 +46,7 @@ impl Header {
     /// intrinsic that the architecture lacks is an error.
     pub fn new(module: &Module, profile: &Profile) -> Result<Self, Diagnostics> {
         let (sm, suffix) = (profile.sm, profile.sm_suffix);
-        let mut header = Self { isa: first_isa(sm), sm, suffix };
+        let mut header = Self { isa: first_isa(sm), sm, suffix, has_inline_ptx: false };
         header.need_isa_if(suffix == Some(SmSuffix::Family), FAMILIES_ISA);
         let (mut errors, mut lacking, mut seen) = (Diagnostics::default(), Vec::new(), FxHashSet::default());
         for (func, function) in module.functions() {
@@ -55,6 +73,7 @@ impl Header {
                 }
             }
         }
+        header.has_inline_ptx = !seen.is_empty();
         if let Some((major, minor)) = profile.ptx_version {
             let needed = (header.isa / 10, header.isa % 10);
             if (major, minor) < needed {
@@ -94,6 +113,9 @@ impl Header {
         let given = SmallVec::<[&str; 32]>::from_iter(words(statement));
         let mnemonics = statement.split_whitespace().filter_map(|word| word.trim_start_matches('{').split_once('.'));
         let stem = mnemonics.map(|(stem, _)| stem).find(|stem| stem.starts_with(|c: char| c.is_ascii_lowercase()));
+        for ([opcode, modifier], isa) in OTHER_FEATURES {
+            self.need_isa_if(stem == Some(opcode) && given.contains(&modifier), isa);
+        }
         for row in stem.into_iter().flat_map(intrinsic::with_stem).map(intrinsic::row) {
             let is_news = row.requires.isa > self.isa || self.suffix.is_none() && !row.requires.only_on.is_empty();
             if is_news && row.requires.is_met_by(self.sm) && words(&row.name).all(|word| given.contains(&word)) {

@@ -3,6 +3,7 @@
 //! [`legalize`] rewrites each body until it is in the [`form`] where every instruction has a direct spelling, and
 //! [`function`] writes that.
 
+mod abi;
 mod form;
 mod function;
 mod globals;
@@ -13,6 +14,7 @@ mod reflect;
 mod text;
 
 use crate::{Artifact, Reflection, TargetOptions, calls, messages};
+use abi::Abi;
 use header::Header;
 use names::Names;
 use text::Text;
@@ -32,6 +34,7 @@ struct Context<'a> {
     names: Names<'a>,
     sm: u32,
     header: Header,
+    abi: Abi,
 }
 
 /// Compiles a module to PTX text.
@@ -47,7 +50,8 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
     legalize::module(&mut module, options, runner, &mut scratch)?;
 
     let header = Header::new(&module, &options.profile)?;
-    let context = Context { module: &module, names: Names::new(&module), sm, header };
+    let abi = Abi::new(&module, options.relocatable)?;
+    let context = Context { module: &module, names: Names::new(&module), sm, header, abi };
     let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
     let mut code = Code::default();
     runner.try_run(Pass::WritePtx, &mut code, |code| write(&context, &mut scratch).map(|text| code.0 = text))?;

@@ -204,7 +204,7 @@ fn inline_ptx_passes_through() {
                }}"#
         ))
     };
-    assert_has(&kernel("mad.lo.s32 $0, ${1}, $2, $0;", "=r,0,n,~{memory}").unwrap(), &["mad.lo.s32 %r2, %r2, 7, %r2;"]);
+    assert_has(&kernel("mad.lo.s32 $0, ${1}, $2, $0;", "=r,0,n,~{memory}").unwrap(), &["mad.lo.s32 %r0, %r0, 7, %r0;"]);
     assert!(kernel("add.s32 $0, $3;", "=r,r,r").unwrap_err()[0].message.contains("`$3`"));
     assert!(kernel("add.s32 $0, $1, $2;", "=r,l,r").unwrap_err()[0].message.contains("does not fit i32"));
 }

@@ -82,6 +82,8 @@ pub(super) fn merge_kernels(mut first: Kernel, second: Kernel) -> Kernel {
     first.min_workgroups = first.min_workgroups.or(second.min_workgroups);
     first.max_registers = first.max_registers.or(second.max_registers);
     first.subgroup_size = first.subgroup_size.or(second.subgroup_size);
+    first.cluster_size = first.cluster_size.or(second.cluster_size);
+    first.max_cluster_size = first.max_cluster_size.or(second.max_cluster_size);
     first
 }
 

@@ -27,6 +27,7 @@ pub fn drop_unused_results(module: &mut Module, callee: FuncId) {
         return;
     }
     module[callee].results.clear();
+    module[callee].result_passing.clear();
     for (func, call) in calls {
         let body = &mut module[func].body;
         let args = body.operands(call).to_vec();

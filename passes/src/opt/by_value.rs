@@ -21,8 +21,9 @@ struct Field {
     layout: Layout,
 }
 
-/// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is only read:
-/// through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns whether it copied any.
+/// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is `read_only`, or
+/// only read: through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns whether it copied
+/// any.
 pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) -> bool {
     for_each_param(kernel, body, scratch, |body, param, layout, users| {
         let Some(fields) = merged_fields(body, param, layout, users, scratch) else {
@@ -53,18 +54,19 @@ pub(super) fn copy_assigned_params(kernel: &Function, body: &mut Body, scratch: 
     })
 }
 
-/// Returns whether `action` did for any by-value parameter.
+/// Returns whether `action` did for any by-value parameter that may be written.
 fn for_each_param(
     kernel: &Function,
     body: &mut Body,
     scratch: &Bump,
     action: impl Fn(&mut Body, Value, Layout, &Users) -> bool,
 ) -> bool {
-    if kernel.params.iter().all(|param| param.by_value.is_none()) {
+    let writable = kernel.params.iter().enumerate().filter(|(_, param)| !param.read_only);
+    let by_value = writable.filter_map(|(i, param)| Some((i, param.by_value?)));
+    if by_value.clone().next().is_none() {
         return false;
     }
     let users = users(body, scratch);
-    let by_value = kernel.params.iter().enumerate().filter_map(|(i, param)| Some((i, param.by_value?)));
     by_value.fold(false, |any, (i, layout)| action(body, body.params(body.entry())[i], layout, &users) | any)
 }
 

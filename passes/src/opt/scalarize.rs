@@ -34,6 +34,9 @@ fn flatten_signature(function: &mut Function) {
         lane_types(param.ty).map(move |ty| if param.ty.is_vector() { Param::new(ty) } else { param })
     };
     function.params = function.params.iter().flat_map(lanes_of).collect();
+    if function.results.iter().any(|ty| ty.is_vector()) {
+        function.result_passing.clear();
+    }
     function.results = function.results.iter().copied().flat_map(lane_types).collect();
 }
 

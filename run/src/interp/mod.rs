@@ -197,6 +197,8 @@ fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
         format!("`{name}` needs a workgroup of {size:?} threads, not {:?}", launch.block)
     } else if !(1..=max).contains(&threads) {
         format!("a workgroup of `{name}` has from 1 to {max} threads, not {threads}")
+    } else if let Some(size) = kernel.cluster_size.filter(|&size| size != [1; 3]) {
+        format!("`{name}` needs clusters of {size:?} workgroups, but in the interpreter a cluster is one")
     } else if let Some(size) = kernel.subgroup_size.filter(|&size| size as usize != SUBGROUP_SIZE) {
         format!("`{name}` needs a subgroup size of {size}, but the interpreter's is {SUBGROUP_SIZE}")
     } else {

@@ -16,6 +16,8 @@ pub enum Attribute<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct ParamAttributes {
     pub noalias: bool,
+    pub read_only: bool,
+    pub is_signed: bool,
     pub align: Option<u32>,
     /// The pointee of a pointer that stands for a copy. It is `Ty::VOID` where old LLVM leaves it unsaid.
     pub by_value: Option<Ty>,
@@ -29,6 +31,10 @@ pub struct LaunchBounds {
     pub exact_threads: [u32; 3],
     pub min_workgroups: u32,
     pub max_registers: u32,
+    pub cluster_size: [u32; 3],
+    pub max_cluster_size: u32,
+    /// The node that lists the parameters, from 1, that are grid constants.
+    pub grid_constants: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -45,6 +51,8 @@ impl ParamAttributes {
     pub fn apply(&mut self, attribute: Attribute) -> Result<()> {
         match attribute {
             Attribute::Flag("noalias") => self.noalias = true,
+            Attribute::Flag("readonly") | Attribute::Text("nvvm.grid_constant", _) => self.read_only = true,
+            Attribute::Flag("signext") => self.is_signed = true,
             Attribute::Flag("byval") => self.by_value = Some(Ty::VOID),
             Attribute::Type("byval", pointee) => self.by_value = Some(pointee),
             Attribute::Number("align", bytes) => self.align = Some(alignment(bytes)?),
@@ -61,6 +69,10 @@ impl LaunchBounds {
             b"kernel" => self.is_kernel = value != 0,
             b"minctasm" => self.min_workgroups = value,
             b"maxnreg" => self.max_registers = value,
+            b"maxclusterrank" | b"cluster_max_blocks" => self.max_cluster_size = value,
+            [name @ .., axis @ b'x'..=b'z'] if name == b"cluster_dim_" => {
+                self.cluster_size[usize::from(axis - b'x')] = value;
+            }
             [name @ .., axis @ b'x'..=b'z'] if name == b"maxntid" => {
                 self.max_threads[usize::from(axis - b'x')] = value;
             }
@@ -78,6 +90,9 @@ impl LaunchBounds {
         self.exact_threads = either(self.exact_threads, other.exact_threads);
         self.min_workgroups = self.min_workgroups.max(other.min_workgroups);
         self.max_registers = self.max_registers.max(other.max_registers);
+        self.cluster_size = either(self.cluster_size, other.cluster_size);
+        self.max_cluster_size = self.max_cluster_size.max(other.max_cluster_size);
+        self.grid_constants = self.grid_constants.or(other.grid_constants);
     }
 
     pub fn kernel(self) -> Option<Kernel> {
@@ -87,6 +102,8 @@ impl LaunchBounds {
         kernel.max_threads = stated(self.max_threads).map(|[x, y, z]| x.saturating_mul(y).saturating_mul(z));
         kernel.min_workgroups = Some(self.min_workgroups).filter(|&count| count != 0);
         kernel.max_registers = Some(self.max_registers).filter(|&count| count != 0);
+        kernel.cluster_size = stated(self.cluster_size);
+        kernel.max_cluster_size = Some(self.max_cluster_size).filter(|&count| count != 0);
         self.is_kernel.then_some(kernel)
     }
 }
@@ -97,6 +114,9 @@ impl FunctionAttributes {
             Attribute::Flag("noinline") => self.no_inline = true,
             Attribute::Flag("alwaysinline") => self.always_inline = true,
             Attribute::Flag("optnone") => self.unoptimized = true,
+            Attribute::Text("nvvm.blocksareclusters", _) => {
+                bail!("`nvvm.blocksareclusters` is not supported: launch a grid of blocks, not one of clusters")
+            }
             Attribute::Text(key, value) if apply_string(self, key, value).is_none() => {
                 bail!("`{value}` is not a valid value for `{key}`")
             }
@@ -146,6 +166,8 @@ fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) -> 
         "nvvm.kernel" => attributes.bounds.is_kernel = true,
         "nvvm.maxntid" => attributes.bounds.max_threads = sizes()?,
         "nvvm.reqntid" => attributes.bounds.exact_threads = sizes()?,
+        "nvvm.cluster_dim" => attributes.bounds.cluster_size = sizes()?,
+        "nvvm.maxclusterrank" => attributes.bounds.max_cluster_size = value.parse().ok()?,
         "nvvm.minctasm" => attributes.bounds.min_workgroups = value.parse().ok()?,
         "nvvm.maxnreg" => attributes.bounds.max_registers = value.parse().ok()?,
         "warpline.await_escapes" => attributes.await_escapes = Some(value.parse().ok()?),

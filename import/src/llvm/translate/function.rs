@@ -16,6 +16,7 @@ pub struct Header {
     is_extern_weak: bool,
     is_kernel: bool,
     is_fastcc: bool,
+    pub(super) is_result_signed: bool,
     pub result: Ty,
     pub params: SmallVec<[Parameter; 8]>,
     pub is_variadic: bool,
@@ -33,6 +34,7 @@ impl Header {
             is_extern_weak: false,
             is_kernel: false,
             is_fastcc: false,
+            is_result_signed: false,
             result: Ty::VOID,
             params: SmallVec::new(),
             is_variadic: false,
@@ -45,6 +47,7 @@ impl Header {
         self.is_extern_weak |= keyword == "extern_weak";
         self.is_kernel |= keyword == "ptx_kernel";
         self.is_fastcc |= keyword == "fastcc";
+        self.is_result_signed |= keyword == "signext";
     }
 }
 
@@ -57,6 +60,7 @@ impl Translator {
         function.params.extend(header.is_variadic.then_some(Param::new(Type::PTR)));
         function.results = self.code.leaf_types(header.result).into_vec();
         function.extern_weak = header.is_extern_weak;
+        self.state_passing(func, header);
     }
 
     /// Starts on a body of about `size` instructions.
@@ -76,6 +80,7 @@ impl Translator {
         function.linkage = header.linkage;
         function.results = self.code.leaf_types(header.result).into_vec();
         function.kernel = bounds.kernel();
+        self.grid_constants.extend(bounds.grid_constants.map(|list| (func, list)));
         function.inline = if bounds.is_kernel { Inline::Auto } else { attributes.inline() };
         function.await_escapes = attributes.await_escapes;
         // The expansion of an intrinsic may have declared it.
@@ -94,6 +99,9 @@ impl Translator {
 
     pub fn end_parameters(&mut self, func: FuncId, header: &Header) {
         self.flow.variadic_args = header.is_variadic.then(|| self.add_param(func, Param::new(Type::PTR)));
+        if self.module[func].kernel.is_none() {
+            self.state_passing(func, header);
+        }
         self.split_coroutines.enter(func, header.is_fastcc, header.result, header.params.iter().map(|param| param.ty));
     }
 
@@ -105,14 +113,14 @@ impl Translator {
     /// Adds the IR parameters for one of LLVM's, and gives the value that the body sees.
     pub fn parameter(&mut self, func: FuncId, source: &Parameter, name: Option<&str>) -> Result<Val> {
         let is_kernel = self.module[func].kernel.is_some();
-        let ParamAttributes { noalias, align, by_value } = source.attributes;
+        let ParamAttributes { noalias, read_only, align, by_value, .. } = source.attributes;
         let mut param = Param::new(source.ty.scalar().unwrap_or(Type::PTR));
         param.name = name.map_or(Str::NONE, |name| self.module.intern(name));
         if let Some(pointee) = by_value.filter(|_| source.ty.is_ptr()) {
             let layout = self.code.layout(pointee, 1, align)?;
             let space = param.ty;
             if is_kernel {
-                (param.ty, param.by_value) = (Type::PTR, Some(layout));
+                (param.ty, param.by_value, param.read_only) = (Type::PTR, Some(layout), read_only);
             }
             let mut copy = self.add_param(func, param);
             if !is_kernel {

@@ -44,8 +44,10 @@ pub struct DebugNode<'a> {
 pub fn annotations(entry: &[Item]) -> LaunchBounds {
     let mut bounds = LaunchBounds::default();
     for pair in entry.windows(2) {
-        if let [Item::Text(key), Item::Int(value)] = pair {
-            bounds.annotate(key, *value);
+        match pair {
+            [Item::Text(key), Item::Int(value)] => bounds.annotate(key, *value),
+            [Item::Text(key), Item::Node(list)] if key == "grid_constant" => bounds.grid_constants = Some(*list),
+            _ => {}
         }
     }
     bounds
@@ -77,6 +79,20 @@ fn unroll_hint(metadata: &impl Metadata, node: u32) -> Result<Unroll> {
 }
 
 impl Translator {
+    /// Before LLVM 22, an annotation lists a kernel's grid constants.
+    pub(super) fn mark_grid_constants(&mut self, metadata: &impl Metadata) -> Result<()> {
+        for &(kernel, list) in &self.grid_constants {
+            for item in metadata.items(list)? {
+                if let Item::Int(number @ 1..) = item
+                    && let Some(param) = self.module[kernel].params.get_mut(number as usize - 1)
+                {
+                    param.read_only = param.by_value.is_some();
+                }
+            }
+        }
+        Ok(())
+    }
+
     pub fn attach_to_function(&mut self, metadata: &impl Metadata, func: FuncId, kind: &str, node: u32) -> Result<()> {
         if kind == "dbg" { self.enter_subprogram(metadata, func, node) } else { Ok(()) }
     }

@@ -11,6 +11,7 @@ mod function;
 mod globals;
 mod memory;
 mod metadata;
+mod passing;
 mod split_coroutines;
 mod symbols;
 mod target;
@@ -26,7 +27,7 @@ pub use symbols::{EntityKind, is_exported, module_assembly, symbol_name, unnamed
 
 use super::code::Code;
 use super::error::Result;
-use warpline_ir::{Body, GlobalId, Module, Str};
+use warpline_ir::{Body, FuncId, GlobalId, Module, Str};
 
 pub struct Translator {
     pub module: Module,
@@ -39,6 +40,8 @@ pub struct Translator {
     orders: cuda_atomics::StatedOrders,
     /// Constants that hold addresses, and whose address space is ours to choose.
     address_tables: Vec<GlobalId>,
+    /// Kernels, each with the node that lists its grid constants.
+    grid_constants: Vec<(FuncId, u32)>,
     /// The initial bytes of the globals so far.
     contents_bytes: u64,
 }
@@ -58,6 +61,7 @@ impl Translator {
             split_coroutines: Default::default(),
             orders: Default::default(),
             address_tables: Vec::new(),
+            grid_constants: Vec::new(),
             contents_bytes: 0,
         }
     }
@@ -65,6 +69,7 @@ impl Translator {
     /// Applies what depends on the whole module.
     pub fn finish(mut self, metadata: &impl Metadata) -> Result<Module> {
         self.relax_cuda_atomics(metadata)?;
+        self.mark_grid_constants(metadata)?;
         self.privatize_tables_of_shared_addresses();
         self.split_coroutines.mark(&mut self.module);
         Ok(self.module)

@@ -103,6 +103,12 @@ impl Translator {
             (self.module[target].param_types().collect::<Vec<Type>>(), &self.module[target].results);
         let mut function = Function::new(name, linkage, &params, results);
         (function.file, function.line) = (self.file, line);
+        function
+            .params
+            .iter_mut()
+            .zip(&self.module[target].params)
+            .for_each(|(own, other)| own.passing = other.passing);
+        function.result_passing.clone_from(&self.module[target].result_passing);
         let mut b = Builder::define(&mut function);
         let args = b.params(b.entry()).to_vec();
         let call = b.op_with_results(Op::Call, results, &args, warpline_ir::Imm::Func(target));

@@ -7,7 +7,7 @@ use crate::rewrite::*;
 use crate::text::literal::is_numbered;
 use crate::{
     Binding, BindingKind, Diagnostic, Dispatch, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage,
-    Override, OverrideKind, Param, Reloc, Role, Space, Str, Type,
+    Override, OverrideKind, Param, Passing, Reloc, Role, Space, Str, Type,
 };
 
 /// A relocation whose target may not be defined yet.
@@ -199,7 +199,11 @@ impl<'a> Parser<'a> {
         let mut more = self.eat_kind(Kind::Arrow).is_some();
         while more {
             function.results.push(self.ty()?);
+            function.result_passing.push(self.passing()?.unwrap_or_default());
             more = self.eat(b',');
+        }
+        if function.result_passing.iter().all(|&passing| passing == Passing::Word) {
+            function.result_passing.clear();
         }
         let mut inline = None;
         while self.function_attribute(&mut function, &mut inline)? {}
@@ -230,7 +234,7 @@ impl<'a> Parser<'a> {
         if let Some(name) = name.filter(|name| !is_numbered(name.text)) {
             param.name = self.module.intern(name.text);
         }
-        let mut stated_name = None;
+        let (mut stated_name, mut stated_passing) = (None, None);
         loop {
             let start = self.token;
             if self.eat_word("name") {
@@ -241,12 +245,32 @@ impl<'a> Parser<'a> {
             } else if self.eat_word("by_value") {
                 let [size, align] = self.numbers()?;
                 self.state(start, &mut param.by_value, Layout { size, align })?;
+            } else if self.eat_word("read_only") {
+                param.read_only = true;
+            } else if let Some(passing) = self.passing()? {
+                param.passing = passing;
+                self.state(start, &mut stated_passing, passing)?;
             } else if let Some(role) = self.role()? {
                 self.state(start, &mut param.role, role)?;
             } else {
                 return Ok((name, param));
             }
         }
+    }
+
+    /// How a parameter or a result is passed, if that comes next.
+    fn passing(&mut self) -> Parsed<Option<Passing>> {
+        Ok(Some(if self.eat_word("signed") {
+            Passing::Signed
+        } else if self.eat_word("field") {
+            let [offset, size, align] = self.numbers()?;
+            Passing::Field { offset, of: Layout { size, align } }
+        } else if self.eat_word("pointee") {
+            let [size, align] = self.numbers()?;
+            Passing::Pointee(Layout { size, align })
+        } else {
+            return Ok(None);
+        }))
     }
 
     /// A parameter's role, if that comes next.
@@ -321,15 +345,20 @@ impl<'a> Parser<'a> {
 
     fn kernel_attribute(&mut self, kernel: &mut Kernel) -> Parsed<bool> {
         let start = self.token;
-        if self.eat_word("workgroup_size") {
-            let size = self.numbers()?;
-            return self.state(start, &mut kernel.workgroup_size, size).map(|()| true);
+        for (name, stated) in
+            [("workgroup_size", &mut kernel.workgroup_size), ("cluster_size", &mut kernel.cluster_size)]
+        {
+            if self.eat_word(name) {
+                let size = self.numbers()?;
+                return self.state(start, stated, size).map(|()| true);
+            }
         }
         for (name, bound) in [
             ("max_threads", &mut kernel.max_threads),
             ("min_workgroups", &mut kernel.min_workgroups),
             ("max_registers", &mut kernel.max_registers),
             ("subgroup_size", &mut kernel.subgroup_size),
+            ("max_cluster_size", &mut kernel.max_cluster_size),
         ] {
             if let Some(number) = self.attribute(name)? {
                 return self.state(start, bound, number).map(|()| true);

@@ -6,7 +6,7 @@ use super::VERSION;
 use super::literal::{Constant, Quoted, is_numbered, is_plain_name};
 use crate::{
     Binding, Block, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override,
-    Role, Space, Str, Symbol, Type, Value,
+    Passing, Role, Space, Str, Symbol, Type, Value,
 };
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -182,11 +182,14 @@ impl<'a> Printer<'a> {
             if let Some(Layout { size, align }) = param.by_value {
                 write!(self.out, " by_value({size}, {align})")?;
             }
+            self.word_if(param.read_only, "read_only");
+            self.passing(param.passing)?;
             param.role.map_or(Ok(()), |role| self.role(role))?;
         }
         self.out.push(')');
         for (i, ty) in function.results.iter().enumerate() {
             write!(self.out, "{}{ty}", if i == 0 { " -> " } else { ", " })?;
+            self.passing(function.result_passing.get(i).copied().unwrap_or_default())?;
         }
         self.attributes(function)?;
         self.origin(function.file, function.line)?;
@@ -199,6 +202,15 @@ impl<'a> Printer<'a> {
             self.out.push('}');
         }
         self.out.write_char('\n')
+    }
+
+    fn passing(&mut self, passing: Passing) -> fmt::Result {
+        match passing {
+            Passing::Word => Ok(()),
+            Passing::Signed => self.out.write_str(" signed"),
+            Passing::Field { offset, of } => write!(self.out, " field({offset}, {}, {})", of.size, of.align),
+            Passing::Pointee(Layout { size, align }) => write!(self.out, " pointee({size}, {align})"),
+        }
     }
 
     fn role(&mut self, role: Role) -> fmt::Result {
@@ -217,16 +229,24 @@ impl<'a> Printer<'a> {
     }
 
     fn attributes(&mut self, function: &Function) -> fmt::Result {
-        let Kernel { workgroup_size, max_threads, min_workgroups, max_registers, subgroup_size } =
-            function.kernel.unwrap_or_default();
-        if let Some([x, y, z]) = workgroup_size {
-            write!(self.out, " workgroup_size({x}, {y}, {z})")?;
+        let Kernel {
+            workgroup_size,
+            max_threads,
+            min_workgroups,
+            max_registers,
+            subgroup_size,
+            cluster_size,
+            max_cluster_size,
+        } = function.kernel.unwrap_or_default();
+        for (name, size) in [("workgroup_size", workgroup_size), ("cluster_size", cluster_size)] {
+            size.map_or(Ok(()), |[x, y, z]| write!(self.out, " {name}({x}, {y}, {z})"))?;
         }
         for (name, bound) in [
             ("max_threads", max_threads),
             ("min_workgroups", min_workgroups),
             ("max_registers", max_registers),
             ("subgroup_size", subgroup_size),
+            ("max_cluster_size", max_cluster_size),
         ] {
             bound.map_or(Ok(()), |bound| write!(self.out, " {name}({bound})"))?;
         }

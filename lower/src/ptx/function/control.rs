@@ -37,7 +37,9 @@ impl Writer<'_> {
         }
         for &param in self.body.params(block) {
             let reg = self.register(param);
-            self.text.inst(&["mov", reg.class.suffix()], &[Arg::Reg(reg), Arg::Reg(reg.lane(1))]);
+            if !self.is_coalesced[param] {
+                self.text.inst(&["mov", reg.class.suffix()], &[Arg::Reg(reg), Arg::Reg(reg.lane(1))]);
+            }
         }
     }
 
@@ -71,7 +73,7 @@ impl Writer<'_> {
     fn pass_arguments(&mut self, edge: Edge) {
         for (&param, &arg) in self.body.params(self.body[edge].to).iter().zip(self.body.edge_args(edge)) {
             if self.body[arg].op != Op::Undef {
-                let incoming = self.register(param).lane(1);
+                let incoming = self.register(param).lane(u32::from(!self.is_coalesced[param]));
                 self.copy(incoming, arg);
             }
         }

@@ -91,7 +91,10 @@ impl Writer<'_> {
         let (first, base) = (self.register(value), self.reg(inst.args[0]));
         let lanes = [0, 1, 2, 3].map(|lane| Arg::Reg(first.lane(lane)));
         let result = if inst.ty.is_vector() { Arg::List(&lanes[..inst.ty.lanes() as usize]) } else { lanes[0] };
-        let [order, scope, space] = self.access_mode(inst);
+        let (base, [order, scope, space]) = match self.escaped_param(inst.args[0]) {
+            Some(name) => (name, ["", "", ".param"]),
+            None => (base, self.access_mode(inst)),
+        };
         let opcode = ["ld", order, scope, space, vector_suffix(inst.ty), data_suffix(inst.ty)];
         if inst.op == Op::UniformLoad {
             self.barrier();

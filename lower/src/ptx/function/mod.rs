@@ -2,11 +2,12 @@
 //!
 //! Every value has a register of its own, and `ptxas` allocates the real ones. A block parameter has two: edges write
 //! the second, and the block copies it to the first. So the copies of an edge never overwrite each other's sources,
-//! and can stand before a conditional branch.
+//! and can stand before a conditional branch. Only the operands that inline PTX ties are [coalesced](coalesce).
 
 mod arithmetic;
 mod asm;
 mod calls;
+mod coalesce;
 mod control;
 mod conversions;
 mod memory;
@@ -38,6 +39,8 @@ struct Writer<'a> {
     floating: List<'a, Value>,
     /// Whether a pointer is into a by-value parameter, and so an address in the parameter space.
     in_params: Table<'a, Value, bool>,
+    /// Whether a value shares its register. If it is a block parameter, edges write that one.
+    is_coalesced: Table<'a, Value, bool>,
     /// Traced when a conversion first needs it.
     origins: Option<Origins<'a>>,
     /// How many labels there are so far; the first belong to the blocks.
@@ -69,10 +72,14 @@ pub fn write(
         counts: [0; 4],
         floating: List::new_in(scratch),
         in_params: Table::new(0, false, scratch),
+        is_coalesced: Table::new(0, false, scratch),
         origins: None,
         labels: body.num_blocks() as u32,
         refused: None,
     };
+    if context.header.has_inline_ptx {
+        writer.coalesce(order);
+    }
     writer.receive_params();
     for (i, &block) in order.iter().enumerate() {
         writer.start_block(block);
@@ -197,7 +204,9 @@ impl Writer<'_> {
 
     fn copy(&mut self, to: Reg, from: Value) {
         let from = self.arg(from);
-        self.text.inst(&["mov", to.class.suffix()], &[Arg::Reg(to), from]);
+        if !matches!(from, Arg::Reg(from) if from == to) {
+            self.text.inst(&["mov", to.class.suffix()], &[Arg::Reg(to), from]);
+        }
     }
 
     /// Declares the registers and slots, and fills the registers of floating values.
