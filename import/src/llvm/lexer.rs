@@ -1,7 +1,7 @@
 //! A cursor over the text. It always rests on the first byte of a token, and copying it is the way to look ahead.
 
 use super::error::{Error, Result};
-use memchr::arch::all::memchr::One;
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -110,8 +110,9 @@ impl<'a> Lexer<'a> {
     #[inline(never)]
     fn skip_any_space(&mut self) {
         loop {
-            self.pos += self.rest().iter().take_while(|&&byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
             match self.peek() {
+                b' ' => self.pos += leading_spaces(self.window()),
+                b'\t' | b'\r' => self.pos += 1,
                 b'\n' => {
                     self.pos += 1;
                     self.line += 1;
@@ -125,7 +126,7 @@ impl<'a> Lexer<'a> {
 
     pub fn rest_of_line(&self) -> &'a [u8] {
         let rest = self.rest();
-        &rest[..find(b'\n', rest).unwrap_or(rest.len())]
+        &rest[..memchr(b'\n', rest).unwrap_or(rest.len())]
     }
 
     #[inline]
@@ -247,7 +248,7 @@ impl<'a> Lexer<'a> {
     /// A quoted string's contents, escapes and all.
     pub fn string(&mut self) -> Result<&'a str> {
         let [b'"', rest @ ..] = self.rest() else { return Err(self.expected("a string")) };
-        let Some(len) = find(b'"', rest) else { return Err(self.error("this string has no end")) };
+        let Some(len) = memchr(b'"', rest) else { return Err(self.error("this string has no end")) };
         let contents = &self.text[self.pos + 1..][..len];
         self.advance(len + 2);
         Ok(contents)
@@ -299,7 +300,7 @@ impl<'a> Lexer<'a> {
                 b')' | b']' | b'}' => depth -= 1,
                 b'\n' => self.line += 1,
                 b'"' => {
-                    let len = find(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1);
+                    let len = memchr(b'"', &self.rest()[1..]).map_or(self.rest().len() - 1, |len| len + 1);
                     self.line += count_lines(&self.rest()[..len]);
                     self.pos += len;
                 }
@@ -334,9 +335,9 @@ impl<'a> Lexer<'a> {
     /// Skips from a function's opening brace past its closing one, and looks only at lines that have one.
     pub fn skip_body(&mut self) -> Result<()> {
         let mut probe = self.at(self.pos + 1);
-        while let Some((brace, lines)) = find_brace(probe.rest()) {
-            probe.pos += One::new(b'\n').rfind(&probe.rest()[..brace]).map_or(0, |newline| newline + 1);
-            probe.line += lines;
+        while let Some(brace) = memchr2(b'{', b'}', probe.rest()) {
+            probe.line += count_lines(&probe.rest()[..brace]);
+            probe.pos += memrchr(b'\n', &probe.rest()[..brace]).map_or(0, |newline| newline + 1);
             probe.skip_to(b"\n")?;
             match probe.peek() {
                 b'}' => {
@@ -397,16 +398,15 @@ pub fn unescape(text: &str) -> impl Iterator<Item = u8> {
 
 /// As [`unescape`], for text.
 pub fn unescape_text(text: &str) -> Cow<'_, str> {
-    match find(b'\\', text.as_bytes()) {
+    match memchr(b'\\', text.as_bytes()) {
         None => text.into(),
         Some(_) => String::from_utf8_lossy(&unescape(text).collect::<Vec<_>>()).into_owned().into(),
     }
 }
 
-/// memchr's portable search. Its default one first asks the CPU for its features, which in a virtual machine takes
-/// longer than all the searches of a small file.
-fn find(byte: u8, text: &[u8]) -> Option<usize> {
-    One::new(byte).find(text)
+/// LLVM pads the comment after each label to column 50.
+fn leading_spaces(window: [u8; 8]) -> usize {
+    (u64::from_le_bytes(window) ^ u64::from_le_bytes([b' '; 8])).trailing_zeros() as usize / 8
 }
 
 /// The length of the word that starts the text. Chunks spare a test for the text's end at each byte.
@@ -419,21 +419,5 @@ fn word_length(text: &[u8]) -> usize {
 }
 
 fn count_lines(text: &[u8]) -> u32 {
-    text.iter().filter(|&&byte| byte == b'\n').count() as u32
-}
-
-/// Where the first `{` or `}` is, and how many lines end before it.
-fn find_brace(text: &[u8]) -> Option<(usize, u32)> {
-    let is_brace = |&byte: &u8| (byte == b'{') | (byte == b'}');
-    let (mut skipped, mut lines) = (0, 0);
-    // With no branch for each byte, these become vector instructions.
-    for chunk in text.as_chunks::<32>().0 {
-        if chunk.iter().fold(0, |highest, &byte| byte.max(highest)) >= b'{' && chunk.iter().any(is_brace) {
-            break;
-        }
-        skipped += chunk.len();
-        lines += u32::from(chunk.iter().fold(0, |count, &byte| count + u8::from(byte == b'\n')));
-    }
-    let len = text[skipped..].iter().position(is_brace)?;
-    Some((skipped + len, lines + count_lines(&text[skipped..][..len])))
+    memchr_iter(b'\n', text).count() as u32
 }

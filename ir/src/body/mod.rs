@@ -21,6 +21,9 @@ use cranelift_entity::{EntityList, ListPool, PrimaryMap};
 use hashbrown::HashTable;
 use std::ops::{Index, IndexMut};
 
+/// Long functions repeat their constants.
+const MAX_RESERVED_CONSTANTS: usize = 112;
+
 /// A function's code. It is indexed by [`Value`] and by [`Edge`].
 ///
 /// The first block is the entry: its parameters are the function's, and no edge leads to it. Blocks have no order
@@ -144,6 +147,10 @@ pub impl Body {
             insts: PrimaryMap::with_capacity(values),
             nodes: PrimaryMap::with_capacity(values),
             blocks: PrimaryMap::with_capacity(blocks),
+            // Typical shares, which spare most of the growing.
+            edges: PrimaryMap::with_capacity(2 * blocks.saturating_sub(1)),
+            pool: ListPool::with_capacity(values / 2),
+            floating: HashTable::with_capacity((values / 8).min(MAX_RESERVED_CONSTANTS)),
             ..Self::default()
         }
     }

@@ -17,6 +17,9 @@ pub impl Body {
     #[inline]
     fn extra_size_of(&self, value: Value) -> usize {
         let edges = self.edges_of(value);
+        if edges.len() == 0 && self.nodes[value].operands.is_empty() {
+            return 0;
+        }
         let args: usize = edges.clone().map(|edge| self.edge_args(edge).len()).sum();
         (edges.len() + args / ARGS_PER_CASE + self.nodes[value].operands.len(&self.pool) / 2)
             .saturating_sub(ORDINARY_WIDTH)

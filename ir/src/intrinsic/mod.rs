@@ -92,7 +92,7 @@ fn generated(family: usize) -> &'static Generated {
 
 /// The families that may have a row of this name.
 fn families_of(name: &str) -> impl Iterator<Item = usize> {
-    let stem = name.split(['.', ' ']).next().unwrap_or(name);
+    let stem = &name[..name.bytes().position(|byte| matches!(byte, b'.' | b' ')).unwrap_or(name.len())];
     (0..FAMILIES.len()).filter(move |&family| FAMILIES[family].stems.contains(&stem))
 }
 

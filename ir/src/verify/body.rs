@@ -106,7 +106,7 @@ impl Verifier<'_> {
         let mut sound = true;
         for (position, value) in body.insts(block).enumerate() {
             let op = body[value].op;
-            if op.shape() == Shape::Leaf {
+            if matches!(op.shape(), Shape::Leaf) {
                 return self.report(value, Err("is no instruction, and cannot be in a block".into()));
             }
             if self.position[value] != 0 || body.block_of(value) != Some(block) {

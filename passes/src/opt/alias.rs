@@ -118,6 +118,7 @@ impl<'a> Aliases<'a> {
     }
 
     /// The areas in which a load after this instruction may see something other than one before it.
+    #[inline]
     pub fn changed_by(&self, body: &Body, value: Value) -> Areas {
         let inst = &body[value];
         let own = || self.areas(body, inst.args[0]);

@@ -17,8 +17,8 @@ impl Context<'_> {
     pub(super) fn nvvm_row<'n>(&mut self, name: &'n str, call: Call) -> Expansion {
         // A name may end in a type of its own, and then in those of an overload.
         let shorter = |name: &&'n str| name.rsplit_once('.').map(|(stem, _)| stem);
-        let names =
-            std::iter::successors(Some(name), shorter).take_while(|stem| stem.len() >= without_overloads(name).len());
+        let shortest = without_overloads(name).len();
+        let names = std::iter::successors(Some(name), shorter).take_while(|stem| stem.len() >= shortest);
         for (id, nvvm) in names.flat_map(intrinsic::for_nvvm) {
             let row = intrinsic::row(id);
             let Some(args) = self.operands_of(nvvm, call.args) else { continue };

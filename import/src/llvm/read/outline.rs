@@ -7,7 +7,7 @@ use crate::llvm::error::Result;
 use crate::llvm::lexer::{Lexer, Name};
 use crate::llvm::translate::{EntityKind, FunctionAttributes, module_assembly};
 use crate::llvm::types::Ty;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// Something that is read when it is first needed.
 #[derive(Clone, Copy)]
@@ -27,7 +27,10 @@ pub struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn new(lex: Lexer<'a>) -> Self {
-        let (entities, by_name, types, attribute_groups) = Default::default();
+        // Growing these tables is a good part of a small file's time.
+        let room = (lex.text_len() / 400).min(1024);
+        let (entities, by_name) = (Vec::with_capacity(room), FxHashMap::with_capacity_and_hasher(room, FxBuildHasher));
+        let (types, attribute_groups) = (FxHashMap::default(), FxHashMap::with_capacity_and_hasher(14, FxBuildHasher));
         Self { entities, by_name, types, attribute_groups, metadata: Nodes::new(lex) }
     }
 }
