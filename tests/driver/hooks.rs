@@ -177,9 +177,10 @@ fn a_job_must_define_what_was_declared() {
     let errors =
         program().with_hooks(|| Box::new(Scripted::with_jobs(&[("job", "func @g() {\n  return\n}")]))).errors();
     assert_has(&errors, &["did not define `f`", "0.wir:2: note: in the deferred job `job`"]);
-    let errors =
-        program().with_hooks(|| Box::new(Scripted::with_jobs(&[("job", "func @f() {\n  return\n}")]))).errors();
-    assert_has(&errors, &["`f` is a function () here", "() -> i32"]);
+    let errors = program()
+        .with_hooks(|| Box::new(Scripted::with_jobs(&[("job", "func @f() -> f32 {\n  return 0.0\n}")])))
+        .errors();
+    assert_has(&errors, &["`f` is a function () -> f32 here", "() -> i32"]);
     let errors =
         Program::new(&[r#"declare func @f() deferred("one")"#, r#"declare func @f() deferred("two")"#]).errors();
     assert_has(&errors, &["`one`", "`two`"]);

@@ -107,7 +107,8 @@ impl Writer<'_> {
                 self.scratch,
             )
         });
-        if matches!(origins.of(inst.args[0]).object, Object::Global(_) | Object::Slot(_)) {
+        let is_variable = matches!(origins.of(inst.args[0]).object, Object::Global(_) | Object::Slot(_));
+        if is_variable || self.body.as_const(inst.args[0]).is_some_and(|bits| bits != 0) {
             return self.text.inst(&["mov", to], &[result, converted]);
         }
         let (source, from) = (self.reg(inst.args[0]), Class::of(self.body.ty(inst.args[0])).suffix());
