@@ -61,6 +61,7 @@ pub use source::{Format, Source};
 pub use warpline_ir::{Diagnostic, Diagnostics, Note, Place, Severity};
 pub use warpline_lower::{Artifact, Profile, Reflection, SmSuffix, Target, TargetOptions, messages, reflection};
 pub use warpline_passes::convert::{Constant, Specialization};
+pub use warpline_passes::float_modes::FloatModes;
 pub use warpline_passes::opt::OptLevel;
 pub use warpline_passes::runner::{Observer, Pass, Snapshot, Stage};
 pub use warpline_passes::runtime::Forbid;

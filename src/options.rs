@@ -3,6 +3,7 @@
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::{SmSuffix, Target, TargetOptions};
 use warpline_passes::convert::Specialization;
+use warpline_passes::float_modes::FloatModes;
 use warpline_passes::opt::OptLevel;
 use warpline_passes::runtime::Forbid;
 
@@ -27,6 +28,8 @@ pub struct Options {
     pub level: OptLevel,
     /// Whether every float operation gets every fast-math flag.
     pub fast_math: bool,
+    /// Contraction, flushing to zero and approximation, each alone.
+    pub floats: FloatModes,
     /// The kernels to compile; all of them if this is empty.
     pub kernels: Vec<String>,
     /// Which symbols stay visible.
@@ -50,6 +53,7 @@ impl Options {
             target: TargetOptions::new(target),
             level: OptLevel::O2,
             fast_math: false,
+            floats: FloatModes::default(),
             kernels: Vec::new(),
             policy: Policy::External,
             keep: Vec::new(),

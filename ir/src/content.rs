@@ -8,7 +8,7 @@ use std::hash::{Hash, Hasher};
 
 impl Hash for Module {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.kernel_state, self.functions().len(), self.globals().len()).hash(state);
+        (self.kernel_state, self.reflect_ftz, self.functions().len(), self.globals().len()).hash(state);
         hash_all((0..).map_while(|index| self.get_str(Str::new(index))), state);
         hash_all((0..).map_while(|index| self.get_data(Data::new(index))), state);
         self.functions().values().for_each(|function| hash_function(function, state));

@@ -2,7 +2,7 @@
 //!
 //! Values are their bits, zero-extended to 64. Where the opcode table says "unspecified", this picks one answer.
 
-use crate::{AtomicOp, FloatCond, Imm, IntCond, Op, Type};
+use crate::{AtomicOp, Flags, FloatCond, Imm, Inst, IntCond, Op, Type};
 use half::{bf16, f16};
 
 /// The result of a pure opcode on one lane; `None` if the opcode is not arithmetic, a comparison or a conversion.
@@ -63,6 +63,16 @@ pub fn scalar(op: Op, ty: Type, from: Type, imm: Imm, [a, b, c]: [u64; 3]) -> Op
         _ => return float_arithmetic(op, ty, from, [a, b, c]),
     };
     Some(bits & ty.mask())
+}
+
+/// As [`scalar`], for an instruction with its flags. `None` too where flushing to zero could change the result.
+#[inline]
+pub fn instruction(inst: &Inst, from: Type, operands: [u64; 3]) -> Option<u64> {
+    let result = scalar(inst.op, inst.ty, from, inst.imm, operands)?;
+    let is_tiny =
+        |ty, bits| ty == Type::F32 && (1..=f32::MIN_POSITIVE.to_bits().into()).contains(&(bits & !sign_bit(ty)));
+    let meets_tiny = || is_tiny(inst.ty, result) || operands.into_iter().any(|bits| is_tiny(from, bits));
+    (!(inst.flags.contains(Flags::FTZ) && meets_tiny())).then_some(result)
 }
 
 /// Works in f64, which has over twice the digits of the narrower types: rounding twice then equals rounding once.

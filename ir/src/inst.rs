@@ -107,7 +107,7 @@ bitflags::bitflags! {
         const NSW = 1 << 0;
         /// `add`, `sub`, `mul`, `shl`, `trunc`: no unsigned wrap.
         const NUW = 1 << 1;
-        /// Divisions and right shifts: no remainder. Float arithmetic: fast math lets it be neither regrouped nor fused.
+        /// Divisions and right shifts: no remainder. Floats: no option regroups, fuses or flushes it.
         const EXACT = 1 << 2;
         /// No operand or result is NaN.
         const NNAN = 1 << 3;
@@ -133,6 +133,10 @@ bitflags::bitflags! {
         const FINAL = 1 << 13;
         /// Inline assembly with no effect but its results.
         const PURE = 1 << 14;
+        /// A subnormal `f32` operand or result is a zero of its sign. This is no promise: it changes the result.
+        const FTZ = 1 << 15;
+        /// An `f32` quotient may be off by two units in the last place.
+        const ULP2 = 1 << 16;
     }
 }
 
@@ -146,12 +150,14 @@ impl Flags {
         match (op, op.shape()) {
             (Op::Add | Op::Sub | Op::Mul | Op::Shl | Op::Trunc, _) => Self::NSW | Self::NUW,
             (Op::SDiv | Op::UDiv | Op::LShr | Op::AShr, _) => Self::EXACT,
+            (Op::FDiv, _) => Self::FAST | Self::EXACT | Self::FTZ | Self::ULP2,
+            (Op::FAdd | Op::FSub | Op::FMul | Op::Fma | Op::FMin | Op::FMax, _)
+            | (Op::Sqrt | Op::Floor | Op::Ceil | Op::FCmp | Op::FConvert, _) => Self::FAST | Self::EXACT | Self::FTZ,
             (_, shape) if op.takes_float_flags() || shape == Approximate => Self::FAST | Self::EXACT,
             (Op::Load, _) | (_, Copy) => Self::VOLATILE | Self::INVARIANT,
             (_, Load | Store | Modify | CompareExchange | Fill) => Self::VOLATILE,
             (Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny, _)
             | (_, Shuffle | Reduce) => Self::WARP32,
-            (Op::FConvert, _) => Self::FAST,
             (Op::CoroSuspend, _) => Self::FINAL,
             (Op::Asm, _) => Self::PURE,
             _ => Self::empty(),

@@ -35,6 +35,8 @@ pub struct Module {
     symbols: SecondaryMap<Str, Option<Symbol>>,
     /// The front end's hidden struct, which the host passes to each kernel that reaches a `kernel_state`.
     pub kernel_state: Option<Layout>,
+    /// Whether `__nvvm_reflect` tells libraries to flush subnormals to zero, in any program that has this module.
+    pub reflect_ftz: bool,
 }
 
 /// A call chain longer than this is cut in the middle.

@@ -321,6 +321,7 @@ opcodes! {
     CoroSave "coro_save" Fixed(&[], VOID), [READS WRITES EFFECT COROUTINE] "From here the coroutine counts as suspended at the next `coro_suspend`.";
     CoroFree "coro_free" Fixed(&[PTR], PTR), [EFFECT COROUTINE] "The memory that `coro_begin` was given; null if the frame is elided.";
     CoroEnd "coro_end" Fixed(&[], VOID), [READS WRITES EFFECT COROUTINE] "Returns to whoever resumed or destroyed the coroutine; on the first entry, goes on.";
+    CoroInRamp "coro_in_ramp" Fixed(&[], I1), [EFFECT COROUTINE] "Whether this is the coroutine's first entry: false once it is resumed or destroyed.";
     AwaitVoid "await_void" Await(VOID), [READS WRITES EFFECT CONVERGENT COROUTINE] "Calls `await_suspend`, then goes on to the suspension.";
     AwaitBool "await_bool" Await(I1), [READS WRITES EFFECT CONVERGENT COROUTINE] "Calls `await_suspend` and yields its answer: true to suspend.";
     AwaitHandle "await_handle" Await(VOID), [READS WRITES EFFECT CONVERGENT COROUTINE] "Calls `await_suspend`, suspends, and transfers to the handle that it returned.";

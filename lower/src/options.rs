@@ -164,6 +164,8 @@ pub struct TargetOptions {
     pub profile: Profile,
     /// Whether the back end does work that only makes the code faster. It never does at `OptLevel::O0`.
     pub optimize: bool,
+    /// Whether PTX says which source line each instruction comes from.
+    pub line_tables: bool,
     /// Whether f64 arithmetic may be done in f32 on a device without it.
     pub demote_f64: bool,
     /// The workgroup size of kernels that state none. `None` leaves it open where the target can.
@@ -187,6 +189,7 @@ impl TargetOptions {
             target,
             profile: Profile::baseline(target),
             optimize: true,
+            line_tables: false,
             demote_f64: false,
             workgroup_size: None,
             dynamic_shared_bytes: None,

@@ -3,6 +3,7 @@
 pub mod convert;
 pub mod coro;
 mod escape;
+pub mod float_modes;
 pub mod intrinsics;
 pub mod link;
 pub mod math;

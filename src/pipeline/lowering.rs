@@ -41,8 +41,8 @@ impl Pipeline<'_> {
     }
 
     fn fold_reflect(&self, module: &mut Module, runner: &mut Runner) -> Result<bool, Diagnostics> {
-        let (sm, fast_math) = (self.options.target.profile.sm, self.options.fast_math);
-        runner.run(Pass::FoldReflect, module, |module| runtime::fold_reflect(module, sm, fast_math))
+        let (sm, modes, fast_math) = (self.options.target.profile.sm, self.options.floats, self.options.fast_math);
+        runner.run(Pass::FoldReflect, module, |module| runtime::fold_reflect(module, sm, modes, fast_math))
     }
 
     pub(super) fn optimize(&mut self, module: &mut Module, runner: &mut Runner) -> Result<(), Diagnostics> {

@@ -6,13 +6,13 @@ mod linking;
 mod lowering;
 
 use crate::cache::Key;
-use crate::{Compiler, Forbid, Hooks, Input, Options, Pass, Stage};
+use crate::{Compiler, FloatModes, Forbid, Hooks, Input, Options, Pass, Stage};
 use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
 use warpline_lower::reflection::CoroutineInfo;
 use warpline_lower::{Artifact, Target};
 use warpline_passes::runner::Runner;
-use warpline_passes::{convert, link, runtime};
+use warpline_passes::{convert, float_modes, link, runtime};
 
 /// A raise may allocate, and that allocation raise again, but not for ever.
 const MAX_ROUNDS: usize = 8;
@@ -92,6 +92,10 @@ impl<'a> Pipeline<'a> {
         let forbids = options.forbid != Forbid::default();
         if goal == Goal::Unoptimized && (forbids || module.kernel_state.is_some() && has_coroutines(&module)) {
             self.goal = Goal::Optimized;
+        }
+        // Before the math library comes in, which depends on the precision of its own steps.
+        if options.floats != FloatModes::default() {
+            runner.run(Pass::FloatModes, &mut module, |module| float_modes::apply(module, options.floats))?;
         }
         self.keep_reserve(&module);
         // What the policy hides can go once it is unused, but code that is added late can still link to it.

@@ -448,3 +448,11 @@ fn code_that_only_looks_like_a_split_coroutine_links_beside_one() {
         assert!(beside_a_coroutine(namesake).optimized().function_named(name).is_some());
     }
 }
+
+#[test]
+fn a_coroutine_is_in_its_ramp_until_it_is_resumed() {
+    let source = warpline::Source::new("is_in_ramp.ll", include_str!("is_in_ramp.ll"));
+    let mut launch = launch(1, &[], 2);
+    launch.buffers[0].fill(9);
+    Program::of(vec![source]).assert_gives(&launch, &[1, 0]);
+}

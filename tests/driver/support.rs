@@ -1,9 +1,9 @@
 //! Building small programs from text, and running them on every device that is present.
 
-use crate::common::{gpus, words};
+use crate::common::{gpus, skip, tools, words};
 use warpline::ir::{self, Module};
 use warpline::run::{Launch, Limits, interpret, interpret_with};
-use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target};
+use warpline::{Build, Compiler, Diagnostics, Hooks, OptLevel, Options, Source, Target, TargetOptions};
 
 /// A `.wir` source. Its version line shares the text's first line number.
 pub fn wir(name: &str, text: &str) -> Source {
@@ -91,6 +91,23 @@ impl Program {
         self.build(self.options.clone(), |build| build.optimized())
             .inspect(|module| ir::verify(module).unwrap())
             .unwrap()
+    }
+
+    /// Its PTX, which ptxas accepts.
+    pub fn ptx(&self) -> String {
+        let mut options = self.options.clone();
+        options.target = TargetOptions::new(Target::Ptx);
+        options.target.line_tables = self.options.target.line_tables;
+        let ptx = self.build(options, |build| build.compile()).unwrap().text().unwrap().to_owned();
+        match tools::command("ptxas", "-arch sm_80 -lineinfo k.ptx -o k.cubin") {
+            Ok(mut ptxas) => {
+                let folder = tools::scratch();
+                tools::write(folder.path().join("k.ptx"), &ptx);
+                tools::output(ptxas.current_dir(&folder)).unwrap_or_else(|error| panic!("{error:?}\n{ptx}"));
+            }
+            Err(error) => skip(format!("{error:?}")),
+        }
+        ptx
     }
 
     pub fn errors(&self) -> String {

@@ -91,3 +91,24 @@ fn damaged_text_never_panics() {
     }
     assert!(refused > 2000, "{refused}");
 }
+
+#[test]
+fn every_unknown_intrinsic_is_named_once_with_its_caller() {
+    let source = "define i32 @_ZN2ns4scanEPi(ptr %p) {
+%a = call i32 @llvm.one()
+%b = call i32 @llvm.one()
+ret i32 %b
+}
+define void @_ZN6kernel3sum17h0123456789abcdefE() {
+call void @llvm.two(i32 1)
+ret void
+}
+declare i32 @llvm.one()
+declare void @llvm.two(i32)";
+    let errors = super::import("bad.ll", source).unwrap_err().to_string();
+    let expected = [
+        "bad.ll:2:1: error: unknown intrinsic `llvm.one` with 0 arguments, in `ns::scan(int*)`",
+        "  bad.ll:7:1: note: unknown intrinsic `llvm.two` with 1 argument, in `kernel::sum`",
+    ];
+    assert_eq!(Vec::from_iter(errors.lines().filter(|line| line.contains("unknown"))), expected);
+}

@@ -1,9 +1,12 @@
 //! A compiler that is set up by name, and whose inputs it owns.
 
+use crate::advice::{self, Spell};
 use crate::{Outcome, Settings};
 use std::sync::Arc;
 use warpline::ir::Module;
-use warpline::{Artifact, Build, Cache, Compiler, Diagnostic, Hooks, Input, Observer, Source, TargetOptions};
+use warpline::{
+    Artifact, Build, Cache, Compiler, Diagnostic, Diagnostics, Hooks, Input, Observer, Source, TargetOptions,
+};
 
 /// An input or a library.
 #[derive(Clone)]
@@ -33,6 +36,7 @@ pub struct Compiled {
 pub struct Driver {
     compiler: Compiler,
     wants_remarks: bool,
+    spell: Spell,
 }
 
 struct Remarks(Vec<Diagnostic>);
@@ -55,7 +59,11 @@ impl Driver {
 
     /// For a device that is already described, whatever the settings' target.
     pub fn for_device(device: TargetOptions, settings: &Settings) -> Outcome<Self> {
-        Ok(Self { wants_remarks: settings.wants_remarks(), compiler: Compiler::new(settings.options_over(device)?) })
+        Ok(Self {
+            wants_remarks: settings.wants_remarks(),
+            spell: settings.spell.unwrap_or(str::to_owned),
+            compiler: Compiler::new(settings.options_over(device)?),
+        })
     }
 
     /// Adds a library. After an error the driver is as it was.
@@ -89,8 +97,15 @@ impl Driver {
     pub fn compile(&self, inputs: &[Unit], hooks: Option<&mut (dyn Hooks + '_)>) -> Outcome<Compiled> {
         let mut remarks = Remarks(Vec::new());
         let build = self.build(inputs, hooks);
-        let artifact = if self.wants_remarks { build.observer(&mut remarks) } else { build }.compile()?;
+        let artifact = if self.wants_remarks { build.observer(&mut remarks) } else { build }
+            .compile()
+            .map_err(|errors| self.advise(errors))?;
         Ok(Compiled { artifact, remarks: remarks.0 })
+    }
+
+    /// Has the errors of a [build](Self::build) name the caller's options, and not the command's flags.
+    pub fn advise(&self, errors: Diagnostics) -> Diagnostics {
+        advice::reword(errors, self.spell)
     }
 
     /// The options that it compiles with.

@@ -1,5 +1,6 @@
 //! Reads options from JSON, by the compiler's table of settings.
 
+use crate::advice::Spell;
 use crate::{Outcome, json};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -16,6 +17,9 @@ pub struct Settings {
     profile: Option<Map<String, Value>>,
     #[serde(flatten)]
     others: Map<String, Value>,
+    /// How the caller writes their names, if not as the table does.
+    #[serde(skip)]
+    pub(crate) spell: Option<Spell>,
 }
 
 impl Settings {

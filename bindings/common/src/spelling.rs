@@ -2,7 +2,7 @@
 
 use crate::{Outcome, Settings, json};
 use serde_json::Value;
-use warpline::Diagnostic;
+use warpline::{Diagnostic, Diagnostics};
 
 /// As [`Settings::read`], with the errors in this spelling too.
 pub fn read_settings(options: &str) -> Outcome<Settings> {
@@ -11,7 +11,10 @@ pub fn read_settings(options: &str) -> Outcome<Settings> {
     if let Some(profile) = options.get_mut("profile") {
         respell_keys(profile);
     }
-    Settings::read(&options.to_string()).map_err(|errors| errors.into_iter().map(respell_error).collect())
+    let respell = |errors: Diagnostics| Diagnostics::from_iter(errors.into_iter().map(respell_error));
+    let mut settings = Settings::read(&options.to_string()).map_err(respell)?;
+    settings.spell = Some(camel_case);
+    Ok(settings)
 }
 
 fn respell_keys(record: &mut Value) {

@@ -12,6 +12,16 @@ export interface Settings {
   optimize?: boolean;
   /** Allow every fast-math liberty on every float operation. The default is false. */
   fastMath?: boolean;
+  /** Allow any float product to be fused with a sum. The default is false. */
+  contract?: boolean;
+  /** Take subnormal f32 operands and results as zero. The default is false. */
+  flushToZero?: boolean;
+  /** Allow an f32 quotient to be off by two units in the last place. The default is false. */
+  approximateDivision?: boolean;
+  /** Allow the hardware's approximation of an f32 square root. The default is false. */
+  approximateSqrt?: boolean;
+  /** PTX: give each instruction its source line, for profilers and debuggers. The default is false. */
+  lineTables?: boolean;
   /** Do f64 arithmetic in f32 on a device without f64. The default is false. */
   demoteF64?: boolean;
   /** PTX: leave undefined symbols for a later link, by nvJitLink or nvlink. The default is false. */

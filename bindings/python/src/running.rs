@@ -94,7 +94,11 @@ pub fn run(
         let artifact = with_hooks(py, hooks, |hooks| {
             let driver = request.driver(gpu.options_for(&launch), &mut launch)?;
             let mut converted = Converted::default();
-            let artifact = driver.build(&inputs, hooks).observer(&mut converted).compile()?;
+            let artifact = driver
+                .build(&inputs, hooks)
+                .observer(&mut converted)
+                .compile()
+                .map_err(|errors| driver.advise(errors))?;
             request.bind(&converted.0, &driver, &mut launch).map(|()| artifact)
         })?;
         gpu.launch(py, artifact, launch)?

@@ -58,6 +58,16 @@ class Options(TypedDict, total=False):
     """Optimise, instead of doing only what the target needs. The default is true."""
     fast_math: bool
     """Allow every fast-math liberty on every float operation. The default is false."""
+    contract: bool
+    """Allow any float product to be fused with a sum. The default is false."""
+    flush_to_zero: bool
+    """Take subnormal f32 operands and results as zero. The default is false."""
+    approximate_division: bool
+    """Allow an f32 quotient to be off by two units in the last place. The default is false."""
+    approximate_sqrt: bool
+    """Allow the hardware's approximation of an f32 square root. The default is false."""
+    line_tables: bool
+    """PTX: give each instruction its source line, for profilers and debuggers. The default is false."""
     demote_f64: bool
     """Do f64 arithmetic in f32 on a device without f64. The default is false."""
     relocatable: bool

@@ -12,6 +12,11 @@ impl Error {
         Self(Box::new((Diagnostic::error(message), None)))
     }
 
+    /// One that already has its place.
+    pub fn placed(diagnostic: Diagnostic) -> Self {
+        Self(Box::new((diagnostic, None)))
+    }
+
     /// Places it, unless something nearer to the cause already has.
     pub fn at(mut self, offset: usize) -> Self {
         self.0.1.get_or_insert(offset);
@@ -35,6 +40,9 @@ impl Error {
 
     pub fn into_diagnostic(self, file: &str, source: &str) -> Diagnostic {
         let (diagnostic, offset) = *self.0;
+        if diagnostic.place.is_some() {
+            return diagnostic;
+        }
         let before = &source.as_bytes()[..offset.unwrap_or(0).min(source.len())];
         let line = memchr::memchr_iter(b'\n', before).count() + 1;
         let column = before.len() - memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1) + 1;

@@ -120,7 +120,7 @@ impl Body {
     }
 
     /// `loc`, then each call that it was inlined at, innermost first.
-    pub(crate) fn inlined_through(&self, loc: Loc) -> impl Iterator<Item = Loc> {
+    pub fn inlined_through(&self, loc: Loc) -> impl Iterator<Item = Loc> {
         let caller = |loc: &Loc| self.scopes.get(loc.scope)?.inlined_at.filter(|at| at.scope.some() < loc.scope.some());
         std::iter::successors(Some(loc), caller)
     }

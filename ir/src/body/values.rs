@@ -70,6 +70,11 @@ impl Body {
         Values(0..self.insts.len() as u32)
     }
 
+    /// The values that were made since there were `count`.
+    pub(crate) fn values_from(&self, count: usize) -> impl Iterator<Item = Value> + use<> {
+        (count as u32..self.num_values() as u32).map(Value::from_u32)
+    }
+
     /// A value's type.
     #[inline]
     pub fn ty(&self, value: Value) -> Type {

@@ -37,6 +37,8 @@ pub struct Code {
     block: Cell<Block>,
     arithmetic: Arithmetic,
     loc: Loc,
+    /// How many of the body's values were there before the formula.
+    earlier: usize,
     /// The function that holds a formula's rare and large part. It need only be defined once some code has called it.
     slow_path: FuncId,
     calls_slow_path: Cell<bool>,
@@ -51,8 +53,8 @@ impl Code {
     }
 
     fn at_end(body: Body, block: Block, loc: Loc, arithmetic: Arithmetic) -> Self {
-        let (body, block) = (RefCell::new(body), Cell::new(block));
-        Self { body, block, arithmetic, loc, slow_path: FuncId::NONE, calls_slow_path: Cell::new(false) }
+        let (earlier, body, block) = (body.num_values(), RefCell::new(body), Cell::new(block));
+        Self { body, block, arithmetic, loc, earlier, slow_path: FuncId::NONE, calls_slow_path: Cell::new(false) }
     }
 
     /// Writes a formula at the end of a builder's block, and leaves the builder where the formula ends.
@@ -107,7 +109,7 @@ impl Code {
     pub fn into_body(self) -> Body {
         let mut body = self.body.into_inner();
         // A formula depends on the order of its operations, which only a shader's driver would change.
-        for value in body.values().filter(|_| self.arithmetic == Arithmetic::Loose) {
+        for value in body.values_from(self.earlier).filter(|_| self.arithmetic == Arithmetic::Loose) {
             if body[value].op.takes_float_flags() {
                 body[value].flags |= Flags::EXACT;
             }

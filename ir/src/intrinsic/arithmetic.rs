@@ -82,7 +82,7 @@ fn rounded(rows: &mut Rows) {
             (rectifies, relu) in optional_if(float.is_half() && operation == Fma && !saturates, ".relu") => {
                 let name = format!("{stem}{mode}{ftz}{sat}{relu}");
                 let is_nearest = rounding == Rounding::NearestEven;
-                let row = rows
+                rows
                     .add(format!("{name}.{float}"), &[float.ty(); 3][..arity], &[float.ty()])
                     .nvvm(format!("{name}.{}", float.nvvm_suffix()))
                     .core_if(is_nearest && !(flushes || saturates || rectifies || float.is_packed))
@@ -96,9 +96,6 @@ fn rounded(rows: &mut Rows) {
                             rectified(saturated(result, saturates), rectifies)
                         })
                     });
-                if row.name == "sqrt.rn.f32" {
-                    row.nvvm("sqrt.f");
-                }
             }
         }
     }

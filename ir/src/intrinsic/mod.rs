@@ -13,6 +13,7 @@ mod bits;
 mod clusters;
 mod conversions;
 mod copies;
+pub mod flush;
 mod form;
 mod matrices;
 mod number;
@@ -28,7 +29,7 @@ pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
 
 use crate::formula::Arithmetic;
 use crate::wide::Limbs;
-use crate::{Builder, Value};
+use crate::{Builder, Flags, Value};
 use row::Rows;
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -144,7 +145,15 @@ pub fn with_stem(stem: &str) -> impl Iterator<Item = Intrinsic> {
 
 /// Writes an operation as a reader should, at the end of a builder's block: as core opcodes if they say it as well.
 pub fn emit(b: &mut Builder, id: Intrinsic, operands: &[Value]) -> Limbs {
+    let first = b.num_values();
     let expanded = if row(id).is_core { row(id).expand(b, Arithmetic::Strict, operands) } else { None };
+    // The operation states its rounding and its subnormals, so no option may change them.
+    for value in b.values_from(first) {
+        let inst = &mut b[value];
+        if Flags::taken_by(inst.op).contains(Flags::FTZ) && !inst.flags.contains(Flags::CONTRACT) {
+            inst.flags |= Flags::EXACT;
+        }
+    }
     expanded.unwrap_or_else(|| {
         let value = b.intrinsic(id, operands);
         b.results(value).collect()

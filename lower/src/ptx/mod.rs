@@ -9,6 +9,7 @@ mod function;
 mod globals;
 mod header;
 mod legalize;
+mod lines;
 mod names;
 mod reflect;
 mod text;
@@ -16,6 +17,7 @@ mod text;
 use crate::{Artifact, Reflection, TargetOptions, calls, messages};
 use abi::Abi;
 use header::Header;
+use lines::LineTable;
 use names::Names;
 use text::Text;
 use warpline_ir::analysis::CallGraph;
@@ -54,7 +56,9 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
     let context = Context { module: &module, names: Names::new(&module), sm, header, abi };
     let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
     let mut code = Code::default();
-    runner.try_run(Pass::WritePtx, &mut code, |code| write(&context, &mut scratch).map(|text| code.0 = text))?;
+    runner.try_run(Pass::WritePtx, &mut code, |code| {
+        write(&context, options.line_tables.then(LineTable::default), &mut scratch).map(|text| code.0 = text)
+    })?;
     Ok(Artifact::new(code.0, reflection))
 }
 
@@ -64,7 +68,7 @@ fn remove_tail_cycles(module: &mut Module, runner: &mut Runner, scratch: &Bump) 
     runner.run(Pass::LoopTailCalls, module, |module| calls::loop_tail_calls(module, scratch))
 }
 
-fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> {
+fn write(context: &Context, mut lines: Option<LineTable>, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> {
     let Context { module, sm, .. } = *context;
     let values: usize = module.functions().values().map(|function| function.body.num_values()).sum();
     let mut text = Text::with_capacity(512 + BYTES_PER_VALUE * values);
@@ -75,7 +79,12 @@ fn write(context: &Context, scratch: &mut Bump) -> Result<Vec<u8>, Diagnostics> 
     for (func, _) in module.functions().iter().filter(|(_, function)| !function.is_declaration()) {
         scratch.reset();
         let order = form::check(module, func, sm, scratch);
-        errors.extend(order.and_then(|order| function::write(context, func, order, &mut text, scratch)).err());
+        errors.extend(
+            order.and_then(|order| function::write(context, func, order, &mut text, lines.as_mut(), scratch)).err(),
+        );
+    }
+    if let Some(lines) = lines {
+        lines.finish(module, &mut text);
     }
     errors.into_result().map(|()| text.into_bytes())
 }

@@ -86,6 +86,7 @@ impl<'a> Merger<'a> {
                 Symbol::Global(global) => self.copy_global(self.copied.globals[global], self.from[global].clone()),
             }
         }
+        self.into.reflect_ftz |= self.from.reflect_ftz;
         self.errors.extend(super::resolve::merge_kernel_state(self.into, self.from));
         let declared = std::mem::take(&mut self.declared).into_iter().map(|symbol| self.symbol(symbol)).collect();
         self.errors.into_result().map(|()| declared)

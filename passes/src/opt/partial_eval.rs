@@ -117,7 +117,7 @@ impl<'a> PartialEvaluator<'a> {
                 for (bits, &operand) in operands.iter_mut().zip(body.operands(value)) {
                     *bits = self.constant(body, operand)?;
                 }
-                constant(eval::scalar(inst.op, inst.ty, body.ty(a), inst.imm, operands)?)
+                constant(eval::instruction(inst, body.ty(a), operands)?)
             }
         }
     }

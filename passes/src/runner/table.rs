@@ -38,6 +38,7 @@ passes! {
     Libraries "libraries" "Copies in the definitions that the program declares, from the first library that has any.";
     SelectKernels "select-kernels" "Makes internal functions of the kernels that the options do not name.";
     Specialize "specialize" "Fixes the kernel arguments and globals that the options give values for.";
+    FloatModes "float-modes" "Gives float operations the flags for contraction, flushing and approximation that the options ask for.";
     ApplyPolicy "apply-policy" "Hides the symbols that the policy or the target does not export.";
     DropUnreachable "drop-unreachable" "Removes the symbols that no kernel or visible symbol reaches.";
     DefineExternals "define-externals" "Defines the declared C, C++, CUDA and Rust functions that the runtime knows.";

@@ -142,6 +142,10 @@ impl Turn<'_, '_> {
             (Op::CoroSuspend, _) => self.suspend(code, step)?,
             (Op::CoroEnd, _) if self.thread.frame().visit.as_ref().is_some_and(|v| v.number != 0) => self.pop_frame(),
             (Op::CoroEnd, _) => {}
+            (Op::CoroInRamp, _) => {
+                let is_first_entry = self.thread.frame().visit.as_ref().is_none_or(|visit| visit.number == 0);
+                self.thread.set(step.result, is_first_entry.into());
+            }
             _ => return Err(cannot_run(step.op)),
         }
         Ok(())

@@ -43,6 +43,7 @@ impl Context<'_> {
                 }
                 self.code.zero(result)
             }
+            ("is_in_ramp", []) => return self.plain(Op::CoroInRamp, Ty::I1, args),
             ("resume", [_]) => return self.plain(Op::CoroResume, Ty::VOID, args),
             ("destroy", [_]) => return self.plain(Op::CoroDestroy, Ty::VOID, args),
             ("done", [_]) => return self.plain(Op::CoroDone, Ty::I1, args),

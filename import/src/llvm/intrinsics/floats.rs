@@ -72,7 +72,11 @@ impl Context<'_> {
                 })?;
                 code.pair(fraction, whole)?
             }
-            ("canonicalize", &[x]) => x,
+            // The product flushes a subnormal if the function does, and is folded away if not.
+            ("canonicalize", &[x]) => code.lanewise(x.ty, [x], |code, ty, [x]| {
+                code.float_type(ty)?;
+                Ok(Val::new(ty, code.b().fmul(x.first, 1.0)))
+            })?,
             ("round", &[x]) => round(code, x)?,
             ("lround" | "llround" | "lrint" | "llrint", &[x]) => {
                 let whole =

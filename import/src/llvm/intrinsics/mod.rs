@@ -53,8 +53,8 @@ fn without_overloads(mut name: &str) -> &str {
 }
 
 impl Context<'_> {
-    /// `full_name` is what follows `llvm.`.
-    pub fn expand(&mut self, full_name: &str, call: Call) -> Result<Val> {
+    /// `full_name` is what follows `llvm.`. `None` if there is no such intrinsic.
+    pub fn expand(&mut self, full_name: &str, call: Call) -> Expansion {
         let name = without_overloads(full_name);
         let val = if let Some(name) = name.strip_prefix("coro.") {
             self.coroutine(name, call)?
@@ -66,17 +66,12 @@ impl Context<'_> {
         } else {
             self.first_of(&[Self::general, Self::float, Self::integer], name, call)?
         };
-        let Some(val) = val else {
-            let count = call.args.len();
-            let arguments = if count == 1 { "argument" } else { "arguments" };
-            let error = Error::new(format!("unknown intrinsic `llvm.{full_name}` with {count} {arguments}"));
-            return Err(error.help("docs/llvm.md lists those that are supported; on PTX, inline assembly can stand in"));
-        };
+        let Some(val) = val else { return Ok(None) };
         if val.ty != call.result {
             let (is, stated) = (self.code.types.show(val.ty), self.code.types.show(call.result));
             bail!("`llvm.{full_name}` returns `{is}`, not `{stated}`");
         }
-        Ok(val)
+        Ok(Some(val))
     }
 
     fn first_of(&mut self, families: &[fn(&mut Self, &str, Call) -> Expansion], name: &str, call: Call) -> Expansion {

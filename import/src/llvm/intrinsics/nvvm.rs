@@ -28,6 +28,8 @@ impl Context<'_> {
             (_, &[pointer]) if name.starts_with("ptr.") && name.contains(".to.") => {
                 self.code.cast(Op::SpaceCast, pointer, result, Flags::empty())?
             }
+            // Unlike `sqrt.rn.f`, it follows the function's modes.
+            ("sqrt.f", &[x]) => self.code.float(Op::Sqrt, [x], call.flags)?,
             ("reflect", &[query]) => {
                 let query = self.code.space_cast(self.code.pointer(query)?, Type::PTR);
                 Val::new(Ty::I32, call_library(self.code, self.module, "__nvvm_reflect", &[query], Type::I32)?)

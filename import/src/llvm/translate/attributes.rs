@@ -1,5 +1,6 @@
 //! Attributes of parameters and functions. Those that are not known here change nothing that we compute.
 
+use super::subnormals::SubnormalMode;
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::{Ty, alignment};
 use warpline_ir::{Inline, Kernel, Linkage};
@@ -41,6 +42,7 @@ pub struct LaunchBounds {
 pub struct FunctionAttributes {
     pub bounds: LaunchBounds,
     pub await_escapes: Option<bool>,
+    pub subnormals: SubnormalMode,
     no_inline: bool,
     always_inline: bool,
     unoptimized: bool,
@@ -120,6 +122,7 @@ impl FunctionAttributes {
             Attribute::Text(key, value) if apply_string(self, key, value).is_none() => {
                 bail!("`{value}` is not a valid value for `{key}`")
             }
+            Attribute::Text(key, value) => self.subnormals.apply(key, value)?,
             _ => {}
         }
         Ok(())
@@ -137,6 +140,7 @@ impl FunctionAttributes {
     pub fn merge(&mut self, other: FunctionAttributes) {
         self.bounds.merge(other.bounds);
         self.await_escapes = self.await_escapes.or(other.await_escapes);
+        self.subnormals.merge(other.subnormals);
         self.no_inline |= other.no_inline;
         self.always_inline |= other.always_inline;
         self.unoptimized |= other.unoptimized;

@@ -64,7 +64,7 @@ impl Translator {
             suspensions: &mut self.flow.suspensions,
         };
         match (name.strip_prefix("llvm."), name, kind) {
-            (Some(name), ..) => context.expand(name, call).map(Some),
+            (Some(rest), ..) => Ok(context.expand(rest, call)?.or_else(|| Some(self.call_unknown(name, site)))),
             (_, "vprintf" | "printf", EntityKind::DeclaredFunction) => {
                 intrinsics::print(&mut context, name == "vprintf", call)
             }

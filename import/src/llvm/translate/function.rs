@@ -94,6 +94,8 @@ impl Translator {
         self.code.loc = Loc::at(function.line, 0);
         self.flow.reset(header.result);
         self.debug.reset();
+        self.flushing.extend(attributes.subnormals.flushes().then_some(func));
+        self.unknown.caller = func;
         Ok(())
     }
 

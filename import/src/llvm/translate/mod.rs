@@ -13,8 +13,10 @@ mod memory;
 mod metadata;
 mod passing;
 mod split_coroutines;
+mod subnormals;
 mod symbols;
 mod target;
+mod unknown;
 
 pub use attributes::{Attribute, FunctionAttributes, LaunchBounds, ParamAttributes};
 pub use calls::CallSite;
@@ -38,6 +40,9 @@ pub struct Translator {
     file: Str,
     split_coroutines: split_coroutines::SplitCoroutines,
     orders: cuda_atomics::StatedOrders,
+    /// The functions that flush subnormals to zero.
+    flushing: Vec<FuncId>,
+    unknown: unknown::UnknownIntrinsics,
     /// Constants that hold addresses, and whose address space is ours to choose.
     address_tables: Vec<GlobalId>,
     /// Kernels, each with the node that lists its grid constants.
@@ -60,6 +65,8 @@ impl Translator {
             debug: Default::default(),
             split_coroutines: Default::default(),
             orders: Default::default(),
+            flushing: Vec::new(),
+            unknown: Default::default(),
             address_tables: Vec::new(),
             grid_constants: Vec::new(),
             contents_bytes: 0,
@@ -68,6 +75,8 @@ impl Translator {
 
     /// Applies what depends on the whole module.
     pub fn finish(mut self, metadata: &impl Metadata) -> Result<Module> {
+        self.unknown.report()?;
+        self.flush_subnormals(metadata)?;
         self.relax_cuda_atomics(metadata)?;
         self.mark_grid_constants(metadata)?;
         self.privatize_tables_of_shared_addresses();

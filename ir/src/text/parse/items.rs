@@ -74,6 +74,10 @@ impl<'a> Parser<'a> {
             }
             return self.end_of_line();
         }
+        if self.eat_word("reflect_ftz") {
+            self.module.reflect_ftz = true;
+            return self.end_of_line();
+        }
         let linkage = self.eat_named(Linkage::from_name).unwrap_or(Linkage::External);
         match self.choice(&["func", "kernel", "global"], |word| word)? {
             "global" => self.global(linkage, relocs)?,

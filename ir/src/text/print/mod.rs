@@ -62,6 +62,9 @@ impl<'a> Printer<'a> {
         if let Some(Layout { size, align }) = module.kernel_state {
             writeln!(self.out, "\nkernel_state size({size}) align({align})")?;
         }
+        if module.reflect_ftz {
+            self.out.push_str("\nreflect_ftz\n");
+        }
         if !module.globals().is_empty() {
             self.out.push('\n');
         }

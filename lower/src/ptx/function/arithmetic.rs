@@ -2,6 +2,7 @@
 
 use super::super::text::{Arg, Class, View, data_suffix, suffix};
 use super::Writer;
+use warpline_ir::intrinsic::flush;
 use warpline_ir::{Flags, Imm, Op, Type, Value};
 
 /// By `IntCond`'s number.
@@ -121,15 +122,17 @@ impl Writer<'_> {
         // An operation with no stated rounding is one that `ptxas` may fuse.
         let rounding = if inst.flags.contains(Flags::CONTRACT) { "" } else { ".rn" };
         let is_rough = inst.ty == Type::F32 && inst.flags.contains(Flags::AFN);
+        let ftz = self.ftz(value);
         let [name, mode] = match inst.op {
             Op::FAdd => ["add", rounding],
             Op::FSub => ["sub", rounding],
             Op::FMul => ["mul", rounding],
             Op::Fma => ["fma", ".rn"],
             Op::FDiv if is_rough => ["div", ".approx"],
+            Op::FDiv if inst.ty == Type::F32 && inst.flags.contains(Flags::ULP2) => ["div", ".full"],
             Op::FDiv if self.body.as_const(inst.args[0]) == Some(warpline_ir::eval::float_bits(inst.ty, 1.0)) => {
                 let args = [self.reg(value), self.arg(inst.args[1])];
-                return self.text.inst(&["rcp.rn", ty], &args);
+                return self.text.inst(&["rcp.rn", ftz, ty], &args);
             }
             Op::FDiv => ["div", ".rn"],
             Op::Sqrt => ["sqrt", if is_rough { ".approx" } else { ".rn" }],
@@ -137,8 +140,8 @@ impl Writer<'_> {
             Op::FMax => ["max", ""],
             Op::FNeg => ["neg", ""],
             Op::FAbs => ["abs", ""],
-            Op::Floor => ["cvt.rmi", ty],
-            Op::Ceil => ["cvt.rpi", ty],
+            Op::Floor => return self.plain(&["cvt.rmi", ftz, ty, ty], value),
+            Op::Ceil => return self.plain(&["cvt.rpi", ftz, ty, ty], value),
             Op::FTrunc => ["cvt.rzi", ty],
             Op::RoundEven => ["cvt.rni", ty],
             Op::CopySign => {
@@ -153,7 +156,12 @@ impl Writer<'_> {
             Op::ApproxCos => ["cos", ".approx.ftz"],
             _ => return self.refuse(value),
         };
-        self.plain(&[name, mode, ty], value);
+        self.plain(&[name, mode, ftz, ty], value);
+    }
+
+    /// The modifier for flushing to zero, if `value` does that.
+    pub(super) fn ftz(&self, value: Value) -> &'static str {
+        if flush::is_on(self.body, &self.body[value]) { ".ftz" } else { "" }
     }
 
     pub(super) fn compare(&mut self, value: Value) {
@@ -168,7 +176,7 @@ impl Writer<'_> {
             Imm::FloatCond(cond) => (FLOAT_CONDITIONS[cond as usize - 1], View::Signed),
             _ => return self.refuse(value),
         };
-        self.plain(&["setp", condition, suffix(ty, view)], value);
+        self.plain(&["setp", condition, self.ftz(value), suffix(ty, view)], value);
     }
 
     pub(super) fn select(&mut self, value: Value) {

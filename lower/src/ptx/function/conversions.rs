@@ -38,7 +38,7 @@ impl Writer<'_> {
             _ => return self.refuse(value),
         };
         let args = [self.reg(value), self.reg(source)];
-        self.text.inst(&["cvt", rounding, suffix(to, view), suffix(from, view)], &args);
+        self.text.inst(&["cvt", rounding, self.ftz(value), suffix(to, view), suffix(from, view)], &args);
     }
 
     fn boolean(&mut self, value: Value) {

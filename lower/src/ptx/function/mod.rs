@@ -14,11 +14,12 @@ mod memory;
 mod subgroups;
 
 use super::Context;
+use super::lines::LineTable;
 use super::text::{Arg, Class, Local, Reg, SHORT_NULL, Text, View, space_suffix, suffix};
 use crate::common::outside_form;
 use warpline_ir::analysis::pointers::Origins;
 use warpline_ir::scratch::{Bump, List, Table};
-use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Op, Shape, Space, Type, Value};
+use warpline_ir::{Block, Body, Diagnostic, FuncId, Function, Imm, Loc, Op, Shape, Space, Type, Value};
 
 pub use calls::write_prototypes;
 
@@ -55,12 +56,18 @@ pub fn write(
     func: FuncId,
     order: &[Block],
     text: &mut Text,
+    mut lines: Option<&mut LineTable>,
     scratch: &Bump,
 ) -> Result<(), Diagnostic> {
     let function = &context.module[func];
     let body = &function.body;
     calls::write_header(context, func, text.str("\n"));
-    let start = text.str("\n{\n").len();
+    text.str("\n{\n");
+    if let Some(lines) = &mut lines {
+        lines.start_function();
+        lines.locate(function, Loc::at(function.line, 0), text);
+    }
+    let start = text.len();
     let mut writer = Writer {
         context,
         func,
@@ -84,6 +91,9 @@ pub fn write(
     for (i, &block) in order.iter().enumerate() {
         writer.start_block(block);
         for value in body.insts(block) {
+            if let Some(lines) = &mut lines {
+                lines.locate(function, body.loc(value), writer.text);
+            }
             writer.instruction(value, order.get(i + 1).copied())?;
         }
     }

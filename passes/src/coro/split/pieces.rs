@@ -50,6 +50,7 @@ pub(super) fn continuation(
             _ => {}
         }
     }
+    answer_in_ramp(&mut body, false);
     ssa::construct(&mut body, scratch);
     body
 }
@@ -75,7 +76,18 @@ pub(super) fn ramp(body: &mut Body, vars: &Vars, scratch: &Bump) {
             _ => {}
         }
     }
+    answer_in_ramp(body, true);
     ssa::construct(body, scratch);
+}
+
+fn answer_in_ramp(body: &mut Body, is_ramp: bool) {
+    for value in body.values() {
+        if body[value].op == Op::CoroInRamp && body.is_placed(value) {
+            let answer = body.constant(Type::I1, is_ramp.into());
+            body.replace(value, answer);
+        }
+    }
+    body.resolve_aliases();
 }
 
 /// Removes a block's last instruction, and goes on in its place.

@@ -43,7 +43,9 @@ impl Folder<'_> {
                 let home = self.home_of_address(a)?;
                 (ty == Type::PTR || ty == Type::ptr(home)).then(|| To(self.body.intern(inner.op, ty, inner.imm)))
             }
-            (Op::FConvert, _) if self.rules != Rules::KeepLegal => self.narrow_float(ty, a),
+            (Op::FConvert, _) if self.rules != Rules::KeepLegal && !inst.flags.contains(Flags::FTZ) => {
+                self.narrow_float(ty, a)
+            }
             _ => None,
         }
     }

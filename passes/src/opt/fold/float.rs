@@ -6,13 +6,16 @@ use warpline_ir::{Flags, Imm, Inst, Op, Type, Value, eval};
 impl Folder<'_> {
     pub(super) fn float(&mut self, inst: &Inst) -> Option<Rewrite> {
         let ([a, b, _], ty) = (inst.args, inst.ty);
-        let like = |op, operands: &[Value]| Some(As(Inst::new(op, ty, operands).with_flags(inst.flags)));
+        let like =
+            |op, operands: &[Value]| Some(As(Inst::new(op, ty, operands).with_flags(inst.flags & Flags::taken_by(op))));
         let constant = b.some().and_then(|b| self.body.as_const(b)).map(|bits| eval::float_value(ty, bits));
         let any_zero = inst.flags.contains(Flags::NSZ);
         match (inst.op, constant) {
             (Op::FCmp, _) if self.rules != Rules::KeepLegal => self.compare_narrower_floats(inst),
             (Op::FNeg, _) => self.match_op(a, Op::FNeg).map(|args| To(args[0])),
             (Op::FAbs, _) if matches!(self.body[a].op, Op::FNeg | Op::FAbs) => like(Op::FAbs, &self.body[a].args[..1]),
+            // Even a product with 1 flushes its operand.
+            (Op::FAdd | Op::FSub | Op::FMul, _) | (Op::FDiv, Some(1.0)) if inst.flags.contains(Flags::FTZ) => None,
             (Op::FAdd, Some(c)) if c == 0.0 && (any_zero || c.is_sign_negative()) => Some(To(a)),
             (Op::FSub, Some(c)) if c == 0.0 && (any_zero || c.is_sign_positive()) => Some(To(a)),
             (Op::FMul | Op::FDiv, Some(1.0)) => Some(To(a)),
@@ -27,7 +30,9 @@ impl Folder<'_> {
                     Type::F64 => f64::MIN_POSITIVE,
                     _ => f32::MIN_POSITIVE.into(),
                 };
-                let is_usable = reciprocal.is_finite() && reciprocal.abs() >= least_normal;
+                let is_usable = reciprocal.is_finite()
+                    && !(inst.flags.contains(Flags::FTZ) && c.abs() < least_normal)
+                    && reciprocal.abs() >= least_normal;
                 if !is_usable || !(is_power_of_two || inst.flags.contains(Flags::ARCP)) {
                     return None;
                 }
@@ -44,7 +49,7 @@ impl Folder<'_> {
             let narrowed = eval::float_bits(narrow, number);
             return (eval::float_value(narrow, narrowed) == number).then(|| self.body.constant(narrow, narrowed));
         }
-        let source = self.match_op(wide, Op::FConvert)?[0];
+        let source = self.match_op(wide, Op::FConvert).filter(|_| !self.body[wide].flags.contains(Flags::FTZ))?[0];
         (self.body.ty(source) == narrow && narrow.bits() < self.body.ty(wide).bits()).then_some(source)
     }
 
@@ -66,7 +71,8 @@ impl Folder<'_> {
             *operand = self.exact_narrowing(ty, *operand)?;
         }
         // The conversion kept it from being fused with what follows.
-        Some(As(Inst::new(inst.op, ty, &operands[..count]).with_flags(inst.flags - Flags::CONTRACT)))
+        Some(As(Inst::new(inst.op, ty, &operands[..count])
+            .with_flags(inst.flags - Flags::CONTRACT - Flags::FTZ - Flags::ULP2)))
     }
 
     fn compare_narrower_floats(&mut self, inst: &Inst) -> Option<Rewrite> {

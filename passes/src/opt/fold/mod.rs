@@ -156,7 +156,9 @@ impl<'a> Folder<'a> {
             }
         }
         let entry = self.is_numbered(inst).then(|| self.numbering.find(self.body, inst));
-        if let Some(equal) = entry.and_then(|entry| entry.value.some()).filter(|&equal| self.is_available(equal)) {
+        if let Some(equal) = entry.and_then(|entry| entry.value.some()).filter(|&equal| self.is_available(equal))
+            && !(self.body[equal].flags ^ inst.flags).contains(Flags::FTZ)
+        {
             self.body[equal].flags &= inst.flags;
             return Folded::Same(equal);
         }
@@ -229,7 +231,7 @@ impl<'a> Folder<'a> {
         }
         // The only pointer constant is null.
         let from = self.body.ty(inst.args[0]);
-        eval::scalar(inst.op, inst.ty, from, inst.imm, operands).filter(|&bits| !inst.ty.is_ptr() || bits == 0)
+        eval::instruction(inst, from, operands).filter(|&bits| !inst.ty.is_ptr() || bits == 0)
     }
 
     /// Orders the operands of commutative operations: constants last.
