@@ -138,6 +138,7 @@ impl<'a> Pipeline<'a> {
         if !is_relocatable {
             runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
         }
+        let signatures = is_relocatable.then(|| link::VisibleSignatures::of(&module));
         runner.try_run(Pass::KernelState, &mut module, convert::convert_kernel_state)?;
         if self.goal == Goal::Optimized {
             if convert::uses_stack(&module) {
@@ -152,6 +153,7 @@ impl<'a> Pipeline<'a> {
                 convert::convert_private_globals(module, options.level)
             })?;
         }
+        signatures.map_or(Ok(()), |signatures| signatures.check_unchanged(&module))?;
         runner.end_stage(Stage::Convert, &module);
         Ok(module)
     }

@@ -188,3 +188,17 @@ fn a_tied_operand_stays_in_its_register_unless_it_is_still_needed() {
     assert_eq!(registers("%new"), (true, 0));
     assert!(!registers("%old").0);
 }
+
+#[test]
+fn relocatable_code_refuses_a_hidden_parameter() {
+    let compile = |linkage: &str| {
+        let text = format!(
+            "wir 1\nkernel_state size(8)\n{linkage} func @state() -> ptr inline(never) {{
+            %state = kernel_state\nreturn %state\n}}
+            kernel @k(%out: ptr) {{\n%state = call @state()\nstore %out, %state\nreturn\n}}"
+        );
+        Compiler::new(relocatable()).compile([&Source::new("k.wir", text)]).map(drop)
+    };
+    assert_has(&compile("external").unwrap_err().to_string(), "hidden parameter `kernel_state`");
+    compile("internal").unwrap();
+}

@@ -9,6 +9,7 @@ mod missing;
 mod reach;
 mod resolve;
 mod results;
+mod signatures;
 mod visibility;
 
 pub use addresses::{replace_addresses, resolve_extern_weak};
@@ -18,6 +19,7 @@ pub(crate) use merge::{Copied, take};
 pub use missing::check_defined;
 pub use reach::{drop_unreachable, is_root, redirect};
 pub(crate) use results::drop_unused_results;
+pub use signatures::VisibleSignatures;
 pub use visibility::{hide, select_kernels};
 
 use warpline_ir::{Global, Linkage, Module, Symbol};

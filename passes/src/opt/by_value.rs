@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 use warpline_ir::analysis::pointers::{base_and_offset, uses_through_steps};
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
-use warpline_ir::{Body, Builder, Flags, Function, Inst, Layout, Mem, Op, Value};
+use warpline_ir::{Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value, ssa};
 
 /// `promote` cuts a slot of this size whatever its fields are.
 const MAX_PROMOTED_BYTES: u32 = 512;
@@ -21,11 +21,17 @@ struct Field {
     layout: Layout,
 }
 
-/// Copies each by-value parameter that is written or escapes to a slot, by a `memcpy`. Afterwards each is `read_only`, or
-/// only read: through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns whether it copied
-/// any.
+/// Moves what is written or escapes of each by-value parameter to registers, or by a `memcpy` to a slot. Afterwards each
+/// is `read_only`, or only read: through `ptr_add`, by a `load` or as the source of a copy. `body` is `kernel`'s. Returns
+/// whether it moved any.
 pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) -> bool {
-    for_each_param(kernel, body, scratch, |body, param, layout, users| {
+    let has_moved = for_each_param(kernel, body, scratch, |body, param, layout, users| {
+        if let Some(accesses) = assigned_fields(body, param, layout, users, scratch) {
+            accesses
+                .chunk_by(|a, b| a.offset == b.offset)
+                .for_each(|field| keep_in_variable(body, param, layout, field));
+            return true;
+        }
         let Some(fields) = merged_fields(body, param, layout, users, scratch) else {
             copy_whole(body, param, layout, users);
             return true;
@@ -35,7 +41,63 @@ pub fn copy_by_value_params(kernel: &Function, body: &mut Body, scratch: &Bump) 
             body.map_uses(user, |_, used| if used == pointer { copy } else { used });
         }
         !fields.is_empty()
-    })
+    });
+    if !body.vars.is_empty() {
+        body.resolve_aliases();
+        ssa::construct(body, scratch);
+    }
+    has_moved
+}
+
+/// A load or a store at a constant offset in a parameter.
+struct Access {
+    offset: u32,
+    ty: Type,
+    inst: Value,
+}
+
+/// The accesses to a parameter that is written, in order of offset, if they are all its uses and its fields are numbers
+/// that do not overlap.
+fn assigned_fields(body: &Body, param: Value, whole: Layout, users: &Users, scratch: &Bump) -> Option<Vec<Access>> {
+    let uses = || uses_through_steps(body, users, param, scratch).filter(|&(_, user)| body[user].op != Op::PtrAdd);
+    uses().find(|&(_, user)| body[user].op == Op::Store)?;
+    let access = |(pointer, user): (Value, Value)| {
+        let (inst, (base, offset)) = (&body[user], base_and_offset(body, pointer));
+        let ty = match inst.op {
+            Op::Load => inst.ty,
+            Op::Store => Some(body.ty(inst.args[1])).filter(|ty| !ty.is_ptr())?,
+            _ => return None,
+        };
+        let offset = u32::try_from(offset.checked_add(inst.mem().offset.into())?).ok()?;
+        let is_inside = base == param && offset.checked_add(ty.bytes())? <= whole.size;
+        (is_inside && !inst.flags.contains(Flags::VOLATILE)).then_some(Access { offset, ty, inst: user })
+    };
+    let mut accesses = uses().map(access).collect::<Option<Vec<_>>>()?;
+    accesses.sort_by_key(|access| access.offset);
+    let agree = |a: &Access, b: &Access| (a.offset, a.ty) == (b.offset, b.ty) || a.offset + a.ty.bytes() <= b.offset;
+    accesses.windows(2).all(|pair| agree(&pair[0], &pair[1])).then_some(accesses)
+}
+
+/// Turns the accesses to one field into those of a variable, if any is a store.
+fn keep_in_variable(body: &mut Body, param: Value, whole: Layout, field: &[Access]) {
+    if field.iter().all(|access| body[access.inst].op == Op::Load) {
+        return;
+    }
+    let (Access { offset, ty, .. }, first) = (&field[0], body.first(body.entry()).unwrap_or_default());
+    let mut b = Builder::before(body, first);
+    let initial = b.op(Op::Load, *ty, &[param], Imm::Mem(Mem::aligned(whole.align).advanced(*offset as i32)));
+    let variable = b.variable(*ty);
+    b.set(variable, initial);
+    for &Access { inst, .. } in field {
+        let Inst { op, args, .. } = body[inst];
+        if op == Op::Store {
+            Builder::before(body, inst).set(variable, args[1]);
+            body.remove(inst);
+        } else {
+            let current = Builder::before(body, inst).get(variable);
+            body.replace(inst, current);
+        }
+    }
 }
 
 /// Copies those that are written only field by field, so that `promote` can keep them in registers.

@@ -8,14 +8,15 @@ use warpline_ir::{
     AtomicOp, Body, Builder, Function, Imm, Inst, IntCond, Intrinsic, Mem, Module, Op, Order, Space, Type, Value,
 };
 
-/// Whether the generic pointer of some atomic access may point to a stack slot.
-pub fn may_reach_slots(module: &Module) -> bool {
+/// Whether the generic pointer of some atomic access may point to a stack slot. In relocatable code, that slot can be
+/// another module's.
+pub fn may_reach_slots(module: &Module, is_relocatable: bool) -> bool {
     let functions = || module.functions().values();
     // A by-value parameter moves to a slot if an atomic can reach it.
     let has_slot = |f: &Function| !f.body.slots.is_empty() || f.params.iter().any(|p| p.by_value.is_some());
     let has_generic_atomic =
         |body: &Body| body.values().any(|v| is_atomic(&body[v]) && body.ty(body[v].args[0]) == Type::PTR);
-    functions().any(has_slot) && functions().any(|function| has_generic_atomic(&function.body))
+    (is_relocatable || functions().any(has_slot)) && functions().any(|function| has_generic_atomic(&function.body))
 }
 
 fn is_atomic(inst: &Inst) -> bool {

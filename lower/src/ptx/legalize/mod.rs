@@ -30,7 +30,7 @@ pub fn module(
     runner: &mut Runner,
     scratch: &mut Bump,
 ) -> Result<(), Diagnostics> {
-    let may_be_local = atomics::may_reach_slots(module);
+    let may_be_local = atomics::may_reach_slots(module, options.relocatable);
     runner.run(Pass::WidenSignatures, module, |module| short_pointers::widen_signatures(module, scratch))?;
     for func in module.functions().keys() {
         if !module[func].is_declaration() {
