@@ -151,7 +151,7 @@ impl Body {
 /// Moving instructions and parameters between blocks.
 #[easy_ext::ext(RewriteBlocks)]
 pub impl Body {
-    /// Keeps the parameters for whose position `keep` is true. [`retain_edge_args`](Self::retain_edge_args) does the
+    /// Keeps the parameters for whose position `keep` is true. [`retain_edge_args`](RewriteEdges::retain_edge_args) does the
     /// same to an edge.
     fn retain_params(&mut self, block: Block, keep: impl Fn(usize) -> bool) {
         let mut kept = 0;

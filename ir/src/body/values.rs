@@ -275,7 +275,7 @@ pub impl Body {
 /// Resolving aliases during a sweep that a pass makes anyway.
 #[easy_ext::ext(Aliases)]
 pub impl Body {
-    /// As [`resolve`](Self::resolve), and shortens the chain so that asking again is quick.
+    /// As [`Body::resolve`], and shortens the chain so that asking again is quick.
     #[inline]
     fn resolve_and_shorten(&mut self, mut value: Value) -> Value {
         let end = self.resolve(value);
