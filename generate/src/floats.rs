@@ -27,7 +27,7 @@ impl Writer<'_> {
     }
 
     /// Replaces the values whose sign or payload is unspecified.
-    pub fn settled(&mut self, value: &str, ty: Type) -> String {
+    pub fn canonical(&mut self, value: &str, ty: Type) -> String {
         if !ty.is_float() {
             return value.into();
         }
@@ -37,7 +37,7 @@ impl Writer<'_> {
     }
 
     pub fn float_bits(&mut self, value: &str, ty: Type) -> String {
-        emit!(self, ty.as_int(), "bitcast {}", self.settled(value, ty))
+        emit!(self, ty.as_int(), "bitcast {}", self.canonical(value, ty))
     }
 
     fn clamped(&mut self, value: &str, ty: Type, bound: f32) -> String {
@@ -98,7 +98,7 @@ impl Writer<'_> {
             }
             7 => {
                 let sign = self.number(ty, depth);
-                return emit!(self, ty, "copysign {a}, {}", self.settled(&sign, ty));
+                return emit!(self, ty, "copysign {a}, {}", self.canonical(&sign, ty));
             }
             8 if tame => emit!(self, ty, "sqrt {}", emit!(self, ty, "fmul {a}, {a}")),
             8 => emit!(self, ty, "sqrt {a}"),

@@ -88,7 +88,7 @@ impl Writer<'_> {
             _ => {
                 let ty = self.access_type(&pointer.class);
                 let value = self.number(ty, 2);
-                (self.settled(&value, ty), ty)
+                (self.canonical(&value, ty), ty)
             }
         };
         let (place, align) = self.place(&pointer, ty);
@@ -114,7 +114,7 @@ impl Writer<'_> {
                 false => self.word("add xor sub"),
             };
             let new = emit!(self, ty, "{op} {old}, {operand}");
-            stores.push(format!("store {base} + {offset}, {} align({align})", self.settled(&new, ty)));
+            stores.push(format!("store {base} + {offset}, {} align({align})", self.canonical(&new, ty)));
             if !is_grouped {
                 stores.drain(..).for_each(|store| self.line(&store));
             }
@@ -162,7 +162,7 @@ impl Writer<'_> {
         let is_allowed = ty != I1 && (ty.bits() < 64 || self.dialect == Dialect::Native);
         (is_allowed && pointer.class.align >= ty.bytes() && self.can_read(&pointer.class, ty)).then_some(())?;
         let (place, operand) = (self.advance(&pointer, ty.bytes(), ty.bytes()).name, self.number(ty, 1));
-        let operand = self.settled(&operand, ty);
+        let operand = self.canonical(&operand, ty);
         const ANY: &str = "_ _ _ acquire release acq_rel seq_cst";
         let old = match self.below(6) {
             0 => emit!(self, ty, "atomic_load {} {place}", self.ordering("_ _ acquire seq_cst")),

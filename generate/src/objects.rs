@@ -204,7 +204,7 @@ impl Writer<'_> {
             }),
             (&Content::Typed(ty), _, 0) if ty.bytes() == unit => (0..room).step_by(unit as usize).for_each(|offset| {
                 let value = self.number(ty, 0);
-                put!(self, "store {name} + {offset}, {} align({unit})", self.settled(&value, ty));
+                put!(self, "store {name} + {offset}, {} align({unit})", self.canonical(&value, ty));
             }),
             (Content::Typed(_), ..) => put!(self, "memset {name}, 0, {room} align({unit})"),
             (Content::Raw, ..) => {

@@ -111,7 +111,7 @@ impl Project {
         self.reach(late).iter().any(|id| self.kind(id.1) == Kind::Generator)
     }
 
-    /// Whether a kernel has the kernel state, if the program's own text settles that.
+    /// Whether a kernel has the kernel state, if the program's own text decides that.
     pub fn takes_state(&self, kernel: Name) -> Option<bool> {
         let reads_state = |id: &Id| self.definition(*id).steps.iter().any(|step| matches!(step, Step::State(_)));
         let calls_by_address = |id: &Id| {
