@@ -25,6 +25,7 @@ mod tensor_memory;
 mod textures;
 mod warps;
 
+pub use registers::grid_register;
 pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
 
 use crate::formula::Arithmetic;

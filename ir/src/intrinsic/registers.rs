@@ -13,6 +13,15 @@ const WARP_SIZE: i64 = 32;
 /// The most warps in a workgroup.
 const MAX_WARPS: i64 = 32;
 
+const GRID: [(&str, Op); 4] =
+    [("tid", Op::LocalId), ("ctaid", Op::GroupId), ("ntid", Op::GroupSize), ("nctaid", Op::GroupCount)];
+
+/// The opcode that reads a register such as `tid.x`. Most kernels need no other row, and so need no table made.
+pub fn grid_register(name: &str) -> Option<(Op, Axis)> {
+    let (name, axis) = name.split_at_checked(name.len().checked_sub(2)?)?;
+    Some((GRID.iter().find(|row| row.0 == name)?.1, Axis::from_name(axis.strip_prefix('.')?)?))
+}
+
 fn register<'r>(rows: &'r mut Rows, name: &str, ty: Type) -> &'r mut Row {
     let (mnemonic, nvvm) = (format!("mov.u{}", ty.bits()), name.replace("cluster_", "cluster.").replace("_lo", ".lo"));
     let row = rows.add(format!("{mnemonic} %{name}"), &[], &[ty]);
@@ -35,9 +44,7 @@ pub fn lane_id(code: &Code) -> Expr<'_> {
 
 fn describe(rows: &mut Rows) {
     let (word, long) = (Type::I32, Type::I64);
-    for (name, op) in
-        [("tid", Op::LocalId), ("ctaid", Op::GroupId), ("ntid", Op::GroupSize), ("nctaid", Op::GroupCount)]
-    {
+    for (name, op) in GRID {
         for &axis in Axis::ALL {
             let row = register(rows, &format!("{name}.{}", axis.name()), word).core();
             row.define_all(move |code, _| vec![grid_index(code, op, axis)]);

@@ -94,7 +94,10 @@ fn renumber(module: &mut Module, func: impl Fn(FuncId) -> FuncId, global: impl F
 fn renumber_body(body: &mut Body, map: impl Fn(Imm) -> Option<Imm>) {
     let mut changes = false;
     for value in body.values() {
-        let inst = body[value];
+        let inst = &body[value];
+        if !matches!(inst.imm, Imm::Func(_) | Imm::Global(_)) {
+            continue;
+        }
         match map(inst.imm) {
             Some(imm) => changes |= imm != inst.imm,
             // Only a row that nothing uses any more can name a dropped symbol.

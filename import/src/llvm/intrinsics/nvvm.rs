@@ -3,11 +3,15 @@
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
 use crate::llvm::types::Ty;
+use warpline_ir::intrinsic::grid_register;
 use warpline_ir::{AtomicOp, Flags, Imm, IntCond, MemScope, Op, Order, Type};
 
 impl Context<'_> {
     pub(super) fn nvvm(&mut self, name: &str, call: Call) -> Expansion {
         let Call { result, args, .. } = call;
+        if let (Some((op, axis)), []) = (name.strip_prefix("read.ptx.sreg.").and_then(grid_register), args) {
+            return Ok(Some(Val::new(Ty::I32, self.code.b().grid_index(op, axis))));
+        }
         if let Some(operation) = name.strip_prefix("atomic.") {
             return self.nvvm_atomic(operation, args);
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 /// The number of the node that the cursor refers to, as in `!12`.
 fn reference(mut lex: Lexer) -> Option<u32> {
-    lex.eat(b'!').then(|| lex.number().ok())?
+    (lex.eat(b'!') && lex.peek().is_ascii_digit()).then(|| lex.number().ok())?
 }
 
 /// Shows `visit` a cursor at each item of `!{...}`, or at each field of `!DIThing(...)`.
@@ -27,7 +27,7 @@ fn for_each_item<'a>(mut lex: Lexer<'a>, mut visit: impl FnMut(Lexer<'a>) -> Res
 
 /// The text of `!"text"`.
 fn text(mut lex: Lexer<'_>) -> Option<&str> {
-    lex.eat(b'!').then(|| lex.string().ok())?
+    (lex.eat(b'!') && lex.peek() == b'"').then(|| lex.string().ok())?
 }
 
 /// The number in `i32 12`.

@@ -10,11 +10,30 @@ impl Translator {
     }
 
     pub fn set_data_layout(&mut self, layout: &str) -> Result<()> {
-        if !layout.is_empty() {
-            check_layout(layout)?;
-            self.code.types.widest_int_align = widest_int_align(layout);
-            layout.split('-').filter_map(short_pointer_space).for_each(|space| self.code.types.shorten_pointers(space));
+        if layout.is_empty() {
+            return Ok(());
         }
+        // An integer that is wider than any that the layout names is aligned as the widest of those.
+        let mut widest_int_align = 8;
+        for part in layout.as_bytes().split(|&byte| byte == b'-') {
+            match part {
+                b"p3:32:32" => self.code.types.shorten_pointers(Space::Shared),
+                b"p4:32:32" => self.code.types.shorten_pointers(Space::Constant),
+                b"p5:32:32" => self.code.types.shorten_pointers(Space::Private),
+                b"p6:32:32" => self.code.types.shorten_pointers(Space::Tensor),
+                b"p7:32:32" => self.code.types.shorten_pointers(Space::Cluster),
+                [b'p', b':', size @ ..] | [b'p', b'0' | b'1' | b'3'..=b'5', b':', size @ ..]
+                    if !size.starts_with(b"64") =>
+                {
+                    return Err(other_layout());
+                }
+                b"E" => return Err(other_layout()),
+                _ if part.starts_with(b"i256:256") => widest_int_align = 32,
+                _ if part.starts_with(b"i128:128") => widest_int_align = widest_int_align.max(16),
+                _ => {}
+            }
+        }
+        self.code.types.widest_int_align = widest_int_align;
         Ok(())
     }
 }
@@ -27,37 +46,6 @@ fn check_triple(triple: &str) -> Result<()> {
     Err(error.help("compile for `nvptx64-nvidia-cuda`; with CUDA, pass `--cuda-device-only`"))
 }
 
-fn check_layout(layout: &str) -> Result<()> {
-    let has_other_size = |part: &str| {
-        part.split_once(':').is_some_and(|(space, size)| {
-            matches!(space, "p" | "p0" | "p1" | "p3" | "p4" | "p5") && !size.starts_with("64")
-        })
-    };
-    if layout.split('-').any(|part| part == "E" || has_other_size(part) && short_pointer_space(part).is_none()) {
-        let error = Error::new("this data layout is not little-endian with 64-bit pointers");
-        return Err(error.help("compile for `nvptx64-nvidia-cuda`"));
-    }
-    Ok(())
-}
-
-/// The space whose pointers this part of a layout gives 32 bits, if NVPTX lets it.
-fn short_pointer_space(part: &str) -> Option<Space> {
-    Some(match part.strip_suffix(":32:32")? {
-        "p3" => Space::Shared,
-        "p4" => Space::Constant,
-        "p5" => Space::Private,
-        "p6" => Space::Tensor,
-        "p7" => Space::Cluster,
-        _ => return None,
-    })
-}
-
-/// An integer that is wider than any that the layout names is aligned as the widest of those.
-fn widest_int_align(layout: &str) -> u32 {
-    let align = |part: &str| match part.get(..8) {
-        Some("i256:256") => 32,
-        Some("i128:128") => 16,
-        _ => 8,
-    };
-    layout.split('-').map(align).fold(8, u32::max)
+fn other_layout() -> Error {
+    Error::new("this data layout is not little-endian with 64-bit pointers").help("compile for `nvptx64-nvidia-cuda`")
 }
