@@ -41,6 +41,10 @@ impl Writer<'_> {
             self.suspension("");
         }
         self.body();
+        if self.one_in(4) {
+            let word = emit!(self, I32, "zext {}", emit!(self, I1, "coro_in_ramp"));
+            self.observe(word, I32);
+        }
         put!(self, "store $promise, {}\n  coro_save", self.digest());
         if is_task {
             let body = "%promise = coro_promise %handle, 8; %next: ptr = load %promise + 8; return %next";
