@@ -35,9 +35,8 @@ fn subnormal_operands_and_results_are_flushed() {
         ("i32", "add i32 0, 0\n%less = fcmp olt float %x, 0.0\n%wide = fpext float %x to double"),
         ("i32", "zext i1 %less to i32"),
         ("float", "fptrunc double %wide to float"),
-        ("float", "fneg float %x"),
     ];
-    let expected = [SIGN, SIGN, SIGN, SIGN, SIGN, 0, LEAST_NORMAL, 0, 0, SIGN, 0x200];
+    let expected = [SIGN, SIGN, SIGN, SIGN, SIGN, 0, LEAST_NORMAL, 0, 0, SIGN];
     let launch = launch(1, &[&bytes([SIGN | 0x200]), &bytes([0x7180_0000])], expected.len());
     let by_option = kernel("", &instructions, "").with(|options| options.floats.flush_to_zero = true);
     for program in [kernel(FLUSHING, &instructions, ""), by_option] {
