@@ -1,6 +1,5 @@
 """Compiling and linking."""
 
-import json
 import os
 from typing import Unpack
 
@@ -48,7 +47,7 @@ class Compiler:
     def compile(self, inputs: Inputs, *, hooks: Hooks | None = None) -> Artifact:
         """Links the inputs and compiles them."""
         code, reflection, remarks = self._native.compile(native_inputs(inputs), callbacks(hooks))
-        return Artifact(code, json.loads(reflection), diagnostics_from_json(remarks))
+        return Artifact(code, reflection, diagnostics_from_json(remarks))
 
     def link(self, inputs: Inputs, *, hooks: Hooks | None = None) -> Module:
         """Only links. The module may still declare symbols, and can be an input or a library later."""

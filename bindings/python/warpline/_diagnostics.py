@@ -60,7 +60,7 @@ def _diagnostic(record: dict[str, Any]) -> Diagnostic:
 
 
 def diagnostics_from_json(text: str) -> tuple[Diagnostic, ...]:
-    return tuple(map(_diagnostic, json.loads(text)))
+    return () if text == "[]" else tuple(map(_diagnostic, json.loads(text)))
 
 
 def error_from_json(text: str, printed: str) -> Error:

@@ -83,7 +83,7 @@ def callbacks(hooks: Hooks | None) -> "_native._Callbacks":
         return None if address is None else handle_of(address)
 
     def activate(code: bytes, reflection: str) -> None:
-        hooks.activate(Artifact(code, json.loads(reflection)))
+        hooks.activate(Artifact(code, reflection))
 
     def is_overridden(name: str) -> bool:
         return getattr(getattr(hooks, name), "__func__", None) is not getattr(Hooks, name)

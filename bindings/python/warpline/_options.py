@@ -19,5 +19,8 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"an option cannot be a {type(value).__name__}")
 
 
+_ENCODER = json.JSONEncoder(default=_plain, allow_nan=False)
+
+
 def encode(target: Target, options: Options) -> str:
-    return json.dumps({**options, "target": target}, default=_plain, allow_nan=False)
+    return _ENCODER.encode({**options, "target": target})
