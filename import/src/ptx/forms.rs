@@ -44,7 +44,9 @@ impl Forms {
         let wanted = canonical(mnemonic);
         let form = |id| {
             let row = intrinsic::row(id);
-            if !row.name.starts_with(wanted[0]) || canonical(row.mnemonic()) != wanted {
+            // A family has hundreds of rows, and this rules out most of them cheaply.
+            let has_parts = row.name.starts_with(wanted[0]) && wanted.iter().rev().all(|part| row.name.contains(part));
+            if !has_parts || canonical(row.mnemonic()) != wanted {
                 return None;
             }
             let [Statement::Instruction(only)] = <[_; 1]>::try_from(syntax::parse(&row.ptx)?).ok()? else {

@@ -2,6 +2,7 @@
 
 use super::Body;
 use crate::Value;
+use crate::opcode::OperandStorage;
 
 /// The cases, or pairs of operands, that an instruction may have and still count as one.
 const ORDINARY_WIDTH: usize = 8;
@@ -16,13 +17,8 @@ pub impl Body {
     /// How many more values a long switch or a long list of operands counts as. Most instructions have none.
     #[inline]
     fn extra_size_of(&self, value: Value) -> usize {
-        let edges = self.edges_of(value);
-        if edges.len() == 0 && self.nodes[value].operands.is_empty() {
-            return 0;
-        }
-        let args: usize = edges.clone().map(|edge| self.edge_args(edge).len()).sum();
-        (edges.len() + args / ARGS_PER_CASE + self.nodes[value].operands.len(&self.pool) / 2)
-            .saturating_sub(ORDINARY_WIDTH)
+        let has_lists = self[value].op.is_terminator() || self[value].op.inline_operands().is_none();
+        if has_lists { size_of_lists(self, value) } else { 0 }
     }
 
     /// How many values a copy of the whole body counts as, beyond those that it has. It walks the body.
@@ -30,4 +26,11 @@ pub impl Body {
         let of_scopes = (self.scopes.len() / SCOPES_PER_VALUE).saturating_sub(self.num_values());
         of_scopes + self.placed().map(|value| self.extra_size_of(value)).sum::<usize>()
     }
+}
+
+#[inline(never)]
+fn size_of_lists(body: &Body, value: Value) -> usize {
+    let edges = body.edges_of(value);
+    let args: usize = edges.clone().map(|edge| body.edge_args(edge).len()).sum();
+    (edges.len() + args / ARGS_PER_CASE + body.nodes[value].operands.len(&body.pool) / 2).saturating_sub(ORDINARY_WIDTH)
 }
