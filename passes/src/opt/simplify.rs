@@ -1,8 +1,12 @@
 //! One walk down the dominator tree that folds instructions and branches, numbers values, and replaces parameters
-//! that always get the same argument. It leaves the blocks that it cut off, and dead code, to other passes.
+//! that always get the same argument, or the same as another parameter. It leaves the blocks that it cut off, and dead
+//! code, to other passes.
 
 use super::flow::Flow;
 use super::fold::{Folder, Rules, recognize_shuffle};
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Block, Body, Edge, Flags, Imm, Module, Op, Traits, Value};
@@ -95,10 +99,12 @@ impl Walk<'_> {
             }
             replaced = true;
         }
+        if incoming.len() > 1 && body.params(block).len() > 1 {
+            replaced |= merge_equal_params(body, block, incoming);
+        }
         if replaced {
             done.values = true;
-            let keep: smallvec::SmallVec<[bool; 32]> =
-                body.params(block).iter().map(|&p| body[p].op == Op::Param).collect();
+            let keep: SmallVec<[bool; 32]> = body.params(block).iter().map(|&p| body[p].op == Op::Param).collect();
             incoming.iter().for_each(|&edge| body.retain_edge_args(edge, |position| keep[position]));
             body.retain_params(block, |position| keep[position]);
         }
@@ -162,6 +168,30 @@ fn only_argument(
         Some(value) => (undef.is_none() || is_available(value)).then_some(value),
         None => undef,
     }
+}
+
+/// Replaces each parameter that gets the same arguments as an earlier one, on every edge.
+fn merge_equal_params(body: &mut Body, block: Block, incoming: &[Edge]) -> bool {
+    let hash = |position: usize| {
+        let mut hasher = FxHasher::default();
+        incoming.iter().for_each(|&edge| body.resolve(body.edge_args(edge)[position]).hash(&mut hasher));
+        hasher.finish()
+    };
+    let params = body.params(block).iter().enumerate().filter(|&(_, &param)| body[param].op == Op::Param);
+    let mut keys = SmallVec::<[_; 16]>::from_iter(params.map(|(position, _)| (hash(position), position)));
+    keys.sort_unstable();
+    let mut replaced = false;
+    for alike in keys.chunk_by(|a, b| a.0 == b.0) {
+        let first = alike[0].1;
+        for &(_, other) in &alike[1..] {
+            let mut args = incoming.iter().map(|&edge| body.edge_args(edge));
+            if args.all(|args| body.resolve(args[first]) == body.resolve(args[other])) {
+                body.replace(body.params(block)[other], body.params(block)[first]);
+                replaced = true;
+            }
+        }
+    }
+    replaced
 }
 
 /// Replaces parameters that only hand one value round among themselves, as nested loops do. It assumes the best of
@@ -233,7 +263,7 @@ fn make_call_direct(module: &Module, body: &mut Body, call: Value) -> bool {
     if !same_results || function.kernel.is_some() || !args.iter().map(|&arg| body.ty(arg)).eq(function.param_types()) {
         return false;
     }
-    let args = smallvec::SmallVec::<[Value; 8]>::from_slice(args);
+    let args = SmallVec::<[Value; 8]>::from_slice(args);
     body[call].op = if is_tail { Op::TailCall } else { Op::Call };
     body[call].imm = Imm::Func(callee);
     body.set_operands(call, &args);
