@@ -1,6 +1,6 @@
 //! A program in one of the input languages, as people save it.
 
-#[cfg(feature = "llvm")]
+#[cfg(feature = "bitcode")]
 mod bitcode;
 mod recognize;
 
@@ -168,7 +168,7 @@ impl Source {
     /// This as a library that is read on demand, if its format allows that.
     pub(crate) fn open_lazily(&self) -> Result<Option<Arc<dyn LazyLibrary>>, Diagnostics> {
         match self.format {
-            #[cfg(feature = "llvm")]
+            #[cfg(feature = "bitcode")]
             Format::Bitcode => Ok(Some(Arc::new(bitcode::Library::open(&self.name, &self.binary)?))),
             _ => Ok(None),
         }
@@ -180,7 +180,7 @@ impl Source {
             Format::Wir => crate::ir::parse(&self.name, &self.text),
             #[cfg(feature = "llvm")]
             Format::Llvm => warpline_import::llvm::import(&self.name, &self.text),
-            #[cfg(feature = "llvm")]
+            #[cfg(feature = "bitcode")]
             Format::Bitcode => warpline_import::llvm::import_bitcode(&self.name, &self.binary),
             #[cfg(feature = "wgsl-in")]
             Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &purpose.shader_options()),
@@ -188,11 +188,12 @@ impl Source {
             Format::SpirV => {
                 warpline_import::naga_in::import_spirv(&self.name, &self.binary, &purpose.shader_options())
             }
-            #[cfg(not(all(feature = "llvm", feature = "wgsl-in", feature = "spirv-in")))]
+            #[cfg(not(all(feature = "bitcode", feature = "wgsl-in", feature = "spirv-in")))]
             missing => {
                 let feature = match missing {
                     Format::Wgsl => "wgsl-in",
                     Format::SpirV => "spirv-in",
+                    Format::Bitcode => "bitcode",
                     _ => "llvm",
                 };
                 let error = Diagnostic::error(format!("this build of Warpline cannot read `{}`", self.name));

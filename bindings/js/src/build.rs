@@ -19,7 +19,7 @@ type File = (String, Vec<u8>);
 /// An artifact and its remarks.
 #[wasm_bindgen(getter_with_clone)]
 pub struct Compiled {
-    /// UTF-8 text, SPIR-V's words, or LLVM bitcode.
+    /// UTF-8 text, or SPIR-V's words.
     pub code: Vec<u8>,
     /// The reflection's JSON.
     pub reflection: String,

@@ -46,12 +46,16 @@ impl Translator {
 
 /// A symbol as its Rust or C++ source has it.
 fn demangled(symbol: &str) -> String {
-    let as_rust = rustc_demangle::try_demangle(symbol).ok().map(|path| format!("{path:#}"));
-    // Substitutions can make a C++ name exponentially long, so it is written to a buffer that fills up.
-    let as_cpp = || {
-        let mut name = arrayvec::ArrayString::<1024>::new();
-        let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
-        parsed.structured_demangle(&mut name, &Default::default()).ok().map(|()| name.to_string())
-    };
-    as_rust.or_else(as_cpp).unwrap_or_else(|| symbol.into())
+    let name = rustc_demangle::try_demangle(symbol).ok().map(|path| format!("{path:#}"));
+    #[cfg(feature = "demangle")]
+    let name = name.or_else(|| as_cpp(symbol));
+    name.unwrap_or_else(|| symbol.into())
+}
+
+/// Substitutions can make a C++ name exponentially long, so it is written to a buffer that fills up.
+#[cfg(feature = "demangle")]
+fn as_cpp(symbol: &str) -> Option<String> {
+    let mut name = arrayvec::ArrayString::<1024>::new();
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"))?;
+    parsed.structured_demangle(&mut name, &Default::default()).ok().map(|()| name.to_string())
 }
