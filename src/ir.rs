@@ -8,6 +8,11 @@ pub use warpline_ir::{
     MemScope, Module, Op, Operand, Order, Param, Passing, Reloc, Scan, Scope, ScopeData, Slot, Space, Str, Symbol,
     Type, Unroll, Value, Values, Var, Walk,
 };
+pub use warpline_ir::{
+    Binding, BindingKind, BuiltIn, Channel, Dimension, Expression, Interface, Interpolation, Level, Member, Operator,
+    Output, Override, OverrideKind, Precision, Role, Sampling, Stage, Term, Terms, TexelFormat, TextureAccess,
+    TextureKind, TextureMode, TextureOperation, TextureQuery, TextureType, Varying,
+};
 pub use warpline_passes::runtime::declare;
 
 use crate::Diagnostics;

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use std::collections::BTreeSet;
 use warpline_generate::{Dialect, Program, shrink};
-use warpline_ir::{Module, Op, Traits, text, verify};
+use warpline_ir::{Module, Op, Shape, Traits, text, verify};
 
 fn parsed(text: &str) -> Module {
     let module = text::parse("generated.wir", text).and_then(|module| verify(&module).map(|()| module));
@@ -49,7 +49,10 @@ fn every_opcode_and_type_is_generated() {
             }
         }
     }
-    let missing = Vec::from_iter(Op::ALL.into_iter().filter(|op| !op.has(Traits::INTERNAL) && !opcodes.contains(op)));
+    let is_graphics =
+        |op: Op| matches!(op.shape(), Shape::Texture | Shape::Query | Shape::Derivative) || op == Op::Discard;
+    let is_missing = |&op: &Op| !op.has(Traits::INTERNAL) && !is_graphics(op) && !opcodes.contains(&op);
+    let missing = Vec::from_iter(Op::ALL.into_iter().filter(is_missing));
     assert_eq!(missing, []);
     // Nine kinds of number in one to four lanes, five kinds of pointer, and void.
     assert_eq!(types.len(), 9 * 4 + 5 + 1, "{types:?}");

@@ -30,6 +30,7 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
         results,
         result_passing,
         kernel,
+        interface,
         inline,
         await_escapes,
         dispatch,
@@ -46,7 +47,7 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
         }),
         state,
     );
-    (result_passing, kernel).hash(state);
+    (result_passing, kernel, interface).hash(state);
     hash_body(body, state);
 }
 

@@ -1,7 +1,7 @@
 //! A function: its name, signature, linkage and kernel metadata, around a body.
 
 use crate::inst::named_enum;
-use crate::{Body, Loc, Role, ScopeData, Str, Type};
+use crate::{Body, Interface, Loc, Role, ScopeData, Stage, Str, Type};
 
 named_enum! {
     /// How a symbol meets others of its name when modules are linked.
@@ -81,7 +81,6 @@ pub struct Param {
     /// Device functions only: how it is passed.
     pub passing: Passing,
     /// Kernels only: what a shader language declared it as.
-    #[doc(hidden)]
     pub role: Option<Role>,
 }
 
@@ -104,6 +103,8 @@ impl Param {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Kernel {
+    /// The part of a pipeline that it is. Only a compute stage has a grid, and only the others have results.
+    pub stage: Stage,
     /// The only workgroup size that it may be launched with.
     pub workgroup_size: Option<[u32; 3]>,
     /// The most threads in a workgroup that it may be launched with.
@@ -135,6 +136,8 @@ pub struct Function {
     pub result_passing: Vec<Passing>,
     /// Present for a kernel.
     pub kernel: Option<Kernel>,
+    /// What a kernel that is a shader says beyond that.
+    pub interface: Option<Box<Interface>>,
     /// The front end's hint about inlining.
     pub inline: Inline,
     /// For an `await_suspend`, overrides the escape analysis: whether the handle may escape through it.
@@ -163,6 +166,7 @@ impl Function {
             results: results.into(),
             result_passing: Vec::new(),
             kernel: None,
+            interface: None,
             inline: Inline::Auto,
             await_escapes: None,
             dispatch: None,
@@ -182,6 +186,11 @@ impl Function {
     /// The same under another name, for moving it to another module.
     pub fn with_name(self, name: Str) -> Self {
         Self { name, ..self }
+    }
+
+    /// Its interface, which is made if it has none.
+    pub fn interface_mut(&mut self) -> &mut Interface {
+        self.interface.get_or_insert_default()
     }
 
     /// The scope of its code once that is inlined at `call`, or stands in its own body.

@@ -1,7 +1,10 @@
 //! One instruction: opcode, type, promises, operands and immediate.
 
 use crate::intrinsic::{self, Primitive};
-use crate::{Edge, FuncId, GlobalId, Intrinsic, Op, Shape, Slot, Str, Traits, Type, Value, Var};
+use crate::{
+    Edge, FuncId, GlobalId, Intrinsic, Op, Precision, Shape, Slot, Str, TextureMode, TextureQuery, Traits, Type, Value,
+    Var,
+};
 
 /// One row of a function body. It is 32 bytes, owns nothing, and serves as its own value-numbering key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -187,6 +190,12 @@ pub enum Imm {
     Mem(Mem),
     /// How a subgroup's values are combined.
     Reduce(AtomicOp, Scan),
+    /// A sample, a gather, a load or a store.
+    Texture(TextureMode),
+    /// What is asked of a texture.
+    Query(TextureQuery),
+    /// A derivative along the screen's x or y.
+    Derivative(Axis, Precision),
     /// A stack slot.
     Slot(Slot),
     /// A global.

@@ -93,6 +93,12 @@ pub enum Shape {
     Shuffle,
     /// `(value: T, members: i32) -> T` with [`Imm::Reduce`](crate::Imm::Reduce).
     Reduce,
+    /// A [`TextureOperation`](crate::TextureOperation), with [`Imm::Texture`](crate::Imm::Texture).
+    Texture,
+    /// `(texture, level: i32) -> i32` with [`Imm::Query`](crate::Imm::Query).
+    Query,
+    /// `(f32) -> f32` with [`Imm::Derivative`](crate::Imm::Derivative).
+    Derivative,
     /// `(arguments...) -> results...` with [`Imm::Func`](crate::Imm::Func).
     Call,
     /// `(callee: ptr, arguments...) -> results...`
@@ -126,14 +132,14 @@ impl Shape {
         use Shape::*;
         Some(match self {
             Leaf | Fence | Lifetime | Index | Jump | Suspend => 0,
-            IntUnary | FloatUnary | Approximate | Convert | Extract | Load | Branch | Switch => 1,
+            IntUnary | FloatUnary | Approximate | Convert | Extract | Load | Derivative | Branch | Switch => 1,
             IntBinary | FloatBinary | IntCompare | FloatCompare | Insert | PtrAdd | Store | Modify => 2,
-            Reduce | Await(_) => 2,
+            Reduce | Query | Await(_) => 2,
             IntTernary | FloatTernary | Select | CompareExchange | Copy | Fill => 3,
             Shuffle => 4,
             Fixed(operands, _) | FixedIndex(operands, _) => operands.len(),
             Internal(operands) => operands as usize,
-            Vector | Call | CallIndirect | Intrinsic | Asm | Message | Return => return None,
+            Vector | Texture | Call | CallIndirect | Intrinsic | Asm | Message | Return => return None,
         })
     }
 }
@@ -299,6 +305,14 @@ opcodes! {
     VoteAll "vote_all" Fixed(&[I1, I32], I1), [EFFECT CONVERGENT] "Whether the operand is true in all member lanes.";
     VoteAny "vote_any" Fixed(&[I1, I32], I1), [EFFECT CONVERGENT] "Whether the operand is true in any member lane.";
     SubgroupReduce "subgroup_reduce" Reduce, [EFFECT CONVERGENT] "Combines the member lanes' values: all of them, or those up to this lane.";
+
+    TextureSample "texture_sample" Texture, [READS CONVERGENT] "The filtered texel at these coordinates, or the filtered result of comparisons. A layer is clamped.";
+    TextureGather "texture_gather" Texture, [READS] "One channel, or one comparison, of each of the four texels that a linear filter would mix.";
+    TextureLoad "texture_load" Texture, [READS] "One texel. Coordinates, layer, level and sample are clamped, as unsigned numbers.";
+    TextureStore "texture_store" Texture, [WRITES EFFECT] "Writes one texel of a storage texture. Out of bounds, it writes nothing or some other texel.";
+    TextureQuery "texture_query" Query, [] "A size or a count of a texture. Only the sizes of one with mip levels heed the level, which is clamped.";
+    Derivative "derivative" Derivative, [READS CONVERGENT] "How much the operand changes from a fragment to the next.";
+    Discard "discard" Fixed(&[], VOID), [READS WRITES EFFECT] "Drops the fragment. Its thread goes on for its neighbours' derivatives, and writes no more buffers or textures.";
 
     Call "call" Call, [READS WRITES EFFECT CONVERGENT] "Calls a function.";
     CallIndirect "call_indirect" CallIndirect, [READS WRITES EFFECT CONVERGENT] "Calls a function of exactly this signature by its address.";

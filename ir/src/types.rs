@@ -1,5 +1,6 @@
 //! Value types and address spaces.
 
+use crate::TextureType;
 use std::fmt;
 
 /// Where a pointer points.
@@ -38,10 +39,9 @@ impl Space {
     }
 }
 
-/// A scalar, a pointer, or a vector of two to four scalars. Integers have no sign; operations do.
+/// A scalar, a pointer, a handle, or a vector of two to four scalars. Integers have no sign; operations do.
 // From the lowest bit: five for the lane's `Kind`, two for the number of lanes less one, and nine for a parameter of
-// the kind. A pointer's parameter is its space. Nine bits also hold a matrix fragment's element type and shape, or a
-// texture's dimensions and format, so each of those is one more kind, as a packed, 8-bit or 128-bit number is.
+// the kind. A pointer's parameter is its space, and a texture's is its `TextureType`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Type(u16);
 
@@ -95,6 +95,10 @@ kinds! {
     F64 = 9, "f64", 64, I64;
     /// A generic pointer. Pointers of every space take eight bytes in memory.
     PTR = 10, "ptr", 64, I64;
+    /// A sampler. Like a texture it is a handle: it can only be passed to a call or to a texture's opcode.
+    SAMPLER = 11, "sampler", 32, VOID;
+    /// A sampled one-dimensional texture of floats. [`Type::texture`] makes the others.
+    TEXTURE = 12, "texture", 32, VOID;
 }
 
 /// Folding asks for a mask at nearly every instruction, so it is looked up.
@@ -119,6 +123,22 @@ impl Type {
     /// A pointer into `space`.
     pub const fn ptr(space: Space) -> Type {
         Type(Self::PTR.0 | (space as u16) << PARAMETER_SHIFT)
+    }
+
+    /// A texture.
+    pub const fn texture(texture: TextureType) -> Type {
+        Type(Self::TEXTURE.0 | texture.pack() << PARAMETER_SHIFT)
+    }
+
+    /// What is known of a texture.
+    pub const fn as_texture(self) -> Option<TextureType> {
+        if self.kind() == Self::TEXTURE.kind() { Some(TextureType::unpack(self.0 >> PARAMETER_SHIFT)) } else { None }
+    }
+
+    /// Whether this is a texture or a sampler.
+    #[inline]
+    pub const fn is_handle(self) -> bool {
+        self.kind() >= Self::SAMPLER.kind()
     }
 
     /// The integer type of this width, if there is one.
@@ -230,10 +250,13 @@ impl Type {
         (bits << unused) as i64 >> unused
     }
 
-    /// The type that the text form spells this way: `i32`, `f32x4`, `ptr.shared`.
+    /// The type that the text form spells this way: `i32`, `f32x4`, `ptr.shared`, `texture.2d.f32`.
     pub fn from_name(name: &str) -> Option<Type> {
         if let Some(space) = name.strip_prefix("ptr.") {
             return Space::from_name(space).filter(|&space| space != Space::Generic).map(Type::ptr);
+        }
+        if let Some(texture) = name.strip_prefix("texture") {
+            return TextureType::from_name(texture.strip_prefix('.')?).map(Type::texture);
         }
         let (lane, lanes) = match name.as_bytes() {
             [.., b'x', lanes @ b'2'..=b'4'] => (&name[..name.len() - 2], u32::from(lanes - b'0')),
@@ -249,6 +272,7 @@ impl fmt::Display for Type {
         f.write_str(KIND_TABLE[self.kind()].name)?;
         match self.space() {
             Some(space) if space != Space::Generic => write!(f, ".{}", space.name()),
+            _ if let Some(texture) = self.as_texture() => write!(f, ".{texture}"),
             _ if self.is_vector() => write!(f, "x{}", self.lanes()),
             _ => Ok(()),
         }

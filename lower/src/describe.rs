@@ -28,7 +28,7 @@ fn role(role: Role, params: &[Param]) -> Option<ParamRole> {
             let is_it = |param: &Param| matches!(param.role, Some(Role::Binding(it)) if (it.group, it.binding) == (group, binding));
             ParamRole::SizeOf { param: params.iter().position(is_it)? as u32 }
         }
-        Role::Override(Override { kind, id, by_name, default }) => {
+        Role::Override(Override { kind, id, by_name, default, .. }) => {
             let default = default.map(|bits| kind.number(bits));
             ParamRole::Override(OverrideInfo { ty: kind.name().into(), id: id.into(), by_name, default })
         }

@@ -120,7 +120,7 @@ impl Program<'_> {
             let id = constant.id.or_else(|| free_ids.next()).unwrap_or_default();
             let default = default.map(|bits| bits as u32);
             self.settings[handle.index()] =
-                Setting::Open(Override { kind, id, by_name: constant.id.is_none(), default });
+                Setting::Open(Override { kind, id, by_name: constant.id.is_none(), default, derived: None });
         }
         Ok(())
     }

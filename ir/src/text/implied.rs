@@ -1,6 +1,6 @@
 //! What the text may leave out. The parser fills in exactly what the printer omits, because both ask here.
 
-use crate::{Imm, Inst, Mem, Module, Shape, Type, intrinsic};
+use crate::{Imm, Inst, Mem, Module, Op, Shape, Type, intrinsic, texture};
 use std::ops::Range;
 
 /// Where the type of an instruction's result comes from when the text does not state it.
@@ -28,19 +28,21 @@ pub fn result_type(inst: &Inst) -> ResultType {
         Approximate | Insert | PtrAdd | Shuffle | Reduce => same(0..1),
         Vector => ResultType::From(0..usize::MAX, |ty, lanes| ty.with_lanes(lanes as u32)),
         Extract => ResultType::From(0..1, |ty, _| Some(ty.lane())),
-        Index => ResultType::Is(Type::I32),
+        Index | Query => ResultType::Is(Type::I32),
+        Derivative => ResultType::Is(Type::F32),
+        Texture if inst.op == Op::TextureStore => ResultType::Is(Type::VOID),
         Fixed(_, ty) | FixedIndex(_, ty) | Await(ty) => ResultType::Is(ty),
         Store | Fence | Copy | Fill | Lifetime | Message | Jump | Branch | Switch | Suspend | Return => {
             ResultType::Is(Type::VOID)
         }
         Call | Intrinsic => ResultType::Callee,
         CallIndirect | Asm => ResultType::StatedList,
-        Leaf | Convert | Load | Internal(_) => ResultType::Stated,
+        Leaf | Convert | Load | Texture | Internal(_) => ResultType::Stated,
     }
 }
 
 /// The type of a constant at `position` among the operands of `inst`, in a function that returns `results`. `other`
-/// is the type of a comparison's other operand, if that is known already.
+/// is the type of a comparison's other operand, or of the texture, if that is known already.
 pub fn operand_type(
     module: &Module,
     results: &[Type],
@@ -57,7 +59,11 @@ pub fn operand_type(
         (Vector | Insert, _) => inst.ty.lane(),
         (PtrAdd, _) | (Copy | Fill, 2) => Type::I64,
         (Fill, 1) => Type::I8,
-        (Shuffle | Reduce, _) | (Internal(_), 0) => Type::I32,
+        (Shuffle | Reduce, _) | (Query, 1) | (Internal(_), 0) => Type::I32,
+        (Derivative, _) => Type::F32,
+        (Texture, 1..) if let Imm::Texture(mode) = inst.imm => {
+            texture::operand_types(inst.op, mode, other?.as_texture()?).nth(position - 1)?
+        }
         (Fixed(operands, _) | FixedIndex(operands, _), _) => *operands.get(position)?,
         (Call, _) => module.functions().get(inst.func()?)?.params.get(position)?.ty,
         (Intrinsic, _) if let Imm::Intrinsic(id) = inst.imm => *intrinsic::row(id).params.get(position)?,

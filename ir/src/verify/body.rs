@@ -191,7 +191,11 @@ impl Verifier<'_> {
         }
         self.immediate(imm)?;
         let own_space = match (op, imm) {
-            (Op::Const, Imm::Bits(bits)) if bits.get() & !ty.mask() == 0 => return Ok(()),
+            (Op::Const, Imm::Bits(bits))
+                if bits.get() & !ty.mask() == 0 && (!ty.is_handle() || self.allow.contains(Allow::SHADER)) =>
+            {
+                return Ok(());
+            }
             (Op::Undef, Imm::None) => return Ok(()),
             (Op::SlotAddr, Imm::Slot(_)) => Space::Private,
             (Op::GlobalAddr, Imm::Global(global)) => self.module[global].space,
@@ -210,6 +214,7 @@ impl Verifier<'_> {
         for (i, (&arg, &param)) in args.iter().zip(params).enumerate() {
             let (given, wanted) = (body.ty(arg), body.ty(param));
             require!(given == wanted, "passes {given} as argument {} of a block that takes {wanted}", i + 1);
+            require!(!given.is_handle(), "passes a {given} to a block, but each use must name one binding");
         }
         Ok(())
     }
@@ -258,6 +263,9 @@ fn has_immediate_of_shape(inst: &Inst) -> bool {
         Lifetime => matches!(inst.imm, Imm::Slot(_)),
         Index => matches!(inst.imm, Imm::Axis(_)),
         Reduce => matches!(inst.imm, Imm::Reduce(..)),
+        Texture => matches!(inst.imm, Imm::Texture(_)),
+        Query => matches!(inst.imm, Imm::Query(_)),
+        Derivative => matches!(inst.imm, Imm::Derivative(..)),
         Call | Await(_) => matches!(inst.imm, Imm::Func(_)),
         Intrinsic => matches!(inst.imm, Imm::Intrinsic(_)),
         Asm => matches!(inst.imm, Imm::Asm { .. }),

@@ -2,6 +2,7 @@
 
 mod body;
 mod coroutine;
+mod interface;
 mod symbols;
 mod types;
 
@@ -14,8 +15,8 @@ bitflags::bitflags! {
     pub struct Allow: u8 {
         /// The opcodes that passes hand to each other.
         const INTERNAL_OPCODES = 1 << 0;
-        /// What a shader has: variables, no parameters though its kernel has some, and `bitcast` between an `f16`
-        /// and the low half of an `i32`.
+        /// What a shader has: variables, no parameters though its kernel has some, handles that are constants, and
+        /// `bitcast` between an `f16` and the low half of an `i32`.
         const SHADER = 1 << 1;
         /// Uses that their definitions do not dominate, which the structuriser repairs.
         const UNDOMINATED_USES = 1 << 2;

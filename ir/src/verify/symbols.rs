@@ -1,12 +1,11 @@
 //! The rules for globals and for functions' headers.
 
-use super::{Checked, require};
+use super::{Checked, interface, require};
 use crate::rewrite::*;
 use crate::{
-    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Passing, Reloc, Role, Space, Str,
+    Diagnostic, Diagnostics, Function, Global, Init, Kernel, Linkage, Module, Param, Passing, Reloc, Space, Str,
     Symbol, Type,
 };
-use rustc_hash::FxHashSet;
 
 /// The largest global. Sizes and offsets can then be added up without overflow.
 const MAX_GLOBAL_BYTES: u64 = 1 << 40;
@@ -44,8 +43,8 @@ pub fn check(module: &Module, errors: &mut Diagnostics) {
         report(name(module, id.into(), function.name()));
         report(header(module, function));
         function.params.iter().for_each(|param| report(parameter(function, param)));
-        report(roles(function));
-        function.kernel.iter().for_each(|bounds| report(kernel(function, bounds)));
+        report(interface::check(function));
+        function.kernel.iter().for_each(|bounds| report(kernel(bounds)));
     }
 }
 
@@ -114,6 +113,7 @@ fn relocation(module: &Module, global: &Global, reloc: &Reloc, free_from: u64) -
 
 fn header(module: &Module, function: &Function) -> Checked {
     require!(!function.results.contains(&Type::VOID), "has a result of type void; leave it out");
+    require!(!function.results.iter().any(|ty| ty.is_handle()), "returns a texture or a sampler");
     require!(!function.is_declaration() || function.body.is_empty(), "is only declared, but has a body");
     let stated = &function.result_passing;
     require!(stated.is_empty() || stated.len() == function.results.len(), "says how only some results are passed");
@@ -176,50 +176,14 @@ fn parameter(function: &Function, param: &Param) -> Checked {
         require!(layout.align.is_power_of_two(), "has a parameter whose alignment is no power of two");
     }
     require!(
-        function.kernel.is_none() || param.ty.space() != Some(Space::Private),
+        function.kernel.is_none() || param.role.is_some() || param.ty.space() != Some(Space::Private),
         "is a kernel, and the host cannot pass it a {}",
         param.ty
     );
     Ok(())
 }
 
-fn roles(function: &Function) -> Checked {
-    let (mut bindings, mut arguments_ended) = (FxHashSet::default(), false);
-    for param in &function.params {
-        let takes_argument = param.role.is_none_or(Role::takes_argument);
-        require!(!(takes_argument && arguments_ended), "has a size or an override before another kind of parameter");
-        arguments_ended = !takes_argument;
-        let Some(role) = param.role else { continue };
-        require!(function.kernel.is_some(), "has a binding, a size or an override, which only kernels can have");
-        match role {
-            Role::Binding(it) => {
-                let is_plain =
-                    matches!(param.ty.space(), Some(Space::Generic | Space::Global)) && param.by_value.is_none();
-                require!(is_plain, "has a binding that is not a pointer to a buffer");
-                let is_whole =
-                    it.granule.is_power_of_two() && it.min_size != 0 && it.min_size.is_multiple_of(it.granule);
-                require!(is_whole, "has a binding whose size is no multiple of its granule, a power of two");
-                require!(
-                    bindings.insert((it.group, it.binding)),
-                    "has binding {} of group {} twice",
-                    it.binding,
-                    it.group
-                );
-            }
-            Role::SizeOf { group, binding } => {
-                require!(param.ty == Type::I32, "has a `size_of` parameter of type {}, not i32", param.ty);
-                require!(bindings.contains(&(group, binding)), "has the size of a binding that it lacks");
-            }
-            Role::Override(it) => {
-                require!(param.ty == it.kind.ty(), "has an override of type {}, not {}", param.ty, it.kind.ty());
-            }
-        }
-    }
-    Ok(())
-}
-
-fn kernel(function: &Function, kernel: &Kernel) -> Checked {
-    require!(function.results.is_empty(), "is a kernel, so it cannot return a value; store it through a pointer");
+fn kernel(kernel: &Kernel) -> Checked {
     let threads = kernel.workgroup_size.map(|size| size.iter().map(|&side| u128::from(side)).product::<u128>());
     require!(threads != Some(0) && kernel.max_threads != Some(0), "has a workgroup of no threads");
     if let (Some(threads), Some(max)) = (threads, kernel.max_threads) {

@@ -5,8 +5,8 @@ use crate::format::{self, Kind, Piece};
 use crate::intrinsic::Constant;
 use crate::scratch::Bump;
 use crate::{
-    AtomicOp, Body, Flags, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, Traits, Type, Value,
-    intrinsic,
+    AtomicOp, Axis, Body, Flags, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, TextureType, Traits,
+    Type, Value, intrinsic, texture,
 };
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
@@ -118,6 +118,7 @@ impl Typing<'_> {
             }
             FloatCompare => self.operand(0, Type::is_float, "a float").and(self.alike(0)).map(|()| first.as_bool())?,
             Select => {
+                self.operand(1, |ty| !ty.is_handle(), "a number or a pointer")?;
                 self.operand(0, |ty| ty == Type::I1 || ty == operands[1].as_bool(), Type::I1)?;
                 self.alike(1).map(|()| operands[1])?
             }
@@ -135,6 +136,12 @@ impl Typing<'_> {
             Index => Type::I32,
             Fixed(wanted, result) | FixedIndex(wanted, result) => self.fixed(wanted).map(|()| result)?,
             Shuffle | Reduce => self.subgroup().map(|()| first)?,
+            Texture => self.texture()?,
+            Query => self.query().map(|()| Type::I32)?,
+            Derivative => {
+                require!(!matches!(inst.imm, Imm::Derivative(Axis::Z, _)), "has no z");
+                self.exactly(0, Type::F32).map(|()| first)?
+            }
             Call | CallIndirect => return self.call(),
             Intrinsic => return self.intrinsic(),
             Asm => return self.asm(),
@@ -217,6 +224,7 @@ impl Typing<'_> {
         let ty = self.operands.get(1).copied().unwrap_or(self.inst.ty);
         if op.shape() == Shape::Load { self.address(0) } else { self.writable().and(self.alike(1)) }?;
         require!(ty != Type::VOID, "must yield one value");
+        require!(!ty.is_handle(), "cannot access a {ty}, which has no bytes");
         if matches!(op, Op::AtomicLoad | Op::AtomicStore | Op::AtomicRmw | Op::AtomicCas) {
             require!(ty.lane() != Type::I1, "cannot access {ty}; use i8");
             require!(mem.align() >= ty.lane().bytes(), "of {ty} needs an alignment of {}", ty.lane().bytes());
@@ -248,17 +256,41 @@ impl Typing<'_> {
 
     fn subgroup(&self) -> Checked {
         (1..self.operands.len()).try_for_each(|position| self.exactly(position, Type::I32))?;
-        self.operand(0, |ty| !ty.is_ptr(), "an integer or a float")?;
+        self.operand(0, |ty| ty.is_int() || ty.is_float(), "an integer or a float")?;
         let Imm::Reduce(op, _) = self.inst.imm else { return Ok(()) };
         require!(op != AtomicOp::Sub && op.opcode().is_some(), "has no `{}`", op.name());
         combines(op, self.operands[0])
     }
 
+    fn texture_type(&self) -> Result<TextureType, String> {
+        Ok(self.operands.first().and_then(|ty| ty.as_texture()).ok_or("needs a texture as operand 1")?)
+    }
+
+    /// Gives the result's type.
+    fn texture(&self) -> Result<Type, String> {
+        let (op, Imm::Texture(mode)) = (self.inst.op, self.inst.imm) else { return Ok(Type::VOID) };
+        let texture = self.texture_type()?;
+        require!(texture::can_do(op, mode, texture), "cannot be done in this way to a {}", self.operands[0]);
+        let wanted = Vec::from_iter(texture::operand_types(op, mode, texture));
+        let given = &self.operands[1..];
+        require!(given == wanted, "needs {} after its texture, not {}", listed(&wanted), listed(given));
+        Ok(texture::result_type(op, mode, texture))
+    }
+
+    fn query(&self) -> Checked {
+        let Imm::Query(query) = self.inst.imm else { return Ok(()) };
+        require!(query.suits(self.texture_type()?), "asks for the {} of a {}", query.name(), self.operands[0]);
+        self.exactly(1, Type::I32)
+    }
+
     fn call(&self) -> Checked {
         let is_tail = self.inst.op.is_terminator();
+        let is_stage = self.function.kernel.is_some() && !self.function.results.is_empty();
+        require!(!(is_tail && is_stage), "cannot give a stage its outputs; call and return");
         let Some(callee) = self.inst.func().map(|callee| &self.module[callee]) else {
             require!(!self.operands.is_empty(), "lacks the address to call");
             require!(!self.results.contains(&Type::VOID), "has a result of type void");
+            self.has_no_handles()?;
             return self.exactly(0, Type::PTR).and(if is_tail { self.yields(Type::VOID) } else { Ok(()) });
         };
         let name = || self.module.get_str(callee.name()).unwrap_or("?");
@@ -277,6 +309,11 @@ impl Typing<'_> {
             listed(own)
         );
         self.yields_all(if is_tail { &[] } else { &callee.results })
+    }
+
+    fn has_no_handles(&self) -> Checked {
+        require!(!self.operands.iter().chain(self.results).any(|ty| ty.is_handle()), "takes no texture or sampler");
+        Ok(())
     }
 
     fn await_suspend(&self) -> Checked {
@@ -309,6 +346,7 @@ impl Typing<'_> {
 
     fn asm(&self) -> Checked {
         let Imm::Asm { constraints, .. } = self.inst.imm else { return Ok(()) };
+        self.has_no_handles()?;
         let is_register = |constraint: &&str| !constraint.is_empty() && !constraint.starts_with('~');
         let registers = self.module[constraints].split(',').filter(is_register);
         // A 128-bit register takes two values, also where it is tied.

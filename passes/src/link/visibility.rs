@@ -33,7 +33,7 @@ pub fn select_kernels(module: &mut Module, names: &[String]) -> Result<(), Diagn
     chosen.sort_unstable();
     for func in kernels.into_iter().filter(|func| chosen.binary_search(func).is_err()) {
         let function = &mut module[func];
-        (function.kernel, function.linkage) = (None, Linkage::Internal);
+        (function.kernel, function.interface, function.linkage) = (None, None, Linkage::Internal);
         function.params.iter_mut().for_each(|param| (param.by_value, param.role) = (None, None));
     }
     errors.into_result()

@@ -8,7 +8,7 @@ use warpline_ir::{Body, Builder, Function, Imm, Inst, Module, Op, Param, Shape, 
 
 type Lanes = SmallVec<[Value; 4]>;
 
-/// Leaves vectors only as kernel parameters and around inline assembly and messages.
+/// Leaves vectors only as a kernel's parameters and results, and around inline assembly, messages and textures.
 pub(crate) fn scalarize(module: &mut Module, scratch: &mut Bump) {
     for (_, function) in module.functions_mut() {
         let body = &mut function.body;
@@ -57,7 +57,7 @@ fn scalarize_body(body: &mut Body, is_kernel: bool, scratch: &Bump) {
             }
         }
         while let Some(value) = walk.next(body) {
-            lanes.rewrite(body, value);
+            lanes.rewrite(body, value, is_kernel);
         }
     }
     body.resolve_aliases();
@@ -101,7 +101,7 @@ impl LaneTable<'_> {
         flat
     }
 
-    fn rewrite(&mut self, body: &mut Body, value: Value) {
+    fn rewrite(&mut self, body: &mut Body, value: Value, is_kernel: bool) {
         for edge in body.edges_of(value) {
             let args = Lanes::from_slice(body.edge_args(edge));
             let args = self.flatten(body, &args);
@@ -112,6 +112,7 @@ impl LaneTable<'_> {
         let Some(count @ 2..) = widest else { return };
         let mut parts = match inst.op.shape() {
             Shape::Vector | Shape::Extract | Shape::Insert => self.flatten(body, &operands),
+            Shape::Return if is_kernel => return self.keep_whole(body, value, &operands),
             Shape::Call | Shape::CallIndirect | Shape::Return => {
                 let operands = self.flatten(body, &operands);
                 let types: SmallVec<[Type; 8]> =
@@ -119,7 +120,7 @@ impl LaneTable<'_> {
                 let flat = Builder::before(body, value).op_with_results(inst.op, &types, &operands, inst.imm);
                 body.results(flat).collect()
             }
-            Shape::Asm | Shape::Message => return self.keep_whole(body, value, &operands),
+            Shape::Asm | Shape::Message | Shape::Texture => return self.keep_whole(body, value, &operands),
             _ => (0..count).map(|lane| self.one_lane(body, value, &operands, lane)).collect(),
         };
         match inst.op {

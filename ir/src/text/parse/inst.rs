@@ -6,8 +6,8 @@ use super::{Parsed, Parser};
 use crate::rewrite::*;
 use crate::text::implied::{ResultType, result_type};
 use crate::{
-    AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Mem, MemScope, Op, Order, Scan, Shape,
-    Symbol, Traits, Type, intrinsic,
+    AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Level, Mem, MemScope, Op, Order,
+    Precision, Scan, Shape, Symbol, TextureMode, TextureQuery, Traits, Type, intrinsic,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -30,6 +30,10 @@ impl<'a> Parser<'a> {
         let operands = first_operand..draft.operands.len();
         let first_edge = draft.edges.len();
         self.edges(draft, inst.op.shape())?;
+        if let Imm::Texture(mode) = &mut inst.imm {
+            mode.channel = self.attribute("channel")?.unwrap_or(0);
+            mode.offset = if self.eat_word("offset") { self.numbers()? } else { [0; 3] };
+        }
         let states_alignment = self.alignment(&mut inst)?;
         let loc = if self.eat_word("at") { self.loc(draft)? } else { draft.own_loc(start) };
         self.end_of_line()?;
@@ -119,6 +123,15 @@ impl<'a> Parser<'a> {
             Reduce => Imm::Reduce(
                 self.choice(AtomicOp::ALL, AtomicOp::name)?,
                 self.eat_named(Scan::from_name).unwrap_or(Scan::All),
+            ),
+            Texture => {
+                let (compare, level) = (self.eat_word("compare"), self.eat_named(Level::from_name));
+                Imm::Texture(TextureMode { compare, level: level.unwrap_or(Level::Auto), ..TextureMode::default() })
+            }
+            Query => Imm::Query(self.choice(TextureQuery::ALL, TextureQuery::name)?),
+            Derivative => Imm::Derivative(
+                self.choice(Axis::ALL, Axis::name)?,
+                self.eat_named(Precision::from_name).unwrap_or(Precision::Any),
             ),
             shape @ (Load | Store | Modify | CompareExchange | Fence | Copy | Fill) => {
                 let mut mem = Mem::aligned(1);

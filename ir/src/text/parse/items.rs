@@ -6,8 +6,8 @@ use super::{Parsed, Parser, migrate};
 use crate::rewrite::*;
 use crate::text::literal::is_numbered;
 use crate::{
-    Binding, BindingKind, Diagnostic, Dispatch, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage,
-    Override, OverrideKind, Param, Passing, Reloc, Role, Space, Str, Type,
+    Diagnostic, Dispatch, Function, Global, GlobalId, Init, Inline, Kernel, Layout, Linkage, Param, Passing, Reloc,
+    Space, Stage, Str, Type,
 };
 
 /// A relocation whose target may not be defined yet.
@@ -204,6 +204,7 @@ impl<'a> Parser<'a> {
         while more {
             function.results.push(self.ty()?);
             function.result_passing.push(self.passing()?.unwrap_or_default());
+            self.output()?.into_iter().for_each(|output| function.interface_mut().outputs.push(output));
             more = self.eat(b',');
         }
         if function.result_passing.iter().all(|&passing| passing == Passing::Word) {
@@ -277,40 +278,8 @@ impl<'a> Parser<'a> {
         }))
     }
 
-    /// A parameter's role, if that comes next.
-    fn role(&mut self) -> Parsed<Option<Role>> {
-        Ok(Some(if self.eat_word("binding") {
-            self.in_parentheses(Self::binding)?
-        } else if self.eat_word("size_of") {
-            let [group, binding] = self.numbers()?;
-            Role::SizeOf { group, binding }
-        } else if self.eat_word("override") {
-            self.in_parentheses(Self::override_constant)?
-        } else {
-            return Ok(None);
-        }))
-    }
-
-    fn binding(&mut self) -> Parsed<Role> {
-        let kind = self.choice(BindingKind::ALL, BindingKind::name)?;
-        let mut next = || self.expect(b',').and_then(|()| self.number());
-        Ok(Role::Binding(Binding { kind, group: next()?, binding: next()?, min_size: next()?, granule: next()? }))
-    }
-
-    fn override_constant(&mut self) -> Parsed<Role> {
-        let kind = self.choice(OverrideKind::ALL, OverrideKind::name)?;
-        self.expect(b',')?;
-        let (id, by_name) = (self.number()?, self.eat_word("by_name"));
-        let mut default = None;
-        if self.eat(b',') {
-            default = Some(self.constant(self.token, kind.ty())? as u32);
-            self.advance();
-        }
-        Ok(Role::Override(Override { kind, id, by_name, default }))
-    }
-
-    fn numbers<const N: usize>(&mut self) -> Parsed<[u32; N]> {
-        let mut numbers = [0; N];
+    pub(super) fn numbers<T: TryFrom<i128> + Copy + Default, const N: usize>(&mut self) -> Parsed<[T; N]> {
+        let mut numbers = [T::default(); N];
         for (i, number) in numbers.iter_mut().enumerate() {
             self.expect(if i == 0 { b'(' } else { b',' })?;
             *number = self.number()?;
@@ -335,7 +304,7 @@ impl<'a> Parser<'a> {
         } else if self.eat_word("deferred") {
             let key = self.in_parentheses(Self::string)?;
             self.state(start, &mut function.deferred, key)?;
-        } else {
+        } else if !self.interface_attribute(function)? {
             return function.kernel.as_mut().map_or(Ok(false), |kernel| self.kernel_attribute(kernel));
         }
         Ok(true)
@@ -349,6 +318,11 @@ impl<'a> Parser<'a> {
 
     fn kernel_attribute(&mut self, kernel: &mut Kernel) -> Parsed<bool> {
         let start = self.token;
+        if self.eat_word("stage") {
+            let stage = self.in_parentheses(|parser| parser.choice(Stage::ALL, Stage::name))?;
+            let earlier = std::mem::replace(&mut kernel.stage, stage);
+            return self.state(start, &mut Some(earlier).filter(|&it| it != Stage::Compute), stage).map(|()| true);
+        }
         for (name, stated) in
             [("workgroup_size", &mut kernel.workgroup_size), ("cluster_size", &mut kernel.cluster_size)]
         {

@@ -4,6 +4,7 @@
 
 mod body;
 mod inst;
+mod interface;
 mod items;
 mod lexer;
 mod migrate;

@@ -4,7 +4,10 @@ use super::{Line, Printer};
 use crate::rewrite::*;
 use crate::text::implied;
 use crate::text::literal::Constant;
-use crate::{Block, Body, Edge, Flags, Function, Imm, Inst, Layout, Loc, Mem, Op, Scope, Shape, Type, Unroll, Value};
+use crate::{
+    Block, Body, Edge, Flags, Function, Imm, Inst, Layout, Level, Loc, Mem, Op, Precision, Scope, Shape, TextureMode,
+    Type, Unroll, Value,
+};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::fmt::{self, Write};
 
@@ -241,6 +244,15 @@ impl BodyPrinter<'_, '_> {
                 printer.word_if(mem.order != plain.order, mem.order.name());
                 printer.word_if(mem.scope != plain.scope, mem.scope.name());
             }
+            Imm::Texture(mode) => {
+                printer.word_if(mode.compare, "compare");
+                printer.word_if(mode.level != Level::Auto, mode.level.name());
+            }
+            Imm::Query(query) => printer.word_if(true, query.name()),
+            Imm::Derivative(axis, precision) => {
+                printer.word_if(true, axis.name());
+                printer.word_if(precision != Precision::Any, precision.name());
+            }
             Imm::Element { op, .. } => printer.word_if(inst.op == Op::ElemRmw, op.name()),
             _ => {}
         }
@@ -295,6 +307,12 @@ impl BodyPrinter<'_, '_> {
             Imm::Index(index) => write!(self, "{} {index}", if operands.is_empty() { "" } else { "," }),
             Imm::Scale(scale) if scale != 1 => write!(self, " * {scale}"),
             Imm::Mem(mem) if mem.align() != implied::alignment(inst, last) => write!(self, " align({})", mem.align()),
+            Imm::Texture(TextureMode { channel, offset: offset @ [x, y, z], .. }) => {
+                if channel != 0 {
+                    write!(self, " channel({channel})")?;
+                }
+                if offset == [0; 3] { Ok(()) } else { write!(self, " offset({x}, {y}, {z})") }
+            }
             Imm::Var(var) => write!(self, " var({})", var.index()),
             Imm::Element { root, lane: None, .. } => write!(self, " root({root})"),
             Imm::Element { root, lane: Some(lane), .. } => write!(self, " root({root}) lane({lane})"),
@@ -320,7 +338,8 @@ impl BodyPrinter<'_, '_> {
         let operands = self.body.operands(user);
         // The parser gives constants their types from left to right.
         let is_known = |other: &Value| position == 1 || !self.body.is_floating(*other);
-        let other = operands.get(position ^ 1).and_then(|&other| self.resolve(other)).filter(is_known);
+        let other = if self.body[user].op.shape() == Shape::Texture { 0 } else { position ^ 1 };
+        let other = operands.get(other).and_then(|&other| self.resolve(other)).filter(is_known);
         let other = other.map(|other| self.body.ty(other));
         let implied =
             implied::operand_type(self.printer.module, &self.function.results, &self.body[user], position, other);

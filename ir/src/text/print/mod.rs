@@ -1,12 +1,13 @@
 //! The printer: a module's globals and function headers. It also shows broken bodies, and those in mid-pass.
 
 mod body;
+mod interface;
 
 use super::VERSION;
 use super::literal::{Constant, Quoted, is_numbered, is_plain_name};
 use crate::{
-    Binding, Block, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Override,
-    Passing, Role, Space, Str, Symbol, Type, Value,
+    Block, Body, Dispatch, FuncId, Function, Global, Init, Inline, Kernel, Layout, Linkage, Module, Passing, Space,
+    Stage, Str, Symbol, Type, Value,
 };
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashSet;
@@ -193,6 +194,11 @@ impl<'a> Printer<'a> {
         for (i, ty) in function.results.iter().enumerate() {
             write!(self.out, "{}{ty}", if i == 0 { " -> " } else { ", " })?;
             self.passing(function.result_passing.get(i).copied().unwrap_or_default())?;
+            function
+                .interface
+                .as_ref()
+                .and_then(|it| it.outputs.get(i))
+                .map_or(Ok(()), |output| self.output(output))?;
         }
         self.attributes(function)?;
         self.origin(function.file, function.line)?;
@@ -216,23 +222,9 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn role(&mut self, role: Role) -> fmt::Result {
-        match role {
-            Role::Binding(Binding { group, binding, kind, min_size, granule }) => {
-                write!(self.out, " binding({}, {group}, {binding}, {min_size}, {granule})", kind.name())
-            }
-            Role::SizeOf { group, binding } => write!(self.out, " size_of({group}, {binding})"),
-            Role::Override(Override { kind, id, by_name, default }) => {
-                write!(self.out, " override({}, {id}", kind.name())?;
-                self.word_if(by_name, "by_name");
-                default.map_or(Ok(()), |bits| write!(self.out, ", {}", Constant(kind.ty(), bits.into())))?;
-                self.out.write_char(')')
-            }
-        }
-    }
-
     fn attributes(&mut self, function: &Function) -> fmt::Result {
         let Kernel {
+            stage,
             workgroup_size,
             max_threads,
             min_workgroups,
@@ -241,6 +233,9 @@ impl<'a> Printer<'a> {
             cluster_size,
             max_cluster_size,
         } = function.kernel.unwrap_or_default();
+        if stage != Stage::Compute {
+            write!(self.out, " stage({})", stage.name())?;
+        }
         for (name, size) in [("workgroup_size", workgroup_size), ("cluster_size", cluster_size)] {
             size.map_or(Ok(()), |[x, y, z]| write!(self.out, " {name}({x}, {y}, {z})"))?;
         }
@@ -266,7 +261,7 @@ impl<'a> Printer<'a> {
             self.string(key)?;
             self.out.push(')');
         }
-        Ok(())
+        function.interface.as_ref().map_or(Ok(()), |interface| self.interface(interface))
     }
 
     fn dispatch(&mut self, dispatch: Option<Dispatch>) -> fmt::Result {
