@@ -34,7 +34,7 @@ impl Pipeline<'_> {
         let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };
         runner.run(Pass::ReadInlinePtx, module, |module| ptx::read_inline_ptx(module, coverage))?;
         let is_native = |row: &Row| match target.target {
-            Target::Ptx => row.requires.is_met_by(target.profile.sm),
+            Target::Ptx => row.is_opaque || row.requires.is_met_by(target.profile.sm),
             _ => !is_shader,
         };
         runner.run(Pass::ExpandIntrinsics, module, |module| intrinsics::expand(module, math.arithmetic, is_native))

@@ -4,6 +4,7 @@
 //! the definitions too. `BLESS=1` rewrites it from the GPU.
 
 use crate::common::tools::{project, write};
+use crate::matrices::{bits_in, element_types, tame_element};
 use crate::{apply, module_of};
 use std::collections::BTreeMap;
 use warpline::ir::{Intrinsic, Type};
@@ -25,6 +26,7 @@ fn functions() -> impl Iterator<Item = (Intrinsic, &'static Row)> {
     intrinsic::all().map(|id| (id, intrinsic::row(id))).filter(|(_, row)| {
         let has_pointers = row.params.iter().any(|ty| ty.is_ptr());
         row.is_portable()
+            && !row.is_opaque
             && !(row.params.is_empty() || row.results.is_empty() || has_pointers || row.traits.contains(Traits::WRITES))
     })
 }
@@ -68,10 +70,24 @@ fn awkward_integer(ty: Type, random: &mut fastrand::Rng) -> u64 {
     (if random.u8(..4) == 0 { bits.wrapping_neg() } else { bits }) & ty.mask()
 }
 
+/// One thread's registers for an `mma`. How its sums are rounded is unspecified, so none needs to be.
+fn fragments(row: &Row, random: &mut fastrand::Rng) -> Vec<u64> {
+    let [_, a, b, c] = element_types(&row.name);
+    let lists = row.ptx.split('{').skip(2).map(|list| list.matches('$').count());
+    let elements = [a, b, c].into_iter().zip(lists).flat_map(|(element, count)| std::iter::repeat_n(element, count));
+    let register =
+        |element| (0..32).step_by(bits_in(element)).map(|shift| tame_element(element, random).1 << shift).sum();
+    elements.map(register).collect()
+}
+
 fn awkward_operands(row: &Row, lists: usize) -> Vec<u64> {
     let (random, mut operands) = (&mut fastrand::Rng::with_seed(1), Vec::new());
+    if row.name.starts_with("mma") {
+        return (0..lists).flat_map(|_| fragments(row, random)).collect();
+    }
     let (lane, stem) = (packed_lane(row, false), row.name.split('.').next().unwrap());
-    let mask_position = row.traits.contains(Traits::CONVERGENT).then_some(usize::from(stem == "redux"));
+    let has_mask = row.traits.contains(Traits::CONVERGENT) && stem != "movmatrix";
+    let mask_position = has_mask.then_some(usize::from(stem == "redux"));
     for _ in 0..lists {
         for (position, &ty) in row.params.iter().enumerate() {
             let previous = operands.last().copied().unwrap_or(0u64);
@@ -159,6 +175,7 @@ fn definitions_give_what_the_hardware_gave() {
     let text = std::fs::read_to_string(project(DIGESTS)).unwrap();
     let recorded = BTreeMap::from_iter(text.lines().filter_map(|line| line.rsplit_once(' ')));
     let exact = functions().filter(|(_, row)| !is_approximate(row) && row.requires.is_met_by(DIGESTED_SM));
+    let exact = exact.filter(|(_, row)| !row.name.contains(".sync.aligned"));
     let differs = |&(id, row): &(Intrinsic, &Row)| {
         let results = apply(id, module_of(id), None, &awkward_operands(row, DIGESTED)).unwrap();
         recorded.get(id.name()) != Some(&digest(row, &results).as_str())

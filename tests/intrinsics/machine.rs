@@ -8,7 +8,7 @@ fn source(body: &str) -> Source {
     Source::new(
         "k.wir",
         format!(
-            "wir 1\nglobal @cell shared size(4) align(4)\nglobal @tile shared size(256) align(16)\nkernel @apply(%out: ptr) {{\n{body}\n}}"
+            "wir 1\nglobal @cell shared size(4) align(4)\nglobal @tile shared size(512) align(32)\nglobal @gate shared size(8)\nkernel @apply(%out: ptr) {{\n{body}\n}}"
         ),
     )
 }
@@ -41,6 +41,13 @@ fn exit_ends_only_its_thread() {
 leave:\nintrinsic \"exit\"\njump stay\nstay:\nstore %own, i32 2\nreturn"
     );
     expect(&body, 8, |_| true, |thread| 2 - thread % 2);
+}
+
+#[test]
+fn a_shader_may_read_the_time_only_to_sleep() {
+    let with = |user: &str| format!("%time = intrinsic \"mov.u32 %clock\"\n{user}, %time\nreturn");
+    compile(&with("intrinsic \"nanosleep.u32\""), Target::Wgsl, 70).unwrap();
+    assert!(compile(&with("store %out"), Target::Wgsl, 70).unwrap_err().contains("%clock` cannot be compiled"));
 }
 
 #[test]

@@ -2,10 +2,12 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod copies;
 mod hardware;
 mod inline_ptx;
 mod machine;
 mod manual;
+mod matrices;
 mod spelling;
 mod target;
 mod values;
@@ -29,7 +31,7 @@ fn add_kernel(module: &mut Module, name: &str, id: Intrinsic) {
         if let Some(example) = row.constants.iter().find(|constant| constant.position == position) {
             return b.constant(
                 ty,
-                if row.is_portable() {
+                if row.is_portable() && !row.results.is_empty() {
                     example.range.start().midpoint(*example.range.end())
                 } else {
                     *example.range.start()

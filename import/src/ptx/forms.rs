@@ -3,7 +3,7 @@
 use super::statements::Reader;
 use super::syntax::{self, Operand, Statement};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::rc::Rc;
 use warpline_ir::wide::Limbs;
 use warpline_ir::{Intrinsic, Op, Type, Value, intrinsic};
@@ -32,6 +32,10 @@ fn canonical(mnemonic: &str) -> SmallVec<[&str; 12]> {
             parts.push("aligned");
         }
     }
+    if parts[0] == "mbarrier" {
+        let order = if parts.get(1).is_some_and(|action| action.ends_with("_tx")) { "relaxed" } else { "release" };
+        parts.retain(|part| ![order, "acquire", "cta"].contains(part));
+    }
     parts.sort_by_key(|part| UNORDERED.iter().position(|known| known == part));
     parts
 }
@@ -59,34 +63,72 @@ impl Forms {
     }
 }
 
-/// Whether `given` has the form of `pattern`. Notes the operand that stands in place of each `$N`.
-fn unify<'a>(pattern: &Operand, given: &'a Operand, found: &mut [Option<&'a Operand>]) -> bool {
-    match (pattern, given) {
-        // One lane needs no braces.
-        (Operand::Vector(lanes), _) if lanes.len() == 1 => unify(&lanes[0], given, found),
-        (_, Operand::Vector(lanes)) if lanes.len() == 1 => unify(pattern, &lanes[0], found),
-        (Operand::Vector(patterns), Operand::Vector(given)) | (Operand::Address(patterns), Operand::Address(given)) => {
-            unify_all(patterns, given, found)
+/// How an instruction's operands fit a form.
+struct Match<'a> {
+    /// The operand that stands in place of each `$N`.
+    found: SmallVec<[Option<&'a Operand>; 8]>,
+    /// The operands that stand in place of numbers.
+    numbers: SmallVec<[(u64, &'a Operand); 2]>,
+}
+
+impl<'a> Match<'a> {
+    /// Whether `given` has the form of `pattern`.
+    fn unify(&mut self, pattern: &Operand, given: &'a Operand) -> bool {
+        match (pattern, given) {
+            // One lane needs no braces.
+            (Operand::Vector(lanes), _) if lanes.len() == 1 => self.unify(&lanes[0], given),
+            (_, Operand::Vector(lanes)) if lanes.len() == 1 => self.unify(pattern, &lanes[0]),
+            (Operand::Vector(patterns), Operand::Vector(given))
+            | (Operand::Address(patterns), Operand::Address(given)) => self.unify_all(patterns, given),
+            (Operand::Pair(patterns), Operand::Pair(given)) => self.unify_all(&patterns[..], &given[..]),
+            (_, Operand::Vector(_) | Operand::Address(_) | Operand::Pair(_)) => false,
+            (&Operand::Argument(position), _) => *self.found[position].get_or_insert(given) == given,
+            (&Operand::Integer(number), _) => {
+                self.numbers.push((number, given));
+                true
+            }
+            _ => pattern == given,
         }
-        (Operand::Pair(patterns), Operand::Pair(given)) => unify_all(&patterns[..], &given[..], found),
-        (_, Operand::Vector(_) | Operand::Address(_) | Operand::Pair(_)) => false,
-        (&Operand::Argument(position), _) => *found[position].get_or_insert(given) == given,
-        _ => pattern == given,
+    }
+
+    fn unify_all(&mut self, patterns: &[Operand], given: &'a [Operand]) -> bool {
+        patterns.len() == given.len() && patterns.iter().zip(given).all(|(pattern, given)| self.unify(pattern, given))
     }
 }
 
-fn unify_all<'a>(patterns: &[Operand], given: &'a [Operand], found: &mut [Option<&'a Operand>]) -> bool {
-    patterns.len() == given.len() && patterns.iter().zip(given).all(|(pattern, given)| unify(pattern, given, found))
-}
-
 impl Reader<'_> {
-    pub fn intrinsic(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
-        let (id, found) = self.context.forms.of(mnemonic).iter().find_map(|(id, patterns)| {
+    /// The row that an instruction is, and its results and operands in the row's order.
+    fn find_row<'o>(&mut self, mnemonic: &str, operands: &'o [Operand]) -> Option<(Intrinsic, Vec<&'o Operand>)> {
+        self.context.forms.of(mnemonic).iter().find_map(|(id, patterns)| {
             let row = intrinsic::row(*id);
-            let mut found = vec![None; row.results.len() + row.params.len()];
-            unify_all(patterns, operands, &mut found)
-                .then(|| Some((*id, found.into_iter().collect::<Option<Vec<_>>>()?)))?
-        })?;
+            let found = smallvec![None; row.results.len() + row.params.len()];
+            let mut fit = Match { found, numbers: SmallVec::new() };
+            fit.unify_all(patterns, operands).then_some(())?;
+            let found = fit.found.into_iter().collect::<Option<Vec<_>>>()?;
+            let mut sources = found[row.results.len()..].iter().zip(&row.params);
+            let fits = fit.numbers.iter().all(|&(number, given)| self.number(given) == Some(number as i64))
+                && sources.all(|(source, &ty)| ty == Type::I1 || !self.is_predicate(source));
+            fits.then_some((*id, found))
+        })
+    }
+
+    /// As [`find_row`](Self::find_row), for an instruction with hints to the caches that no row has.
+    fn find_row_without_hints<'o>(
+        &mut self,
+        mnemonic: &str,
+        mut operands: &'o [Operand],
+    ) -> Option<(Intrinsic, Vec<&'o Operand>)> {
+        self.lossy()?;
+        if mnemonic.contains(".L2::cache_hint") {
+            operands.split_off_last()?;
+        }
+        let kept = Vec::from_iter(mnemonic.split('.').filter(|part| !part.starts_with("L2::")));
+        self.find_row(&kept.join("."), operands)
+    }
+
+    pub fn intrinsic(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
+        let (id, found) =
+            self.find_row(mnemonic, operands).or_else(|| self.find_row_without_hints(mnemonic, operands))?;
         let row = intrinsic::row(id);
         let (destinations, sources) = found.split_at(row.results.len());
         let sources: Option<Limbs> =

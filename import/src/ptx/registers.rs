@@ -105,6 +105,14 @@ impl<'a> Reader<'a> {
         })
     }
 
+    pub fn is_predicate(&mut self, operand: &Operand) -> bool {
+        match self.binding(operand) {
+            Some(Binding::Register(register)) => self.b.vars[register] == Type::I1,
+            Some(Binding::Input(value)) => self.b.ty(value) == Type::I1,
+            None => matches!(operand, Operand::Not(_)),
+        }
+    }
+
     /// An operand's value in its own type; `None` for a number, which has none.
     pub fn own_value(&mut self, operand: &Operand) -> Option<Value> {
         match self.binding(operand) {

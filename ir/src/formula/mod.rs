@@ -7,7 +7,7 @@ mod float;
 pub use float::{INFINITY, NAN, two_to};
 
 use crate::rewrite::*;
-use crate::{Block, Body, Builder, Flags, FloatCond, FuncId, IntCond, Loc, Op, Type, Value};
+use crate::{Block, Body, Builder, Flags, FloatCond, FuncId, IntCond, Loc, Mem, Op, Type, Value};
 use std::cell::{Cell, RefCell};
 use std::ops;
 
@@ -319,6 +319,16 @@ impl<'a> Expr<'a> {
         self.code.emit(|builder| builder.select(condition.value, other, self.value))
     }
 
+    /// This pointer plus `scale` bytes for each of a signed index.
+    pub fn indexed(self, index: Self, scale: u32) -> Self {
+        self.code.emit(|builder| builder.ptr_add(self.value, index.value, scale))
+    }
+
+    /// Reads the memory that this points to.
+    pub fn load(self, ty: Type, mem: Mem) -> Self {
+        self.code.emit(|builder| builder.load_with(ty, self.value, mem))
+    }
+
     /// Writes this to memory.
     pub fn store_to(self, pointer: Self) {
         self.code.emit(|builder| builder.store(pointer.value, self.value));
@@ -367,16 +377,26 @@ pub fn repeat<'a, const N: usize>(
     goes_on: impl FnOnce([Expr<'a>; N]) -> Expr<'a>,
     step: impl FnOnce([Expr<'a>; N]) -> [Expr<'a>; N],
 ) -> [Expr<'a>; N] {
+    let array = |state: &[Expr<'a>]| std::array::from_fn(|position| state[position]);
+    array(&repeat_all(start.into(), |state| goes_on(array(state)), |state| step(array(&state)).into()))
+}
+
+/// [`repeat`] for a state of any length.
+pub fn repeat_all<'a>(
+    start: Vec<Expr<'a>>,
+    goes_on: impl FnOnce(&[Expr<'a>]) -> Expr<'a>,
+    step: impl FnOnce(Vec<Expr<'a>>) -> Vec<Expr<'a>>,
+) -> Vec<Expr<'a>> {
     let code = start[0].code;
     let [header, body, exit] = code.new_blocks();
-    let enter = |state: [Expr; N]| code.emit(|builder| builder.jump(header, &state.map(|part| part.value)));
-    enter(start);
+    let enter = |state: &[Expr]| code.emit(|b| b.jump(header, &Vec::from_iter(state.iter().map(|part| part.value))));
+    enter(&start);
     code.block.set(header);
-    let state = start.map(|part| code.param(part.ty));
-    let condition = goes_on(state);
+    let state = Vec::from_iter(start.iter().map(|part| code.param(part.ty)));
+    let condition = goes_on(&state);
     code.emit(|builder| builder.branch(condition.value, body, exit));
     code.block.set(body);
-    enter(step(state));
+    enter(&step(state.clone()));
     code.block.set(exit);
     state
 }

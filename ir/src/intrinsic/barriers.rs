@@ -12,10 +12,10 @@ fn describe(rows: &mut Rows) {
     for (is_aligned, aligned) in optional(".aligned") {
         let row =
             rows.add(format!("barrier.sync{aligned}"), &[word], &[]).nvvm(format!("barrier.cta.sync{aligned}.all"));
-        row.memory().convergent().primitive(Primitive::Barrier { waits: true }).define_all(|code, _| {
-            code.emit(|b| b.op(Op::Barrier, Type::VOID, &[], Imm::None));
-            Vec::new()
-        });
+        row.memory()
+            .convergent()
+            .primitive(Primitive::Barrier { waits: true })
+            .define_effect(|code, _| _ = code.emit(|b| b.barrier()));
         if is_aligned {
             row.nvvm("barrier.n").nvvm("bar.sync")
         } else {
@@ -54,10 +54,7 @@ fn describe(rows: &mut Rows) {
         }
     }
     let row = rows.add("bar.warp.sync", &[word], &[]).nvvm("bar.warp.sync").memory().convergent().core();
-    row.define_all(|_, x| {
-        super::warps::collective(Op::SubgroupBarrier, Type::VOID, x, Imm::None);
-        Vec::new()
-    });
+    row.define_effect(|_, x| _ = super::warps::collective(Op::SubgroupBarrier, Type::VOID, x, Imm::None));
     rows.add("nanosleep.u32", &[word], &[]).nvvm("nanosleep").effect().define_as_nothing();
     rows.add("exit", &[], &[]).nvvm("exit").memory().primitive(Primitive::Exit);
     rows.add("pmevent.mask", &[Type::I16], &[])

@@ -2,8 +2,9 @@
 
 use super::Family;
 use super::form::{Form, dotted};
-use super::row::{BLACKWELL, HOPPER_AND_LATER, Rows, for_each, optional};
-use crate::{Space, Type};
+use super::memory_barrier;
+use super::row::{BLACKWELL, HOPPER_AND_LATER, Row, Rows, for_each, optional};
+use crate::{Imm, Mem, MemScope, Op, Order, Space, Type};
 
 pub const MEMORY_BARRIERS: Family = Family {
     stems: &["mbarrier"],
@@ -12,8 +13,9 @@ pub const MEMORY_BARRIERS: Family = Family {
         let first = rows.0.len();
         hopper_barriers(rows);
         rows.0[first..].iter_mut().for_each(|row| _ = row.since(90, 80));
-        rows.0.iter_mut().for_each(|row| _ = row.memory().convergent().since(80, 70));
-        rows.add("mbarrier.pending_count.b64", &[STATE], &[WORD]).nvvm("mbarrier.pending.count").since(80, 70);
+        rows.0.iter_mut().for_each(|row| _ = row.memory().convergent().since(80, 70).opaque());
+        let row = rows.add("mbarrier.pending_count.b64", &[STATE], &[WORD]).nvvm("mbarrier.pending.count");
+        row.since(80, 70).opaque().define(|x| memory_barrier::pending_arrivals(x[0]));
     },
 };
 
@@ -29,6 +31,35 @@ pub const CLUSTERS: Family = Family {
 const WORD: Type = Type::I32;
 /// A barrier's phase, as an arrival saw it.
 const STATE: Type = Type::I64;
+
+/// Gives a row the definition of its operation. The first operand is the barrier.
+fn define_barrier<'r>(row: &'r mut Row, operation: &'static str) -> &'r mut Row {
+    let has_result = !row.results.is_empty();
+    row.define_all(move |code, x| {
+        let [zero, one] = [0, 1].map(|number| code.int(WORD, number));
+        let result = match operation {
+            "init" => {
+                memory_barrier::initialize(x[0], x[1]);
+                None
+            }
+            "inval" => None,
+            "test_wait" | "try_wait" => Some(memory_barrier::has_passed(x[0], x[1])),
+            "expect_tx" => Some(memory_barrier::add(x[0], zero, x[1])),
+            "complete_tx" => Some(memory_barrier::add(x[0], zero, -x[1])),
+            arrival => {
+                let (arrivals, bytes) = match x.get(1) {
+                    Some(&bytes) if arrival.ends_with("expect_tx") => (one, bytes),
+                    count => (count.copied().unwrap_or(one), zero),
+                };
+                if arrival.starts_with("arrive_drop") {
+                    memory_barrier::drop_arrivals(x[0], arrivals);
+                }
+                Some(memory_barrier::add(x[0], -arrivals, bytes))
+            }
+        };
+        Vec::from_iter(result.filter(|_| has_result))
+    })
+}
 
 fn ampere_barriers(rows: &mut Rows) {
     let operations: [(&str, &[Type], &[Type]); 7] = [
@@ -46,7 +77,7 @@ fn ampere_barriers(rows: &mut Rows) {
         operands.push(form.address(space));
         operands.extend(params.iter().map(|&ty| form.scalar(ty)));
         let stem = format!("mbarrier.{operation}{shared}");
-        form.add(rows, format!("{stem}.b64"), dotted(&stem), operands.join(", "));
+        define_barrier(form.add(rows, format!("{stem}.b64"), dotted(&stem), operands.join(", ")), operation);
     }}
 }
 
@@ -56,7 +87,7 @@ fn hopper_barriers(rows: &mut Rows) {
         for_each! { (space, place) in PLACES, operation in ["expect_tx", "complete_tx"] => {
             let name = format!("mbarrier.{operation}.relaxed.{scope}.shared::{place}.b64");
             let nvvm = format!("mbarrier.{}.scope.{scope}.space.{place}", dotted(operation));
-            rows.add(name, &[Type::ptr(space), WORD], &[]).nvvm(nvvm).operands("[$0], $1");
+            define_barrier(rows.add(name, &[Type::ptr(space), WORD], &[]), operation).nvvm(nvvm).operands("[$0], $1");
         }}
         for (is_relaxed, relaxed) in optional(".relaxed") {
             let order = |strong| if is_relaxed { "relaxed" } else { strong };
@@ -65,7 +96,8 @@ fn hopper_barriers(rows: &mut Rows) {
                 let (mut form, _) = Form::yielding(STATE, usize::from(space == Space::Shared));
                 let operands = format!("{}, {}, {}", if space == Space::Shared { "$0" } else { "_" }, form.address(space), form.scalar(WORD));
                 let name = format!("mbarrier.{operation}.{}.{scope}.shared::{place}.b64", order("release"));
-                form.add(rows, name, format!("mbarrier.{}{relaxed}.scope.{scope}.space.{place}", dotted(operation)), operands).since_if(is_relaxed, 90, 86);
+                let nvvm = format!("mbarrier.{}{relaxed}.scope.{scope}.space.{place}", dotted(operation));
+                define_barrier(form.add(rows, name, nvvm, operands), operation).since_if(is_relaxed, 90, 86);
             }}
             for_each! { (operation, limit) in [("test_wait", ""), ("try_wait", ""), ("try_wait", ".tl")], (has_parity, parity) in optional(".parity") => {
                 let (mut form, _) = Form::yielding(Type::I1, 1);
@@ -73,7 +105,8 @@ fn hopper_barriers(rows: &mut Rows) {
                 operands.extend((!limit.is_empty()).then(|| form.optional(true, WORD)));
                 let timed = if limit.is_empty() { "" } else { " timed" };
                 let name = format!("mbarrier.{operation}{parity}.{}.{scope}.shared::cta.b64{timed}", order("acquire"));
-                form.add(rows, name, format!("mbarrier.{}{parity}{limit}{relaxed}.scope.{scope}.space.cta", dotted(operation)), operands).since_if(is_relaxed, 90, 86);
+                let nvvm = format!("mbarrier.{}{parity}{limit}{relaxed}.scope.{scope}.space.cta", dotted(operation));
+                define_barrier(form.add(rows, name, nvvm, operands), operation).since_if(is_relaxed, 90, 86);
             }}
         }
     }
@@ -81,7 +114,14 @@ fn hopper_barriers(rows: &mut Rows) {
 
 fn fences(rows: &mut Rows) {
     let mut fence = |ptx: &str, nvvm: &str, sm, isa| {
-        rows.add(format!("fence.{ptx}"), &[], &[]).nvvm(format!("fence.{nvvm}")).memory().since(sm, isa);
+        let row = rows.add(format!("fence.{ptx}"), &[], &[]).nvvm(format!("fence.{nvvm}")).memory().since(sm, isa);
+        // Elsewhere there is one way to memory, and so no proxy.
+        if ptx.starts_with("proxy") {
+            row.define_as_nothing();
+        } else {
+            let mem = Mem::aligned(1).with_order(Order::SeqCst, MemScope::Workgroup);
+            row.define_effect(move |code, _| _ = code.emit(|b| b.op(Op::Fence, Type::VOID, &[], Imm::Mem(mem))));
+        }
     };
     fence("proxy.alias", "proxy.alias", 70, 75);
     fence("sc.cluster", "sc.cluster", 90, 78);
@@ -96,23 +136,31 @@ fn fences(rows: &mut Rows) {
     for_each! { scope in ["cta", "cluster", "gpu", "sys"], order in ["release", "acquire"] => {
         let name = format!("fence.proxy.tensormap::generic.{order}.{scope}");
         let params: &[Type] = if order == "acquire" { &[Type::PTR, WORD] } else { &[] };
-        let row = rows.add(&name, params, &[]).nvvm(name.replace("::", "_")).memory().since(90, 83);
+        let row = rows.add(&name, params, &[]).nvvm(name.replace("::", "_")).memory().since(90, 83).define_as_nothing();
         if order == "acquire" {
             row.operands("[$0], $1").constant(1, 128..=128);
         }
     }}
 }
 
+/// In the definitions, a cluster is one workgroup.
 fn clusters(rows: &mut Rows) {
     for_each! { action in ["arrive", "arrive.relaxed", "wait"], (_, aligned) in optional(".aligned") => {
         let name = format!("barrier.cluster.{action}{aligned}");
-        rows.add(&name, &[], &[]).nvvm(name).memory().convergent().since(90, 80);
+        let row = rows.add(&name, &[], &[]).nvvm(name).memory().convergent().since(90, 80);
+        if action == "wait" { row.define_effect(|code, _| _ = code.emit(|b| b.barrier())) } else { row.define_as_nothing() };
     }}
     let (shared, cluster) = (Type::ptr(Space::Shared), Type::ptr(Space::Cluster));
-    rows.add("mapa.u64", &[Type::PTR, WORD], &[Type::PTR]).nvvm("mapa").since(90, 78);
-    rows.add("mapa.shared::cluster.u32", &[shared, WORD], &[cluster]).nvvm("mapa.shared.cluster").since(90, 78);
-    rows.add("getctarank.u64", &[Type::PTR], &[WORD]).nvvm("getctarank").since(90, 78);
-    rows.add("getctarank.shared::cluster.u32", &[shared], &[WORD]).nvvm("getctarank.shared.cluster").since(90, 78);
+    rows.add("mapa.u64", &[Type::PTR, WORD], &[Type::PTR]).nvvm("mapa").since(90, 78).define(|x| x[0]);
+    rows.add("mapa.shared::cluster.u32", &[shared, WORD], &[cluster])
+        .nvvm("mapa.shared.cluster")
+        .since(90, 78)
+        .define(move |x| x[0].convert(Op::SpaceCast, Type::PTR).convert(Op::SpaceCast, cluster));
+    rows.add("getctarank.u64", &[Type::PTR], &[WORD]).nvvm("getctarank").since(90, 78).define(|x| x[0].int(WORD, 0));
+    rows.add("getctarank.shared::cluster.u32", &[shared], &[WORD])
+        .nvvm("getctarank.shared.cluster")
+        .since(90, 78)
+        .define(|x| x[0].int(WORD, 0));
     // Elsewhere a launch starts only once the one before it has ended.
     for name in ["griddepcontrol.launch_dependents", "griddepcontrol.wait"] {
         rows.add(name, &[], &[]).nvvm(dotted(name)).memory().since(90, 78).define_as_nothing();
@@ -148,6 +196,11 @@ fn warpgroups(rows: &mut Rows) {
     }
     for direction in ["inc", "dec"] {
         let name = format!("setmaxnreg.{direction}.sync.aligned.u32");
-        rows.add(&name, &[WORD], &[]).nvvm(name).constant(0, 24..=256).convergent().only_on(HOPPER_AND_LATER, 80);
+        rows.add(&name, &[WORD], &[])
+            .nvvm(name)
+            .constant(0, 24..=256)
+            .convergent()
+            .only_on(HOPPER_AND_LATER, 80)
+            .define_as_nothing();
     }
 }

@@ -1,9 +1,13 @@
 //! Asynchronous copies: of a few bytes, in bulk, and of tensors' tiles. Also prefetches and the other hints to caches.
+//!
+//! In the portable definitions a copy is done at once, so there is nothing to wait for.
 
 use super::Family;
 use super::form::{Form, dotted};
+use super::memory_barrier;
 use super::row::{DATA_CENTER_BLACKWELL, HOPPER_AND_LATER, Row, Rows, for_each, optional, optional_if};
-use crate::{Space, Type};
+use crate::formula::{Expr, branch, repeat};
+use crate::{Imm, Mem, Op, Space, Type};
 
 pub const COPIES: Family = Family {
     stems: &["cp"],
@@ -16,8 +20,10 @@ pub const COPIES: Family = Family {
     },
 };
 
-pub const CACHES: Family =
-    Family { stems: &["prefetch", "prefetchu", "applypriority", "discard", "st", "tensormap"], describe: caches };
+pub const CACHES: Family = Family {
+    stems: &["prefetch", "prefetchu", "applypriority", "discard", "createpolicy", "st", "tensormap"],
+    describe: caches,
+};
 
 const WORD: Type = Type::I32;
 const COMPLETION: &str = ".mbarrier::complete_tx::bytes";
@@ -27,10 +33,10 @@ const MULTICAST: &str = ".multicast::cluster";
 /// The instructions that close a group of copies and wait for groups.
 fn groups(rows: &mut Rows, stem: &str, waits: &[&str]) {
     let name = format!("{stem}.commit_group");
-    rows.add(&name, &[], &[]).nvvm(dotted(&name));
+    rows.add(&name, &[], &[]).nvvm(dotted(&name)).define_as_nothing();
     for wait in waits {
         let name = format!("{stem}.{wait}");
-        rows.add(&name, &[WORD], &[]).nvvm(dotted(&name)).constant(0, 0..=u32::MAX.into());
+        rows.add(&name, &[WORD], &[]).nvvm(dotted(&name)).constant(0, 0..=u32::MAX.into()).define_as_nothing();
     }
 }
 
@@ -41,15 +47,51 @@ fn small_copies(rows: &mut Rows) {
         let size = if is_partial { form.optional(true, WORD) } else { String::new() };
         let stem = format!("cp.async.{level}.shared.global");
         let nvvm = format!("{stem}.{bytes}{}", if is_partial { ".s" } else { "" });
-        form.add(rows, format!("{stem} {bytes}{partial}"), nvvm, format!("{to}, {from}, {bytes}{size}"));
+        form.add(rows, format!("{stem} {bytes}{partial}"), nvvm, format!("{to}, {from}, {bytes}{size}"))
+            .define_effect(move |_, x| copy_words(x[0], x[1], bytes, x.get(2).copied()));
+        if is_partial {
+            rows.add(format!("{stem} {bytes} ignorable"), &[Type::ptr(Space::Shared), Type::ptr(Space::Global), Type::I1], &[])
+                .operands(format!("[$0], [$1], {bytes}, $2"))
+                .since(80, 75)
+                .define_effect(move |code, x| copy_words(x[0], x[1], bytes, Some(code.int(WORD, bytes.into()).unless(x[2], 0))));
+        }
     }}
-    for_each! { (_, noinc) in optional(".noinc"), (space, shared) in [(Space::Generic, ""), (Space::Shared, ".shared")] => {
+    for_each! { (arrives, noinc) in optional(".noinc"), (space, shared) in [(Space::Generic, ""), (Space::Shared, ".shared")] => {
         let stem = format!("cp.async.mbarrier.arrive{noinc}{shared}");
-        rows.add(format!("{stem}.b64"), &[Type::ptr(space)], &[]).nvvm(stem).operands("[$0]");
+        let row = rows.add(format!("{stem}.b64"), &[Type::ptr(space)], &[]).nvvm(stem).operands("[$0]").opaque();
+        row.define_effect(move |code, x| _ = memory_barrier::add(x[0], code.int(WORD, -i64::from(arrives)), code.int(WORD, 0)));
     }}
     groups(rows, "cp.async", &["wait_group"]);
-    rows.add("cp.async.wait_all", &[], &[]).nvvm("cp.async.wait.all");
+    rows.add("cp.async.wait_all", &[], &[]).nvvm("cp.async.wait.all").define_as_nothing();
     rows.0.iter_mut().for_each(|row| _ = row.memory().since(80, 70));
+}
+
+/// Writes 4, 8 or 16 bytes. If only so many are `present` in the source, the rest are zeros.
+fn copy_words<'a>(to: Expr<'a>, from: Expr<'a>, bytes: u32, present: Option<Expr<'a>>) {
+    let (zero, place) = (to.int(WORD, 0), |word: usize| Mem::aligned(bytes).advanced(4 * word as i32));
+    let whole = || [0, 1, 2, 3].map(|word| if 4 * word < bytes as usize { from.load(WORD, place(word)) } else { zero });
+    // From the last byte to the first, each shifted in at the bottom.
+    let shift_in = |[left, a, b, c, d]: [Expr<'a>; 5]| {
+        let byte = from.indexed(left - 1, 1).load(Type::I8, Mem::aligned(1)).resize(WORD);
+        [left - 1, a << 8 | byte, b << 8 | a.lshr(24), c << 8 | b.lshr(24), d << 8 | c.lshr(24)]
+    };
+    let words = present.map_or_else(whole, |present| {
+        branch(present.equals(i64::from(bytes)), whole, || {
+            let [_, words @ ..] = repeat([present, zero, zero, zero, zero], |[left, ..]| left.differs(0), shift_in);
+            words
+        })
+    });
+    for (word, bits) in words.into_iter().enumerate().take(bytes as usize / 4) {
+        to.code.emit(|b| b.store_with(to.value, bits.value, place(word)));
+    }
+}
+
+/// A bulk copy, which tells a barrier of its bytes if it has one.
+fn copy_in_bulk<'a>(to: Expr<'a>, from: Expr<'a>, bytes: Expr<'a>, barrier: Option<Expr<'a>>) {
+    to.code.emit(|b| b.op(Op::MemCopy, Type::VOID, &[to.value, from.value, bytes.value], Imm::Mem(Mem::aligned(16))));
+    if let Some(barrier) = barrier {
+        memory_barrier::add(barrier, bytes.like(0), -bytes);
+    }
 }
 
 /// NVVM has the value of an optional operand, and later a flag that says whether it is there.
@@ -76,7 +118,11 @@ fn bulk_copies(rows: &mut Rows) {
     groups(rows, "cp.async.bulk", &["wait_group", "wait_group.read"]);
     let name = format!("cp.async.bulk.shared::cluster.shared::cta{COMPLETION}");
     let params = [Type::ptr(Space::Cluster), Type::ptr(Space::Shared), Type::ptr(Space::Shared), WORD];
-    rows.add(name, &params, &[]).nvvm("cp.async.bulk.shared.cta.to.cluster").operands("[$0], [$2], $3, [$1]");
+    rows.add(name, &params, &[])
+        .nvvm("cp.async.bulk.shared.cta.to.cluster")
+        .operands("[$0], [$2], $3, [$1]")
+        .opaque()
+        .define_effect(|_, x| copy_in_bulk(x[0], x[2], x[3], Some(x[1])));
     for (has_policy, hint) in optional(CACHE_HINT) {
         for_each! { (space, place) in DESTINATIONS, (multicasts, multicast) in optional_if(space == Space::Cluster, MULTICAST) => {
             let mut form = Form::default();
@@ -84,7 +130,10 @@ fn bulk_copies(rows: &mut Rows) {
             let (bytes, rest) = (form.scalar(WORD), receivers_and_policy(&mut form, space, multicasts, has_policy));
             let name = format!("cp.async.bulk.shared::{place}.global{COMPLETION}{multicast}{hint}");
             let nvvm = format!("cp.async.bulk.global.to.shared.{place}");
-            form.add(rows, name, nvvm, format!("{to}, {from}, {bytes}, {barrier}{rest}")).since_if(space == Space::Shared, 90, 86);
+            form.add(rows, name, nvvm, format!("{to}, {from}, {bytes}, {barrier}{rest}"))
+                .since_if(space == Space::Shared, 90, 86)
+                .opaque()
+                .define_effect(|_, x| copy_in_bulk(x[0], x[2], x[3], Some(x[1])));
         }}
         for (has_mask, mask) in optional(".cp_mask") {
             let mut form = Form::default();
@@ -93,7 +142,12 @@ fn bulk_copies(rows: &mut Rows) {
             rest.extend(has_mask.then(|| form.optional(true, Type::I16)));
             let name = format!("cp.async.bulk.global.shared::cta.bulk_group{hint}{mask}");
             let nvvm = format!("cp.async.bulk.shared.cta.to.global{}", if has_mask { ".bytemask" } else { "" });
-            form.add(rows, name, nvvm, format!("{to}, {from}, {bytes}{rest}")).since_if(has_mask, 100, 86);
+            let row = form.add(rows, name, nvvm, format!("{to}, {from}, {bytes}{rest}"));
+            if has_mask {
+                row.since(100, 86)
+            } else {
+                row.define_effect(|_, x| copy_in_bulk(x[0], x[1], x[2], None))
+            };
         }
         let mut form = Form::default();
         let operands =
@@ -213,8 +267,17 @@ fn caches(rows: &mut Rows) {
     for (space, modifier) in [(Space::Generic, ""), (Space::Shared, ".shared::cta")] {
         let name = format!("st.bulk{modifier}");
         let row = rows.add(&name, &[Type::ptr(space), Type::I64, Type::I64], &[]).nvvm(dotted(&name));
-        row.operands("[$0], $1, $2").constant(2, 0..=0).memory().since(100, 86);
+        row.operands("[$0], $1, $2").constant(2, 0..=0).memory().since(100, 86).define_effect(|code, x| {
+            let operands = [x[0], code.int(Type::I8, 0), x[1]].map(|x| x.value);
+            code.emit(|b| b.op(Op::MemSet, Type::VOID, &operands, Imm::Mem(Mem::aligned(8))));
+        });
     }
+    for_each! { priority in ["last", "normal", "first", "unchanged"], (has_fraction, fraction) in optional(" fraction") => {
+        rows.add(format!("createpolicy.fractional.L2::evict_{priority}.b64{fraction}"), &[Type::F32][..has_fraction.into()], &[Type::I64])
+            .since(80, 74)
+            .opaque()
+            .define_all(|code, _| vec![code.int(Type::I64, 0)]);
+    }}
     tensor_maps(rows);
 }
 

@@ -2,6 +2,7 @@
 
 use super::Family;
 use super::form::Form;
+use super::fragments::{self, Matrix, Shape, register, registers};
 use super::row::{Row, Rows, for_each, optional};
 use crate::{Space, Type};
 
@@ -17,14 +18,6 @@ const CONSUMER_BLACKWELL: &[u32] = &[120, 121];
 const FP8: [&str; 2] = ["e4m3", "e5m2"];
 const TINY: [&str; 5] = ["e4m3", "e5m2", "e3m2", "e2m3", "e2m1"];
 
-/// A is `m` by `k`, B is `k` by `n`, and the accumulator `m` by `n`.
-#[derive(Clone, Copy)]
-struct Shape {
-    m: usize,
-    n: usize,
-    k: usize,
-}
-
 impl std::fmt::Display for Shape {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "m{}n{}k{}", self.m, self.n, self.k)
@@ -33,27 +26,6 @@ impl std::fmt::Display for Shape {
 
 const fn shape(m: usize, n: usize, k: usize) -> Shape {
     Shape { m, n, k }
-}
-
-/// The type of the registers that hold elements of this type.
-fn register(element: &str) -> Type {
-    match element {
-        "f32" => Type::F32,
-        "f64" => Type::F64,
-        _ => Type::I32,
-    }
-}
-
-/// How many registers each of 32 threads has of so many elements.
-fn registers(element: &str, elements: usize) -> usize {
-    let per_register = match element {
-        "b1" => 32,
-        "s4" | "u4" => 8,
-        "f16" | "bf16" => 2,
-        "f32" | "f64" | "s32" | "tf32" => 1,
-        _ => 4,
-    };
-    elements / 32 / per_register
 }
 
 /// Raises a row's requirement to that of its inputs' type.
@@ -111,7 +83,11 @@ fn wmma(rows: &mut Rows) {
                 };
                 let name = format!("wmma.mma{logic}.sync.aligned.{a_layout}.{b_layout}.{shape}{rounding}.{types}{satfinite}");
                 let nvvm = format!("wmma.{shape}.mma{logic}.{a_layout}.{b_layout}{rounding}.{nvvm_types}{satfinite}");
-                needs(form.add(rows, name, nvvm, operands.join(", ")), input).since_if(logic == ".and.popc", 80, 71);
+                let product = fragments::Product { shape, types: [d, input, input, c], variant };
+                needs(form.add(rows, name, nvvm, operands.join(", ")), input)
+                    .since_if(logic == ".and.popc", 80, 71)
+                    .opaque()
+                    .define_all(move |_, x| product.define(x, (input == "f16").then_some(a)));
             }}
         }
     }
@@ -121,7 +97,7 @@ fn wmma_accesses(
     rows: &mut Rows,
     action: &str,
     shape: Shape,
-    (element, count): (&str, usize),
+    (element, count): (&'static str, usize),
     layouts: &[&str],
     input: &str,
 ) {
@@ -136,27 +112,33 @@ fn wmma_accesses(
             operands.extend(has_stride.then(|| form.scalar(Type::I32)));
             let name = format!("wmma.{action}.sync.aligned.{layout}.{shape}{modifier}.{element}{}", stride.replace('.', " "));
             let nvvm = format!("wmma.{shape}.{action}.{layout}{stride}.{element}");
-            let row = needs(form.add(rows, name, nvvm, operands.join(", ")), input);
-            if is_store { row.memory() } else { row.reads() };
+            let row = needs(form.add(rows, name, nvvm, operands.join(", ")), input).opaque();
+            let operand = action.chars().next_back().unwrap_or_default();
+            let matrix = Matrix { shape, operand, element, is_row_major: *layout == "row" };
+            if is_store {
+                row.memory().define_effect(move |_, x| matrix.store(x[0], x.get(count + 1).copied(), &x[1..=count]))
+            } else {
+                row.reads().define_all(move |_, x| matrix.load(x[0], x.get(1).copied(), count))
+            };
         }
     }
 }
 
 /// One `mma`.
 #[derive(Clone, Copy)]
-struct Product<'a> {
+struct Product {
     shape: Shape,
     /// The types of the result, of A, of B and of the accumulator.
-    types: [&'a str; 4],
-    layouts: &'a str,
+    types: [&'static str; 4],
+    layouts: &'static str,
     /// For a sparse A, how PTX spells that.
-    sparsity: &'a str,
+    sparsity: &'static str,
     /// `.satfinite` or a `.kind`, and what follows the types.
-    before: &'a str,
-    after: &'a str,
+    before: &'static str,
+    after: &'static str,
 }
 
-impl Product<'_> {
+impl Product {
     fn add(self, rows: &mut Rows) -> &mut Row {
         let Self { shape, types: [d, a, b, c], layouts, sparsity, before, after } = self;
         // The oldest shape is four products by eight threads each, and 4-bit floats are packed only if scaled.
@@ -196,7 +178,16 @@ impl Product<'_> {
             false => format!("mma{sp}{after}.{shape}.{layouts}{kind}.{nvvm_types}"),
         };
         let name = format!("mma{sparsity}.sync.aligned.{shape}.{layouts}{before}.{all_types}{after}");
-        needs(form.add(rows, name, nvvm, operands.join(", ")), a)
+        let row = form.add(rows, name, nvvm, operands.join(", "));
+        let product =
+            fragments::Product { shape, types: self.types, variant: if after.is_empty() { before } else { after } };
+        if density > 1 {
+            let across_lanes = [layouts.starts_with("col"), layouts.ends_with("row")];
+            row.define_all(move |_, x| product.define_in_quad_pairs(x, across_lanes));
+        } else if sparsity.is_empty() && !before.contains("kind") {
+            row.define_all(move |_, x| product.define(x, None));
+        }
+        needs(row, a)
             .since_if(shape.m == 16, if (a, shape.k) == ("f16", 8) { 75 } else { 80 }, 71)
             .since_if(after == ".and.popc", 80, 71)
             .since_if(a.starts_with('e'), 89, if d == "f16" || shape.k == 16 { 87 } else { 84 })
@@ -284,10 +275,16 @@ fn moves(rows: &mut Rows) {
             let stem = format!("{action}.sync.aligned.{shape}.x{matrices}{trans}");
             let row = form.add(rows, format!("{stem}{modifier}.{ty}"), format!("{stem}.{ty}"), operands).convergent().since(75, 65);
             let row = if is_store { row.memory().since(90, 78) } else { row.reads() };
-            if shape != "m8n8" {
-                row.only_on(super::row::BLACKWELL, 86);
-            }
+            let transposes = !trans.is_empty();
+            match (shape, is_store) {
+                ("m8n8", false) => row.define_all(move |_, x| fragments::load_tiles(x[0], count, transposes)),
+                ("m8n8", true) => row.define_effect(move |_, x| fragments::store_tiles(x[0], &x[1..], transposes)),
+                _ => row.only_on(super::row::BLACKWELL, 86),
+            };
         }
     }
-    rows.add("movmatrix.sync.aligned.m8n8.trans.b16", &[Type::I32], &[Type::I32]).convergent().since(75, 78);
+    rows.add("movmatrix.sync.aligned.m8n8.trans.b16", &[Type::I32], &[Type::I32])
+        .convergent()
+        .since(75, 78)
+        .define(|x| fragments::transposed(x[0]));
 }

@@ -28,6 +28,8 @@ pub struct Row {
     pub requires: Requirement,
     /// Whether core opcodes say it as well on every target, so that readers write the definition in its place.
     pub is_core: bool,
+    /// Whether its definition lays out data in its own way, and so cannot be mixed with the hardware's instructions.
+    pub is_opaque: bool,
     /// What it asks of the machine, if core opcodes cannot say all of that.
     pub primitive: Option<Primitive>,
     definition: Option<Definition>,
@@ -113,6 +115,11 @@ impl Row {
         }))
     }
 
+    /// The definition as a part of another.
+    pub(super) fn apply<'a>(&self, code: &'a Code, operands: &[Expr<'a>]) -> Option<Vec<Expr<'a>>> {
+        self.definition.as_ref().map(|definition| definition(code, operands))
+    }
+
     pub(super) fn nvvm(&mut self, name: impl Into<String>) -> &mut Self {
         self.nvvm_selected(name, &[])
     }
@@ -186,6 +193,11 @@ impl Row {
         self.core_if(true)
     }
 
+    pub(super) fn opaque(&mut self) -> &mut Self {
+        self.is_opaque = true;
+        self
+    }
+
     pub(super) fn primitive(&mut self, primitive: Primitive) -> &mut Self {
         self.primitive = Some(primitive);
         self
@@ -208,9 +220,20 @@ impl Row {
         self.define_all(move |_, operands| vec![definition(operands)])
     }
 
+    /// Gives the portable definition of an operation with no result.
+    pub(super) fn define_effect(
+        &mut self,
+        definition: impl for<'a> Fn(&'a Code, &[Expr<'a>]) + Send + Sync + 'static,
+    ) -> &mut Self {
+        self.define_all(move |code, operands| {
+            definition(code, operands);
+            Vec::new()
+        })
+    }
+
     /// For a hint: where it is not understood, it does nothing.
     pub(super) fn define_as_nothing(&mut self) -> &mut Self {
-        self.define_all(|_, _| Vec::new())
+        self.define_effect(|_, _| {})
     }
 }
 
@@ -240,6 +263,7 @@ impl Rows {
             ptx: ptx + ";",
             requires: Requirement::default(),
             is_core: false,
+            is_opaque: false,
             primitive: None,
             definition: None,
         })

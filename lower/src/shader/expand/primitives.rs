@@ -2,6 +2,7 @@
 
 use crate::TargetOptions;
 use crate::common::for_each_from_last;
+use warpline_ir::analysis::use_counts;
 use warpline_ir::intrinsic::{self, Primitive};
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
@@ -14,6 +15,7 @@ pub fn lower_primitives(module: &Module, (func, body): (FuncId, &mut Body), opti
         windows::lower_offsets(module, body, &windows::exposed_variables(module, [&*body].into_iter()));
     }
     opt::answer_space_tests(module, &module[func], body, scratch);
+    let mut uses = None;
     for_each_from_last(
         body,
         |inst| inst.primitive().is_some(),
@@ -22,6 +24,10 @@ pub fn lower_primitives(module: &Module, (func, body): (FuncId, &mut Body), opti
             (Some(Primitive::DynamicSharedBytes), Some(bytes)) => {
                 let bytes = body.int(Type::I32, bytes.into());
                 body.replace(value, bytes);
+            }
+            // Code that polls reads the time to choose how long to sleep, and shaders do not sleep.
+            (Some(Primitive::Clock), _) if uses.get_or_insert_with(|| use_counts(body, scratch))[value] == 0 => {
+                body.remove(value);
             }
             _ => {}
         },
