@@ -5,3 +5,5 @@ pub mod llvm;
 #[cfg(any(feature = "wgsl", feature = "spirv"))]
 pub mod naga_in;
 pub mod ptx;
+#[cfg(any(feature = "wgsl", feature = "spirv"))]
+pub mod shader;

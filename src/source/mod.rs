@@ -53,8 +53,8 @@ pub(crate) enum Purpose<'a> {
 
 #[cfg(any(feature = "wgsl-in", feature = "spirv-in"))]
 impl<'a> Purpose<'a> {
-    fn shader_options(self) -> warpline_import::naga_in::Options<'a> {
-        let mut shader = warpline_import::naga_in::Options::default();
+    fn shader_options(self) -> warpline_import::shader::Options<'a> {
+        let mut shader = warpline_import::shader::Options::default();
         match self {
             Self::Whole => {}
             Self::Library => shader.as_library = true,

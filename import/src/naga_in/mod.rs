@@ -21,24 +21,11 @@ pub use spirv::import_spirv;
 #[cfg(feature = "wgsl")]
 pub use wgsl::import_wgsl;
 
+use crate::shader::{Options, Outcome};
 use naga::valid::{Capabilities, FunctionError, ValidationError, ValidationFlags, Validator};
 use places::Places;
 use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Module};
-
-type Outcome<T = ()> = Result<T, Box<Diagnostic>>;
-
-/// What to take from a shader.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options<'a> {
-    /// The entry points to import; every compute entry point if this is empty.
-    pub entry_points: &'a [String],
-    /// Whether to leave out the entry points, and make the functions visible.
-    pub as_library: bool,
-    /// Overrides that are fixed now, by name.
-    pub overrides: Vec<(&'a str, f64)>,
-}
 
 /// What a source says that naga's module does not.
 #[derive(Default)]

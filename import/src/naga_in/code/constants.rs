@@ -2,10 +2,10 @@
 
 use super::{Address, Expr, Translator, Val};
 use crate::naga_in::Outcome;
-use crate::naga_in::builtins::Lanes;
 use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::Program;
 use crate::naga_in::types::{Ty, scalar_type};
+use crate::shader::Lanes;
 use naga::{AddressSpace, Constant, GlobalVariable, Handle, Literal, Override, Span};
 use warpline_ir::{Function, Global, GlobalId, Imm, Init, Linkage, SecondaryMap, Space, Str, Type, Value, eval};
 

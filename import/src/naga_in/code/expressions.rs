@@ -2,8 +2,10 @@
 
 use super::{Expr, Translator, Val};
 use crate::naga_in::Outcome;
-use crate::naga_in::builtins::{self, Lanes, Operand, operators};
-use crate::naga_in::types::Ty;
+use crate::naga_in::builtins as names;
+use crate::naga_in::types::{Ty, scalar_type};
+use crate::shader::builtins::{self, operators};
+use crate::shader::{Lanes, Operand};
 use naga::Expression;
 use smallvec::SmallVec;
 
@@ -44,11 +46,12 @@ impl Translator<'_, '_> {
             }
             Expression::Unary { op, expr } => {
                 let operand = self.lanes(expr)?;
-                operand.into_iter().map(|lane| operators::unary(&mut self.b, op, lane)).collect()
+                let (b, negates) = (&mut self.b, op == naga::UnaryOperator::Negate);
+                operand.into_iter().map(|lane| if negates { operators::negate(b, lane) } else { b.not(lane) }).collect()
             }
             Expression::Binary { op, left, right } => {
                 let (left, right) = (self.operand(left)?, self.operand(right)?);
-                operators::binary(&mut self.b, op, &left, &right)
+                operators::binary(&mut self.b, names::binary(op), &left, &right)
             }
             Expression::Select { condition, accept, reject } => {
                 let (condition, accept, reject) = (self.operand(condition)?, self.lanes(accept)?, self.lanes(reject)?);
@@ -56,20 +59,21 @@ impl Translator<'_, '_> {
             }
             Expression::Relational { fun, argument } => {
                 let lanes = self.lanes(argument)?;
-                operators::relation(&mut self.b, fun, &lanes)
+                operators::relation(&mut self.b, names::relation(fun), &lanes)
             }
             Expression::As { expr, target } => {
-                let Operand { lanes, scalar, .. } = self.operand(expr)?;
-                lanes.into_iter().map(|lane| operators::convert(&mut self.b, lane, scalar.kind, target)).collect()
+                let Operand { lanes, kind: from, .. } = self.operand(expr)?;
+                let (to, kind) = (scalar_type(target), names::kind(target.kind));
+                lanes.into_iter().map(|lane| operators::convert(&mut self.b, lane, from, to, kind)).collect()
             }
             Expression::Bitcast { expr, ty } => {
                 let lanes = self.lanes(expr)?;
-                operators::bitcast(&mut self.b, &lanes, self.program.types.of(ty).shape().0)
+                operators::bitcast(&mut self.b, &lanes, scalar_type(self.program.types.of(ty).shape().0))
             }
             Expression::Math { fun, arg, arg1, arg2, arg3 } => {
                 let given = [Some(arg), arg1, arg2, arg3].into_iter().flatten();
                 let operands: SmallVec<[_; 4]> = given.map(|expr| self.operand(expr)).collect::<Outcome<_>>()?;
-                builtins::call(&mut self.b, &mut self.program.module, fun, &operands)
+                builtins::call(&mut self.b, &mut self.program.module, names::math(fun), &operands)
             }
             Expression::Derivative { .. } => return Err(self.unsupported("derivatives")),
             Expression::ImageSample { .. } | Expression::ImageLoad { .. } | Expression::ImageQuery { .. } => {
@@ -81,7 +85,7 @@ impl Translator<'_, '_> {
 
     fn operand(&mut self, expr: Expr) -> Outcome<Operand> {
         let (scalar, columns, _) = self.ty(expr).shape();
-        Ok(Operand { lanes: self.lanes(expr)?, scalar, columns })
+        Ok(Operand { lanes: self.lanes(expr)?, kind: names::kind(scalar.kind), columns })
     }
 
     fn compose(&mut self, ty: Ty, components: &[Expr]) -> Outcome<Val> {

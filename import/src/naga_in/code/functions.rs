@@ -5,11 +5,11 @@
 
 use super::{Address, Expr, Translator, Val, pointee};
 use crate::naga_in::Outcome;
-use crate::naga_in::builtins::Lanes;
 use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::Program;
 use crate::naga_in::types::Ty;
 use crate::naga_in::usage::Usage;
+use crate::shader::Lanes;
 use naga::{GlobalVariable, Handle, Override};
 use smallvec::SmallVec;
 use warpline_ir::scratch::Bump;

@@ -2,10 +2,10 @@
 
 use super::{Address, Translator, Val};
 use crate::naga_in::Outcome;
-use crate::naga_in::builtins::Lanes;
 use crate::naga_in::overrides::Setting;
 use crate::naga_in::program::{Program, start_of};
 use crate::naga_in::usage::Usage;
+use crate::shader::Lanes;
 use naga::{AddressSpace, GlobalVariable, Handle, ResourceBinding, StorageAccess, TypeInner};
 use warpline_ir::{Binding, BindingKind, IntCond, Kernel, Linkage, Op, Param, Role, Type, Value};
 

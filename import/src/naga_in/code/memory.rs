@@ -2,8 +2,9 @@
 
 use super::{Address, Expr, Translator, Val};
 use crate::naga_in::Outcome;
-use crate::naga_in::builtins::{Lanes, extremes};
+use crate::naga_in::builtins;
 use crate::naga_in::types::Ty;
+use crate::shader::{Lanes, builtins::extremes};
 use naga::{AddressSpace, AtomicFunction, MemoryDecorations, ScalarKind, StorageAccess, TypeInner};
 use warpline_ir::{AtomicOp, EntityRef, Flags, Imm, Init, IntCond, Mem, MemScope, Op, Order, Type, Value, Var};
 
@@ -257,8 +258,8 @@ impl Translator<'_, '_> {
             (AtomicFunction::And, _) => AtomicOp::And,
             (AtomicFunction::InclusiveOr, _) => AtomicOp::Or,
             (AtomicFunction::ExclusiveOr, _) => AtomicOp::Xor,
-            (AtomicFunction::Min, _) => extremes(kind).0,
-            (AtomicFunction::Max, _) => extremes(kind).1,
+            (AtomicFunction::Min, _) => extremes(builtins::kind(kind)).0,
+            (AtomicFunction::Max, _) => extremes(builtins::kind(kind)).1,
         };
         Ok(self.b.op(Op::AtomicRmw, ty, &[address.pointer, value], Imm::Mem(mem.with_op(op))).into())
     }

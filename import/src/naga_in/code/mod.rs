@@ -16,9 +16,9 @@ pub use functions::function;
 pub use kernels::kernel;
 
 use super::Outcome;
-use super::builtins::Lanes;
 use super::program::Program;
 use super::types::Ty;
+use crate::shader::Lanes;
 use naga::proc::TypeResolution;
 use naga::valid::FunctionInfo;
 use naga::{Expression, GlobalVariable, Handle, Override, Span, TypeInner};

@@ -1,13 +1,12 @@
 //! The built-in functions that pack numbers into a word, and unpack them.
 
 use super::operators::{bitcast, join};
-use super::{Lanes, Operand, clamp, geometry};
-use naga::{MathFunction, Scalar, ScalarKind};
+use super::{Lanes, Math, Operand, ScalarKind, clamp, geometry};
 use warpline_ir::{Builder, Op, Type, Value};
 
 /// `None` for any other function.
-pub fn call(b: &mut Builder, function: MathFunction, operands: &[Operand]) -> Option<Lanes> {
-    use MathFunction::*;
+pub fn call(b: &mut Builder, function: Math, operands: &[Operand]) -> Option<Lanes> {
+    use Math::*;
     let (lanes, word) = (&operands[0].lanes, operands[0].lanes[0]);
     let fields = match function {
         Pack4x8snorm | Pack2x16snorm => quantize(b, lanes, true),
@@ -17,10 +16,10 @@ pub fn call(b: &mut Builder, function: MathFunction, operands: &[Operand]) -> Op
         Pack4xU8Clamp => lanes.iter().map(|&x| b.binary(Op::UMin, x, 255)).collect(),
         Pack2x16float => {
             let halves = Lanes::from_iter(lanes.iter().map(|&x| b.convert(Op::FConvert, Type::F16, x)));
-            return Some(bitcast(b, &halves, Scalar::U32));
+            return Some(bitcast(b, &halves, Type::I32));
         }
         Unpack2x16float => {
-            let halves = bitcast(b, lanes, Scalar::F16);
+            let halves = bitcast(b, lanes, Type::F16);
             return Some(halves.into_iter().map(|half| b.convert(Op::FConvert, Type::F32, half)).collect());
         }
         Unpack4xI8 | Unpack4xU8 => return Some(unpack(b, word, 8, function == Unpack4xI8)),

@@ -1,32 +1,46 @@
 //! Operators and conversions, with a defined result wherever WGSL has one.
 
-use super::{Lanes, Operand, clamp, geometry};
-use crate::naga_in::types::scalar_type;
-use naga::{BinaryOperator, RelationalFunction, Scalar, ScalarKind, UnaryOperator};
+use super::{Lanes, Operand, ScalarKind, clamp, geometry};
 use warpline_ir::{Builder, FloatCond, IntCond, Op, Type, Value, eval};
 
-pub fn unary(b: &mut Builder, op: UnaryOperator, x: Value) -> Value {
-    match op {
-        UnaryOperator::Negate if b.ty(x).is_float() => b.unary(Op::FNeg, x),
-        UnaryOperator::Negate => b.neg(x),
-        UnaryOperator::LogicalNot | UnaryOperator::BitwiseNot => b.not(x),
-    }
+/// An operator with two operands. `Modulo` has the dividend's sign, and `And` and `Or` serve booleans too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Binary {
+    Add, Subtract, Multiply, Divide, Modulo,
+    And, Or, Xor, ShiftLeft, ShiftRight,
+    Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual,
 }
 
-pub fn binary(b: &mut Builder, op: BinaryOperator, left: &Operand, right: &Operand) -> Lanes {
+/// A test of a vector's lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    All,
+    Any,
+    IsNan,
+    IsInf,
+}
+
+pub fn negate(b: &mut Builder, x: Value) -> Value {
+    if b.ty(x).is_float() { b.unary(Op::FNeg, x) } else { b.neg(x) }
+}
+
+/// Works lane by lane, but for a product of a matrix and a vector or a matrix. The left operand gives the sign.
+pub fn binary(b: &mut Builder, op: Binary, left: &Operand, right: &Operand) -> Lanes {
     let has_matrix = left.columns > 1 || right.columns > 1;
-    if op == BinaryOperator::Multiply && has_matrix && left.lanes.len() > 1 && right.lanes.len() > 1 {
+    if op == Binary::Multiply && has_matrix && left.lanes.len() > 1 && right.lanes.len() > 1 {
         return geometry::product(b, left, right);
     }
     let lanes = (0..left.lanes.len().max(right.lanes.len())).map(|at| (left.lane(at), right.lane(at)));
-    match left.scalar.kind {
+    match left.kind {
         ScalarKind::Float => lanes.map(|(x, y)| on_floats(b, op, x, y)).collect(),
         kind => lanes.map(|(x, y)| on_integers(b, op, kind == ScalarKind::Sint, x, y)).collect(),
     }
 }
 
-fn on_floats(b: &mut Builder, op: BinaryOperator, x: Value, y: Value) -> Value {
-    use BinaryOperator::*;
+/// One lane of [`binary`].
+pub fn on_floats(b: &mut Builder, op: Binary, x: Value, y: Value) -> Value {
+    use Binary::*;
     match op {
         Add => b.fadd(x, y),
         Subtract => b.fsub(x, y),
@@ -44,12 +58,13 @@ fn on_floats(b: &mut Builder, op: BinaryOperator, x: Value, y: Value) -> Value {
         LessEqual => b.fcmp(FloatCond::Ole, x, y),
         Greater => b.fcmp(FloatCond::Ogt, x, y),
         GreaterEqual => b.fcmp(FloatCond::Oge, x, y),
-        _ => unreachable!("naga allows no bitwise operator on floats"),
+        _ => unreachable!("{op:?} takes no float"),
     }
 }
 
-fn on_integers(b: &mut Builder, op: BinaryOperator, signed: bool, x: Value, y: Value) -> Value {
-    use BinaryOperator::*;
+/// One lane of [`binary`].
+pub fn on_integers(b: &mut Builder, op: Binary, signed: bool, x: Value, y: Value) -> Value {
+    use Binary::*;
     let by_sign = |if_signed, otherwise| if signed { if_signed } else { otherwise };
     match op {
         Add => b.add(x, y),
@@ -57,9 +72,9 @@ fn on_integers(b: &mut Builder, op: BinaryOperator, signed: bool, x: Value, y: V
         Multiply => b.mul(x, y),
         Divide => divide(b, if signed { Op::SDiv } else { Op::UDiv }, x, y),
         Modulo => divide(b, if signed { Op::SRem } else { Op::URem }, x, y),
-        And | LogicalAnd => b.and(x, y),
-        InclusiveOr | LogicalOr => b.or(x, y),
-        ExclusiveOr => b.xor(x, y),
+        And => b.and(x, y),
+        Or => b.or(x, y),
+        Xor => b.xor(x, y),
         ShiftLeft => shift(b, Op::Shl, x, y),
         ShiftRight => shift(b, if signed { Op::AShr } else { Op::LShr }, x, y),
         Equal => b.icmp(IntCond::Eq, x, y),
@@ -101,22 +116,22 @@ pub fn shift(b: &mut Builder, op: Op, x: Value, amount: Value) -> Value {
     b.binary(op, x, amount)
 }
 
-pub fn relation(b: &mut Builder, function: RelationalFunction, lanes: &[Value]) -> Lanes {
+pub fn relation(b: &mut Builder, function: Relation, lanes: &[Value]) -> Lanes {
     match function {
-        RelationalFunction::All => lanes.iter().copied().reduce(|x, y| b.and(x, y)).into_iter().collect(),
-        RelationalFunction::Any => lanes.iter().copied().reduce(|x, y| b.or(x, y)).into_iter().collect(),
-        RelationalFunction::IsNan => lanes.iter().map(|&x| b.fcmp(FloatCond::Uno, x, x)).collect(),
-        RelationalFunction::IsInf => Lanes::from_iter(lanes.iter().map(|&x| {
+        Relation::All => lanes.iter().copied().reduce(|x, y| b.and(x, y)).into_iter().collect(),
+        Relation::Any => lanes.iter().copied().reduce(|x, y| b.or(x, y)).into_iter().collect(),
+        Relation::IsNan => lanes.iter().map(|&x| b.fcmp(FloatCond::Uno, x, x)).collect(),
+        Relation::IsInf => Lanes::from_iter(lanes.iter().map(|&x| {
             let magnitude = b.unary(Op::FAbs, x);
             b.fcmp(FloatCond::Oeq, magnitude, f64::INFINITY)
         })),
     }
 }
 
-pub fn convert(b: &mut Builder, x: Value, from: ScalarKind, target: Scalar) -> Value {
+/// The same number, or the nearest, as a scalar of the type `to` and the kind `kind`.
+pub fn convert(b: &mut Builder, x: Value, from: ScalarKind, to: Type, kind: ScalarKind) -> Value {
     use ScalarKind::{Bool, Float, Sint};
-    let to = scalar_type(target);
-    match (from, target.kind) {
+    match (from, kind) {
         (Bool, Bool) => x,
         (Float, Bool) => b.fcmp(FloatCond::Une, x, 0.0),
         (_, Bool) => b.icmp(IntCond::Ne, x, 0),
@@ -137,6 +152,7 @@ pub fn convert(b: &mut Builder, x: Value, from: ScalarKind, target: Scalar) -> V
 fn truncate(b: &mut Builder, x: Value, to: Type, signed: bool) -> Value {
     let (digits, largest) = match b.ty(x) {
         Type::F16 => (11, 65504.0),
+        Type::BF16 => (8, f64::MAX),
         Type::F32 => (f32::MANTISSA_DIGITS, f64::MAX),
         _ => (f64::MANTISSA_DIGITS, f64::MAX),
     };
@@ -148,8 +164,8 @@ fn truncate(b: &mut Builder, x: Value, to: Type, signed: bool) -> Value {
 }
 
 /// The same bits, in lanes that may be wider or narrower.
-pub fn bitcast(b: &mut Builder, lanes: &[Value], target: Scalar) -> Lanes {
-    let (from, to) = (b.ty(lanes[0]), scalar_type(target));
+pub fn bitcast(b: &mut Builder, lanes: &[Value], to: Type) -> Lanes {
+    let from = b.ty(lanes[0]);
     let mut result = Lanes::new();
     if from.bits() == to.bits() {
         result.extend(lanes.iter().map(|&lane| b.reinterpret(to, lane)));

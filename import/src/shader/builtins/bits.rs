@@ -1,12 +1,11 @@
 //! The built-in functions that work on each integer by itself.
 
-use super::clamp;
 use super::operators::shift;
-use naga::{MathFunction, ScalarKind};
+use super::{Math, ScalarKind, clamp};
 use warpline_ir::{Builder, IntCond, Op, Value};
 
-pub fn call(b: &mut Builder, function: MathFunction, signed: bool, [x, y, z, w]: [Value; 4]) -> Value {
-    use MathFunction::*;
+pub fn call(b: &mut Builder, function: Math, signed: bool, [x, y, z, w]: [Value; 4]) -> Value {
+    use Math::*;
     let ty = b.ty(x);
     let width = b.int(ty, ty.bits().into());
     match function {
@@ -46,7 +45,7 @@ pub fn call(b: &mut Builder, function: MathFunction, signed: bool, [x, y, z, w]:
             let (inserted, has_bits) = (b.xor(x, changes), b.icmp(IntCond::Ne, count, 0));
             b.select(has_bits, inserted, x)
         }
-        _ => unreachable!("naga allows no integer in {function:?}"),
+        _ => unreachable!("{function:?} takes no integer"),
     }
 }
 

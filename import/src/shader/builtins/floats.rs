@@ -1,15 +1,14 @@
 //! The built-in functions that work on each float by itself.
 //!
-//! WGSL states the accuracy of `exp`, `log`, `pow`, `sin`, `cos`, `tan` and `inverseSqrt` so that the hardware's
+//! WGSL and Vulkan state the accuracy of `exp`, `log`, `pow`, `sin`, `cos`, `tan` and `inverseSqrt` so that the hardware's
 //! approximations meet it. The other transcendental functions, and all on f64, come from the math library.
 
-use super::clamp;
-use naga::{MathFunction, ScalarKind};
+use super::{Math, ScalarKind, clamp};
 use std::f64::consts::{LN_2, LOG2_E, PI};
 use warpline_ir::{Builder, FloatCond, Function, Linkage, Module, Op, Type, Value, eval};
 
-pub fn call(b: &mut Builder, module: &mut Module, function: MathFunction, [x, y, z]: [Value; 3]) -> Value {
-    use MathFunction::*;
+pub fn call(b: &mut Builder, module: &mut Module, function: Math, [x, y, z]: [Value; 3]) -> Value {
+    use Math::*;
     let ty = b.ty(x);
     match function {
         Abs => b.unary(Op::FAbs, x),
@@ -65,11 +64,11 @@ pub fn call(b: &mut Builder, module: &mut Module, function: MathFunction, [x, y,
 }
 
 fn widen(b: &mut Builder, x: Value) -> Value {
-    if b.ty(x) == Type::F16 { b.convert(Op::FConvert, Type::F32, x) } else { x }
+    if matches!(b.ty(x), Type::F16 | Type::BF16) { b.convert(Op::FConvert, Type::F32, x) } else { x }
 }
 
-fn approximate(b: &mut Builder, function: MathFunction, x: Value, y: Value) -> Option<Value> {
-    use MathFunction::*;
+fn approximate(b: &mut Builder, function: Math, x: Value, y: Value) -> Option<Value> {
+    use Math::*;
     Some(match function {
         _ if b.ty(x) != Type::F32 => return None,
         InverseSqrt => b.unary(Op::ApproxRsqrt, x),
@@ -98,8 +97,8 @@ fn approximate(b: &mut Builder, function: MathFunction, x: Value, y: Value) -> O
     })
 }
 
-fn from_library(b: &mut Builder, module: &mut Module, function: MathFunction, x: Value, y: Value) -> Value {
-    use MathFunction::*;
+fn from_library(b: &mut Builder, module: &mut Module, function: Math, x: Value, y: Value) -> Value {
+    use Math::*;
     let name = match function {
         Atan2 => return call_library(b, module, "atan2", &[x, y]),
         Pow => return call_library(b, module, "pow", &[x, y]),
@@ -124,7 +123,7 @@ fn from_library(b: &mut Builder, module: &mut Module, function: MathFunction, x:
         Asinh => "asinh",
         Acosh => "acosh",
         Atanh => "atanh",
-        _ => unreachable!("naga allows no float in {function:?}"),
+        _ => unreachable!("{function:?} takes no float"),
     };
     call_library(b, module, name, &[x])
 }
@@ -141,8 +140,8 @@ fn call_library(b: &mut Builder, module: &mut Module, name: &str, args: &[Value]
 }
 
 /// `modf` or `frexp`: the fraction, and the whole part or the exponent.
-pub fn split(b: &mut Builder, module: &mut Module, function: MathFunction, x: Value) -> (Value, Value) {
-    if function == MathFunction::Modf {
+pub fn split(b: &mut Builder, module: &mut Module, function: Math, x: Value) -> (Value, Value) {
+    if function == Math::Modf {
         let whole = b.unary(Op::FTrunc, x);
         return (b.fsub(x, whole), whole);
     }

@@ -1,13 +1,12 @@
 //! The built-in functions on whole vectors and matrices.
 
-use super::{Lanes, Operand};
-use naga::MathFunction;
+use super::{Lanes, Math, Operand};
 use smallvec::smallvec;
 use warpline_ir::{Builder, FloatCond, Op, Value};
 
 /// `None` for any other function.
-pub fn call(b: &mut Builder, function: MathFunction, operands: &[Operand]) -> Option<Lanes> {
-    use MathFunction::*;
+pub fn call(b: &mut Builder, function: Math, operands: &[Operand]) -> Option<Lanes> {
+    use Math::*;
     let [x, y, z] = [0, 1, 2].map(|at| &operands.get(at).unwrap_or(&operands[0]).lanes[..]);
     let rows = operands[0].rows();
     Some(match function {
@@ -51,6 +50,7 @@ pub fn call(b: &mut Builder, function: MathFunction, operands: &[Operand]) -> Op
     })
 }
 
+/// The sum of the products of two lists of integers or floats, from the first on.
 pub fn dot(b: &mut Builder, x: &[Value], y: &[Value]) -> Value {
     let (times, plus) = if b.ty(x[0]).is_float() { (Op::FMul, Op::FAdd) } else { (Op::Mul, Op::Add) };
     let first = b.binary(times, x[0], y[0]);
