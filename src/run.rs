@@ -19,4 +19,5 @@
 //! # Ok::<(), warpline::Diagnostics>(())
 //! ```
 
+pub use warpline_run::{AddressMode, Comparison, Filter, Sampler, Texture, TextureFormat};
 pub use warpline_run::{Arg, Bindings, Gpu, GpuKind, Launch, Limits, interpret, interpret_with};

@@ -1,5 +1,6 @@
 //! One launch of a kernel, described in the same way for every device.
 
+use crate::{Sampler, Texture};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -20,6 +21,15 @@ pub enum Arg {
         /// The offset of each address, and the position of its buffer.
         buffers: Vec<(u32, usize)>,
     },
+    /// A texture whose texels are in one of the launch's buffers.
+    Texture {
+        /// The buffer's position.
+        buffer: usize,
+        /// How its bytes make a texture.
+        texture: Texture,
+    },
+    /// A sampler.
+    Sampler(Sampler),
 }
 
 /// A kernel's grid and inputs, and after the launch its outputs.
@@ -76,6 +86,13 @@ impl Launch {
     pub fn push_buffer(&mut self, bytes: Vec<u8>) -> usize {
         self.args.push(Arg::Buffer(self.buffers.len()));
         self.buffers.push(bytes);
+        self.buffers.len() - 1
+    }
+
+    /// Adds a texture as the next argument, and returns the position of its texels among the buffers.
+    pub fn push_texture(&mut self, texture: Texture, texels: Vec<u8>) -> usize {
+        self.args.push(Arg::Texture { buffer: self.buffers.len(), texture });
+        self.buffers.push(texels);
         self.buffers.len() - 1
     }
 

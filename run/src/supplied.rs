@@ -1,6 +1,6 @@
 //! The arguments that follow from the rest of a launch: the sizes of bound buffers, and overrides.
 
-use crate::{Arg, Launch};
+use crate::{Arg, Launch, overrides};
 use warpline_ir::{Diagnostic, OverrideKind};
 use warpline_lower::reflection::{OverrideInfo, ParamInfo, ParamRole};
 
@@ -14,15 +14,23 @@ pub fn override_kind(constant: &OverrideInfo) -> OverrideKind {
     OverrideKind::from_name(&constant.ty).unwrap_or(OverrideKind::U32)
 }
 
+/// Checks that a binding's buffer is large enough.
+pub fn check_size(name: &str, min_size: u32, size: usize) -> Result<(), Diagnostic> {
+    if size >= min_size as usize {
+        return Ok(());
+    }
+    let error = format!("the binding `{name}` needs a buffer of at least {min_size} bytes, but got {size}");
+    Err(Diagnostic::error(error).help("pass a larger one"))
+}
+
 /// The launch's arguments, and one for each of the other parameters. It must have as many as are [`explicit`].
 pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diagnostic> {
     let is_set_by = |param: &ParamInfo, key: &str| match &param.role {
-        Some(ParamRole::Override(constant)) => key == param.name || key.parse() == Ok(constant.id),
+        Some(ParamRole::Override(constant)) => overrides::is_key_of(key, &param.name, constant.id),
         _ => false,
     };
     if let Some((key, _)) = launch.overrides.iter().find(|(key, _)| !params.iter().any(|param| is_set_by(param, key))) {
-        let error = Diagnostic::error(format!("`{}` has no open override `{key}`", launch.kernel));
-        return Err(error.help("one that sizes a workgroup or an array is fixed when compiling, by `--specialize`"));
+        return Err(overrides::unknown(&launch.kernel, key));
     }
     let size_of = |position: usize| match launch.args.get(position) {
         Some(&Arg::Buffer(buffer)) => launch.buffers.get(buffer).map_or(0, Vec::len),
@@ -32,20 +40,17 @@ pub fn arguments(params: &[ParamInfo], launch: &Launch) -> Result<Vec<Arg>, Diag
     for (position, param) in params.iter().enumerate() {
         let name = &param.name;
         let word = match &param.role {
-            &Some(ParamRole::Binding { min_size, .. }) if size_of(position) < min_size as usize => {
-                let error = format!("the binding `{name}` needs a buffer of at least {min_size} bytes");
-                return Err(
-                    Diagnostic::error(format!("{error}, but got {}", size_of(position))).help("pass a larger one")
-                );
+            &Some(ParamRole::Binding { min_size, .. }) => {
+                check_size(name, min_size, size_of(position))?;
+                continue;
             }
             &Some(ParamRole::SizeOf { param, .. }) => u32::try_from(size_of(param as usize)).unwrap_or(u32::MAX),
             Some(ParamRole::Override(constant)) => {
                 let given = launch.overrides.iter().rfind(|(key, _)| is_set_by(param, key)).map(|&(_, number)| number);
-                given.or(constant.default).and_then(|number| override_kind(constant).bits(number)).ok_or_else(|| {
-                    let error =
-                        Diagnostic::error(format!("the override `{name}` needs a value of type {}", constant.ty));
-                    error.help(format!("give it one, as with `--override {name}=1`"))
-                })?
+                given
+                    .or(constant.default)
+                    .and_then(|number| override_kind(constant).bits(number))
+                    .ok_or_else(|| overrides::unset(name, &constant.ty))?
             }
             _ => continue,
         };

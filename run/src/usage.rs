@@ -1,19 +1,33 @@
 //! What a kernel's code shows about its parameters. Pointers have no element type, so only its accesses can.
 
+use crate::overrides::Overrides;
 use std::collections::HashSet;
 use warpline_ir::analysis::users;
 use warpline_ir::scratch::{Bump, Groups};
-use warpline_ir::{Body, Flags, Function, Op, Param, Role, Shape, Type, Value};
-use warpline_lower::TargetOptions;
+use warpline_ir::{Body, Diagnostic, Flags, FuncId, Function, Module, Op, Param, Role, Shape, Type, Value};
 
 /// The parameters that a launch has arguments for.
 pub fn explicit_params(kernel: &Function) -> &[Param] {
     &kernel.params[..kernel.params.partition_point(|param| param.role.is_none_or(Role::takes_argument))]
 }
 
-/// The block that a launch need not give: the kernel's own workgroup size, or the one that the options fix.
-pub fn stated_block(kernel: &Function, options: &TargetOptions) -> Option<[u32; 3]> {
-    kernel.kernel.and_then(|kernel| kernel.workgroup_size).or(options.workgroup_size)
+/// A parameter's name in the source, or else one from its position.
+pub fn param_name(module: &Module, kernel: FuncId, position: usize) -> String {
+    module.get_str(module[kernel].params[position].name).map_or_else(|| format!("arg{position}"), String::from)
+}
+
+/// The workgroup size that a kernel states, given a launch's overrides.
+pub fn workgroup_size(
+    module: &Module,
+    kernel: FuncId,
+    overrides: &[(String, f64)],
+) -> Result<Option<[u32; 3]>, Diagnostic> {
+    let function = &module[kernel];
+    let Some([x, y, z]) = function.interface.as_ref().and_then(|interface| interface.workgroup_size) else {
+        return Ok(function.kernel.and_then(|kernel| kernel.workgroup_size));
+    };
+    let overrides = Overrides::new(module, kernel, overrides)?;
+    Ok(Some([overrides.of_term(x)?, overrides.of_term(y)?, overrides.of_term(z)?]))
 }
 
 /// The type that a kernel computes with behind a pointer parameter, if elements of type `given` are then a mistake

@@ -72,7 +72,8 @@ impl Request {
 
     fn bind(&self, module: &Module, driver: &Driver, launch: &mut Launch) -> Outcome {
         let kernel = only_kernel(module)?;
-        let Some(block) = self.block.or_else(|| usage::stated_block(&module[kernel], &driver.options().target)) else {
+        let stated = usage::workgroup_size(module, kernel, &self.overrides)?;
+        let Some(block) = self.block.or(stated).or(driver.options().target.workgroup_size) else {
             return refuse(format!("`{}` states no workgroup size", module.name(kernel)), "give a `block`");
         };
         launch.block = block;

@@ -57,6 +57,9 @@ fn argument(param: &ParamInfo, arg: &Arg, launch: &Launch) -> Checked {
             8
         }
         Arg::Bytes(bytes) | Arg::Struct { bytes, .. } => bytes.len(),
+        Arg::Texture { .. } | Arg::Sampler(_) => {
+            return Err(Diagnostic::error(format!("parameter `{name}` ({ty}) cannot be given a texture or a sampler")));
+        }
     };
     require(
         given == *size as usize,

@@ -157,7 +157,7 @@ impl Launch {
 /// Each address in an argument: its offset there, and the position of its buffer.
 fn addresses(arg: &Arg) -> Vec<(u32, usize)> {
     match arg {
-        Arg::Bytes(_) => Vec::new(),
+        Arg::Bytes(_) | Arg::Texture { .. } | Arg::Sampler(_) => Vec::new(),
         Arg::Buffer(buffer) => vec![(0, *buffer)],
         Arg::Struct { buffers, .. } => buffers.clone(),
     }
@@ -167,6 +167,7 @@ fn addresses(arg: &Arg) -> Vec<(u32, usize)> {
 fn argument_bytes(arg: &Arg, address_of: impl Fn(usize) -> u64) -> Vec<u8> {
     let mut bytes = match arg {
         Arg::Buffer(_) => vec![0; 8],
+        Arg::Texture { .. } | Arg::Sampler(_) => Vec::new(),
         Arg::Bytes(bytes) | Arg::Struct { bytes, .. } => bytes.clone(),
     };
     for (offset, buffer) in addresses(arg) {

@@ -167,6 +167,26 @@ impl<'m> Turn<'_, 'm> {
         Ok(())
     }
 
+    /// Shows some bytes to `read`.
+    pub fn read_bytes<R>(&mut self, address: u64, size: u64, read: impl FnOnce(&[u8]) -> R) -> Outcome<R> {
+        let (machine, by) = self.for_access();
+        let request = Request { address, size, align: 1, pointer: Type::PTR, writes: false };
+        machine.access(request, by, |bytes| (read(bytes), Effect::Read))
+    }
+
+    pub fn write_bytes(&mut self, address: u64, new: &[u8]) -> Outcome {
+        let (machine, by) = self.for_access();
+        machine.access(
+            Request { address, size: new.len() as u64, align: 1, pointer: Type::PTR, writes: true },
+            by,
+            |bytes| {
+                let effect = if bytes == new { Effect::WriteSame } else { Effect::Change };
+                bytes.copy_from_slice(new);
+                ((), effect)
+            },
+        )
+    }
+
     /// Fails unless the thread may write these bytes.
     pub fn check_writable(&mut self, address: u64, size: u64) -> Outcome {
         let (machine, by) = self.for_access();
@@ -176,12 +196,9 @@ impl<'m> Turn<'_, 'm> {
 
     /// The string that ends at the first zero byte from `address` on.
     pub fn read_string(&mut self, address: u64) -> Outcome<String> {
-        let (machine, by) = self.for_access();
         let mut text = Vec::new();
         loop {
-            let address = address.wrapping_add(text.len() as u64);
-            let request = Request { address, size: 1, align: 1, pointer: Type::PTR, writes: false };
-            match machine.access(request, by, |bytes| (bytes[0], Effect::Read))? {
+            match self.read_bytes(address.wrapping_add(text.len() as u64), 1, |bytes| bytes[0])? {
                 0 => return Ok(String::from_utf8_lossy(&text).into_owned()),
                 byte => text.push(byte),
             }

@@ -1,6 +1,7 @@
 //! Calls, returns, and the start and end of a thread.
 
 use super::access::read_bits;
+use super::arguments::Argument;
 use super::code::{Code, Step};
 use super::memory::{Life, Origin};
 use super::report::{Outcome, fault};
@@ -30,12 +31,17 @@ impl Turn<'_, '_> {
             Ok(address)
         };
         machine.in_transit.clear();
-        for (position, (param, bytes)) in machine.module[machine.kernel].params.iter().zip(&machine.args).enumerate() {
-            if let Some(layout) = param.by_value {
-                machine.in_transit.push(copy(Origin::Parameter(position), layout.size, bytes)?);
-            } else {
-                let lanes = bytes.chunks(param.ty.lane().bytes() as usize);
-                machine.in_transit.extend(lanes.map(|lane| read_bits(lane) & param.ty.mask()));
+        for (position, (param, arg)) in machine.module[machine.kernel].params.iter().zip(&machine.args).enumerate() {
+            match (arg, param.by_value) {
+                (&Argument::Array(Space::Shared, array), _) => machine.in_transit.push(self.group.shared[array]),
+                (&Argument::Array(_, array), _) => machine.in_transit.push(thread.private[array]),
+                (Argument::Bytes(bytes), Some(layout)) => {
+                    machine.in_transit.push(copy(Origin::Parameter(position), layout.size, bytes)?);
+                }
+                (Argument::Bytes(bytes), None) => {
+                    let lanes = bytes.chunks(param.ty.lane().bytes() as usize);
+                    machine.in_transit.extend(lanes.map(|lane| read_bits(lane) & param.ty.mask()));
+                }
             }
         }
         if let Some(layout) = machine.module.kernel_state {

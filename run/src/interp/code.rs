@@ -1,10 +1,13 @@
 //! Decodes a function into steps over numbered scalar registers. A vector takes one register for each lane.
 
 use super::subgroup::is_subgroup_op;
+use super::textures;
 use std::ops::Range;
 use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Block, Body, Edge, Flags, FuncId, Imm, Layout, Op, Shape, Slot, Symbol, Type, Value};
+use warpline_ir::{
+    Block, Body, Edge, Flags, FuncId, Imm, Layout, Op, Shape, Slot, Symbol, TextureOperation, Type, Value,
+};
 
 /// A register's number in its frame.
 pub type Reg = u32;
@@ -44,7 +47,8 @@ pub struct Step {
     /// The operands. A subgroup operation's mask is the last of the four.
     pub args: [Reg; 4],
     /// In [`Code::jumps`] for a terminator with edges; else in [`Code::lists`], the operands of a call, a return or a
-    /// message. For `coro_save` and `Converge`, it starts at the step to go on from.
+    /// message. For `coro_save` and `Converge`, it starts at the step to go on from, and for a texture's
+    /// opcode at its place in [`Code::textures`].
     pub list: Range<u32>,
     pub value: Value,
 }
@@ -71,6 +75,7 @@ pub struct Code {
     /// A switch's cases are sorted.
     pub jumps: Vec<Jump>,
     pub lists: Vec<Reg>,
+    pub textures: Vec<textures::Operands>,
     /// A new frame's registers, constants filled in.
     pub registers: Vec<u64>,
     pub slots: Vec<StackSlot>,
@@ -84,10 +89,10 @@ impl Code {
         let scratch = &Bump::new();
         let cfg = Cfg::new(body, scratch);
         let loops = Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch);
-        let (steps, jumps, lists, slots, symbols) = Default::default();
+        let (steps, jumps, lists, textures, slots, symbols) = Default::default();
         let mut decoder = Decoder {
             body,
-            code: Code { func, steps, jumps, lists, registers: vec![0], slots, symbols },
+            code: Code { func, steps, jumps, lists, textures, registers: vec![0], slots, symbols },
             register_of: Table::new(body.num_values(), UNUSED, scratch),
             slot_of: Table::new(body.slots.len(), None, scratch),
             uses: use_counts(body, scratch),
@@ -255,7 +260,7 @@ impl Decoder<'_> {
         let (body, inst) = (self.body, self.body[value]);
         let (operands, shape) = (body.operands(value), inst.op.shape());
         let data = if shape == Shape::Store { body.ty(operands[1]) } else { inst.ty };
-        let whole = matches!(shape, Shape::Call | Shape::CallIndirect);
+        let whole = matches!(shape, Shape::Call | Shape::CallIndirect | Shape::Texture);
         for lane in 0..if whole { 1 } else { data.lanes() } {
             let mut step = self.step(value, lane);
             let mut move_from = |source: Value, lane: u32| {
@@ -305,6 +310,13 @@ impl Decoder<'_> {
                     step.list = self.list(&operands[usize::from(shape == Shape::CallIndirect)..]);
                     Kind::Other
                 }
+                Shape::Texture if let Some(operation) = TextureOperation::of(body, value) => {
+                    let operands = textures::Operands::new(operation, |operand| self.register(operand, 0));
+                    step.list.start = self.code.textures.len() as u32;
+                    self.code.textures.push(operands);
+                    Kind::Other
+                }
+                Shape::Query => Kind::Other,
                 _ if is_subgroup_op(inst.op, inst.imm) => {
                     step.args[3] = self.register(operands[operands.len() - 1], 0);
                     Kind::Other

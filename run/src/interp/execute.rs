@@ -106,6 +106,8 @@ impl Turn<'_, '_> {
             }
             (Op::MemCopy | Op::MemMove | Op::MemSet, _) => return self.bulk_access(step),
             (Op::Intrinsic, Imm::Intrinsic(id)) => return self.primitive(id, step),
+            (_, Imm::Texture(_)) => return self.use_texture(code, step),
+            (_, Imm::Query(query)) => self.query_texture(step, query)?,
             (Op::Fence, _) => return Ok(()),
             (Op::LocalId, Imm::Axis(axis)) => self.thread.id[axis as usize].into(),
             (Op::GroupId, Imm::Axis(axis)) => self.group.id[axis as usize].into(),

@@ -5,7 +5,7 @@ use super::report::Outcome;
 use crate::Launch;
 use warpline_ir::{Diagnostic, EntityRef, FuncId, GlobalId, Init, Linkage, Module, PrimaryMap, Space, Symbol};
 
-/// The addresses of the globals that one grid, workgroup or thread owns.
+/// The addresses of the globals and the arrays that one grid, workgroup or thread owns.
 pub type Instances = Vec<u64>;
 
 #[derive(Clone, Copy)]
@@ -15,12 +15,20 @@ enum Owner {
     Thread,
 }
 
+/// What each grid, workgroup or thread has one of.
+#[derive(Clone, Copy)]
+struct Variable {
+    origin: Origin,
+    space: Space,
+    size: u64,
+    zeroed: bool,
+}
+
 pub struct Globals {
     functions: Vec<u64>,
     /// Each global's owner, and its position among that owner's.
     homes: PrimaryMap<GlobalId, (Owner, usize)>,
-    /// Each owner's globals, with their sizes.
-    owned: [Vec<(GlobalId, u64)>; 3],
+    owned: [Vec<Variable>; 3],
     of_grid: Instances,
 }
 
@@ -33,7 +41,12 @@ impl Globals {
         let mut dynamic = None;
         for (id, global) in module.globals() {
             let mut add = |owner: Owner, size| {
-                globals.owned[owner as usize].push((id, size));
+                globals.owned[owner as usize].push(Variable {
+                    origin: Origin::Global(id),
+                    space: global.space,
+                    size,
+                    zeroed: global.init != Init::Undefined,
+                });
                 (owner, globals.owned[owner as usize].len() - 1)
             };
             globals.homes.push(match global.space {
@@ -51,6 +64,13 @@ impl Globals {
             globals.set(name, bytes, module, memory)?;
         }
         Ok(globals)
+    }
+
+    /// Gives each workgroup or each thread an array, and returns its position among their instances.
+    pub fn add_array(&mut self, origin: Origin, space: Space, size: u64, zeroed: bool) -> usize {
+        let owned = &mut self.owned[if space == Space::Shared { Owner::Workgroup } else { Owner::Thread } as usize];
+        owned.push(Variable { origin, space, size, zeroed });
+        owned.len() - 1
     }
 
     /// Writes a global for the host.
@@ -99,10 +119,17 @@ impl Globals {
     }
 
     fn allocate(&self, owner: Owner, module: &Module, memory: &mut Memory) -> Outcome<Instances> {
-        let allocate = |&(id, size): &(GlobalId, u64)| {
-            memory.allocate(Origin::Global(id), module[id].space, size).map_err(|error| {
-                Box::new(error.note(format!("`{}` takes {size} bytes", module.name(id)), module.symbol_place(id)))
-            })
+        let allocate = |&Variable { origin, space, size, zeroed }: &Variable| {
+            let address = memory.allocate(origin, space, size).map_err(|error| match origin {
+                Origin::Global(id) => {
+                    Box::new(error.note(format!("`{}` takes {size} bytes", module.name(id)), module.symbol_place(id)))
+                }
+                _ => Box::new(error.note(format!("the overrides give an array {size} bytes"), None)),
+            })?;
+            if zeroed {
+                memory.object(address).bytes.fill(0);
+            }
+            Ok(address)
         };
         self.owned[owner as usize].iter().map(allocate).collect()
     }
@@ -115,9 +142,6 @@ impl Globals {
             object.read_only = global.read_only || global.space == Space::Constant;
             if global.linkage == Linkage::Declaration && !global.is_dynamic_shared() && !global.externally_initialized {
                 object.life = Life::Dormant;
-            }
-            if global.init != Init::Undefined {
-                object.bytes.fill(0);
             }
             if let Init::Bytes(data) = global.init {
                 object.bytes[..module[data].len()].copy_from_slice(&module[data]);

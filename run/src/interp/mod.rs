@@ -5,6 +5,7 @@
 
 mod access;
 mod allocation;
+mod arguments;
 mod calls;
 mod code;
 mod coroutine;
@@ -14,11 +15,14 @@ mod memory;
 mod primitives;
 mod races;
 mod report;
+mod sampling;
 mod schedule;
 mod subgroup;
+mod textures;
 mod thread;
 
-use crate::{Arg, Launch, supplied};
+use crate::Launch;
+use arguments::{Argument, find_kernel};
 use code::Code;
 use coroutine::Coroutines;
 use globals::Globals;
@@ -26,10 +30,10 @@ use memory::{Memory, Origin};
 use report::Outcome;
 use std::rc::Rc;
 use std::sync::{Arc, atomic::AtomicBool};
+use textures::Resource;
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Module, Op, SecondaryMap};
 
 const SUBGROUP_SIZE: usize = 32;
-const MAX_THREADS: u64 = 1024;
 
 /// Where the interpreter gives up with an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,20 +69,13 @@ pub fn interpret(module: &Module, launch: &mut Launch) -> Result<(), Diagnostics
 pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> Result<(), Diagnostics> {
     let module = &*primitives::with_definitions(module);
     let mut machine = Machine::new(module, launch, limits).map_err(|error| *error)?;
-    let params = warpline_lower::describe::parameters(module, machine.kernel);
-    let explicit = supplied::explicit(&params).len();
-    if launch.args.len() != explicit && params.iter().any(|param| param.role.is_some()) {
-        let (name, given) = (&launch.kernel, launch.args.len());
-        return Err(
-            Diagnostic::error(format!("`{name}` takes {explicit} arguments, but the launch has {given}")).into()
-        );
-    }
-    let args = supplied::arguments(&params, launch)?;
     let started = std::time::Instant::now();
     let buffers = std::mem::take(&mut launch.buffers);
     let buffers: Vec<u64> =
         (0..).zip(buffers).map(|(i, bytes)| machine.memory.adopt(Origin::Buffer(i), bytes)).collect();
-    let outcome = machine.bind(&args, &buffers).and_then(|()| machine.run_grid());
+    let outcome =
+        machine.bind(launch, &buffers).map_err(|error| Box::new(error.at(module.symbol_place(machine.kernel))));
+    let outcome = outcome.and_then(|()| machine.run_grid());
     launch.elapsed = Some(started.elapsed());
     launch.buffers = buffers.iter().map(|&buffer| machine.memory.take(buffer)).collect();
     launch.printed = machine.printed;
@@ -95,8 +92,8 @@ struct Machine<'m> {
     limits: Limits,
     cancelled: Arc<AtomicBool>,
     steps: u64,
-    /// The bytes of each argument, addresses filled in.
-    args: Vec<Vec<u8>>,
+    args: Vec<Argument>,
+    resources: Vec<Resource>,
     /// The argument that leads to each buffer, for messages.
     buffer_args: Vec<Option<usize>>,
     kernel_state: Vec<u8>,
@@ -132,6 +129,7 @@ impl<'m> Machine<'m> {
             cancelled: launch.cancelled.clone(),
             steps: 0,
             args: Vec::new(),
+            resources: Vec::new(),
             buffer_args: vec![None; launch.buffers.len()],
             kernel_state: Vec::new(),
             reconverges,
@@ -144,67 +142,6 @@ impl<'m> Machine<'m> {
             in_transit: Vec::new(),
         })
     }
-
-    /// Checks the arguments against the kernel's parameters, and fills in the addresses of `buffers`.
-    fn bind(&mut self, args: &[Arg], buffers: &[u64]) -> Outcome {
-        let (params, name) = (&self.module[self.kernel].params, self.module.name(self.kernel));
-        let refuse = |message: String| Box::new(Diagnostic::error(message).at(self.module.symbol_place(self.kernel)));
-        let mut sizes: Vec<u32> = params.iter().map(|p| p.by_value.map_or(p.ty.bytes(), |bytes| bytes.size)).collect();
-        sizes.extend(self.module.kernel_state.filter(|_| args.len() > params.len()).map(|state| state.size));
-        if args.len() != sizes.len() {
-            return Err(refuse(format!(
-                "`{name}` takes {} arguments, but the launch has {}",
-                params.len(),
-                args.len()
-            )));
-        }
-        for (position, (arg, size)) in args.iter().zip(sizes).enumerate() {
-            let (mut bytes, addresses) = match arg {
-                Arg::Bytes(bytes) => (bytes.clone(), &[][..]),
-                Arg::Buffer(buffer) => (vec![0; 8], &[(0, *buffer)][..]),
-                Arg::Struct { bytes, buffers } => (bytes.clone(), &buffers[..]),
-            };
-            if bytes.len() != size as usize {
-                return Err(refuse(format!("argument {position} of `{name}` takes {size} bytes, not {}", bytes.len())));
-            }
-            for &(offset, buffer) in addresses {
-                let word = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut::<8>());
-                let (Some(word), Some(address)) = (word, buffers.get(buffer)) else {
-                    return Err(refuse(format!("argument {position} has no room for buffer {buffer}, or none exists")));
-                };
-                *word = address.to_le_bytes();
-                self.buffer_args[buffer].get_or_insert(position);
-            }
-            self.args.push(bytes);
-        }
-        self.kernel_state = self.args.drain(params.len()..).next().unwrap_or_default();
-        Ok(())
-    }
-}
-
-/// The launch's kernel, if it may run with the launch's workgroup size.
-fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
-    let name = &launch.kernel;
-    let Some(func) = module.kernels().find(|&kernel| module.name(kernel) == name) else {
-        let known: Vec<_> = module.kernels().map(|kernel| format!("`{}`", module.name(kernel))).collect();
-        let error = Diagnostic::error(format!("there is no kernel `{name}`"));
-        return Err(if known.is_empty() { error } else { error.help(format!("choose {}", known.join(" or "))) }.into());
-    };
-    let kernel = module[func].kernel.unwrap_or_default();
-    let threads = launch.block.iter().fold(1u64, |product, &size| product.saturating_mul(size.into()));
-    let max = kernel.max_threads.map_or(MAX_THREADS, |max| MAX_THREADS.min(max.into()));
-    let problem = if let Some(size) = kernel.workgroup_size.filter(|&size| size != launch.block) {
-        format!("`{name}` needs a workgroup of {size:?} threads, not {:?}", launch.block)
-    } else if !(1..=max).contains(&threads) {
-        format!("a workgroup of `{name}` has from 1 to {max} threads, not {threads}")
-    } else if let Some(size) = kernel.cluster_size.filter(|&size| size != [1; 3]) {
-        format!("`{name}` needs clusters of {size:?} workgroups, but in the interpreter a cluster is one")
-    } else if let Some(size) = kernel.subgroup_size.filter(|&size| size as usize != SUBGROUP_SIZE) {
-        format!("`{name}` needs a subgroup size of {size}, but the interpreter's is {SUBGROUP_SIZE}")
-    } else {
-        return Ok(func);
-    };
-    Err(Diagnostic::error(problem).at(module.symbol_place(func)).into())
 }
 
 /// The position of the `index`th point of a box, the first dimension fastest.

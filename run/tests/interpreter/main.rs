@@ -4,6 +4,7 @@ mod coroutines;
 mod faults;
 mod programs;
 mod races;
+mod shaders;
 mod threads;
 
 use warpline_ir::{Diagnostics, Module, text, verify};

@@ -170,7 +170,7 @@ impl RunArgs {
     fn prepare(&self, module: &Module) -> Result<Job, Failure> {
         let kernel = self.kernel(module)?;
         let (name, given) = (module.name(kernel), self.build.options(Target::Wir).target);
-        let block = self.block.or_else(|| usage::stated_block(&module[kernel], &given));
+        let block = self.block.or(usage::workgroup_size(module, kernel, &self.overrides)?).or(given.workgroup_size);
         let block = block.ok_or_else(|| Failure::Usage(format!("`{name}` states no workgroup size: give --block")))?;
         let mut launch = Launch::new(name, self.grid, block);
         launch.shared_bytes = given.dynamic_shared_bytes.unwrap_or(0);
