@@ -171,6 +171,8 @@ pub struct Interface {
     pub terms: Terms,
     /// Its workgroup's size, if overrides decide it. [`Kernel::workgroup_size`](crate::Kernel) is then `None`.
     pub workgroup_size: Option<[Term; 3]>,
+    /// The bytes of dynamic shared memory that it must be launched with, if overrides decide that.
+    pub dynamic_shared_bytes: Option<Term>,
     /// For a fragment stage: the depth and stencil tests come before it.
     pub early_fragment_tests: bool,
 }

@@ -13,7 +13,6 @@ entity_impl!(Term, "term");
 
 named_enum! {
     /// An operator between two terms of one type, which says whether it is signed. A shift's amount is a `u32`.
-    #[non_exhaustive]
     Operator {
         /** `+` */ Add "add",
         /** `-` */ Sub "sub",

@@ -70,6 +70,9 @@ pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -
     if !matches!(options.target, Target::Wgsl | Target::Wir) {
         runner.run(Pass::ZeroShared, &mut module, common::zero_shared_memory)?;
     }
+    if options.target != Target::Wir {
+        runner.try_run(Pass::ComputeOverrides, &mut module, |module| common::compute_overrides(module, options))?;
+    }
     refuse_clusters(&module, options)?;
     match options.target {
         #[cfg(feature = "ptx")]

@@ -76,12 +76,16 @@ impl<'a> Pipeline<'a> {
         options.check()?;
         let is_relocatable = options.target.relocatable && !self.targets_shader();
 
+        let is_cuda = options.target.target == Target::Ptx;
+
         // Link.
         let mut module = self.load(inputs, runner)?;
         self.resolve(&mut module, runner)?;
         self.hook(&mut module, "process_linked_module", |hooks, module| hooks.process_linked_module(module))?;
         self.resolve(&mut module, runner)?;
-        runner.try_run(Pass::SelectKernels, &mut module, |module| link::select_kernels(module, &options.kernels))?;
+        runner.try_run(Pass::SelectKernels, &mut module, |module| {
+            link::select_kernels(module, &options.kernels, is_cuda)
+        })?;
         runner
             .try_run(Pass::Specialize, &mut module, |module| convert::specialize(module, &options.specializations))?;
         if goal == Goal::Linked {
@@ -134,7 +138,6 @@ impl<'a> Pipeline<'a> {
         // Convert, now that all code is in.
         self.finish_symbols(&mut module, runner)?;
         runner.run(Pass::StubFormatters, &mut module, runtime::stub_formatters)?;
-        let is_cuda = options.target.target == Target::Ptx;
         if !is_relocatable {
             runner.try_run(Pass::CheckDefined, &mut module, |module| link::check_defined(module, is_cuda))?;
         }

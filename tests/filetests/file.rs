@@ -95,6 +95,7 @@ impl TestFile {
         let launch = match (take("threads"), take("arguments"), take("result")) {
             (threads, Some(arguments), Some(result)) => Some(StatedLaunch::parse(threads, arguments, result)?),
             (None, None, None) if expectation == Expectation::Error => None,
+            (None, None, Some("none")) => None,
             _ => return Err("a test needs `arguments` and a `result`".into()),
         };
         if let Some(key) = directives.keys().next() {

@@ -50,7 +50,7 @@ impl<'a> Trace<'a> {
     pub fn check_results(self, was_refused: bool) -> Outcome {
         match self.failure {
             Some(failure) => Err(failure),
-            None if self.is_confirmed || was_refused => Ok(()),
+            None if self.is_confirmed || was_refused || self.launch.is_none() => Ok(()),
             None => Err("the program cannot run after this pass: add the passes that finish its work to `with`".into()),
         }
     }

@@ -10,6 +10,7 @@ mod modules;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;
 mod spirv;
+mod stages;
 mod structure;
 mod subgroups;
 

@@ -36,6 +36,7 @@ pub fn check(function: &Function) -> Checked {
         require!(kernel.workgroup_size.is_none(), "has both a fixed and an open workgroup size");
         size(&interface.terms, term)?;
     }
+    interface.dynamic_shared_bytes.map_or(Ok(()), |term| size(&interface.terms, term))?;
     require!(
         is_compute || kernel.workgroup_size.is_none() && interface.workgroup_size.is_none(),
         "is a {} stage, which has no workgroup",

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::analysis::CallGraph;
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{EntityRef, FuncId, Module, Op, Traits};
+use warpline_ir::{EntityRef, FuncId, Module, Op, Traits, Type};
 
 /// Inlining may always make this many instructions, and [`GROWTH`] more for each that the source has.
 const ALLOWANCE: u64 = 30_000;
@@ -44,7 +44,9 @@ impl Plan {
         let (mut found, mut calls, mut sizes, mut facts) = (vec![kernel], Vec::new(), Vec::new(), Vec::new());
         while let Some(&func) = found.get(facts.len()) {
             let body = &module[func].body;
-            let (mut size, mut convergent) = (body.extra_size() as u64, false);
+            // A routine would merge the handles of its calls, so a function that takes one is copied as if convergent.
+            let (mut size, mut convergent) =
+                (body.extra_size() as u64, module[func].param_types().any(Type::is_handle));
             for value in body.placed() {
                 size += 1;
                 if let Some(callee) = body[value].func() {

@@ -6,6 +6,7 @@ pub mod divergence;
 mod expansions;
 pub mod graph;
 pub mod halves;
+mod overrides;
 pub mod reducible;
 pub mod round_to_odd;
 pub mod spill;
@@ -15,6 +16,7 @@ mod zeroing;
 pub use alignment::split_underaligned;
 pub use bulk::expand_bulk_memory;
 pub use expansions::{byte_swap_halves, copy_sign, funnel_shift, shuffle_in_words, updated};
+pub use overrides::compute_overrides;
 pub use vectorize::vectorize;
 pub use zeroing::{place_in_workgroup, zero_shared_memory};
 

@@ -1,15 +1,18 @@
 //! Zeroing shared memory at the start of a kernel, for the targets that do not do it themselves.
 
+use super::overrides::build_terms;
 use warpline_ir::analysis::for_each_reference;
 use warpline_ir::{
-    Axis, Body, Builder, FuncId, GlobalId, Init, IntCond, Module, Op, SecondaryMap, Space, Symbol, Type, Value,
+    Axis, Body, Builder, EntityRef, FuncId, GlobalId, Init, IntCond, Module, Op, Param, Role, SecondaryMap, Space,
+    Symbol, Term, Type, Value,
 };
 
-/// Makes each kernel clear the zero-initialised shared globals that it reaches, which then have no contents.
+/// Makes each kernel clear the zero-initialised shared arrays that it has or reaches. Globals then have no contents.
 pub fn zero_shared_memory(module: &mut Module) {
     let is_zeroed = |&id: &GlobalId| module[id].space == Space::Shared && module[id].init == Init::Zero;
     let zeroed = Vec::from_iter(module.globals().keys().filter(is_zeroed));
-    if zeroed.is_empty() {
+    let has_arrays = |kernel: FuncId| module[kernel].params.iter().any(|param| zeroed_array(param).is_some());
+    if zeroed.is_empty() && !module.kernels().any(has_arrays) {
         return;
     }
     let mut reached_by = (SecondaryMap::<FuncId, FuncId>::new(), SecondaryMap::<GlobalId, FuncId>::new());
@@ -27,7 +30,7 @@ pub fn zero_shared_memory(module: &mut Module) {
                 _ => {}
             }
         }
-        if !own.is_empty() {
+        if !own.is_empty() || module[kernel].params.iter().any(|param| zeroed_array(param).is_some()) {
             own.sort_unstable();
             module.with_body(kernel, |module, body| clear(module, kernel, body, &own));
         }
@@ -35,23 +38,40 @@ pub fn zero_shared_memory(module: &mut Module) {
     zeroed.into_iter().for_each(|id| module[id].init = Init::Undefined);
 }
 
-/// The threads take turns at the words of each global, and then meet.
+/// The size of an open array that starts as zero.
+fn zeroed_array(param: &Param) -> Option<Term> {
+    if let Some(Role::Array { bytes, zeroed: true }) = param.role { Some(bytes) } else { None }
+}
+
+/// The threads take turns at the words of each global and open array, and then meet.
 fn clear(module: &Module, kernel: FuncId, body: &mut Body, globals: &[GlobalId]) {
     let start = body.first(body.entry()).unwrap_or_default();
     let (mut b, rest) = Builder::split_before(body, start);
-    let fixed = module[kernel].kernel.and_then(|kernel| kernel.workgroup_size);
-    let [thread, threads] = place_in_workgroup(&mut b, fixed);
-    for &id in globals {
-        let is_words = module[id].size.is_multiple_of(4) && module[id].align >= 4;
-        let unit = if is_words { Type::I32 } else { Type::I8 };
+    let function = &module[kernel];
+    let [thread, threads] = place_in_workgroup(&mut b, function.kernel.and_then(|kernel| kernel.workgroup_size));
+    let mut ranges = Vec::from_iter(globals.iter().map(|&id| {
+        let unit = if module[id].size.is_multiple_of(4) && module[id].align >= 4 { Type::I32 } else { Type::I8 };
+        let count = b.int(Type::I32, (module[id].size / u64::from(unit.bytes())) as i64);
+        (b.global_addr(Type::ptr(Space::Shared), id), unit, count)
+    }));
+    let mut terms = None;
+    for (position, param) in function.params.iter().enumerate() {
+        if let Some((bytes, interface)) = zeroed_array(param).zip(function.interface.as_ref()) {
+            let terms = terms.get_or_insert_with(|| build_terms(&mut b, &function.params, &interface.terms));
+            // Every target rounds such an array up to whole words.
+            let padded = b.add(terms[bytes.index()], 3);
+            ranges.push((b.arg(position), Type::I32, b.lshr(padded, 2)));
+        }
+    }
+    for (base, unit, count) in ranges {
         let [test, repeat, done] = [(); 3].map(|()| b.add_block());
         let index = b.add_param(test, Type::I32);
         b.jump(test, &[thread]);
         b.switch_to(test);
-        let is_inside = b.icmp(IntCond::Ult, index, (module[id].size / u64::from(unit.bytes())) as i64);
+        let is_inside = b.icmp(IntCond::Ult, index, count);
         b.branch(is_inside, repeat, done);
         b.switch_to(repeat);
-        let (base, zero) = (b.global_addr(Type::ptr(Space::Shared), id), b.int(unit, 0));
+        let zero = b.int(unit, 0);
         let (pointer, next) = (b.ptr_add(base, index, unit.bytes()), b.add(index, threads));
         b.store(pointer, zero);
         b.jump(test, &[next]);

@@ -2,6 +2,7 @@
 
 use super::NagaEmitter;
 use super::memory::Storage;
+use super::stages::Outputs;
 use crate::reflection::KernelInfo;
 use crate::shader::emit::{Structured, Unwritable};
 use crate::shader::program::Root;
@@ -30,6 +31,9 @@ pub struct Builder<'a> {
     pub info: &'a mut KernelInfo,
     pub function: Function,
     pub roots: Vec<Storage>,
+    /// The variable of each texture and sampler.
+    pub handles: Vec<Expr>,
+    pub outputs: Outputs,
     /// MSL's buffer of sizes, once it is needed.
     pub sizes: Option<Expr>,
     /// For each type, the variable through which constants are hidden.
@@ -60,6 +64,8 @@ pub fn build(
         info,
         function: Function::default(),
         roots: Vec::new(),
+        handles: Vec::new(),
+        outputs: Outputs::default(),
         sizes: None,
         hideouts: Vec::new(),
         values: Table::new(body.num_values(), None, scratch),
@@ -70,8 +76,15 @@ pub fn build(
         unwritable: None,
     };
     builder.function.body = builder.nested(|this| {
-        this.roots = kernel.shader.roots.keys().map(|root| this.declare_root(root)).collect();
+        let roots =
+            this.declare_outputs().and_then(|()| kernel.shader.roots.keys().map(|it| this.declare_root(it)).collect());
+        let Some(roots) = roots else { return this.unwritable = body.values().next().map(Unwritable) };
+        this.roots = roots;
+        this.handles = (0..kernel.shader.handles.len()).map(|position| this.declare_handle(position)).collect();
         kernel.stmts.iter().for_each(|stmt| this.statement(stmt));
+        if this.function.result.is_some() && !matches!(kernel.stmts.last(), Some(Stmt::Return)) {
+            this.statement(&Stmt::Return);
+        }
     });
     builder.unwritable.map_or(Ok(builder.function), Err)
 }
@@ -157,7 +170,7 @@ impl Builder<'_> {
             }
             Stmt::Break => Statement::Break,
             Stmt::Continue => Statement::Continue,
-            Stmt::Return => Statement::Return { value: None },
+            Stmt::Return => self.finish(),
         };
         self.push(statement);
     }
@@ -208,6 +221,13 @@ impl Builder<'_> {
                 Some(Translated::Statement)
             }
             (_, Imm::Element { root, lane, op }) => self.access(inst, Root::from_u32(root), lane, op),
+            (_, Imm::Texture(_)) => self.texture_operation(value),
+            (_, Imm::Query(query)) => self.texture_query(value, query).map(Translated::Value),
+            (Op::Derivative, _) => self.derivative(value).map(Translated::Value),
+            (Op::Discard, _) => {
+                self.push(Statement::Kill);
+                Some(Translated::Statement)
+            }
             (op, _) if op.is_pure() && !self.body.operands(value).is_empty() => {
                 let result = self.arithmetic(value)?;
                 let inlined = 1 + self.body.operands(value).iter().map(|&operand| self.inlined[operand]).sum::<u8>();

@@ -14,7 +14,7 @@ use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
 /// A root's variable or table.
 pub struct Storage {
     /// The pointer to the variable, or the table itself.
-    base: Expr,
+    pub base: Expr,
     size: ArraySize,
     /// For the uniform block, each field's member.
     members: Vec<u32>,
@@ -37,7 +37,7 @@ fn atomic_function(op: AtomicOp) -> Option<AtomicFunction> {
 }
 
 impl Builder<'_> {
-    pub fn declare_root(&mut self, root: Root) -> Storage {
+    pub fn declare_root(&mut self, root: Root) -> Option<Storage> {
         let data = &self.kernel.shader.roots[root];
         let size = self.array_size(data.length, data.element);
         let (mut members, mut form) = (Vec::new(), TableForm::default());
@@ -58,10 +58,12 @@ impl Builder<'_> {
                 self.bind(binding as usize, AddressSpace::Uniform, ty, false)
             }
             &Home::Override(constant) => self.override_value(root, constant),
+            &Home::Input(varying) => self.declare_input(data, varying)?,
+            Home::Output(_) => self.word(0),
             Home::Workgroup => {
                 let ty = self.emitter.array(data.element, data.atomic, size);
                 let is_open = data.length == Length::DynamicShared
-                    && self.info.dynamic_shared_bytes.is_some_and(|s| s.id.is_some());
+                    && self.info.dynamic_shared_bytes.is_some_and(|bytes| !bytes.is_fixed());
                 let variable = self.emitter.shared_variable(&data.name, ty, is_open.then_some(data.element));
                 self.add(Expression::GlobalVariable(variable))
             }
@@ -77,7 +79,7 @@ impl Builder<'_> {
             }
         };
         self.mention_if_unused(root, base);
-        Storage { base, size, members, form }
+        Some(Storage { base, size, members, form })
     }
 
     /// In MSL an array of open size has one element, as in naga's own output. naga must not know that it is open:
@@ -85,7 +87,7 @@ impl Builder<'_> {
     fn array_size(&mut self, length: Length, element: Type) -> ArraySize {
         match (length, self.info.dynamic_shared_bytes) {
             (Length::Fixed(length), _) => fixed_size(length),
-            (Length::DynamicShared, Some(bytes)) if bytes.id.is_none() => {
+            (Length::DynamicShared, Some(bytes)) if bytes.is_fixed() => {
                 fixed_size(bytes.value.div_ceil(element.bytes()))
             }
             _ if !self.emitter.is_wgsl => fixed_size(1),
@@ -94,7 +96,7 @@ impl Builder<'_> {
                 Some(bytes) => ArraySize::Pending(bytes),
                 None => fixed_size(1),
             },
-            (Length::DynamicShared, None) => fixed_size(1),
+            (Length::DynamicShared, None) | (Length::Bytes(_), _) => fixed_size(1),
             (Length::Runtime, _) => ArraySize::Dynamic,
         }
     }
@@ -111,6 +113,9 @@ impl Builder<'_> {
         if inst.op == Op::ElemCount {
             let count = self.count(root);
             return Some(Translated::Value(self.hide(Type::I32, count)));
+        }
+        if let Home::Input(varying) | Home::Output(varying) = self.kernel.shader.roots[root].home {
+            return self.access_varying(inst, root, varying);
         }
         let Storage { base, size, form, .. } = self.roots[root.index()];
         if let Home::Override(_) = self.kernel.shader.roots[root].home {
@@ -192,7 +197,7 @@ impl Builder<'_> {
 
     fn count(&mut self, root: Root) -> Expr {
         let (data, &Storage { base, size, .. }) = (&self.kernel.shader.roots[root], &self.roots[root.index()]);
-        let is_open = self.info.dynamic_shared_bytes.is_some_and(|bytes| bytes.id.is_some());
+        let is_open = self.info.dynamic_shared_bytes.is_some_and(|bytes| !bytes.is_fixed());
         match (size, data.length, &data.home) {
             (ArraySize::Dynamic, ..) => self.add(Expression::ArrayLength(base)),
             (ArraySize::Pending(bytes), ..) => {

@@ -9,6 +9,8 @@ mod memory;
 mod msl;
 #[cfg(feature = "wgsl")]
 mod names;
+mod stages;
+mod textures;
 mod threads;
 mod types;
 mod variables;
@@ -22,7 +24,7 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{EntryPoint, Expression, GlobalVariable, Handle, Literal, Override, ShaderStage, Span};
 use rustc_hash::FxHashMap;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Diagnostic, Type};
+use warpline_ir::{Diagnostic, Stage, Type};
 
 /// naga's module, and what its writers must be corrected with.
 pub struct NagaEmitter {
@@ -44,6 +46,8 @@ pub struct NagaEmitter {
     has_strict_floats: bool,
     uses_subgroups: bool,
     uses_fences: bool,
+    /// Whether it samples a texture, which naga writes in more ways than its validator allows.
+    exceeds_wgsl: bool,
     subgroup_barriers_order_storage: bool,
     error: Option<Diagnostic>,
 }
@@ -63,6 +67,7 @@ impl NagaEmitter {
             has_strict_floats: false,
             uses_subgroups: false,
             uses_fences: false,
+            exceeds_wgsl: false,
             subgroup_barriers_order_storage: false,
             error: None,
         }
@@ -93,7 +98,10 @@ impl NagaEmitter {
 
     /// The types and use counts that the writers need. Only a debug build checks the module as well.
     fn analyse(&self, capabilities: Capabilities) -> Result<ModuleInfo, Diagnostic> {
-        let checks = if cfg!(debug_assertions) { ValidationFlags::all() } else { ValidationFlags::empty() };
+        let mut checks = if cfg!(debug_assertions) { ValidationFlags::all() } else { ValidationFlags::empty() };
+        if self.exceeds_wgsl {
+            checks -= ValidationFlags::EXPRESSIONS | ValidationFlags::BLOCKS;
+        }
         Validator::new(checks, capabilities).validate(&self.module).map_err(|error| refusal(error.as_inner()))
     }
 }
@@ -112,14 +120,22 @@ impl Emitter for NagaEmitter {
                 self.group_size_override(setting, axis);
             }
         }
+        let is_pushed = info.bindings.iter().any(|it| it.role == crate::reflection::BindingRole::PushConstants);
+        if self.is_wgsl && (info.stage.is_some() || is_pushed || !info.handles.is_empty() || !info.terms.is_empty()) {
+            return Err(Unwritable(kernel.shader.body.values().next().unwrap_or_default()));
+        }
         let function = function::build(self, kernel, info, scratch)?;
         self.uses_lanes.push(kernel.usage.uses_lanes);
         self.module.entry_points.push(EntryPoint {
             name: info.name.clone(),
-            stage: ShaderStage::Compute,
-            early_depth_test: None,
+            stage: match kernel.shader.stage {
+                Stage::Vertex => ShaderStage::Vertex,
+                Stage::Fragment => ShaderStage::Fragment,
+                _ => ShaderStage::Compute,
+            },
+            early_depth_test: kernel.shader.interface.early_fragment_tests.then_some(naga::EarlyDepthTest::Force),
             // Neither of naga's writers can leave it open, so the text is corrected afterwards.
-            workgroup_size: [1; 3],
+            workgroup_size: [u32::from(kernel.shader.stage == Stage::Compute); 3],
             workgroup_size_overrides: None,
             function,
             mesh_info: None,

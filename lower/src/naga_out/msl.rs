@@ -1,15 +1,19 @@
 //! Writing MSL, and making its kernels easy to launch.
 
+use super::textures::{SAMPLERS, TEXTURES};
 use super::{NagaEmitter, refusal};
 use crate::Reflection;
 use crate::reflection::{KernelInfo, Setting};
-use naga::back::msl::{Options, PipelineOptions, supported_capabilities, write_string};
-use naga::{Binding, BuiltIn, EntryPoint, Span};
+use naga::back::msl::{
+    BindSamplerTarget, BindTarget, EntryPointResources, Options, PipelineOptions, supported_capabilities, write_string,
+};
+use naga::valid::FunctionInfo;
+use naga::{Binding, BuiltIn, EntryPoint, ResourceBinding, ShaderStage, Span};
 use warpline_ir::Diagnostic;
 
 /// naga's subgroup barrier orders only shared memory.
 const SUBGROUP_BARRIER: &str = "simdgroup_barrier(metal::mem_flags::mem_threadgroup";
-const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_texture)";
+const FENCE_STAND_IN: &str = "metal::threadgroup_barrier(metal::mem_flags::mem_none)";
 const FENCE: &str = "metal::atomic_thread_fence(metal::mem_flags::mem_device | metal::mem_flags::mem_threadgroup, \
                      metal::memory_order_seq_cst, metal::thread_scope_device)";
 /// Metal's default is fast math. A compiler from before Metal 3.2 ignores this, and is held back by the guards alone.
@@ -17,15 +21,28 @@ const SAFE_MATH: &str = "#pragma METAL fp math_mode(safe)\n";
 
 impl NagaEmitter {
     pub(super) fn write_msl(&mut self, reflection: &mut Reflection) -> Result<String, Diagnostic> {
+        let built_ins = demote_entry_points(&mut self.module);
+        let info = self.analyse(supported_capabilities())?;
+        let stages = self.module.entry_points.iter().enumerate();
+        let resources = stages.map(|(at, it)| (it.name.clone(), resources(&self.module, info.get_entry_point(at))));
+        let has_point_size = |it: &KernelInfo| it.outputs.iter().any(|it| it.built_in.as_deref() == Some("point_size"));
+        let pipeline = PipelineOptions {
+            allow_and_force_point_size: reflection.kernels.iter().any(has_point_size),
+            ..PipelineOptions::default()
+        };
         let options = Options {
+            per_entry_point_map: resources.collect(),
+            fake_missing_bindings: false,
             lang_version: if self.uses_fences { (3, 2) } else { (2, 3) },
             force_loop_bounding: false,
             ..Options::default()
         };
-        let built_ins = demote_entry_points(&mut self.module);
-        let info = self.analyse(supported_capabilities())?;
-        let (mut text, _) = write_string(&self.module, &info, &options, &PipelineOptions::default())
-            .map_err(|error| refusal(&error))?;
+        let (mut text, written) =
+            write_string(&self.module, &info, &options, &pipeline).map_err(|error| refusal(&error))?;
+        let (computes, stages): (Vec<_>, Vec<_>) = reflection.kernels.iter_mut().partition(|it| it.stage.is_none());
+        for (kernel, name) in stages.into_iter().zip(written.entry_point_names) {
+            kernel.entry_point = name.map_err(|error| refusal(&error))?;
+        }
         if self.uses_fences {
             text = text.replace(FENCE_STAND_IN, FENCE);
             reflection.requires.push("metal3.2".into());
@@ -41,7 +58,7 @@ impl NagaEmitter {
         }
         let mut rest = text.as_str();
         for ((kernel, built_ins), (function, _)) in
-            reflection.kernels.iter_mut().zip(built_ins).zip(self.module.functions.iter())
+            computes.into_iter().zip(built_ins).zip(self.module.functions.iter())
         {
             let (before, name, parameters, after) = next_function(rest).ok_or_else(|| refusal(&std::fmt::Error))?;
             kernel.entry_point = name.into();
@@ -52,6 +69,8 @@ impl NagaEmitter {
             out.extend(["kernel void ", name, "(\n"]);
             let used = self.module.global_variables.iter().filter(|&(handle, _)| !info[function][handle].is_empty());
             let variables = used.map(|(handle, variable)| match variable.binding {
+                Some(ResourceBinding { group: TEXTURES, binding }) => Passed::Handle("texture", binding),
+                Some(ResourceBinding { group: SAMPLERS, binding }) => Passed::Handle("sampler", binding),
                 Some(binding) => Passed::Buffer(binding.binding),
                 None if self.open_arrays.iter().any(|&(array, _)| array == handle) => Passed::DynamicShared,
                 None => Passed::FixedShared,
@@ -68,11 +87,28 @@ impl NagaEmitter {
 enum Passed {
     BuiltIn(BuiltIn),
     Buffer(u32),
+    Handle(&'static str, u32),
     DynamicShared,
     FixedShared,
 }
 
-/// Makes plain functions of the kernels, and returns the built-ins that each takes. For each entry point naga would
+/// Gives each variable that a graphics stage uses the index that is its binding.
+fn resources(module: &naga::Module, stage: &FunctionInfo) -> EntryPointResources {
+    let used = module.global_variables.iter().filter(|&(handle, _)| !stage[handle].is_empty());
+    let targets = used.filter_map(|(_, variable)| {
+        let (place, mut target) = (variable.binding?, BindTarget::default());
+        let index = u8::try_from(place.binding).ok();
+        match place.group {
+            TEXTURES => target.texture = index,
+            SAMPLERS => target.sampler = index.map(BindSamplerTarget::Resource),
+            _ => target.buffer = index,
+        }
+        Some((place, BindTarget { mutable: true, ..target }))
+    });
+    EntryPointResources { resources: targets.collect(), ..EntryPointResources::default() }
+}
+
+/// Makes plain functions of the compute stages, and returns the built-ins that each takes. For each entry point naga would
 /// name the whole module again, which takes seconds for a thousand.
 fn demote_entry_points(module: &mut naga::Module) -> Vec<Vec<Passed>> {
     let demote = |EntryPoint { name, mut function, .. }| {
@@ -84,7 +120,7 @@ fn demote_entry_points(module: &mut naga::Module) -> Vec<Vec<Passed>> {
         module.functions.append(naga::Function { name: Some(name), ..function }, Span::UNDEFINED);
         built_ins
     };
-    std::mem::take(&mut module.entry_points).into_iter().map(demote).collect()
+    module.entry_points.extract_if(.., |entry| entry.stage == ShaderStage::Compute).map(demote).collect()
 }
 
 /// The text before the next kernel, its name, its parameters, and the text from its body on. naga's own helpers all
@@ -98,7 +134,7 @@ fn next_function(text: &str) -> Option<(&str, &str, &str, &str)> {
 
 /// None if the host may launch any number.
 fn max_threads(kernel: &KernelInfo) -> Option<u32> {
-    let fixed = |threads: u32, size: &Setting| size.id.is_none().then(|| threads.saturating_mul(size.value));
+    let fixed = |threads: u32, size: &Setting| size.is_fixed().then(|| threads.saturating_mul(size.value));
     kernel.workgroup_size.iter().try_fold(1, fixed).or(kernel.max_threads)
 }
 
@@ -135,6 +171,7 @@ fn write_parameters<'a>(
                 }
                 format!("buffer({index})")
             }
+            Passed::Handle(kind, index) => format!("{kind}({index})"),
             Passed::DynamicShared => "threadgroup(0)".into(),
             Passed::FixedShared => {
                 locals.extend(["    ", &declaration.replacen("& ", " ", 1), ";\n"]);

@@ -7,8 +7,8 @@ use naga::{
 };
 use warpline_ir::{AtomicOp, Axis, Imm, Op, Scan, Type, Value};
 
-/// naga has no fence. A barrier on textures, which no kernel has, stands in for one until the text is corrected.
-const FENCE: Barrier = Barrier::TEXTURE;
+/// naga has no fence. A barrier on no memory, which no kernel has, stands in for one until the text is corrected.
+const FENCE: Barrier = Barrier::empty();
 /// WGSL refuses a constant lane beyond the largest subgroup.
 const MAX_LANES: u64 = 128;
 
@@ -30,8 +30,12 @@ impl Builder<'_> {
         let inst = &self.body[value];
         let barrier = match (inst.op, inst.imm) {
             (op, Imm::Axis(axis)) => return self.grid_index(op, axis).map(Translated::Value),
-            (Op::Barrier, _) if self.kernel.usage.barriers_order_storage => Barrier::WORK_GROUP | Barrier::STORAGE,
-            (Op::Barrier, _) => Barrier::WORK_GROUP,
+            (Op::Barrier, _) => {
+                let mut barrier = Barrier::WORK_GROUP;
+                barrier.set(Barrier::STORAGE, self.kernel.usage.barriers_order_storage);
+                barrier.set(Barrier::TEXTURE, self.kernel.usage.barriers_order_textures);
+                barrier
+            }
             (Op::SubgroupBarrier, _) => Barrier::SUB_GROUP,
             (Op::Fence, _) => FENCE,
             _ => return self.subgroup_operation(value).map(Translated::Value),

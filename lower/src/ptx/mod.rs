@@ -22,7 +22,7 @@ use names::Names;
 use text::Text;
 use warpline_ir::analysis::CallGraph;
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Diagnostic, Diagnostics, Module};
+use warpline_ir::{Diagnostic, Diagnostics, Module, Stage, Type};
 use warpline_passes::runner::{Code, Pass, Runner};
 
 /// The oldest architecture with PTX's memory model and independent threads.
@@ -46,6 +46,7 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
         let error = Diagnostic::error(format!("sm_{sm} is too old an architecture"));
         return Err(error.help(format!("choose sm_{OLDEST_SM} or a later one")).into());
     }
+    refuse_graphics(&module)?;
     let mut scratch = scratch::for_passes();
     remove_tail_cycles(&mut module, runner, &scratch)?;
     let messages = runner.try_run(Pass::CudaMessages, &mut module, messages::lower_for_cuda)?;
@@ -60,6 +61,20 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
         write(&context, options.line_tables.then(LineTable::default), &mut scratch).map(|text| code.0 = text)
     })?;
     Ok(Artifact::new(code.0, reflection))
+}
+
+/// PTX has no graphics stages, and its textures are not those of a shader.
+fn refuse_graphics(module: &Module) -> Result<(), Diagnostics> {
+    let errors = module.functions().iter().filter_map(|(func, function)| {
+        let cause = match function.kernel.map_or(Stage::Compute, |kernel| kernel.stage) {
+            Stage::Compute if function.param_types().any(Type::is_handle) => "takes a texture or a sampler".into(),
+            Stage::Compute => return None,
+            stage => format!("is a {} stage", stage.name()),
+        };
+        let error = Diagnostic::error(format!("`{}` {cause}, which PTX cannot express", module.name(func)));
+        Some(error.at(module.symbol_place(func)).help("compile it to SPIR-V, MSL or WGSL"))
+    });
+    Diagnostics::from_iter(errors).into_result()
 }
 
 /// PTX has no tail calls, so a cycle of them would overflow the stack.

@@ -34,7 +34,7 @@ pub fn describe(context: &Context, options: &TargetOptions, scratch: &Bump) -> R
             report(cause, "read `subgroup_size` instead of assuming one");
         }
         info.shared_bytes = bytes as u32;
-        let dynamic = Setting { value: options.dynamic_shared_bytes.unwrap_or(0), id: None };
+        let dynamic = info.dynamic_shared_bytes.unwrap_or(Setting::fixed(options.dynamic_shared_bytes.unwrap_or(0)));
         info.dynamic_shared_bytes = is_dynamic.then_some(dynamic);
         reflection.kernels.push(info);
     }

@@ -101,7 +101,7 @@ fn structure_kernel<'a>(
             limits::check(k.module, k.shader, k.info, options).map_err(|error| error.note(reason(), None))
         })?;
     }
-    if usage.uses_lanes {
+    if usage.uses_lanes && k.info.stage.is_none() {
         runner.run(Pass::NumberThreads, k, |k| number_threads(&mut k.shader.body, k.info, options.target))?;
     }
     runner.run(Pass::Structure, k, |k| k.stmts = Some(structure::structure(&mut k.shader.body, &regions, scratch)))?;

@@ -108,7 +108,7 @@ impl Checker<'_> {
             Type::I64 => profile.i64,
             Type::F16 => profile.f16,
             Type::F64 => profile.f64,
-            _ => false,
+            ty => ty.is_handle(),
         }
     }
 
@@ -121,7 +121,11 @@ impl Checker<'_> {
         match inst.op {
             // A vector is only on its way to or from an element, perhaps through a variable.
             Op::Vector | Op::Extract | Op::VarGet | Op::VarSet => true,
-            _ if ty.is_vector() => false,
+            op if matches!(op.shape(), Shape::Texture | Shape::Query) => {
+                operands.iter().all(|&it| !self.body.ty(it).is_handle() || self.shader.handle(it).is_some())
+            }
+            _ if ty.is_vector() || ty.is_handle() => false,
+            Op::Derivative | Op::Discard => true,
             Op::And | Op::Or | Op::Xor | Op::Select | Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => true,
             Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Abs => ty != Type::I1,
             Op::Shl | Op::LShr | Op::AShr | Op::SMin | Op::SMax | Op::UMin | Op::UMax => ty != Type::I1,
@@ -149,6 +153,7 @@ impl Checker<'_> {
         let Some(root) = self.shader.roots.get(root) else { return false };
         let is_writable = matches!(root.home, Home::Storage { writable: true, .. } | Home::Workgroup | Home::Private);
         match inst.op {
+            op if let Home::Output(_) = root.home => op == Op::ElemStore && self.body.ty(inst.args[1]) == root.element,
             Op::ElemCount => true,
             Op::ElemLoad if let Home::Uniforms { fields, .. } = &root.home => {
                 let field = self.body.as_const(inst.args[0]).and_then(|index| fields.get(index as usize));

@@ -3,6 +3,7 @@
 use super::abi::{Parameters, UNIFORMS};
 use super::program::{Home, Length, RootData, Shader};
 use super::raise;
+use super::stages::INTERFACE;
 use super::structure::Stmt;
 use crate::reflection::KernelInfo;
 use std::fmt::Write;
@@ -36,13 +37,14 @@ impl<'a> Kernel<'a> {
 
 impl Unit for Kernel<'_> {
     fn print(&self) -> String {
-        let Shader { func, body, roots } = &*self.shader;
+        let Shader { func, body, roots, .. } = &*self.shader;
         let mut out = String::new();
         for (root, data) in roots {
             let _ = writeln!(out, "root({}) {}", root.as_u32(), describe(data));
         }
         let Some(stmts) = self.stmts else {
             let code = text::print_function(self.module, *func, body);
+            let code = code.replace(&format!(" root({INTERFACE})\n"), " root(interface)\n");
             return out + &code.replace(&format!(" root({UNIFORMS})\n"), " root(uniforms)\n");
         };
         let mut lines = Vec::new();
@@ -65,6 +67,7 @@ fn describe(root: &RootData) -> String {
         Length::Fixed(length) => length.to_string(),
         Length::Runtime => String::new(),
         Length::DynamicShared => "dynamic".into(),
+        Length::Bytes(term) => format!("term {}", term.as_u32()),
     };
     let home = match &root.home {
         Home::Storage { binding, writable } => {
@@ -76,6 +79,8 @@ fn describe(root: &RootData) -> String {
         }
         Home::UniformArray { binding } => format!("uniform({binding})"),
         Home::Override(constant) => format!("override({})", constant.id),
+        Home::Input(_) => "input".into(),
+        Home::Output(_) => "output".into(),
         Home::Workgroup => "workgroup".into(),
         Home::Private => "private".into(),
         Home::Constant(bits) => format!("constant {bits:?}"),

@@ -11,6 +11,7 @@ mod numbers;
 mod pointers;
 pub mod program;
 mod raise;
+mod stages;
 pub mod structure;
 mod subgroups;
 mod traps;
@@ -25,7 +26,7 @@ use kernel::Kernel;
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Diagnostics, Module};
+use warpline_ir::{Diagnostics, Module, Stage};
 use warpline_passes::opt::{self, OptLevel};
 use warpline_passes::runner::{FunctionUnit, Pass, Runner};
 
@@ -33,6 +34,7 @@ use warpline_passes::runner::{FunctionUnit, Pass, Runner};
 struct Shared {
     layout: pointers::GlobalLayout,
     messages: ShaderMessages,
+    places: abi::Places,
     /// What is left of [`calls::MAX_GROWTH_IN_ALL`].
     room: u64,
 }
@@ -52,13 +54,16 @@ pub fn prepare(
 
     let messages = ShaderMessages::new(module, options)?;
     let layout = pointers::GlobalLayout::new(module, &mut scratch);
-    let mut shared = Shared { layout, messages, room: calls::MAX_GROWTH_IN_ALL };
+    let mut shared =
+        Shared { layout, messages, places: abi::Places::new(module, options.target), room: calls::MAX_GROWTH_IN_ALL };
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
     for func in Vec::from_iter(module.kernels()) {
         scratch.reset();
         let options = &*abi::options_for(&module[func], options);
         let mut info = abi::describe_kernel(module, func, options);
-        let mut shader = Shader { func, body: std::mem::take(&mut module[func].body), roots: Default::default() };
+        let mut shader = Shader::new(func, std::mem::take(&mut module[func].body));
+        shader.stage = module[func].kernel.unwrap_or_default().stage;
+        shader.interface = module[func].interface.as_deref().cloned().unwrap_or_default();
         match prepare_kernel(&mut Kernel::new(module, &mut shader, &mut info), options, &mut shared, runner, &scratch) {
             Ok(()) => {
                 shaders.push(shader);
@@ -79,7 +84,7 @@ pub fn prepare(
 fn prepare_kernel(
     k: &mut Kernel,
     options: &TargetOptions,
-    Shared { layout, messages, room }: &mut Shared,
+    Shared { layout, messages, places, room }: &mut Shared,
     runner: &mut Runner,
     scratch: &Bump,
 ) -> Result<(), Diagnostics> {
@@ -100,7 +105,14 @@ fn prepare_kernel(
     }
     let cfg = Cfg::new(&k.shader.body, scratch);
     remove_unreachable_blocks(&mut k.shader.body, &cfg);
-    runner.try_run(Pass::CheckOperations, k, |k| expand::check(k.module, (func, &k.shader.body), options, k.info))?;
+    runner.try_run(Pass::CheckOperations, k, |k| {
+        stages::check_stage(k.module, func, &k.shader.body)?;
+        expand::check(k.module, (func, &k.shader.body), options, k.info)
+    })?;
+    runner.run(Pass::LowerInterface, k, |k| stages::lower_interface(k.module, k.shader, profile))?;
+    if options.target != Target::Wgsl && !k.shader.handles.is_empty() {
+        runner.run(Pass::ExpandTextures, k, |k| stages::expand_textures(&mut k.shader.body))?;
+    }
     runner.run(Pass::MergeArms, k, |k| subgroups::merge_arms(&mut k.shader.body, scratch))?;
     runner.run(Pass::CheckMembers, k, |k| subgroups::check_members(k.module, &mut k.shader.body, scratch))?;
     let can_trap = runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
@@ -132,8 +144,12 @@ fn prepare_kernel(
         pointers::resolve(k.module, (k.shader, k.info), context, layout, &guards, clamp)
     })?;
     runner.run(Pass::KeepDeclared, k, |k| {
-        abi::keep_declared(&k.module[func], &k.parameters, k.shader, k.info, options.target);
+        abi::keep_declared(&k.module[func], &k.parameters, k.shader, k.info, (places, options.target));
+        stages::declare_varyings(k.shader);
     })?;
+    if options.target == Target::SpirV && profile.vulkan < (1, 3) && k.shader.stage == Stage::Fragment {
+        runner.run(Pass::DeferDiscards, k, |k| stages::defer_discards(k.shader, scratch))?;
+    }
     runner.run(Pass::Tidy, k, tidy)?;
 
     // Only what this device has.
@@ -151,7 +167,8 @@ fn prepare_kernel(
     if options.optimize && profile.round_to_nearest {
         runner.run(Pass::DivideByConstants, k, |k| floats::divide_by_constants(&mut k.shader.body))?;
     }
-    if options.optimize {
+    // Whether a product is fused depends on its other uses, which differ among the stages that share a position.
+    if options.optimize && !k.info.outputs.iter().any(|output| output.invariant) {
         runner.run(Pass::FuseProducts, k, |k| floats::fuse_products(&mut k.shader.body, scratch))?;
     }
     runner.try_run(Pass::GuardFloats, k, |k| floats::guard_floats(k.module, k.shader, options, scratch))?;

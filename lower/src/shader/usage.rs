@@ -5,7 +5,7 @@ use crate::common::graph::{is_barrier, reaching};
 use crate::common::is_subgroup_op;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Flags, MemScope, Op, Traits, Value};
+use warpline_ir::{Flags, MemScope, Op, Role, TextureAccess, TextureKind, Traits, Value};
 
 #[derive(Clone, Copy, Default)]
 pub struct RootUsage {
@@ -23,6 +23,8 @@ pub struct Usage<'a> {
     pub uses_lanes: bool,
     /// Whether a writable buffer is accessed before a barrier. If not, barriers need order only shared memory.
     pub barriers_order_storage: bool,
+    /// Whether there is a texture that threads both write and read.
+    pub barriers_order_textures: bool,
     /// Whether a fence orders memory for other workgroups.
     pub has_device_fence: bool,
 }
@@ -36,6 +38,9 @@ impl<'a> Usage<'a> {
             has_convergent: false,
             uses_lanes: false,
             barriers_order_storage: false,
+            barriers_order_textures: shader.handles.iter().any(|handle| {
+                matches!(handle.role, Role::Texture { kind: TextureKind::Storage(TextureAccess::ReadWrite, _), .. })
+            }),
             has_device_fence: false,
         };
         for inst in body.placed().map(|inst| &body[inst]) {

@@ -25,7 +25,7 @@ fn is_written(mut emitter: impl Emitter, (op, operands, imm): (Op, usize, Imm)) 
         atomic: true,
         length: Length::Fixed(1),
     };
-    let shader = Shader { func: FuncId::NONE, body: function.body, roots: [root].into_iter().collect() };
+    let shader = Shader { roots: [root].into_iter().collect(), ..Shader::new(FuncId::NONE, function.body) };
     let scratch = Bump::new();
     let kernel = Structured { shader: &shader, stmts: &stmts, usage: Usage::new(&shader, &scratch) };
     emitter.add_kernel(&kernel, &mut KernelInfo::default(), &scratch).map_err(|inst| assert_eq!(inst.0, value)).is_ok()

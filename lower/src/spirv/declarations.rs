@@ -1,16 +1,17 @@
 //! What a module declares once for all of its kernels: capabilities, types, constants and built-in inputs.
 
-use crate::reflection::Setting;
 use rspirv::dr::{Builder, InsertPoint, Instruction, Operand};
-use rspirv::spirv::{AddressingModel, BuiltIn, Capability, Decoration, MemoryModel, Op, StorageClass, Word};
+use rspirv::spirv::{
+    AddressingModel, BuiltIn, Capability, Decoration, ImageFormat, MemoryModel, Op, StorageClass, Word,
+};
 use rustc_hash::FxHashMap;
-use warpline_ir::{Override, OverrideKind, Type};
+use warpline_ir::{TextureType, Type};
 
 /// An instruction has at most 65,535 words.
 const MAX_CONSTITUENTS: usize = 65_532;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
+pub enum Key {
     Type(Type),
     Pointer(StorageClass, Word),
     Array(Word, Word),
@@ -18,7 +19,11 @@ enum Key {
     Zero(Word),
     Setting(u32),
     Override(u16),
-    BuiltIn(BuiltIn),
+    Derived(Op, [Word; 3]),
+    Signed(Type),
+    Image(TextureType, bool, ImageFormat),
+    SampledImage(Word),
+    BuiltIn(BuiltIn, bool),
     KernelType,
 }
 
@@ -33,17 +38,31 @@ pub struct Declarations {
     pub is_recent: bool,
     /// Whether some constant cannot be encoded.
     pub is_too_long: bool,
+    /// Whether some size is computed from floats, as no specialisation constant can be.
+    pub has_float_size: bool,
+    /// Whether a fragment can be discarded while its thread goes on, as from Vulkan 1.3.
+    pub can_demote: bool,
 }
 
 impl Declarations {
-    pub fn new(minor_version: u8) -> Self {
+    pub fn new(vulkan: (u32, u32)) -> Self {
+        let minor_version = if vulkan < (1, 2) { 3 } else { 5 };
         let mut builder = Builder::new();
         builder.set_version(1, minor_version);
         builder.capability(Capability::Shader);
         builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
         let glsl = builder.ext_inst_import("GLSL.std.450");
         let known = FxHashMap::with_capacity_and_hasher(64, Default::default());
-        Self { builder, known, capabilities: Vec::new(), glsl, is_recent: minor_version >= 4, is_too_long: false }
+        Self {
+            builder,
+            known,
+            capabilities: Vec::new(),
+            glsl,
+            is_recent: minor_version >= 4,
+            is_too_long: false,
+            has_float_size: false,
+            can_demote: vulkan >= (1, 3),
+        }
     }
 
     pub fn require(&mut self, capability: Capability) {
@@ -56,10 +75,13 @@ impl Declarations {
             if !self.is_recent && controls.contains(&capability) && is_first_control() {
                 self.builder.extension("SPV_KHR_float_controls");
             }
+            if capability == Capability::DemoteToHelperInvocation {
+                self.builder.extension("SPV_EXT_demote_to_helper_invocation");
+            }
         }
     }
 
-    fn once(&mut self, key: Key, declare: impl FnOnce(&mut Self, Word) -> Word) -> Word {
+    pub fn once(&mut self, key: Key, declare: impl FnOnce(&mut Self, Word) -> Word) -> Word {
         if let Some(&id) = self.known.get(&key) {
             return id;
         }
@@ -69,7 +91,7 @@ impl Declarations {
         id
     }
 
-    fn declare(&mut self, op: Op, ty: Word, id: Word, operands: Vec<Operand>) -> Word {
+    pub fn declare(&mut self, op: Op, ty: Word, id: Word, operands: Vec<Operand>) -> Word {
         self.builder.insert_types_global_values(InsertPoint::End, Instruction::new(op, Some(ty), Some(id), operands));
         id
     }
@@ -94,6 +116,30 @@ impl Declarations {
                 _ => this.builder.type_int_id(Some(id), ty.bits(), 0),
             }
         })
+    }
+
+    /// As [`ty`](Self::ty), for what a pipeline reads or writes, and so needs the sign of.
+    pub fn typed(&mut self, ty: Type, is_signed: bool) -> Word {
+        if !is_signed || ty.lane() != Type::I32 {
+            return self.ty(ty);
+        }
+        self.once(Key::Signed(ty), |this, id| match ty.is_vector().then(|| this.typed(Type::I32, true)) {
+            Some(lane) => this.builder.type_vector_id(Some(id), lane, ty.lanes()),
+            None => this.builder.type_int_id(Some(id), 32, 1),
+        })
+    }
+
+    pub fn sampled_image(&mut self, image: Word) -> Word {
+        self.once(Key::SampledImage(image), |this, id| this.builder.type_sampled_image_id(Some(id), image))
+    }
+
+    /// A new signed scalar or vector.
+    pub fn signed_constant(&mut self, lanes: &[i8]) -> Word {
+        let lane = self.typed(Type::I32, true);
+        let ids =
+            Vec::from_iter(lanes.iter().map(|&number| self.builder.constant_bit32(lane, i32::from(number) as u32)));
+        let ty = self.typed(Type::I32.with_lanes(lanes.len() as u32).unwrap_or(Type::I32), true);
+        if let [one] = ids[..] { one } else { self.builder.constant_composite(ty, ids) }
     }
 
     pub fn vector(&mut self, lane: Type, lanes: u32) -> Word {
@@ -190,60 +236,26 @@ impl Declarations {
         self.builder.constant_composite(array, elements)
     }
 
-    /// A constant, or a specialisation constant if the setting is open.
-    pub fn setting(&mut self, setting: Setting) -> Word {
-        let Some(spec_id) = setting.id else { return self.word(setting.value) };
-        self.once(Key::Setting(spec_id), |this, id| {
-            let ty = this.ty(Type::I32);
-            this.builder.decorate(id, Decoration::SpecId, [Operand::LiteralBit32(spec_id)]);
-            this.declare(Op::SpecConstant, ty, id, vec![Operand::LiteralBit32(setting.value)])
-        })
-    }
-
-    /// An override's specialisation constant; for a boolean one, that as 0 or 1.
-    pub fn override_value(&mut self, name: &str, constant: Override) -> Word {
-        self.once(Key::Override(constant.id), |this, id| {
-            let bits = constant.default.unwrap_or(0);
-            this.builder.decorate(id, Decoration::SpecId, [Operand::LiteralBit32(constant.id.into())]);
-            this.builder.name(id, name);
-            if constant.kind != OverrideKind::Bool {
-                let ty = this.ty(constant.kind.ty());
-                return this.declare(Op::SpecConstant, ty, id, vec![Operand::LiteralBit32(bits)]);
-            }
-            let (ty, one, zero) = (this.ty(Type::I1), this.word(1), this.word(0));
-            this.declare(if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, ty, id, Vec::new());
-            this.derive(Op::Select, Type::I32, &[id, one, zero])
-        })
-    }
-
-    /// How many elements of this size cover `bytes`; at least one.
-    pub fn elements_in(&mut self, bytes: Setting, size: u32) -> Word {
-        if bytes.id.is_none() {
-            return self.word(bytes.value.div_ceil(size).max(1));
-        }
-        let [zero, one, size, slack] = [0, 1, size, size - 1].map(|number| self.word(number));
-        let bytes = self.setting(bytes);
-        let padded = self.derive(Op::IAdd, Type::I32, &[bytes, slack]);
-        let count = self.derive(Op::UDiv, Type::I32, &[padded, size]);
-        let is_empty = self.derive(Op::IEqual, Type::I1, &[count, zero]);
-        self.derive(Op::Select, Type::I32, &[is_empty, one, count])
-    }
-
-    fn derive(&mut self, op: Op, ty: Type, from: &[Word]) -> Word {
-        let (ty, id) = (self.ty(ty), self.builder.id());
-        let operands = [Operand::LiteralSpecConstantOpInteger(op)].into_iter();
-        self.declare(Op::SpecConstantOp, ty, id, operands.chain(from.iter().copied().map(Operand::IdRef)).collect())
-    }
-
     pub fn global(&mut self, class: StorageClass, ty: Word, initial: Option<Word>) -> Word {
         let pointer = self.pointer(class, ty);
         self.builder.variable(pointer, None, class, initial)
     }
 
-    pub fn input(&mut self, built_in: BuiltIn, ty: Word) -> Word {
-        self.once(Key::BuiltIn(built_in), |this, _| {
+    /// Puts a variable in a descriptor set's binding.
+    pub fn bind(&mut self, variable: Word, (group, binding): (u32, u32), name: &str) {
+        self.builder.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(group)]);
+        self.builder.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding)]);
+        self.builder.name(variable, name);
+    }
+
+    /// A built-in integer or vector of them. It must be flat in a fragment stage, and only there.
+    pub fn input(&mut self, built_in: BuiltIn, ty: Word, is_flat: bool) -> Word {
+        self.once(Key::BuiltIn(built_in, is_flat), |this, _| {
             let input = this.global(StorageClass::Input, ty, None);
             this.builder.decorate(input, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
+            if is_flat {
+                this.builder.decorate(input, Decoration::Flat, []);
+            }
             input
         })
     }

@@ -25,6 +25,8 @@ pub struct Writer<'a> {
     pub body: &'a Body,
     pub info: &'a KernelInfo,
     pub roots: Table<'a, Root, Storage>,
+    /// The variable and the type of each texture and sampler.
+    pub handles: Vec<(Word, Word)>,
     pub written: Written,
     code: &'a mut Vec<Word>,
     scratch: &'a Bump,
@@ -54,6 +56,7 @@ pub fn write(
         body,
         info,
         roots: Table::new(kernel.shader.roots.len(), Storage::NONE, scratch),
+        handles: Vec::new(),
         code,
         scratch,
         ids: Table::new(body.num_values(), 0, scratch),
@@ -69,8 +72,10 @@ pub fn write(
         writer.vars[var] = writer.local(ty);
     }
     for root in kernel.shader.roots.keys() {
-        writer.roots[root] = writer.declare_root(root);
+        let first = body.values().next().unwrap_or_default();
+        writer.roots[root] = writer.declare_root(root).ok_or(Unwritable(first))?;
     }
+    writer.handles = (0..kernel.shader.handles.len()).map(|position| writer.declare_handle(position)).collect();
     if writer.statements(kernel.stmts) {
         writer.put(Spv::Return, &[]);
     }
@@ -206,6 +211,13 @@ impl Writer<'_> {
                 Some(0)
             }
             (_, Imm::Element { root, lane, op }) => self.access(inst, Root::from_u32(root), lane, op),
+            (_, Imm::Texture(_)) => self.texture_operation(value),
+            (_, Imm::Query(query)) => self.texture_query(value, query),
+            (Op::Derivative, _) => self.derivative(value),
+            (Op::Discard, _) => {
+                self.discard();
+                Some(0)
+            }
             (op, _) if op.is_pure() && !self.body.operands(value).is_empty() => self.arithmetic(value),
             _ => self.thread_operation(value),
         }

@@ -2,8 +2,8 @@
 
 use super::function::Writer;
 use super::names::identifier;
+use crate::reflection::{BindingRole, Setting};
 use crate::shader::program::{Field, Home, Length, Root};
-use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spv, Scope, StorageClass, Word};
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Flags, Inst, Op, Type};
@@ -11,8 +11,8 @@ use warpline_ir::{AtomicOp, Flags, Inst, Op, Type};
 /// A root's variable.
 #[derive(Clone, Copy)]
 pub struct Storage {
-    variable: Word,
-    class: StorageClass,
+    pub variable: Word,
+    pub class: StorageClass,
     /// The constant that is its length; 0 for a buffer.
     length: Word,
 }
@@ -38,7 +38,7 @@ fn atomic_instruction(op: AtomicOp) -> Option<Spv> {
 }
 
 impl Writer<'_> {
-    pub fn declare_root(&mut self, root: Root) -> Storage {
+    pub fn declare_root(&mut self, root: Root) -> Option<Storage> {
         let data = &self.kernel.shader.roots[root];
         let storage = match &data.home {
             &Home::Storage { binding, writable } => {
@@ -46,6 +46,9 @@ impl Writer<'_> {
                 let storage = self.bind(StorageClass::StorageBuffer, block, binding);
                 if !writable {
                     self.declarations.builder.decorate(storage.variable, Decoration::NonWritable, []);
+                }
+                if self.kernel.shader.aliased.contains(&root) {
+                    self.declarations.builder.decorate(storage.variable, Decoration::Aliased, []);
                 }
                 // Atomic accesses are coherent in any case, and wgpu refuses the decoration.
                 if !data.atomic && self.kernel.usage.is_coherent(root) {
@@ -63,14 +66,19 @@ impl Writer<'_> {
                 self.bind(StorageClass::Uniform, block, binding)
             }
             &Home::Override(constant) => {
-                return Storage { variable: self.declarations.override_value(&data.name, constant), ..Storage::NONE };
+                let variable = self.declarations.override_value(&data.name, constant);
+                return Some(Storage { variable, ..Storage::NONE });
+            }
+            &Home::Input(varying) | &Home::Output(varying) => {
+                let class = if let Home::Input(_) = data.home { StorageClass::Input } else { StorageClass::Output };
+                return Some(Storage { variable: self.declare_varying(root, class, varying)?, class, length: 0 });
             }
             Home::Workgroup | Home::Private | Home::Constant(_) => self.declare_array(root),
         };
         if storage.class != StorageClass::Function && self.declarations.is_recent {
             self.written.interface.push(storage.variable);
         }
-        storage
+        Some(storage)
     }
 
     fn uniform_block(&mut self, fields: &[Field]) -> Word {
@@ -87,20 +95,26 @@ impl Writer<'_> {
 
     fn bind(&mut self, class: StorageClass, block: Word, position: u32) -> Storage {
         let binding = &self.info.bindings[position as usize];
+        let class = if binding.role == BindingRole::PushConstants { StorageClass::PushConstant } else { class };
         let variable = self.declarations.global(class, block, None);
-        let builder = &mut self.declarations.builder;
-        builder.decorate(variable, Decoration::DescriptorSet, [Operand::LiteralBit32(binding.group)]);
-        builder.decorate(variable, Decoration::Binding, [Operand::LiteralBit32(binding.binding)]);
-        builder.name(variable, &binding.name);
+        match class {
+            StorageClass::PushConstant => self.declarations.builder.name(variable, &binding.name),
+            _ => self.declarations.bind(variable, (binding.group, binding.binding), &binding.name),
+        }
         Storage { variable, class, length: 0 }
     }
 
     fn declare_array(&mut self, root: Root) -> Storage {
         let data = &self.kernel.shader.roots[root];
         let fixed = if let Length::Fixed(length) = data.length { length.max(1) } else { 1 };
-        let length = match (data.length, self.info.dynamic_shared_bytes) {
-            (Length::DynamicShared, Some(bytes)) => self.declarations.elements_in(bytes, data.element.bytes()),
-            _ => self.declarations.word(fixed),
+        let bytes = match data.length {
+            Length::DynamicShared => self.info.dynamic_shared_bytes,
+            Length::Bytes(term) => Some(Setting { value: 0, id: None, term: Some(term.as_u32()) }),
+            Length::Fixed(_) | Length::Runtime => None,
+        };
+        let length = match bytes {
+            Some(bytes) => self.declarations.elements_in(self.kernel.shader, bytes, data.element.bytes()),
+            None => self.declarations.word(fixed),
         };
         let array = self.declarations.array(data.element, length);
         let (variable, class) = match &data.home {
@@ -125,6 +139,9 @@ impl Writer<'_> {
         let is_in_block = matches!(home, Home::Storage { .. } | Home::UniformArray { .. });
         if let Home::Override(_) = home {
             return (inst.op == Op::ElemLoad).then_some(storage.variable);
+        }
+        if let Home::Input(varying) | Home::Output(varying) = *home {
+            return Some(self.access_varying(inst, root, varying));
         }
         if inst.op == Op::ElemCount {
             return Some(match storage.length {

@@ -3,7 +3,7 @@
 use super::function::Writer;
 use rspirv::spirv::{BuiltIn, Capability, GroupOperation, MemorySemantics, Op as Spv, Scope, Word};
 use smallvec::SmallVec;
-use warpline_ir::{AtomicOp, Imm, MemScope, Op, Scan, Type, Value};
+use warpline_ir::{AtomicOp, Imm, MemScope, Op, Scan, Stage, Type, Value};
 
 fn reduction(op: AtomicOp) -> Option<Spv> {
     Some(match op {
@@ -28,7 +28,9 @@ impl Writer<'_> {
         let inst = &self.body[value];
         match (inst.op, inst.imm) {
             (Op::GroupSize, Imm::Axis(axis)) => {
-                return Some(self.declarations.setting(self.info.workgroup_size[axis as usize]));
+                return Some(
+                    self.declarations.setting(self.kernel.shader, *self.info.workgroup_size.get(axis as usize)?),
+                );
             }
             (op, Imm::Axis(axis)) => {
                 let built_in = match op {
@@ -55,7 +57,7 @@ impl Writer<'_> {
 
     fn load_input(&mut self, built_in: BuiltIn, lanes: u32) -> Word {
         let ty = self.declarations.vector(Type::I32, lanes);
-        let input = self.declarations.input(built_in, ty);
+        let input = self.declarations.input(built_in, ty, self.kernel.shader.stage == Stage::Fragment);
         if !self.written.interface.contains(&input) {
             self.written.interface.insert(0, input);
         }
@@ -65,6 +67,7 @@ impl Writer<'_> {
     fn semantics(&mut self, orders_storage: bool) -> Word {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, orders_storage);
+        semantics.set(MemorySemantics::IMAGE_MEMORY, self.kernel.usage.barriers_order_textures);
         self.declarations.word(semantics.bits())
     }
 

@@ -1,7 +1,7 @@
 //! Choosing which symbols stay visible.
 
 use super::{linkage, symbols};
-use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, Linkage, Module, Stage, Symbol};
 
 /// Gives linkage `to`, link-once or internal, to each visible definition but kernels for which `hidden` is true.
 pub fn hide(module: &mut Module, to: Linkage, hidden: impl Fn(&Module, Symbol) -> bool) {
@@ -16,13 +16,15 @@ pub fn hide(module: &mut Module, to: Linkage, hidden: impl Fn(&Module, Symbol) -
     }
 }
 
-/// Makes every kernel but those named an internal function, which goes if nothing uses it. No names choose all.
-pub fn select_kernels(module: &mut Module, names: &[String]) -> Result<(), Diagnostics> {
-    if names.is_empty() {
+/// Makes every kernel but those named an internal function, which goes if nothing uses it. No names choose all;
+/// or with `prefers_compute`, the compute stages if there are any.
+pub fn select_kernels(module: &mut Module, names: &[String], prefers_compute: bool) -> Result<(), Diagnostics> {
+    let kernels: Vec<_> = module.kernels().collect();
+    let is_compute = |func: &FuncId| module[*func].kernel.is_some_and(|kernel| kernel.stage == Stage::Compute);
+    let mut chosen = Vec::from_iter(kernels.iter().copied().filter(|it| names.is_empty() && is_compute(it)));
+    if names.is_empty() && (chosen.is_empty() || !prefers_compute) {
         return Ok(());
     }
-    let kernels: Vec<_> = module.kernels().collect();
-    let mut chosen = Vec::new();
     let mut errors = Diagnostics::default();
     for name in names {
         match module.function_named(name).filter(|func| kernels.binary_search(func).is_ok()) {

@@ -88,6 +88,7 @@ passes! {
 
     // Both back ends.
     ZeroShared "zero-shared" "Makes each kernel clear the zero-initialised shared memory that it reaches.";
+    ComputeOverrides "compute-overrides" "Computes in each kernel what the target cannot leave to overrides: derived defaults, and the places of open arrays.";
     LoopTailCalls "loop-tail-calls" "Makes a loop of each cycle of direct tail calls.";
     ExpandBulkMemory "expand-bulk-memory" "Expands `memcpy`, `memmove` and `memset` into loads and stores.";
     Vectorize "vectorize" "Merges a block's aligned accesses to neighbouring scalars into accesses to vectors.";
@@ -123,7 +124,10 @@ passes! {
     LowerParameters "lower-parameters" "Turns a flat kernel's parameters into reads of the uniform block.";
     ResolvePointers "resolve-pointers" "Turns each access into one to an element of a root; it requires no parameters, messages or bulk operations.";
     GuardForeignPointers "guard-foreign-pointers" "Makes an access trap if its address may be one that the host or an earlier launch stored, and is not the kernel's own.";
-    KeepDeclared "keep-declared" "Puts the bindings that a shader language declared where the source has them; pointers must be resolved.";
+    ExpandTextures "expand-textures" "Clamps what a texture's load or query names, and expands `base_clamped`, as WGSL does by itself.";
+    LowerInterface "lower-interface" "Makes a flat kernel's handles constants, its open arrays variables, and its inputs and outputs elements.";
+    DeferDiscards "defer-discards" "Makes a discarded fragment run on without writing, where SPIR-V can only end its thread; pointers must be resolved.";
+    KeepDeclared "keep-declared" "Puts the bindings that a shader language declared where the source has them, and makes roots of inputs and outputs; pointers must be resolved.";
     Tidy "tidy" "Folds, numbers values and removes dead code, and keeps a legal body legal.";
     LegalizeNumbers "legalize-numbers" "Rewrites the types and opcodes that the device lacks; pointers must be resolved, and the body tidy.";
     DropFences "drop-fences" "Removes the fences that order nothing and refuses the rest, since WGSL has none; pointers must be resolved.";

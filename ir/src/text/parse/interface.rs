@@ -44,6 +44,9 @@ impl Parser<'_> {
             let [x, y, z] = self.numbers()?;
             let size = [self.as_term(x)?, self.as_term(y)?, self.as_term(z)?];
             self.state(start, &mut function.interface_mut().workgroup_size, size)?;
+        } else if self.eat_word("dynamic_shared_term") {
+            let bytes = self.in_parentheses(Self::term)?;
+            self.state(start, &mut function.interface_mut().dynamic_shared_bytes, bytes)?;
         } else if self.eat_word("terms") {
             self.expect(b'(')?;
             self.list(b')', |parser| {

@@ -63,11 +63,13 @@ impl Printer<'_> {
     }
 
     pub(super) fn interface(&mut self, interface: &Interface) -> fmt::Result {
-        let Interface { outputs: _, members, terms, workgroup_size, early_fragment_tests } = interface;
+        let Interface { outputs: _, members, terms, workgroup_size, dynamic_shared_bytes, early_fragment_tests } =
+            interface;
         self.word_if(*early_fragment_tests, "early_fragment_tests");
         if let Some([x, y, z]) = workgroup_size.map(|size| size.map(|term| term.as_u32())) {
             write!(self.out, " workgroup_terms({x}, {y}, {z})")?;
         }
+        dynamic_shared_bytes.map_or(Ok(()), |bytes| write!(self.out, " dynamic_shared_term({})", bytes.as_u32()))?;
         self.lines("terms", terms.iter(), |printer, (_, kind, expression)| printer.term(kind, expression))?;
         self.lines("members", members.iter(), Self::member)
     }

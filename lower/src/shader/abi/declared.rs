@@ -1,7 +1,8 @@
 //! The bindings and overrides that a shader language declared, which are kept just as they are.
 
+use super::Places;
 use super::parameters::{Parameters, UNIFORMS};
-use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamRole};
+use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, OverrideInfo, ParamRole};
 use crate::shader::program::{Field, Home, Length, Root, RootData, Shader};
 use crate::{Target, TargetOptions};
 use rustc_hash::FxHashMap;
@@ -23,10 +24,14 @@ pub fn options_for<'a>(kernel: &Function, options: &'a TargetOptions) -> Cow<'a,
     options
 }
 
+fn is_uniform(kind: BindingKind) -> bool {
+    kind == BindingKind::Uniform || kind.is_pushed()
+}
+
 /// The element that a root can have in a declared binding, given the one that suits its accesses.
 pub fn element_in(binding: Binding, (element, atomic): (Type, bool)) -> (Type, bool) {
     match binding.kind {
-        BindingKind::Uniform => (Type::I32, false),
+        kind if is_uniform(kind) => (Type::I32, false),
         _ => {
             let lanes = element.lanes().min(binding.granule / element.lane().bytes());
             (element.lane().with_lanes(lanes).unwrap_or(element.lane()), atomic)
@@ -41,7 +46,7 @@ pub fn keep_declared(
     parameters: &Parameters,
     shader: &mut Shader,
     info: &mut KernelInfo,
-    target: Target,
+    (places, target): (&Places, Target),
 ) {
     if kernel.params.iter().all(|param| param.role.is_none()) {
         return;
@@ -49,9 +54,10 @@ pub fn keep_declared(
     let (mut roots, mut overrides) = (FxHashMap::default(), FxHashMap::default());
     for (position, param) in kernel.params.iter().enumerate() {
         if let Some(Role::Binding(binding)) = param.role {
-            // MSL has one list of buffers, and no groups.
-            let place = if target == Target::Msl { (0, roots.len() as u32) } else { (binding.group, binding.binding) };
-            roots.insert((binding.group, binding.binding), bind(binding, place, position, shader, info));
+            let place = places.of_buffer(binding, roots.len());
+            let (root, bound) = bind(binding, place, position, shader, info);
+            roots.insert((binding.group, binding.binding), (root, bound));
+            shader.aliased.extend((!param.noalias).then_some(root));
         }
         // naga writes no function constants, so in MSL an override stays among the uniforms.
         if let Some(Role::Override(constant)) = param.role.filter(|_| target != Target::Msl) {
@@ -61,16 +67,12 @@ pub fn keep_declared(
         }
     }
     let declared = Vec::from_iter(roots.values().map(|&(_, position)| position));
-    let mut free = declared
-        .iter()
-        .map(|&at| &info.bindings[at])
-        .filter(|it| it.group == 0)
-        .map(|it| it.binding + 1)
-        .max()
-        .unwrap_or(0)..;
+    let mut free = places.first_added(declared.len())..u32::MAX;
     for position in (0..info.bindings.len()).filter(|position| !declared.contains(position)) {
         info.bindings[position].binding = free.next().unwrap_or_default();
     }
+
+    places.bind_handles(shader, info);
 
     let body = &mut shader.body;
     for value in body.values() {
@@ -102,7 +104,7 @@ pub fn keep_declared(
 /// Returns the binding's root, and its position among the kernel's bindings.
 fn bind(
     declared: Binding,
-    place: (u32, u32),
+    place: Option<(u32, u32)>,
     param: usize,
     shader: &mut Shader,
     info: &mut KernelInfo,
@@ -119,22 +121,27 @@ fn bind(
         root = shader.roots.push(RootData { name, home, element: Type::I32, atomic: false, length: Length::Runtime });
     }
     let bound = &mut info.bindings[position];
-    (bound.group, bound.binding) = place;
+    (bound.group, bound.binding) = place.unwrap_or_default();
     bound.read_only &= declared.kind != BindingKind::ReadWrite;
     (bound.min_size, bound.stride) = (declared.min_size.into(), 4);
-    bound.role = if declared.kind == BindingKind::Uniform { BindingRole::UniformBuffer } else { BindingRole::Buffer };
+    bound.role = match place {
+        None => BindingRole::PushConstants,
+        Some(_) if is_uniform(declared.kind) => BindingRole::UniformBuffer,
+        Some(_) => BindingRole::Buffer,
+    };
     shader.roots[root].home = Home::Storage { binding, writable: !bound.read_only };
-    if declared.kind == BindingKind::Uniform {
-        make_uniform(shader, root, binding, declared.min_size);
+    if is_uniform(declared.kind) {
+        make_uniform(shader, root, binding, declared.min_size, place.is_none());
     }
     (root, position)
 }
 
 /// Turns an array of words into a uniform block of the same size. An array in one must have elements of 16 bytes, and
-/// a host may bind no more than the source asks for, so a block of any other size is a struct of words.
-fn make_uniform(shader: &mut Shader, root: Root, binding: u32, size: u32) {
+/// a host may bind no more than the source asks for, so a block of any other size is a struct of words. So are
+/// push constants, which a device may index only by uniform values.
+fn make_uniform(shader: &mut Shader, root: Root, binding: u32, size: u32, is_pushed: bool) {
     let (data, body) = (&mut shader.roots[root], &mut shader.body);
-    let (is_array, words) = (size.is_multiple_of(QUAD_BYTES), size.div_ceil(4));
+    let (is_array, words) = (size.is_multiple_of(QUAD_BYTES) && !is_pushed, size.div_ceil(4));
     if is_array {
         data.element = Type::I32.with_lanes(4).unwrap_or_default();
         (data.home, data.length) = (Home::UniformArray { binding }, Length::Fixed(size / QUAD_BYTES));
@@ -183,11 +190,13 @@ fn choose(b: &mut Builder, index: Value, count: u32, read: impl Fn(&mut Builder,
     })
 }
 
-fn element(root: Root, lane: Option<u8>) -> Imm {
+/// The immediate that names a root.
+pub fn element(root: Root, lane: Option<u8>) -> Imm {
     Imm::Element { root: root.as_u32(), lane, op: AtomicOp::Exchange }
 }
 
-fn load(b: &mut Builder, ty: Type, root: Root, index: Value, lane: Option<u8>) -> Value {
+/// Reads an element that nothing writes.
+pub fn load(b: &mut Builder, ty: Type, root: Root, index: Value, lane: Option<u8>) -> Value {
     b.inst(Inst::new(Op::ElemLoad, ty, &[index]).with_imm(element(root, lane)).with_flags(Flags::INVARIANT))
 }
 
@@ -196,10 +205,12 @@ pub fn check_overrides(kernels: &[KernelInfo]) -> Result<(), Diagnostic> {
     let settings = kernels.iter().flat_map(|kernel| kernel.workgroup_size.iter().chain(&kernel.dynamic_shared_bytes));
     let mut by_id = FxHashMap::from_iter(settings.filter_map(|setting| Some((setting.id?, None))));
     let mut by_name = FxHashMap::default();
+    // Each kernel numbers its own terms.
+    let meaning = |constant: &OverrideInfo| OverrideInfo { term: constant.term.map(|_| 0), ..constant.clone() };
     for param in kernels.iter().flat_map(|kernel| &kernel.params) {
         if let Some(ParamRole::Override(constant)) = &param.role
             && (*by_id.entry(constant.id).or_insert(Some(&param.name)) != Some(&param.name)
-                || *by_name.entry(&param.name).or_insert(constant) != constant)
+                || *by_name.entry(&param.name).or_insert(meaning(constant)) != meaning(constant))
         {
             let error =
                 format!("the override `{}` has the name or the id of another constant of the module", param.name);

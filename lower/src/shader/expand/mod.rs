@@ -82,7 +82,7 @@ pub fn run(body: &mut Body, options: &TargetOptions, info: &KernelInfo, scratch:
         body,
         |inst| inst.op == Op::GroupSize || is_subgroup_op(inst.op),
         |body, value| {
-            let fixed = |axis: Axis| info.workgroup_size.get(axis as usize).filter(|size| size.id.is_none());
+            let fixed = |axis: Axis| info.workgroup_size.get(axis as usize).filter(|size| size.is_fixed());
             let size = match (body[value].op, body[value].imm) {
                 (Op::GroupSize, Imm::Axis(axis)) => fixed(axis).map(|size| size.value),
                 (Op::SubgroupSize, _) => lanes,

@@ -123,7 +123,9 @@ impl<'a> Forms<'a> {
                 Home::Uniforms { .. } | Home::UniformArray { .. } | Home::Override(_) | Home::Constant(_) => {
                     Form::CONSTANT
                 }
-                Home::Storage { .. } | Home::Workgroup | Home::Private => self.stored[Root::from_u32(root)],
+                Home::Storage { .. } | Home::Workgroup | Home::Private | Home::Input(_) | Home::Output(_) => {
+                    self.stored[Root::from_u32(root)]
+                }
             },
             (Op::Select, _) => b | c | Form::COPY,
             (Op::Vector, _) => body.operands(value).iter().fold(Form::empty(), |all, &lane| all | self[lane]),

@@ -7,6 +7,7 @@
 use super::forms::{Forms, rounds};
 use super::{hazards, is_relaxed};
 use crate::shader::program::Shader;
+use crate::shader::stages::stand_in_for_grid;
 use crate::{Target, TargetOptions};
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
@@ -66,6 +67,7 @@ pub fn guard_floats(
             );
         }
     }
+    stand_in_for_grid(shader);
     Ok(())
 }
 

@@ -41,7 +41,7 @@ fn legalized(
     let halves = split_halves(&mut b, bits);
     b.ret(&halves);
     let body = std::mem::take(&mut function.body);
-    let mut shader = Shader { func: module.add_function(function), body, roots: Default::default() };
+    let mut shader = Shader::new(module.add_function(function), body);
     legalize(&module, &mut shader, options, &Bump::new())?;
     assert_legal(&shader.body, options);
     Ok(shader.body)

@@ -9,11 +9,13 @@ use super::placement::Region;
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::pointers::with_sources;
 use warpline_ir::scratch::{Bump, List};
-use warpline_ir::{Body, Diagnostic, Global, GlobalId, Imm, Module, Op, Shape, Space, Symbol, Value};
+use warpline_ir::{Body, Diagnostic, FuncId, Global, GlobalId, Imm, Module, Op, Shape, Space, Symbol, Value};
 
 /// A larger table goes in the state binding: drivers are slow to compile long initialisers, and some copy them to
 /// every thread. The escaping tables of a module have this much room together.
 const MAX_CONSTANT_BYTES: u64 = 16 << 10;
+/// The host of a shader that declares its bindings has no state binding, so its tables stay while SPIR-V can hold them.
+const MAX_DECLARED_BYTES: u64 = 4 * 65_532;
 
 /// Each kernel with a guard takes on every escaping global. This bounds the sum over all kernels.
 const MAX_INHERITED: usize = 1 << 20;
@@ -28,6 +30,7 @@ pub struct GlobalLayout {
     /// Offsets in the state binding, by global and size: the record of traps grows with the kernels that use it.
     state: FxHashMap<(GlobalId, u64), u64>,
     state_bytes: u64,
+    max_table_bytes: u64,
     fingerprint: u32,
     inherited: usize,
 }
@@ -35,7 +38,9 @@ pub struct GlobalLayout {
 impl GlobalLayout {
     /// `module` must still have the bodies of its kernels.
     pub fn new(module: &Module, scratch: &mut Bump) -> Self {
-        let mut layout = Self { escaping: escaping_globals(module, scratch), ..Self::default() };
+        let is_declared = |kernel: FuncId| module[kernel].params.iter().any(|param| param.role.is_some());
+        let max_table_bytes = if module.kernels().any(is_declared) { MAX_DECLARED_BYTES } else { MAX_CONSTANT_BYTES };
+        let mut layout = Self { escaping: escaping_globals(module, scratch), max_table_bytes, ..Self::default() };
         let mut end = 0u64;
         for &id in &layout.escaping {
             let global = &module[id];
@@ -89,7 +94,7 @@ impl GlobalLayout {
             Space::Private => Region::Private,
             _ if self.tables.contains_key(&id) => Region::EscapingTables,
             _ if self.escapes(id) => Region::State,
-            _ if global.has_fixed_contents() && global.size <= MAX_CONSTANT_BYTES => Region::Constant,
+            _ if global.has_fixed_contents() && global.size <= self.max_table_bytes => Region::Constant,
             _ => Region::State,
         }
     }

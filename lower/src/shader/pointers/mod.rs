@@ -87,8 +87,14 @@ pub fn resolve(
     }));
 
     let usages = elements::summarize(body, accesses, placement.roots.len(), scratch);
-    let describer =
-        roots::Describer { module, params: &module[func].params, objects: &objects, placement: &placement, options };
+    let describer = roots::Describer {
+        module,
+        params: &module[func].params,
+        open_arrays: &shader.open_arrays,
+        objects: &objects,
+        placement: &placement,
+        options,
+    };
     for (root, plan) in placement.roots.iter() {
         let data = describer.describe(plan, &usages[root], info);
         shader.roots.push(data.map_err(|error| error.at(module.symbol_place(func)))?);

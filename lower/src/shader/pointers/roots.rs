@@ -8,7 +8,7 @@ use crate::TargetOptions;
 use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, PlacedGlobal, StateInfo};
 use crate::shader::abi;
 use crate::shader::program::{Home, Length, RootData};
-use warpline_ir::{Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Type};
+use warpline_ir::{Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Term, Type};
 
 /// Offsets are signed 32-bit numbers.
 const MAX_ROOT_BYTES: u64 = 1 << 31;
@@ -17,6 +17,7 @@ const MAX_ROOT_BYTES: u64 = 1 << 31;
 pub struct Describer<'a> {
     pub module: &'a Module,
     pub params: &'a [Param],
+    pub open_arrays: &'a [(GlobalId, Term)],
     pub objects: &'a Objects<'a>,
     pub placement: &'a Placement<'a>,
     pub options: &'a TargetOptions,
@@ -51,6 +52,10 @@ impl Describer<'_> {
             (home, Length::Runtime)
         };
         let (home, length) = match plan.region {
+            _ if let Some(bytes) = self.open_size(plan)? => {
+                let home = if plan.region == Region::Workgroup { Home::Workgroup } else { Home::Private };
+                (home, Length::Bytes(bytes))
+            }
             Region::Buffer(group) => {
                 let binding = info.bindings.len() as u32;
                 for &member in &plan.members {
@@ -83,12 +88,24 @@ impl Describer<'_> {
                 (Home::Workgroup, Length::Fixed(count))
             }
             Region::DynamicShared => {
-                info.dynamic_shared_bytes = Some(abi::dynamic_shared_bytes(self.options));
+                info.dynamic_shared_bytes.get_or_insert(abi::dynamic_shared_bytes(self.options));
                 (Home::Workgroup, Length::DynamicShared)
             }
             Region::Private => (Home::Private, Length::Fixed(count)),
         };
         Ok(RootData { name, home, element, atomic, length })
+    }
+
+    /// The size of a root that is an open array.
+    fn open_size(&self, plan: &RootPlan) -> Result<Option<Term>, Diagnostic> {
+        let find = |(global, _)| self.open_arrays.iter().find(|array| array.0 == global);
+        let Some(&(global, bytes)) = self.globals(plan).find_map(find) else { return Ok(None) };
+        if plan.members.len() == 1 {
+            return Ok(Some(bytes));
+        }
+        let error =
+            format!("a pointer may be to `{}`, which an override sizes, or elsewhere", self.module.name(global));
+        Err(Diagnostic::error(error).help("fix the override with `--specialize`"))
     }
 
     fn name(&self, object: Object, info: &KernelInfo) -> String {

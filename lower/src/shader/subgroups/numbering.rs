@@ -12,7 +12,7 @@ use warpline_ir::{Axis, Body, Builder, Imm, IntCond, Op, Type, Value};
 /// declared as one row, which cannot be cut into tiles, and positions come from the place in that row.
 pub fn number_threads(body: &mut Body, info: &KernelInfo, target: Target) {
     let is_position = |body: &Body, value: Value| body[value].op == Op::LocalId && body.is_placed(value);
-    let fixed = |axis: Axis| info.workgroup_size.get(axis as usize).filter(|size| size.id.is_none()).map(|it| it.value);
+    let fixed = |axis: Axis| info.workgroup_size.get(axis as usize).filter(|size| size.is_fixed()).map(|it| it.value);
     let is_row = [Axis::Y, Axis::Z].map(fixed) == [Some(1); 2];
     if (is_row && target == Target::Wgsl) || !body.values().any(|value| is_position(body, value)) {
         return;

@@ -104,7 +104,7 @@ fn find_taint<'a>(shader: &Shader, flow: &Flow, question: Question, scratch: &'a
         Home::Uniforms { .. } | Home::Override(_) => Memory::Arguments,
         Home::Constant(_) | Home::UniformArray { .. } | Home::Storage { writable: false, .. } => Memory::ReadOnly,
         Home::Storage { writable: true, .. } | Home::Workgroup => Memory::Writable,
-        Home::Private => Memory::Private,
+        Home::Private | Home::Input(_) | Home::Output(_) => Memory::Private,
     };
     Taint::new(&shader.body, flow, question, &memory, scratch)
 }

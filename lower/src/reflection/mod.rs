@@ -13,6 +13,10 @@ macro_rules! records {
     )*};
 }
 
+mod shaders;
+
+pub use shaders::{HandleInfo, MemberInfo, TermInfo, VaryingInfo};
+
 records! {
     /// The description of one artifact.
     Reflection {
@@ -53,6 +57,18 @@ records! {
         bindings: Vec<BindingInfo>,
         /// What is in its state binding, if it has one.
         state: Option<StateInfo>,
+        /// `vertex` or `fragment`, unless it is a compute stage.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stage: Option<String>,
+        /// The outputs of a vertex or a fragment stage. Its inputs are among its parameters.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        outputs: Vec<VaryingInfo>,
+        /// The textures and the samplers that the host binds.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        handles: Vec<HandleInfo>,
+        /// The expressions over its overrides that its sizes and defaults name.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        terms: Vec<TermInfo>,
     }
 
     /// A number that is fixed in the code, or that the host may choose when it makes the pipeline.
@@ -62,6 +78,9 @@ records! {
         value: u32,
         /// If it is open: the specialisation constant's or override's id. MSL and PTX take it from the launch.
         id: Option<u32>,
+        /// If it follows from the source's overrides: its position among the kernel's terms.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        term: Option<u32>,
     }
 
     /// One parameter of a kernel.
@@ -82,6 +101,9 @@ records! {
         /// What WGSL or SPIR-V input declared it as.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         role: Option<ParamRole>,
+        /// The names that such input gave to the contents of its buffer.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        members: Vec<MemberInfo>,
     }
 
     /// An override or a specialisation constant. It has its parameter's name.
@@ -94,6 +116,9 @@ records! {
         by_name: bool,
         /// Its value if the host gives none.
         default: Option<f64>,
+        /// The term that gives that value instead, if it follows from other overrides.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        term: Option<u32>,
     }
 
     /// A parameter word that is an address, and so becomes a storage binding.
@@ -204,7 +229,7 @@ pub enum ParamRole {
         group: u32,
         /// Its number in the source.
         binding: u32,
-        /// `read`, `read_write` or `uniform`.
+        /// `read`, `read_write` or `uniform`; or `push_constants` or `immediates`, whose group and number are 0.
         access: String,
         /// The buffer has at least this many bytes.
         min_size: u32,
@@ -217,12 +242,42 @@ pub enum ParamRole {
     },
     /// A value that is four bytes among the arguments on PTX and MSL, and a pipeline constant elsewhere.
     Override(OverrideInfo),
+    /// The texture of one of the source's bindings.
+    #[non_exhaustive]
+    Texture {
+        /// Its group in the source.
+        group: u32,
+        /// Its number in the source.
+        binding: u32,
+        /// `sampled`, `depth` or `external`; for a storage texture, `read`, `write` or `read_write`.
+        access: String,
+        /// A storage texture's format, as WGSL names it.
+        format: Option<String>,
+    },
+    /// The sampler of one of the source's bindings.
+    #[non_exhaustive]
+    Sampler {
+        /// Its group in the source.
+        group: u32,
+        /// Its number in the source.
+        binding: u32,
+        /// Whether it compares.
+        comparison: bool,
+    },
+    /// An array that overrides size. The host passes nothing for it.
+    #[non_exhaustive]
+    Array {
+        /// The term that is its size in bytes.
+        term: u32,
+    },
+    /// An input of a vertex or a fragment stage.
+    Input(VaryingInfo),
 }
 
 impl BindingRole {
-    /// Whether the host binds a uniform buffer rather than a storage buffer.
+    /// Whether it is a uniform buffer or push constants, rather than a storage buffer.
     pub fn is_uniform(self) -> bool {
-        matches!(self, Self::Uniforms | Self::UniformBuffer)
+        matches!(self, Self::Uniforms | Self::UniformBuffer | Self::PushConstants)
     }
 }
 
@@ -235,6 +290,8 @@ pub enum BindingRole {
     Buffer,
     /// A uniform buffer that a parameter points to.
     UniformBuffer,
+    /// The push constants or immediates that a parameter points to. They have no group or binding.
+    PushConstants,
     /// The uniform block of scalar parameters.
     Uniforms,
     /// The storage buffer of globals, trap status, printed output and heap.
