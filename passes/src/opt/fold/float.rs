@@ -18,6 +18,7 @@ impl Folder<'_> {
             (Op::FAdd | Op::FSub | Op::FMul, _) | (Op::FDiv, Some(1.0)) if inst.flags.contains(Flags::FTZ) => None,
             (Op::FAdd, Some(c)) if c == 0.0 && (any_zero || c.is_sign_negative()) => Some(To(a)),
             (Op::FSub, Some(c)) if c == 0.0 && (any_zero || c.is_sign_positive()) => Some(To(a)),
+            (Op::FSub, _) if self.body.as_const(a) == Some(eval::sign_bit(ty)) => like(Op::FNeg, &[b]),
             (Op::FMul | Op::FDiv, Some(1.0)) => Some(To(a)),
             (Op::FMul, Some(-1.0)) => like(Op::FNeg, &[a]),
             (Op::FMul, Some(0.0)) if inst.flags.contains(Flags::NSZ | Flags::NNAN) => Some(To(b)),

@@ -234,10 +234,12 @@ impl<'a> Folder<'a> {
         eval::instruction(inst, from, operands).filter(|&bits| !inst.ty.is_ptr() || bits == 0)
     }
 
-    /// Orders the operands of commutative operations: constants last.
+    /// Orders the operands of commutative operations: constants last. Other floats stay as they are written, since
+    /// their order decides which of two NaNs a device passes on.
     #[inline]
-    fn rank(&self, value: Value) -> (bool, Value) {
-        (self.body[value].op == Op::Const, value)
+    fn rank(&self, value: Value) -> (bool, Option<Value>) {
+        let Inst { op, ty, .. } = self.body[value];
+        (op == Op::Const, (!ty.is_float()).then_some(value))
     }
 
     fn extract(&mut self, inst: &Inst) -> Option<Rewrite> {

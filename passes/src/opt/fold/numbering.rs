@@ -3,7 +3,7 @@
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Body, Imm, Inst, Value};
+use warpline_ir::{Body, Imm, Inst, Traits, Value};
 
 pub(super) struct Numbering<'a> {
     /// Open addressing, at most half full. The hash is kept so that a miss touches no instruction.
@@ -19,6 +19,14 @@ pub(super) struct Entry {
     hash: u32,
     /// The equal instruction that is there; `NONE` if the place is free.
     pub value: Value,
+}
+
+#[inline]
+fn ordered(mut inst: Inst) -> Inst {
+    if inst.ty.is_float() && inst.op.has(Traits::COMMUTES) && inst.args[0] > inst.args[1] {
+        inst.args.swap(0, 1);
+    }
+    inst
 }
 
 #[inline]
@@ -38,10 +46,12 @@ impl<'a> Numbering<'a> {
         Self { slots: scratch.alloc_slice_fill_copy(slots, (0, Value::NONE)), len: 0, scratch }
     }
 
-    /// Looks for an instruction that is equal to `inst` but for its flags. Its operands are inline.
+    /// Looks for an instruction that is equal to `inst` but for its flags and the order of operands that commute. Its
+    /// operands are inline.
     #[inline]
     pub fn find(&self, body: &Body, inst: &Inst) -> Entry {
-        self.probe(hash(inst), |other| body[other].with_flags(inst.flags) == *inst)
+        let key = ordered(*inst);
+        self.probe(hash(&key), |other| ordered(body[other]).with_flags(key.flags) == key)
     }
 
     /// Looks for another instruction that is equal to this one, whose operands are pooled.
