@@ -48,14 +48,16 @@ def remez(points: list[tuple[mpf, mpf, mpf]], terms: int) -> tuple[list[mpf], mp
     return coefficients, worst
 
 
-def emit(name: str, doc: str, lists: list[list[mpf]]) -> None:
+def literal(lists: list[list[mpf]]) -> str:
     single, double = (", ".join(repr(float(x)) for x in numbers) for numbers in lists)
-    print(f"\n/// {doc}\npub const {name}: Numbers = Numbers {{ single: &[{single}], double: &[{double}] }};")
+    return f"Numbers {{ single: &[{single}], double: &[{double}] }}"
 
 
-def fit(
-    name: str, doc: str, f: Real, weight: Real, low: float, high: float, spare_bits: tuple[int, int] = (1, 2)
-) -> None:
+def emit(name: str, doc: str, lists: list[list[mpf]]) -> None:
+    print(f"\n/// {doc}\npub const {name}: Numbers = {literal(lists)};")
+
+
+def fitted(f: Real, weight: Real, low: float, high: float, spare_bits: tuple[int, int] = (1, 2)) -> list[list[mpf]]:
     """Fits `f`. `weight` turns an error of the polynomial into a relative error of the final result."""
     xs = [low + (mpf(high) - low) * (1 - mp.cospi((i + mpf(0.5)) / GRID)) / 2 for i in range(GRID)]
     points = [(x, f(x), abs(weight(x))) for x in xs]
@@ -68,7 +70,18 @@ def fit(
                 break
             terms += max(1, int(missing_bits / 12))
         lists.append([rounded(c, digits) for c in coefficients])
-    emit(name, doc, lists)
+    return lists
+
+
+def fit(
+    name: str, doc: str, f: Real, weight: Real, low: float, high: float, spare_bits: tuple[int, int] = (1, 2)
+) -> None:
+    emit(name, doc, fitted(f, weight, low, high, spare_bits))
+
+
+def fit_relative(f: Real, low: float, high: float) -> list[list[mpf]]:
+    value = cache(f)
+    return fitted(value, lambda x: 1 / value(x), low, high)
 
 
 def fit_odd(name: str, f: Real, limit: float) -> None:
@@ -165,9 +178,59 @@ def special() -> None:
     fit("STIRLING", doc, lambda z: rest(1 / root(z)), root, 0, 1 / 64, (3, 3))
 
 
+def pieces(name: str, f: Real, ends: list[float], centres: list[mpf]) -> None:
+    """Fits `f` from each end to the next. About a zero of `f`, the polynomial's first coefficient is 0."""
+    print(f"\n/// `{name.lower()}` from {ends[0]} to {ends[-1]}.\npub const {name}_PIECES: &[Piece] = &[")
+    for low, high, centre in zip(ends, ends[1:], centres):
+        order = int(abs(f(centre)) < 1e-40)
+        lists = fit_relative(lambda d: f(centre + d) / d**order, low - centre, high - centre)
+        parts = [[rounded(centre, n), rounded(centre - rounded(centre, n), n)] for n in DIGITS]
+        coefficients = literal([[mpf(0)] * order + numbers for numbers in lists])
+        print(f"Piece {{ start: {float(low)}, centre: {literal(parts)}, coefficients: {coefficients} }},")
+    print("];")
+
+
+def bessel(n: int) -> None:
+    root, factor = mp.sqrt, "x " * n
+    j: Real = lambda x: mp.besselj(n, x)
+    y: Real = lambda x: mp.bessely(n, x)
+    i: Real = lambda x: mp.besseli(n, x)
+    j_zeros, y_zeros = ([zero(n, k) for k in (1, 2, 3)] for zero in (mp.besseljzero, mp.besselyzero))
+    j_ends = ([1.5, 4, 7, 8], [2.25, 5.5, 8])[n]
+    y_ends = ([0.625, 1.25, 2.5, 5.5, 8], [1.25, 3.625, 7, 8])[n]
+    y_centres = y_zeros if n else [y_zeros[0], mpf(1.875), *y_zeros[1:]]
+
+    def near_origin(name: str, f: Real, end: float) -> None:
+        doc = f"`{name.lower()}(x) = {factor}p(x²)` up to {end}."
+        emit(name, doc, fit_relative(lambda z: f(root(z)) / root(z) ** n, 0, end**2))
+
+    near_origin(f"J{n}", j, j_ends[0])
+    pieces(f"J{n}", j, j_ends, j_zeros)
+    doc = f"`y{n}(x) = {factor}p(x²) + 2 / π (log(x) j{n}(x){' - 1 / x' * n})` up to {y_ends[0]}."
+    regular: Real = lambda x: (y(x) - 2 / mp.pi * (mp.log(x) * j(x) - n / x)) / x**n
+    fit(f"Y{n}", doc, lambda z: regular(root(z)), lambda z: 4, 0, y_ends[0] ** 2)
+    pieces(f"Y{n}", y, y_ends, y_centres)
+
+    @cache
+    def hankel(z: mpf) -> mp.mpc:
+        x = 1 / root(z)
+        return mp.mpc(j(x), y(x)) * root(mp.pi * x / 2) * mp.expj((2 * n + 1) * mp.pi / 4 - x)
+
+    doc = f"`j{n}(x) + i y{n}(x) = (p(1 / x²) + i q(1 / x²) / x) exp(i (x - {'3' * n}π / 4)) √(2 / πx)` from 8 on: `p`."
+    fit(f"HANKEL_{n}_REAL", doc, lambda z: hankel(z).real, lambda z: 1, 0, 1 / 64)
+    fit(f"HANKEL_{n}_IMAGINARY", "Its `q`.", lambda z: hankel(z).imag / root(z), root, 0, 1 / 64)
+
+    near_origin(f"I{n}", i, 6)
+    doc = f"`i{n}(x) = exp(x) p(6 / x - 1/2) / √x` from 6 on."
+    scaled: Real = lambda x: i(x) * mp.exp(-x) * root(x)
+    emit(f"I{n}_TAIL", doc, fit_relative(lambda t: scaled(6 / (t + 0.5)), -0.5, 0.5))
+
+
 if __name__ == "__main__":
     print("//! Constants and polynomials, lowest power first. `scripts/math_coefficients.py` writes this file.")
-    print("\n#![allow(clippy::approx_constant)]\n\nuse warpline_ir::formula::Numbers;")
+    print("\n#![allow(clippy::approx_constant)]\n\nuse super::bessel::Piece;\nuse warpline_ir::formula::Numbers;")
     constants()
     elementary()
     special()
+    bessel(0)
+    bessel(1)

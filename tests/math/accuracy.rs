@@ -44,7 +44,8 @@ fn random_input(random: &mut fastrand::Rng, ty: Type, (low, high): (f64, f64)) -
 
 fn inputs(function: &Function, ty: Type, count: usize) -> Vec<[f64; 2]> {
     let special = special_inputs(ty);
-    let seconds = if matches!(function.reference, Reference::Unary(_)) { &special[..1] } else { &special };
+    let is_unary = matches!(function.reference, Reference::Unary(_) | Reference::OfOrder(..));
+    let seconds = if is_unary { &special[..1] } else { &special };
     let mut all: Vec<_> = special.iter().flat_map(|&x| seconds.iter().map(move |&y| [x, y])).collect();
     let mut random = fastrand::Rng::with_seed(1);
     all.extend((0..count).map(|_| {
@@ -76,9 +77,13 @@ fn distance(ty: Type, got: f64, wanted: f64) -> u64 {
 fn measure(device: &mut Device, function: &Function, ty: Type, count: usize) -> (u64, String) {
     let name = format!("__nv_{}{}", function.name, if ty == Type::F32 { "f" } else { "" });
     let (params, args) = match function.reference {
-        Reference::Unary(_) => (format!("{ty}"), "%x"),
-        Reference::Binary(_) => (format!("{ty}, {ty}"), "%x, %y"),
-        Reference::WithInt(_) => (format!("{ty}, i32"), "%x, %n"),
+        Reference::Unary(_) => (format!("{ty}"), "%x".into()),
+        Reference::Binary(_) => (format!("{ty}, {ty}"), "%x, %y".into()),
+        Reference::WithInt(_) => (format!("{ty}, i32"), "%x, %n".into()),
+        Reference::OfOrder(order, _) => (format!("i32, {ty}"), format!("{order}, %x")),
+        Reference::OfVector(count, _) => {
+            (vec![ty.to_string(); count].join(", "), ["%x", "%y", "%x", "%y"][..count].join(", "))
+        }
     };
     let inputs = inputs(function, ty, count);
     let code = format!("%n: i32 = fptosi_sat %y\n%r = call @{name}({args})\nstore %out, %r");
@@ -90,13 +95,15 @@ fn measure(device: &mut Device, function: &Function, ty: Type, count: usize) -> 
             Reference::Unary(reference) => reference(x),
             Reference::Binary(reference) => reference(x, y),
             Reference::WithInt(reference) => reference(x, y as i32),
+            Reference::OfOrder(order, reference) => reference(order, x),
+            Reference::OfVector(count, reference) => reference(&[x, y, x, y][..count]),
         };
         let wanted = nearest(ty, wanted);
         let is_flushed = [x, y, wanted].into_iter().any(|x| is_subnormal(ty, x)) || (got == 0.0 && wanted == 0.0);
-        // Between its poles `lgamma` crosses zero, and there the error is absolute.
-        let is_absolute = function.name == "lgamma" && x < 0.0 && wanted.abs() < 16.0;
-        let error =
-            if is_absolute { distance(ty, 16.0 + (got - wanted).abs(), 16.0) } else { distance(ty, got, wanted) };
+        let error = match function.absolute_scale(x, wanted) {
+            Some(scale) => distance(ty, scale + (got - wanted).abs(), scale),
+            None => distance(ty, got, wanted),
+        };
         (device.is_strict() || !is_flushed).then_some((error, x, y, got, wanted))
     });
     let (error, x, y, got, wanted) = errors.max_by_key(|&(error, ..)| error).expect("there are inputs");
@@ -107,8 +114,10 @@ fn measure(device: &mut Device, function: &Function, ty: Type, count: usize) -> 
 pub fn check(device: &mut Device) {
     let count = std::env::var("MATH_SAMPLES").map_or(1500, |count| count.parse().expect("MATH_SAMPLES is a number"));
     let mut failures = Vec::new();
-    for function in FUNCTIONS {
-        let mut row = format!("{:8} {:12}", device.name, function.name);
+    let only = std::env::var("MATH_ONLY").ok();
+    let is_chosen = |name| only.as_ref().is_none_or(|only| only.split(',').any(|chosen| chosen == name));
+    for function in FUNCTIONS.iter().filter(|function| is_chosen(function.name)) {
+        let mut row = format!("{:8} {:14}", device.name, function.name);
         for ty in device.float_types() {
             let (error, place) = measure(device, function, ty, count);
             row += &format!(" {ty} {error}");

@@ -1,6 +1,6 @@
 //! Functions with exact results, several results or integer operands, and the rules of linking.
 
-use crate::INTERPRETER;
+use crate::{Device, INTERPRETER};
 use warpline::run::{Launch, interpret};
 use warpline::{Compiler, Options, Source, Target};
 use warpline_ir::{Linkage, Type, text, verify};
@@ -58,6 +58,7 @@ fn integer_results_are_exact() {
         ("__nv_float2int_rd(f32 -2.5)", -3),
         ("__nv_double2int_ru(f64 2.25)", 3),
         ("__nv_float2uint_rz(f32 -7)", 0),
+        ("__nv_double2int_rn(f64 nan)", i32::MIN),
         ("__nv_float_as_int(f32 1)", 0x3f800000),
         ("__nv_double2hiint(f64 1)", 0x3ff00000),
     ] {
@@ -89,6 +90,11 @@ fn float_results_are_exact() {
         ("__nv_fast_powf(f32 2, f32 5)", 32.0),
         ("__nv_fast_fdividef(f32 3, f32 4)", 0.75),
         ("__nv_uint2float_rn(i32 -1)", 4294967296.0),
+        ("__nv_uint2float_rz(i32 -1)", 4294967040.0),
+        ("__nv_fadd_ru(f32 1, f32 1e-30)", 1f32.next_up()),
+        ("__nv_fsub_rd(f32 1, f32 1)", -0.0),
+        ("__nv_fmaf_ieee_rz(f32 1, f32 1, f32 -1e-30)", 1f32.next_down()),
+        ("__nv_double2float_rd(f64 1e300)", f32::MAX),
         ("__nv_half2float(i16 0x3c00)", 1.0),
         ("fmaf(f32 2, f32 3, f32 4)", 10.0),
     ] {
@@ -105,6 +111,46 @@ fn further_results_go_through_pointers() {
     assert_eq!(results_of("f64", "remquo(f64 -7, f64 2, ptr %second)"), [1f64.to_bits(), int(-4)]);
     assert_eq!(results_of("", "__nv_sincosf(f32 0, ptr %out, ptr %second)"), [0, single(1.0)]);
     assert_eq!(results_of("", "__nv_sincospif(f32 1.5, ptr %out, ptr %second)"), [single(-1.0), 0]);
+}
+
+#[test]
+fn a_nan_has_the_payload_that_its_tag_spells() {
+    for (tag, payload) in [("", 0), ("12", 12), ("012", 10), ("0XfF", 255), ("09", 0), ("1x", 0), ("a", 0)] {
+        let text = tag.bytes().rev().fold(0, |text, byte| text << 8 | u64::from(byte));
+        let code = "%r = call @nan(%in)\nstore %out, %r\n%s = call @nanf(%in)\nstore %second, %s";
+        let declarations = "declare func @nan(ptr) -> f64\ndeclare func @nanf(ptr) -> f32";
+        let got = { INTERPRETER }.map(declarations, code, Type::I32, &[[text, 0]]);
+        assert_eq!(got, [[0x7ff8 << 48 | payload, 0x7fc0_0000 | payload]], "{tag}");
+    }
+    assert_eq!(results_of("f32", "nanf(ptr null)")[0], 0x7fc0_0000);
+}
+
+#[test]
+fn a_norm_reads_so_many_components() {
+    let input = [single(3e30) | single(-4e30) << 32, single(12e30) | single(f32::INFINITY) << 32];
+    for (count, wanted) in [(0, 0.0), (2, 5e30), (3, 13e30), (4, f32::INFINITY)] {
+        let declarations = "declare func @normf(i32, ptr) -> f32\ndeclare func @rnormf(i32, ptr) -> f32";
+        let code = format!(
+            "%r = call @normf({count}, %in)\nstore %out, %r\n%s = call @rnormf({count}, %in)\nstore %second, %s"
+        );
+        let got = { INTERPRETER }.map(declarations, &code, Type::I32, &[input])[0];
+        assert!(got[0].abs_diff(single(wanted)) <= 1 && got[1].abs_diff(single(1.0 / wanted)) <= 1, "{count}");
+    }
+}
+
+/// An `f64` has more than enough digits to round this rightly.
+pub fn check_rounded_rsqrt(device: &mut Device) {
+    let mut random = fastrand::Rng::with_seed(1);
+    let special = [0.0, -0.0, 1.0, 4.0, 4f32.next_down(), -1.0, 1e-45, f32::MAX, f32::INFINITY, f32::NAN];
+    let numbers = special.into_iter().chain(std::iter::repeat_with(|| f32::from_bits(random.u32(..) >> 1)));
+    let inputs = Vec::from_iter(numbers.take(4000).map(|x| [single(x), 0]));
+    let code = "%r = call @__nv_frsqrt_rn(%x)\nstore %out, %r";
+    let results = device.map("declare func @__nv_frsqrt_rn(f32) -> f32", code, Type::F32, &inputs);
+    for (input, result) in inputs.iter().zip(results) {
+        let [x, got] = [input[0], result[0]].map(|bits| f32::from_bits(bits as u32));
+        let wanted = f64::from(x).sqrt().recip() as f32;
+        assert!(got == wanted || (got.is_nan() && wanted.is_nan()), "frsqrt_rn({x:e}) is {got:e}, not {wanted:e}");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The math library, on each device that this machine has.
 //!
-//! `MATH_SAMPLES=100000 cargo test --test math -- on_vulkan --nocapture` prints one device's errors.
+//! `MATH_SAMPLES=100000 cargo test --test math -- on_vulkan --nocapture` prints one device's errors, and
+//! `MATH_ONLY=sin,cos` chooses the functions.
 
 mod accuracy;
 #[path = "../common/mod.rs"]
@@ -74,10 +75,15 @@ impl Device {
     }
 }
 
+fn check(device: &mut Device) {
+    accuracy::check(device);
+    exact::check_rounded_rsqrt(device);
+}
+
 /// CI must have the shader devices.
 fn check_gpu(name: &'static str, kind: GpuKind) {
     match Gpu::open(kind) {
-        Ok(gpu) => accuracy::check(&mut Device { name, gpu: Some(gpu) }),
+        Ok(gpu) => check(&mut Device { name, gpu: Some(gpu) }),
         Err(error) if kind == GpuKind::Cuda => eprintln!("skipped: {error}"),
         Err(error) => common::skip(error),
     }
@@ -85,7 +91,7 @@ fn check_gpu(name: &'static str, kind: GpuKind) {
 
 #[test]
 fn errors_are_within_bounds_on_interp() {
-    accuracy::check(&mut { INTERPRETER });
+    check(&mut { INTERPRETER });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Each function's correctly rounded value, the inputs worth trying, and the error that it is allowed.
 
 use pxfm::*;
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI, SQRT_2};
 
 #[derive(Clone, Copy)]
 pub enum Reference {
@@ -9,6 +9,10 @@ pub enum Reference {
     Binary(fn(f64, f64) -> f64),
     /// The second operand is an `i32`.
     WithInt(fn(f64, i32) -> f64),
+    /// The first operand is this `i32`.
+    OfOrder(i32, fn(i32, f64) -> f64),
+    /// So many operands, which are the two inputs by turns.
+    OfVector(usize, fn(&[f64]) -> f64),
 }
 
 use Reference::*;
@@ -40,6 +44,11 @@ pub const FUNCTIONS: &[Function] = &[
     function("cbrt", Unary(f_cbrt), (-64.0, 64.0), [1, 2]),
     function("rcbrt", Unary(f_rcbrt), (-64.0, 64.0), [2, 3]),
     function("hypot", Binary(f_hypot), (-8.0, 8.0), [1, 2]),
+    function("norm3d", OfVector(3, |sides| length(sides, 1)), (-8.0, 8.0), [2, 2]),
+    function("norm4d", OfVector(4, |sides| length(sides, 1)), (-8.0, 8.0), [2, 2]),
+    function("rhypot", OfVector(2, |sides| length(sides, -1)), (-8.0, 8.0), [1, 1]),
+    function("rnorm3d", OfVector(3, |sides| length(sides, -1)), (-8.0, 8.0), [1, 1]),
+    function("rnorm4d", OfVector(4, |sides| length(sides, -1)), (-8.0, 8.0), [1, 1]),
     function("sin", Unary(f_sin), (-2e5, 2e5), [2, 2]),
     function("cos", Unary(f_cos), (-2e5, 2e5), [2, 2]),
     function("tan", Unary(f_tan), (-2e5, 2e5), [3, 4]),
@@ -64,6 +73,16 @@ pub const FUNCTIONS: &[Function] = &[
     function("normcdfinv", Unary(|p| 0.0 - SQRT_2 * f_erfcinv(2.0 * p)), (0.0, 1.0), [6, 6]),
     function("tgamma", Unary(f_tgamma), (-190.0, 190.0), [6, 6]),
     function("lgamma", Unary(|x| if x.abs() > 1e290 { libm::lgamma(x) } else { f_lgamma(x) }), (-20.0, 20.0), [4, 4]),
+    function("j0", Unary(f_j0), (-12.0, 12.0), [5, 6]),
+    function("j1", Unary(|x| f_j1(x.abs()) * x.signum()), (-12.0, 12.0), [5, 6]),
+    function("y0", Unary(f_y0), (0.0, 12.0), [5, 6]),
+    function("y1", Unary(f_y1), (0.0, 12.0), [5, 6]),
+    function("jn", OfOrder(3, libm::jn), (-12.0, 12.0), [10, 10]),
+    function("jn", OfOrder(128, libm::jn), (0.0, 300.0), [128, 128]),
+    function("yn", OfOrder(3, libm::yn), (0.0, 12.0), [10, 10]),
+    function("yn", OfOrder(128, libm::yn), (0.0, 300.0), [128, 128]),
+    function("cyl_bessel_i0", Unary(f_i0), (-100.0, 720.0), [6, 6]),
+    function("cyl_bessel_i1", Unary(f_i1), (-100.0, 720.0), [6, 6]),
     function("fmod", Binary(libm::fmod), (-100.0, 100.0), [0, 0]),
     function("remainder", Binary(libm::remainder), (-100.0, 100.0), [0, 0]),
     function("ldexp", WithInt(libm::ldexp), (-2200.0, 2200.0), [0, 0]),
@@ -71,6 +90,35 @@ pub const FUNCTIONS: &[Function] = &[
     function("round", Unary(f64::round), (-8.0, 8.0), [0, 0]),
     function("fdim", Binary(libm::fdim), (-8.0, 8.0), [0, 0]),
 ];
+
+impl Function {
+    /// Where the function crosses zero and its error is absolute, the number in whose last place that is counted.
+    pub fn absolute_scale(&self, x: f64, wanted: f64) -> Option<f64> {
+        let waves_from = match (self.name, self.reference) {
+            ("lgamma", _) => return (x < 0.0 && wanted.abs() < 16.0).then_some(16.0),
+            (_, OfOrder(order, _)) => order.into(),
+            ("j0" | "j1" | "y0" | "y1", _) => 8.0,
+            _ => return None,
+        };
+        (x.abs() >= waves_from && x.is_finite() && !wanted.is_nan()).then(|| (FRAC_2_PI / x.abs()).sqrt())
+    }
+}
+
+/// A vector's length to the power of 1 or -1, by way of integers of 128 bits.
+fn length(sides: &[f64], power: i32) -> f64 {
+    let largest = sides.iter().fold(0f64, |largest, side| largest.max(side.abs()));
+    if largest.is_finite() && sides.iter().any(|side| side.is_nan()) {
+        return f64::NAN;
+    } else if largest == 0.0 || largest.is_infinite() {
+        return largest.powi(power);
+    }
+    let exponent = libm::ilogb(largest) - 61;
+    let root = sides.iter().map(|side| (libm::ldexp(side.abs(), -exponent) as u128).pow(2)).sum::<u128>().isqrt();
+    match power {
+        1 => libm::ldexp(root as f64, exponent),
+        _ => libm::ldexp(((1 << 127) / root) as f64, -127 - exponent),
+    }
+}
 
 /// `erfc` magnifies the rounding of its argument, so that is made good by the derivative.
 fn normcdf(x: f64) -> f64 {

@@ -1,73 +1,14 @@
 //! What each name means.
 
-use super::{error_function, exact, exponential, gamma, logarithm, power, trigonometric};
-use smallvec::{SmallVec, smallvec};
+use super::definition::Definition::{self, *};
+use super::{bessel, error_function, exact, exponential, gamma, logarithm, norm, power, trigonometric};
 use std::f64::consts;
 use warpline_ir::formula::Expr;
 use warpline_ir::{Op, Type};
 
-/// How to write a function. Operands are of one type unless the variant says otherwise.
-#[derive(Clone, Copy)]
-pub enum Definition {
-    /// One instruction.
-    Opcode(Op),
-    Unary(fn(Expr) -> Expr),
-    Binary(for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>),
-    Ternary(for<'a> fn(Expr<'a>, Expr<'a>, Expr<'a>) -> Expr<'a>),
-    /// The second operand is an `i32`.
-    WithInt(for<'a> fn(Expr<'a>, Expr<'a>) -> Expr<'a>),
-    /// The second result goes through a pointer.
-    UnaryAndOutput(fn(Expr) -> (Expr, Expr)),
-    BinaryAndOutput(for<'a> fn(Expr<'a>, Expr<'a>) -> (Expr<'a>, Expr<'a>)),
-    /// Both results go through pointers.
-    TwoOutputs(fn(Expr) -> (Expr, Expr)),
-    /// A conversion, perhaps after rounding to a whole number.
-    Convert(Option<Op>, Op, Type),
-}
-
-use Definition::*;
-
-impl Definition {
-    pub fn params(self, ty: Type) -> SmallVec<[Type; 3]> {
-        match self {
-            Opcode(op) => smallvec![ty; op.shape().arity().unwrap_or_default()],
-            Unary(_) | Convert(..) => smallvec![ty],
-            Binary(_) => smallvec![ty; 2],
-            Ternary(_) => smallvec![ty; 3],
-            WithInt(_) => smallvec![ty, Type::I32],
-            UnaryAndOutput(_) => smallvec![ty, Type::PTR],
-            BinaryAndOutput(_) => smallvec![ty, ty, Type::PTR],
-            TwoOutputs(_) => smallvec![ty, Type::PTR, Type::PTR],
-        }
-    }
-
-    /// Writes the code. `finish` is applied to each result, whether it is returned or stored.
-    pub fn apply<'a>(self, args: &[Expr<'a>], finish: impl Fn(Expr<'a>) -> Expr<'a>) -> Option<Expr<'a>> {
-        let with_output = |(result, output): (Expr<'a>, Expr<'a>)| {
-            finish(output).store_to(args[args.len() - 1]);
-            result
-        };
-        Some(finish(match (self, args) {
-            (Opcode(op), &[x]) => x.unary(op),
-            (Opcode(op), &[x, y]) => x.binary(op, y),
-            (Opcode(op), _) => args[0].ternary(op, args[1], args[2]),
-            (Unary(write), _) => write(args[0]),
-            (Binary(write) | WithInt(write), _) => write(args[0], args[1]),
-            (Ternary(write), _) => write(args[0], args[1], args[2]),
-            (UnaryAndOutput(write), _) => with_output(write(args[0])),
-            (BinaryAndOutput(write), _) => with_output(write(args[0], args[1])),
-            (TwoOutputs(write), _) => {
-                finish(with_output(write(args[0]))).store_to(args[1]);
-                return None;
-            }
-            (Convert(round, op, to), _) => round.map_or(args[0], |round| args[0].unary(round)).convert(op, to),
-        }))
-    }
-}
-
 /// A function of the library.
 pub struct Entry {
-    /// The type of its first operand.
+    /// The type of the numbers that it works on.
     pub ty: Type,
     pub definition: Definition,
     /// Whether it has an `f32` twin that can stand in for it.
@@ -84,7 +25,7 @@ pub fn find(name: &str) -> Option<Entry> {
         return Some(Entry { ty: Type::F64, definition, can_demote: true });
     }
     let single = name.strip_suffix('f').and_then(twins).map(|definition| (Type::F32, definition));
-    let (ty, definition) = single.or_else(|| intrinsic(stem?).or_else(|| conversion(stem?)))?;
+    let (ty, definition) = single.or_else(|| intrinsic(stem?).or_else(|| rounded(stem?)))?;
     Some(Entry { ty, definition, can_demote: false })
 }
 
@@ -110,10 +51,14 @@ fn of_floats(name: &str) -> Option<Definition> {
         "rsqrt" => Unary(power::rsqrt),
         "cbrt" => Unary(power::cbrt),
         "rcbrt" => Unary(|x| 1.0 / power::cbrt(x)),
-        "hypot" => Binary(power::hypot),
-        "rhypot" => Binary(|x, y| 1.0 / power::hypot(x, y)),
-        "norm3d" => Ternary(|x, y, z| power::hypot(power::hypot(x, y), z)),
-        "rnorm3d" => Ternary(|x, y, z| 1.0 / power::hypot(power::hypot(x, y), z)),
+        "hypot" => OfVector(2, norm::length),
+        "norm3d" => OfVector(3, norm::length),
+        "norm4d" => OfVector(4, norm::length),
+        "norm" => OfArray(norm::length),
+        "rhypot" => OfVector(2, norm::reciprocal_length),
+        "rnorm3d" => OfVector(3, norm::reciprocal_length),
+        "rnorm4d" => OfVector(4, norm::reciprocal_length),
+        "rnorm" => OfArray(norm::reciprocal_length),
         "sin" => Unary(trigonometric::sin),
         "cos" => Unary(trigonometric::cos),
         "tan" => Unary(trigonometric::tan),
@@ -132,6 +77,14 @@ fn of_floats(name: &str) -> Option<Definition> {
         "erfcinv" => Unary(error_function::erfcinv),
         "normcdf" => Unary(error_function::normcdf),
         "normcdfinv" => Unary(error_function::normcdfinv),
+        "j0" => Unary(|x| bessel::ZERO.j(x)),
+        "j1" => Unary(|x| bessel::ONE.j(x)),
+        "jn" => OfOrder(bessel::jn),
+        "y0" => Unary(|x| bessel::ZERO.y(x)),
+        "y1" => Unary(|x| bessel::ONE.y(x)),
+        "yn" => OfOrder(bessel::yn),
+        "cyl_bessel_i0" => Unary(|x| bessel::ZERO.i(x)),
+        "cyl_bessel_i1" => Unary(|x| bessel::ONE.i(x)),
         "tgamma" => Unary(gamma::tgamma),
         "lgamma" => Unary(gamma::lgamma),
         "fmod" => Binary(exact::fmod),
@@ -144,9 +97,10 @@ fn of_floats(name: &str) -> Option<Definition> {
         "ilogb" => Unary(exact::ilogb),
         "fdim" => Binary(exact::fdim),
         "nextafter" => Binary(exact::nextafter),
+        "nan" => OfString(exact::nan),
         "round" => Unary(exact::round),
         "lround" | "llround" => Unary(|x| exact::round(x).convert(Op::FloatToSIntSat, Type::I64)),
-        "lrint" | "llrint" => Convert(Some(Op::RoundEven), Op::FloatToSIntSat, Type::I64),
+        "lrint" | "llrint" => Unary(|x| x.round_even().convert(Op::FloatToSIntSat, Type::I64)),
         "rint" | "nearbyint" => Opcode(Op::RoundEven),
         "floor" => Opcode(Op::Floor),
         "ceil" => Opcode(Op::Ceil),
@@ -186,16 +140,11 @@ fn intrinsic(name: &str) -> Option<(Type, Definition)> {
         "fast_cosf" => single(Opcode(Op::ApproxCos)),
         "fast_sincosf" => single(TwoOutputs(|x| (x.unary(Op::ApproxSin), x.unary(Op::ApproxCos)))),
         "fast_tanf" => single(Unary(|x| fast_divide(x.unary(Op::ApproxSin), x.unary(Op::ApproxCos)))),
+        "fast_tanhf" => single(row("tanh.approx.f32")?),
+        "rcp64h" => (Type::F64, row("rcp.approx.ftz.f64")?),
+        "frsqrt_rn" => single(Unary(power::rounded_rsqrt)),
         "fast_fdividef" => single(Binary(fast_divide)),
         "saturatef" => single(Unary(|x| x.binary(Op::FMax, 0.0).binary(Op::FMin, 1.0))),
-        "fadd_rn" | "dadd_rn" => (float_marked(name), Opcode(Op::FAdd)),
-        "fsub_rn" | "dsub_rn" => (float_marked(name), Opcode(Op::FSub)),
-        "fmul_rn" | "dmul_rn" => (float_marked(name), Opcode(Op::FMul)),
-        "fdiv_rn" | "ddiv_rn" => (float_marked(name), Opcode(Op::FDiv)),
-        "fsqrt_rn" | "dsqrt_rn" => (float_marked(name), Opcode(Op::Sqrt)),
-        "frcp_rn" | "drcp_rn" => (float_marked(name), Unary(|x| 1.0 / x)),
-        "fmaf_rn" => single(Opcode(Op::Fma)),
-        "fma_rn" => (Type::F64, Opcode(Op::Fma)),
 
         "abs" | "llabs" => of_int(Opcode(Op::Abs)),
         "min" | "llmin" => of_int(Opcode(Op::SMin)),
@@ -235,8 +184,8 @@ fn intrinsic(name: &str) -> Option<(Type, Definition)> {
     })
 }
 
-fn float_marked(name: &str) -> Type {
-    if name.starts_with('d') { Type::F64 } else { Type::F32 }
+fn row(name: &str) -> Option<Definition> {
+    warpline_ir::Intrinsic::named(name).map(Intrinsic)
 }
 
 fn fast_exp2(x: Expr) -> Expr {
@@ -256,29 +205,55 @@ fn permute_bytes<'a>(low: Expr<'a>, high: Expr<'a>, selector: Expr<'a>) -> Expr<
     byte(0) | byte(1) | byte(2) | byte(3)
 }
 
-/// Names such as `float2uint_rz`.
-fn conversion(name: &str) -> Option<(Type, Definition)> {
-    let (types, rounding) = name.split_once('_')?;
-    let (from, to) = types.split_once('2')?;
-    let ty = |name: &str| match name.strip_prefix('u').unwrap_or(name) {
-        "int" => Some(Type::I32),
-        "ll" => Some(Type::I64),
-        _ => [("float", Type::F32), ("double", Type::F64)]
-            .into_iter()
-            .find(|&(known, _)| known == name)
-            .map(|(_, ty)| ty),
-    };
-    let is_unsigned = from.starts_with('u') || to.starts_with('u');
-    let (from, to) = (ty(from)?, ty(to)?);
-    let to_int = |round| Convert(round, if is_unsigned { Op::FloatToUIntSat } else { Op::FloatToSIntSat }, to);
-    let definition = match (from.is_float(), to.is_float(), rounding) {
-        (true, false, "rz") => to_int(None),
-        (true, false, "rn") => to_int(Some(Op::RoundEven)),
-        (true, false, "rd") => to_int(Some(Op::Floor)),
-        (true, false, "ru") => to_int(Some(Op::Ceil)),
-        (false, true, "rn") => Convert(None, if is_unsigned { Op::UIntToFloat } else { Op::SIntToFloat }, to),
-        (true, true, "rn") => Convert(None, Op::FConvert, to),
+/// Names that end in a rounding, such as `fadd_ru` and `float2uint_rz`.
+fn rounded(name: &str) -> Option<(Type, Definition)> {
+    let (operation, rounding) = name.rsplit_once('_')?;
+    let mode = match rounding {
+        "rn" | "rz" => rounding,
+        "rd" => "rm",
+        "ru" => "rp",
         _ => return None,
     };
-    Some((from, definition))
+    match operation.split_once('2') {
+        Some((from, to)) => conversion(number_type(from)?, number_type(to)?, mode),
+        None => arithmetic(operation, mode),
+    }
+}
+
+fn arithmetic(operation: &str, mode: &str) -> Option<(Type, Definition)> {
+    let (ty, stem) = match operation {
+        "fma" => (Type::F64, "fma"),
+        "fmaf" | "fmaf_ieee" => (Type::F32, "fma"),
+        _ if let Some(stem) = operation.strip_prefix('d') => (Type::F64, stem),
+        _ => (Type::F32, operation.strip_prefix('f')?),
+    };
+    let nearest = match stem {
+        "add" => Opcode(Op::FAdd),
+        "sub" => Opcode(Op::FSub),
+        "mul" => Opcode(Op::FMul),
+        "div" => Opcode(Op::FDiv),
+        "rcp" => Unary(|x| 1.0 / x),
+        "sqrt" => Opcode(Op::Sqrt),
+        "fma" => Opcode(Op::Fma),
+        _ => return None,
+    };
+    Some((ty, if mode == "rn" { nearest } else { row(&format!("{stem}.{mode}.{ty}"))? }))
+}
+
+/// A type by libdevice's name for it, with PTX's name.
+fn number_type(name: &str) -> Option<(Type, &'static str)> {
+    Some(match name {
+        "int" => (Type::I32, "s32"),
+        "uint" => (Type::I32, "u32"),
+        "ll" => (Type::I64, "s64"),
+        "ull" => (Type::I64, "u64"),
+        "float" => (Type::F32, "f32"),
+        "double" => (Type::F64, "f64"),
+        _ => return None,
+    })
+}
+
+fn conversion(from: (Type, &str), to: (Type, &str), mode: &str) -> Option<(Type, Definition)> {
+    let whole = if to.0.is_int() { "i" } else { "" };
+    Some((from.0, row(&format!("cvt.{mode}{whole}.{}.{}", to.1, from.1))?))
 }

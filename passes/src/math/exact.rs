@@ -1,7 +1,7 @@
 //! Functions whose result is exact or correctly rounded: remainders, exponents and rounding.
 
-use warpline_ir::formula::{Expr, INFINITY, NAN, repeat};
-use warpline_ir::{Op, Type};
+use warpline_ir::formula::{Expr, INFINITY, NAN, choose, repeat};
+use warpline_ir::{Mem, Op, Type};
 
 /// Rounds halves away from zero.
 pub fn round(x: Expr) -> Expr {
@@ -48,6 +48,34 @@ pub fn nextafter<'a>(x: Expr<'a>, toward: Expr<'a>) -> Expr<'a> {
     let next = from + from.like(1).unless(to.less(from), -1);
     let sign = x.unless(from.equals(0), toward).bits() & !((x.ty.mask() >> 1) as i64);
     (next.unary(Op::Abs) | sign).as_float().unless(from.equals(to), toward).unless(x.is_nan() | toward.is_nan(), NAN)
+}
+
+/// A quiet NaN of type `ty`. Its payload is the whole number that `tag` spells as C would, or else 0.
+pub fn nan(tag: Expr, ty: Type) -> Expr {
+    let int = |number| tag.int(Type::I32, number);
+    let character = |index| tag.indexed(index, 1).load(Type::I8, Mem::aligned(1)).resize(Type::I32);
+    let parse = || {
+        let has_prefix = character(int(0)).equals(i64::from(b'0'));
+        let is_hex = has_prefix & (character(has_prefix.resize(Type::I32)) | 0x20).equals(i64::from(b'x'));
+        let base = int(10).unless(has_prefix, 8).unless(is_hex, 16);
+        let digit = |index| {
+            let (decimal, letter) = (character(index) - i64::from(b'0'), (character(index) | 0x20) - i64::from(b'a'));
+            base.unless(decimal.below(10), decimal).unless(letter.below(6), letter + 10)
+        };
+        let [end, number] = repeat(
+            [int(0).unless(is_hex, 2), tag.int(Type::I64, 0)],
+            |[index, _]| digit(index).below(base),
+            |[index, number]| {
+                let [base, digit] = [base, digit(index)].map(|small| small.resize(Type::I64));
+                let next = number * base + digit;
+                [index + 1, next.unless(number.binary(Op::UMulHi, base).differs(0) | next.below(digit), -1)]
+            },
+        );
+        number.unless(character(end).differs(0), 0)
+    };
+    let quiet = tag.code.emit(|builder| builder.float(ty, NAN));
+    let payload = choose(tag.equals(0), || tag.int(Type::I64, 0), parse).resize(ty.as_int());
+    (quiet.bits() | (payload & ((1 << quiet.fraction_bits()) - 1))).as_float()
 }
 
 /// `|x|` modulo `|y|`, and the low bits of the quotient: long division of the mantissas, a few bits at a time.

@@ -2,13 +2,16 @@
 //!
 //! Nothing is stored as IR: a function is written, for `f32` or `f64`, when a module declares it.
 
+mod bessel;
 mod catalogue;
 mod coefficients;
+mod definition;
 mod error_function;
 mod exact;
 mod exponential;
 mod gamma;
 mod logarithm;
+mod norm;
 mod pair;
 mod power;
 mod trigonometric;
@@ -19,7 +22,7 @@ use warpline_ir::analysis::for_each_reference;
 pub use warpline_ir::formula::Arithmetic;
 use warpline_ir::formula::{Code, Expr};
 use warpline_ir::{
-    Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Op, Space, Symbol, Type,
+    Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Space, Symbol, Type,
 };
 
 /// Which variants of the functions to write.
@@ -53,7 +56,7 @@ pub fn link(module: &mut Module, options: &Options) -> Result<(), Diagnostics> {
     errors.into_result()
 }
 
-type Signature = (SmallVec<[Type; 3]>, Option<Type>);
+type Signature = (SmallVec<[Type; 4]>, Option<Type>);
 
 struct Library<'a> {
     options: &'a Options,
@@ -68,9 +71,8 @@ impl Library<'_> {
         let reducer = &mut self.reducers[usize::from(working_type == Type::F64)];
         let code = Code::new(self.options.arithmetic, reducer.unwrap_or(module.functions().next_key()));
         let params = entry.definition.params(entry.ty);
-        let args: SmallVec<[Expr; 3]> =
-            params.iter().map(|&ty| retype(code.param(ty), entry.ty, working_type)).collect();
-        let result = entry.definition.apply(&args, |result| retype(result, working_type, entry.ty));
+        let args: SmallVec<[Expr; 4]> = params.iter().map(|&ty| code.param(ty)).collect();
+        let result = entry.definition.apply(&args, entry.ty, working_type);
         code.ret(result.map(|result| result.value).as_slice());
         let result = result.map(|result| result.ty);
         drop(args);
@@ -88,10 +90,6 @@ impl Library<'_> {
         (module[func].body, module[func].linkage) = (code.into_body(), Linkage::Internal);
         Ok(())
     }
-}
-
-fn retype(value: Expr, from: Type, to: Type) -> Expr {
-    if value.ty == from { value.convert(Op::FConvert, to) } else { value }
 }
 
 /// Adds the rare, slow part of `sin`, `cos` and `tan`, which stays out of line where the target has calls.

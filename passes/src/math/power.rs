@@ -45,6 +45,22 @@ pub fn rsqrt(x: Expr) -> Expr {
     root.unless(is_small, root * two_to(12))
 }
 
+/// The reciprocal square root of an `f32`, correctly rounded: the approximation, and a search near it in integers.
+pub fn rounded_rsqrt(x: Expr) -> Expr {
+    let (mantissa, exponent) = x.decomposed(1.0);
+    let reduced = mantissa * x.power_of_two(exponent & 1);
+    // Both are counted in steps of 2⁻²⁴, so the exact root's square times the operand is 2⁷².
+    let [operand, guess] = [reduced, reduced.unary(Op::ApproxRsqrt)]
+        .map(|number| (number * two_to(24)).convert(Op::FloatToSInt, Type::I32));
+    let root = [8, 4, 2, 1].into_iter().fold(guess - 8, |root, step| {
+        let halfway = ((root + step) * 2 - 1).resize(Type::I64);
+        // The product is so near 2⁷⁴ that its low 64 bits show on which side it is.
+        root.unless((halfway * halfway * operand.resize(Type::I64)).less(0), root + step)
+    });
+    let special = (1.0 / x).unless(x.has_sign_bit() & !x.is_zero(), NAN);
+    special.unless(x.is_ordinary() & !x.has_sign_bit(), root.to_float(x) * x.power_of_two(-(exponent >> 1) - 24))
+}
+
 pub fn cbrt(x: Expr) -> Expr {
     // A multiple of three that makes every exponent positive.
     const LIFT: i64 = 1200;
@@ -56,13 +72,4 @@ pub fn cbrt(x: Expr) -> Expr {
         root = (cube / (root * root) - root).fma(1.0 / 3.0, root);
     }
     x.unless(x.is_ordinary(), (root * x.power_of_two(third)).with_sign_of(x))
-}
-
-pub fn hypot<'a>(x: Expr<'a>, y: Expr<'a>) -> Expr<'a> {
-    let larger = x.magnitude_bits().max(y.magnitude_bits());
-    let exponent = ((larger >> x.fraction_bits()).resize(Type::I32) - x.bias()).clamp(1 - x.bias(), x.bias() - 1);
-    let shrink = x.power_of_two(-exponent);
-    let [a, b] = [x, y].map(|side| side * shrink);
-    let length = a.fma(a, b * b).sqrt() * x.power_of_two(exponent);
-    length.unless(x.is_nan() | y.is_nan(), NAN).unless(x.is_infinite() | y.is_infinite(), INFINITY)
 }
