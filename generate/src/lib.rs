@@ -44,7 +44,7 @@ pub const HEAP_BYTES: u32 = 512 << 10;
 pub enum Dialect {
     /// What every target has. Floats stay small enough for each operation to be exact.
     Portable,
-    /// Also f64, memory orders, fences and subgroup barriers.
+    /// Also memory orders, fences and subgroup barriers.
     Vulkan,
     /// Also any float, 64-bit atomics and inline PTX that is never reached.
     Native,

@@ -1,6 +1,5 @@
 //! Expressions of any number type, and integer arithmetic.
 
-use crate::Dialect;
 use crate::choices::scramble;
 use crate::writer::{I1, I32, I64, Kind, Role, Writer};
 use warpline_ir::Type;
@@ -22,7 +21,7 @@ impl Writer<'_> {
     }
 
     pub fn any_float(&mut self) -> Type {
-        self.pick(&FLOATS[..if self.dialect == Dialect::Portable { 3 } else { 4 }])
+        self.pick(&FLOATS)
     }
 
     pub fn any_type(&mut self) -> Type {

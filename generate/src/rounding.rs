@@ -2,7 +2,6 @@
 //!
 //! Every step is one that all devices round alike: no value is subnormal, and each divisor is a power of two.
 
-use crate::Dialect;
 use crate::writer::{I1, I32, Writer};
 use warpline_ir::Type;
 
@@ -123,7 +122,7 @@ impl Writer<'_> {
         let whole = emit!(self, I32, "ashr {}, 2", self.noise());
         let back = match self.below(4) {
             0 => emit!(self, I32, "fptosi {}", emit!(self, F32, "sitofp {whole}")),
-            1 if self.dialect >= Dialect::Vulkan => {
+            1 => {
                 let narrow = emit!(self, F32, "fconvert {}", emit!(self, Type::F64, "sitofp {whole}"));
                 emit!(self, I32, "fptosi {}", emit!(self, Type::F64, "fconvert {narrow}"))
             }

@@ -166,7 +166,7 @@ pub struct TargetOptions {
     pub optimize: bool,
     /// Whether PTX says which source line each instruction comes from.
     pub line_tables: bool,
-    /// Whether f64 arithmetic may be done in f32 on a device without it.
+    /// Whether f64 arithmetic is done in f32 on a device without it. Otherwise it is done there exactly, in integers.
     pub demote_f64: bool,
     /// The workgroup size of kernels that state none. `None` leaves it open where the target can.
     pub workgroup_size: Option<[u32; 3]>,
@@ -183,6 +183,20 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// Whether f64 arithmetic is done in integers.
+    pub fn emulates_f64(&self) -> bool {
+        self.lacks_f64() && !self.demote_f64
+    }
+
+    /// Whether f64 arithmetic is done in f32.
+    pub fn demotes_f64(&self) -> bool {
+        self.lacks_f64() && self.demote_f64
+    }
+
+    fn lacks_f64(&self) -> bool {
+        !self.profile.f64 && !matches!(self.target, Target::Ptx | Target::Wir)
+    }
+
     /// Optimised code for the target's baseline profile.
     pub fn new(target: Target) -> Self {
         Self {

@@ -28,7 +28,8 @@ impl Pipeline<'_> {
         let (target, is_shader) = (&self.options.target, self.targets_shader());
         let math = math::Options {
             arithmetic: if is_shader { Arithmetic::Loose } else { Arithmetic::Strict },
-            demote_f64: is_shader && target.demote_f64 && !target.profile.f64,
+            demote_f64: target.demotes_f64(),
+            emulate_f64: target.emulates_f64(),
         };
         runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;
         let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };

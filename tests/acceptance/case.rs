@@ -56,7 +56,6 @@ pub struct Case {
     /// Read on first use, so that a mistake in it fails this case alone.
     spec: LazyLock<Spec, Box<dyn FnOnce() -> Spec + Send>>,
     reference: Reference,
-    pub demote_f64: bool,
     expected: OnceLock<Outcome<Launch>>,
 }
 
@@ -78,7 +77,7 @@ impl Case {
     pub fn new(name: &str, path: PathBuf, call: &str, reference: Reference) -> Self {
         let (call, kernel) = (call.to_owned(), name.to_owned());
         let spec = LazyLock::new(Box::new(move || Spec::parse(&call, &kernel)) as Box<_>);
-        Self { name: name.into(), path, spec, reference, demote_f64: false, expected: OnceLock::new() }
+        Self { name: name.into(), path, spec, reference, expected: OnceLock::new() }
     }
 
     /// A `.wir` program that a test has written.
@@ -107,7 +106,7 @@ impl Case {
             None => Source::read(file).map_err(|error| error.to_string()),
         };
         let sources = self.files().iter().map(read).collect::<Outcome<_>>()?;
-        Ok(Attempt { sources, level, demote_f64: self.demote_f64, launch: self.spec.launch.clone(), artifact: None })
+        Ok(Attempt { sources, level, launch: self.spec.launch.clone(), artifact: None })
     }
 
     /// The buffers that the `check:` line expects, and the interpreter's word on everything else.

@@ -96,7 +96,7 @@ pub fn cases() -> Vec<Case> {
     let fives = |d: &str| format!("{}, zeros(64, \"u4\"), {d}", slice("below(320, 6)", 320));
     let vector = |data| numba_array(data, &[100]);
     let image = |data| numba_array(data, &[12, 20]);
-    let mut cases = vec![
+    vec![
         window("rust_window_sum", 97, &op(0), |_, l| windows(l, |w| w.iter().sum())),
         window("rust_window_scale", 97, &op(1), |_, l| windows(l, |w| (w[0] * w[3] + w[1] * w[2]) * -0.5)),
         window("rust_window_clamp", 97, &op(2), |_, l| windows(l, |w| w[0].clamp(-0.25, 0.5))),
@@ -114,8 +114,5 @@ pub fn cases() -> Vec<Case> {
             reduce,
         ),
         numba("numba_blur", "(2, 3), (8, 8)", &[image("floats"), image("zeros")], blur),
-    ];
-    // Numba computes `x * 0.25` in f64.
-    cases.iter_mut().for_each(|case| case.demote_f64 = case.name.starts_with("numba"));
-    cases
+    ]
 }

@@ -52,7 +52,6 @@ pub fn close_all() {
 pub struct Attempt {
     pub sources: Vec<Source>,
     pub level: OptLevel,
-    pub demote_f64: bool,
     pub launch: Launch,
     /// The code, once it is compiled.
     pub artifact: Option<Artifact>,
@@ -61,7 +60,6 @@ pub struct Attempt {
 impl Attempt {
     fn compiler(&self, mut target: TargetOptions) -> Compiler {
         let mut options = Options::new(target.target);
-        target.demote_f64 = self.demote_f64;
         target.optimize = self.level != OptLevel::O0;
         (options.target, options.level, options.kernels) = (target, self.level, vec![self.launch.kernel.clone()]);
         Compiler::new(options)
@@ -135,7 +133,6 @@ impl Host {
     /// If it may refuse a program with this need: words that the refusal must have.
     pub fn refusal(self, need: &str) -> Option<&'static str> {
         match (need, self) {
-            ("f64", Self::WEBGPU | Self::Dawn | Self::Metal) => Some("f64"),
             ("warp32", Self::VULKAN | Self::WEBGPU | Self::Dawn) => Some("subgroup size"),
             ("fences", Self::WEBGPU | Self::Dawn) => Some("WGSL has no fences"),
             ("precision", Self::CUDA | Self::Ptxas) => Some("precision that is computed"),

@@ -93,10 +93,6 @@ fn float_array(ty: &str, bits: u32, values: [f32; Sweep::VALUES as usize]) -> St
     }
 }
 
-fn needs(ty: &str) -> &'static str {
-    if ty == "f64" { "needs=\"f64\"" } else { "" }
-}
-
 fn arithmetic(ty: &str, bits: u32, tolerance: f64) -> Case {
     let (stored, widen) = if bits < 32 { (("f32", 32), &[("f32", "fconvert")][..]) } else { ((ty, bits), &[][..]) };
     let mut sweep = Sweep::new(ty, bits, stored);
@@ -113,11 +109,7 @@ fn arithmetic(ty: &str, bits: u32, tolerance: f64) -> Case {
     sweep.record("i8", "fptosi %a", &[&[(ty, "sitofp")], widen].concat());
     sweep.record("i64", "fptoui %size", &[&[(ty, "uitofp")], widen].concat());
     let values = [0.5, -0.5, 1.0, -1.0, 1.5, -1.5, 2.5, -2.5, 0.7, -0.9, 1.3, 2.9];
-    sweep.finish(
-        &format!("sweep_{ty}"),
-        &float_array(ty, bits, values),
-        &format!("tolerance={tolerance}, {}", needs(ty)),
-    )
+    sweep.finish(&format!("sweep_{ty}"), &float_array(ty, bits, values), &format!("tolerance={tolerance}"))
 }
 
 /// The operations whose results are exact even for infinities, NaN and huge values.
@@ -142,7 +134,7 @@ fn extremes(ty: &str, bits: u32) -> Case {
     }
     let infinity = f32::INFINITY;
     let values = [0.0, -0.0, -0.9, 127.5, -129.0, 65504.0, 2147483648.0, -3e9, 1e19, infinity, -infinity, f32::NAN];
-    sweep.finish(&format!("sweep_{ty}_extremes"), &float_array(ty, bits, values), needs(ty))
+    sweep.finish(&format!("sweep_{ty}_extremes"), &float_array(ty, bits, values), "")
 }
 
 pub fn cases() -> Vec<Case> {

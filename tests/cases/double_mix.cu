@@ -1,5 +1,5 @@
 // Doubles in shared memory, as parameters, through their bits, and to and from every integer width.
-// check: launch(1, 32, f64(1.000000001), floats(32, -1000, 1000).astype("f8"), zeros(64, "i8"), needs="f64", tolerance=1e-13)
+// check: launch(1, 32, f64(1.000000001), floats(32, -1000, 1000).astype("f8"), zeros(64, "i8"), tolerance=1e-13)
 #include "gpu.h"
 KERNEL double_mix(double scale, double *data, i64 *out) {
   __shared__ double s[32];

@@ -1,5 +1,5 @@
 // A double that is narrowed and widened again loses its low bits.
-// check: launch(1, 4, array([0.1, 1.000000001, 16777217, -2.5], "f8"), zeros(8, "u8"), needs="f64")
+// check: launch(1, 4, array([0.1, 1.000000001, 16777217, -2.5], "f8"), zeros(8, "u8"))
 #include "gpu.h"
 KERNEL double_round_trip(const double *in, double *out) {
   u32 t = threadIdx.x;

@@ -129,9 +129,10 @@ fn the_math_library_has_every_function_of_libdevice() {
         assert!(got.iter().zip(&wanted).all(agree), "{} of {first}: {got:x?}, not {wanted:x?}", function.name);
     }
     for target in [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl] {
-        let mut options = Options::new(target);
-        options.target.demote_f64 = true;
-        assert_eq!(Compiler::new(options).compile([&program]).unwrap().reflection.kernels.len(), prototypes.len());
+        assert_eq!(
+            Compiler::new(Options::new(target)).compile([&program]).unwrap().reflection.kernels.len(),
+            prototypes.len()
+        );
     }
 }
 

@@ -104,7 +104,7 @@ fn measure(device: &mut Device, function: &Function, ty: Type, count: usize) -> 
             Some(scale) => distance(ty, scale + (got - wanted).abs(), scale),
             None => distance(ty, got, wanted),
         };
-        (device.is_strict() || !is_flushed).then_some((error, x, y, got, wanted))
+        (device.is_strict(ty) || !is_flushed).then_some((error, x, y, got, wanted))
     });
     let (error, x, y, got, wanted) = errors.max_by_key(|&(error, ..)| error).expect("there are inputs");
     (error, format!("{name}({x:e}, {y:e}) is {got:e}, not {wanted:e}: {error} units"))
@@ -118,10 +118,10 @@ pub fn check(device: &mut Device) {
     let is_chosen = |name| only.as_ref().is_none_or(|only| only.split(',').any(|chosen| chosen == name));
     for function in FUNCTIONS.iter().filter(|function| is_chosen(function.name)) {
         let mut row = format!("{:8} {:14}", device.name, function.name);
-        for ty in device.float_types() {
+        for ty in [Type::F32, Type::F64] {
             let (error, place) = measure(device, function, ty, count);
             row += &format!(" {ty} {error}");
-            if error > function.bounds[usize::from(!device.is_strict())] {
+            if error > function.bounds[usize::from(!device.is_strict(ty))] {
                 failures.push(place);
             }
         }

@@ -180,7 +180,8 @@ fn a_used_libdevice_name_with_other_types_is_an_error() {
 #[test]
 fn a_demoted_function_works_in_f32() {
     let mut module = text::parse("a.wir", "wir 1\ndeclare func @pow(f64, f64) -> f64").unwrap();
-    math::link(&mut module, &math::Options { arithmetic: Arithmetic::Loose, demote_f64: true }).unwrap();
+    math::link(&mut module, &math::Options { arithmetic: Arithmetic::Loose, demote_f64: true, emulate_f64: false })
+        .unwrap();
     verify(&module).unwrap();
     let printed = text::print(&module);
     let wide: Vec<_> = printed.lines().filter(|line| line.contains("64 = ")).collect();

@@ -6,6 +6,7 @@
 mod accuracy;
 #[path = "../common/mod.rs"]
 mod common;
+mod doubles;
 mod exact;
 mod reference;
 
@@ -17,18 +18,26 @@ struct Device {
     name: &'static str,
     /// `None` for the interpreter.
     gpu: Option<Gpu>,
+    /// Whether it is used as if it lacked `f64`.
+    hides_f64: bool,
 }
 
-const INTERPRETER: Device = Device { name: "interp", gpu: None };
+const INTERPRETER: Device = Device { name: "interp", gpu: None, hides_f64: false };
 
 impl Device {
-    fn is_strict(&self) -> bool {
-        self.gpu.as_ref().is_none_or(|gpu| gpu.target_options().target == Target::Ptx)
+    /// CI must have the shader devices.
+    fn open(name: &'static str, kind: GpuKind) -> Option<Self> {
+        match Gpu::open(kind) {
+            Ok(gpu) => return Some(Self { name, gpu: Some(gpu), hides_f64: false }),
+            Err(error) if kind == GpuKind::Cuda => eprintln!("skipped: {error}"),
+            Err(error) => common::skip(error),
+        }
+        None
     }
 
-    fn float_types(&self) -> Vec<Type> {
-        let has_f64 = self.gpu.as_ref().is_none_or(|gpu| gpu.target_options().profile.f64);
-        if has_f64 { vec![Type::F32, Type::F64] } else { vec![Type::F32] }
+    fn is_strict(&self, ty: Type) -> bool {
+        let options = self.gpu.as_ref().map(Gpu::target_options);
+        options.is_none_or(|options| options.target == Target::Ptx || (ty == Type::F64 && options.emulates_f64()))
     }
 
     fn launch(&mut self, source: &str, launch: &mut Launch) -> Result<(), Diagnostics> {
@@ -38,13 +47,15 @@ impl Device {
         };
         let mut options = Options::new(gpu.target_options().target);
         options.target = gpu.options_for(launch);
+        options.target.profile.f64 &= !self.hides_f64;
         gpu.launch(&Compiler::new(options).compile([&source])?, launch)
     }
 
-    /// Runs `code` for each pair of inputs, which it sees as `%x` and `%y` of type `ty`. It has eight bytes at `%out`,
-    /// and eight more at `%second`, for its results.
-    fn map(&mut self, declarations: &str, code: &str, ty: Type, inputs: &[[u64; 2]]) -> Vec<[u64; 2]> {
+    /// Runs `code` for each group of inputs at `%in`, of which it sees two as `%x` and `%y` of type `ty`. It has eight
+    /// bytes at `%out`, and eight more at `%second`, for its results.
+    fn map<const N: usize>(&mut self, declarations: &str, code: &str, ty: Type, inputs: &[[u64; N]]) -> Vec<[u64; 2]> {
         const THREADS: usize = 64;
+        let stride = 8 * N;
         let source = format!(
             "wir 1
             {declarations}
@@ -53,7 +64,7 @@ impl Device {
               %thread = local_id x
               %first = mul %group, {THREADS}
               %i = add %first, %thread
-              %in = ptr_add %inputs, %i * 16
+              %in = ptr_add %inputs, %i * {stride}
               %out = ptr_add %outputs, %i * 16
               %second = ptr_add %out, 8
               %x: {ty} = load %in
@@ -64,7 +75,7 @@ impl Device {
         );
         let groups = inputs.len().div_ceil(THREADS);
         let mut bytes: Vec<u8> = inputs.as_flattened().iter().flat_map(|bits| bits.to_le_bytes()).collect();
-        bytes.resize(groups * THREADS * 16, 0);
+        bytes.resize(groups * THREADS * stride, 0);
         let mut launch = Launch::new("map", [groups as u32, 1, 1], [THREADS as u32, 1, 1]);
         launch.push_buffer(bytes);
         let outputs = launch.push_buffer(vec![0; groups * THREADS * 16]);
@@ -80,12 +91,9 @@ fn check(device: &mut Device) {
     exact::check_rounded_rsqrt(device);
 }
 
-/// CI must have the shader devices.
 fn check_gpu(name: &'static str, kind: GpuKind) {
-    match Gpu::open(kind) {
-        Ok(gpu) => check(&mut Device { name, gpu: Some(gpu) }),
-        Err(error) if kind == GpuKind::Cuda => eprintln!("skipped: {error}"),
-        Err(error) => common::skip(error),
+    if let Some(mut device) = Device::open(name, kind) {
+        check(&mut device);
     }
 }
 

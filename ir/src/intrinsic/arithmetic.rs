@@ -47,8 +47,8 @@ impl Operation {
         let x = Vec::from_iter(operands.iter().copied().map(Unpacked::float));
         let one = || Unpacked::float(operands[0].like(1.0));
         let exact = match self {
-            Self::Add => x[0].fused(one(), x[1], rounding),
-            Self::Sub => x[0].fused(one(), x[1].negated(), rounding),
+            Self::Add => x[0].plus(x[1], rounding),
+            Self::Sub => x[0].plus(x[1].negated(), rounding),
             Self::Mul => x[0].times(x[1]),
             Self::Fma => x[0].fused(x[1], x[2], rounding),
             Self::Div => x[0].divided(x[1]),

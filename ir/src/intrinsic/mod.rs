@@ -22,7 +22,7 @@ mod number;
 mod registers;
 mod row;
 mod scalars;
-mod softfloat;
+pub mod softfloat;
 mod tensor_memory;
 mod textures;
 mod warps;

@@ -1,19 +1,25 @@
 //! Float arithmetic in integers, correctly rounded in any direction and to any binary format.
 //!
-//! A float is taken apart into an [`Unpacked`], whose integers are as wide as it is, and at least 32 bits. An operation
-//! gives an exact result, or one whose lowest bit is sticky: set if any bit below it would be. [`Format::encode`] then
-//! rounds once.
+//! A float is taken apart into an [`Unpacked`], whose significand is as wide as it is, and at least 32 bits. An
+//! operation gives an exact result, or one whose lowest bit is sticky: set if any bit below it would be.
+//! [`Unpacked::rounded`] then rounds once.
 
 use super::number::flushed_result;
 use crate::formula::{Expr, repeat};
-use crate::{IntCond, Op, Type, wide};
+use crate::{IntCond, Op, Type, Value, wide};
 
+/// Which of the two floats around a number stands for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
+    /// The nearer, or in a tie the even one.
     NearestEven,
+    /// The nearer, or in a tie the one further from zero.
     NearestAway,
+    /// The one nearer to zero.
     TowardZero,
+    /// The lesser.
     Down,
+    /// The greater.
     Up,
 }
 
@@ -25,7 +31,7 @@ impl Rounding {
 
 /// What a format does with its largest exponent.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Specials {
+pub(super) enum Specials {
     InfinityAndNan,
     /// All ones is NaN, and the rest are numbers.
     Nan,
@@ -34,7 +40,7 @@ pub enum Specials {
 
 /// A binary float format.
 #[derive(Clone, Copy)]
-pub struct Format {
+pub(super) struct Format {
     pub exponent_bits: i64,
     pub fraction_bits: i64,
     pub specials: Specials,
@@ -43,11 +49,12 @@ pub struct Format {
 /// `±significand * 2^exponent`, unless it is NaN or infinite.
 #[derive(Clone, Copy)]
 pub struct Unpacked<'a> {
-    pub is_negative: Expr<'a>,
+    pub(super) is_negative: Expr<'a>,
     significand: Expr<'a>,
+    /// An `i32`.
     exponent: Expr<'a>,
     is_infinite: Expr<'a>,
-    pub is_nan: Expr<'a>,
+    pub(super) is_nan: Expr<'a>,
 }
 
 impl Format {
@@ -93,11 +100,11 @@ impl Format {
     /// Takes apart the low bits of an `i32` or an `i64`.
     pub fn decode(self, bits: Expr) -> Unpacked {
         let magnitude = bits & self.all_ones();
-        let scale = magnitude.lshr(self.fraction_bits).max(1) - 1;
+        let scale = magnitude.lshr(self.fraction_bits).resize(Type::I32).max(1) - 1;
         let has_infinity = self.specials == Specials::InfinityAndNan;
         Unpacked {
             is_negative: (bits.lshr(self.sign_position()) & 1).differs(0),
-            significand: magnitude - (scale << self.fraction_bits),
+            significand: magnitude - (scale.resize(bits.ty) << self.fraction_bits),
             exponent: scale + (1 - self.bias() - self.fraction_bits),
             is_infinite: if has_infinity { magnitude.equals(self.infinity()) } else { bits.int(Type::I1, 0) },
             is_nan: magnitude.greater(self.largest() + i64::from(has_infinity)),
@@ -107,13 +114,14 @@ impl Format {
     /// The bits of the rounded number, in an integer as wide as its parts. If `saturates`, the largest number stands
     /// in for infinity.
     pub fn encode(self, x: Unpacked, rounding: Rounding, saturates: bool) -> Expr {
-        let width = x.width();
+        let (width, word) = (x.width(), x.significand.ty);
         let Unpacked { significand, exponent, .. } = x.normalized(width - 1);
         let biased = (exponent + (width - 1 + self.bias())).min(1 << self.exponent_bits);
         let dropped = (biased.like(1) - biased).max(0) + (width - 1 - self.fraction_bits);
-        let kept = significand.lshr(dropped.min(width - 1)).unless(dropped.at_least(width), 0);
+        let kept = significand.lshr(dropped.min(width - 1).resize(word)).unless(dropped.at_least(width), 0);
         // What is dropped, as a fraction of the last place that is kept.
-        let rest = (significand << (dropped.like(width) - dropped).max(0)).unless(dropped.greater(width), 1);
+        let rest =
+            (significand << (dropped.like(width) - dropped).max(0).resize(word)).unless(dropped.greater(width), 1);
         let truth = |holds: bool| rest.int(Type::I1, holds.into());
         let (grows, may_overflow) = match rounding {
             Rounding::NearestEven => (rest.like(-1 << (width - 1)).below(rest | (kept & 1)), truth(true)),
@@ -123,7 +131,7 @@ impl Format {
             Rounding::Up => (rest.differs(0) & !x.is_negative, !x.is_negative),
         };
         // The leading one, and a carry out of the fraction, add to the exponent.
-        let magnitude = ((biased.max(1) - 1) << self.fraction_bits) + kept + grows.resize(kept.ty);
+        let magnitude = ((biased.max(1) - 1).resize(word) << self.fraction_bits) + kept + grows.resize(kept.ty);
         let infinity = self.largest() + i64::from(!saturates);
         let limit = kept.like(self.largest()).unless(may_overflow, infinity);
         let magnitude = magnitude.binary(Op::UMin, limit).unless(x.is_zero(), 0).unless(x.is_infinite, infinity);
@@ -141,7 +149,7 @@ impl<'a> Unpacked<'a> {
     pub fn integer(x: Expr<'a>, is_signed: bool, word: Type) -> Self {
         let (x, no) = (x.extend(word, is_signed), x.int(Type::I1, 0));
         let (is_negative, significand) = if is_signed { (x.less(0), x.unary(Op::Abs)) } else { (no, x) };
-        Self { is_negative, significand, exponent: x.like(0), is_infinite: no, is_nan: no }
+        Self { is_negative, significand, exponent: x.int(Type::I32, 0), is_infinite: no, is_nan: no }
     }
 
     /// The float of type `ty`, which is no wider than the parts.
@@ -159,6 +167,7 @@ impl<'a> Unpacked<'a> {
         }
     }
 
+    /// `-self`.
     pub fn negated(self) -> Self {
         Self { is_negative: !self.is_negative, ..self }
     }
@@ -173,8 +182,13 @@ impl<'a> Unpacked<'a> {
 
     /// The same number with the leading one at bit `top`, which is not below where it was.
     fn normalized(self, top: i64) -> Self {
-        let shift = (self.significand | 1).unary(Op::Clz) - (self.width() - 1 - top);
-        Self { significand: self.significand << shift, exponent: self.exponent - shift, ..self }
+        self.raised((self.significand | 1).unary(Op::Clz).resize(Type::I32) - (self.width() - 1 - top))
+    }
+
+    /// The same number with its significand shifted left by an `i32`.
+    fn raised(self, shift: Expr<'a>) -> Self {
+        let significand = self.significand << shift.resize(self.significand.ty);
+        Self { significand, exponent: self.exponent - shift, ..self }
     }
 
     /// `self * factor`.
@@ -190,42 +204,56 @@ impl<'a> Unpacked<'a> {
         }
     }
 
-    /// `self * factor + addend`. The rounding decides the sign of a sum that cancels.
+    /// `self + other`, for numbers as [`float`](Self::float) gives them. The rounding decides the sign of a sum that
+    /// cancels.
+    pub fn plus(self, other: Self, rounding: Rounding) -> Self {
+        /// These fit below any format's significand, and leave room above it for the carry and the sign of a sum.
+        const GUARD_BITS: i64 = 5;
+        let terms = [self, other].map(|x| x.raised(x.exponent.like(GUARD_BITS)));
+        let (sum, Words([significand])) = Self::sum(terms.map(|x| (x, Words([x.significand]))), rounding);
+        Self { significand, ..sum }
+    }
+
+    /// `self * factor + addend`. The rounding is as for [`plus`](Self::plus).
     pub fn fused(self, factor: Self, addend: Self, rounding: Rounding) -> Self {
         /// Below that of any number, so that a zero never decides how the terms are aligned.
         const EXPONENT_OF_ZERO: i64 = -(1 << 20);
-        let (width, product) = (self.width(), self.times(factor));
+        let (width, zero) = (self.width(), self.significand.like(0));
         // Both terms take two words, with room for the carry and the sign of their sum.
         let [a, b, c] = [(self, 2), (factor, 2), (addend, 3)].map(|(x, room)| x.normalized(width - room));
-        let exact = Double([a.significand * b.significand, a.significand.binary(Op::UMulHi, b.significand)]);
-        let exponents = [
-            (a.exponent + b.exponent).unless(product.is_zero(), EXPONENT_OF_ZERO),
-            (c.exponent - width).unless(c.is_zero(), EXPONENT_OF_ZERO),
-        ];
-        let exponent = exponents[0].max(exponents[1]);
-        let first = exact.shifted_sticky(exponent - exponents[0]).negated_if(product.is_negative);
-        let second = Double::high(c.significand).shifted_sticky(exponent - exponents[1]).negated_if(c.is_negative);
-        let sum = first.binary(Op::Add, second);
-        let is_negative = sum.0[1].less(0);
-        let magnitude = sum.negated_if(is_negative);
-        let shift = magnitude.0[1].unary(Op::Clz).min(width);
-        let [low, high] = magnitude.binary(Op::Shl, Double::low(shift)).0;
+        let exact = Words([a.significand * b.significand, a.significand.binary(Op::UMulHi, b.significand)]);
+        let exponent = (a.exponent + b.exponent).unless(self.is_zero() | factor.is_zero(), EXPONENT_OF_ZERO);
+        let product = Self { exponent, ..self.times(factor) };
+        let addend = Self { exponent: (c.exponent - width).unless(addend.is_zero(), EXPONENT_OF_ZERO), ..c };
+        let (sum, digits) = Self::sum([(product, exact), (addend, Words([zero, c.significand]))], rounding);
+        let shift = digits.0[1].unary(Op::Clz);
+        let [low, high] = digits.binary(Op::Shl, Words::low(shift)).0;
+        let significand = high | low.differs(0).resize(low.ty);
+        Self { significand, exponent: sum.exponent + width - shift.resize(Type::I32), ..sum }
+    }
 
+    /// Adds two numbers whose significands stand beside them, as that of the result does.
+    fn sum<const N: usize>(terms: [(Self, Words<'a, N>); 2], rounding: Rounding) -> (Self, Words<'a, N>) {
+        let [(a, a_digits), (b, b_digits)] = terms;
+        let (b_leads, subtracts) = (b.exponent.greater(a.exponent), a.is_negative ^ b.is_negative);
+        let aligned = b_digits.unless(b_leads, a_digits).shifted_sticky((a.exponent - b.exponent).unary(Op::Abs));
+        let total = a_digits.unless(b_leads, b_digits).binary(Op::Add, aligned.negated_if(subtracts));
+        let is_overdrawn = total.0[N - 1].less(0);
         let zero_is_negative = match rounding {
-            Rounding::Down => product.is_negative | c.is_negative,
-            _ => product.is_negative & c.is_negative,
+            Rounding::Down => a.is_negative | b.is_negative,
+            _ => a.is_negative & b.is_negative,
         };
-        let infinities_cancel = product.is_infinite & c.is_infinite & (product.is_negative ^ c.is_negative);
-        Self {
-            is_negative: is_negative
-                .unless(high.equals(0), zero_is_negative)
-                .unless(c.is_infinite, c.is_negative)
-                .unless(product.is_infinite, product.is_negative),
-            significand: high | low.differs(0).resize(low.ty),
-            exponent: exponent + width - shift,
-            is_infinite: product.is_infinite | c.is_infinite,
-            is_nan: product.is_nan | c.is_nan | infinities_cancel,
-        }
+        let sum = Self {
+            is_negative: (a.is_negative.unless(b_leads, b.is_negative) ^ is_overdrawn)
+                .unless(total.equals(Words::low(a.significand.like(0))), zero_is_negative)
+                .unless(b.is_infinite, b.is_negative)
+                .unless(a.is_infinite, a.is_negative),
+            exponent: a.exponent.max(b.exponent),
+            is_infinite: a.is_infinite | b.is_infinite,
+            is_nan: a.is_nan | b.is_nan | (a.is_infinite & b.is_infinite & subtracts),
+            ..a
+        };
+        (sum, total.negated_if(is_overdrawn))
     }
 
     /// `self / divisor`, by long division.
@@ -248,7 +276,7 @@ impl<'a> Unpacked<'a> {
     /// The square root, digit by digit.
     pub fn root(self) -> Self {
         let (width, x) = (self.width(), self.normalized(self.width() - 2));
-        let (digits, odd, zero) = (width - 4, x.exponent & 1, x.exponent.like(0));
+        let (digits, odd, zero) = (width - 4, (x.exponent & 1).resize(x.significand.ty), x.significand.like(0));
         let [_, rest, root] = for_digits(digits, [x.significand << odd, zero, zero], |[unread, rest, root]| {
             let (rest, trial) = (rest << 2 | unread.lshr(width - 2), root << 2 | 1);
             let fits = !rest.below(trial);
@@ -281,41 +309,43 @@ fn for_digits<'a, const N: usize>(
     state(repeat(start, |[.., left]| left.differs(0), |now| counted(step(state(now)), now[3] - 1)))
 }
 
-/// An integer of two words, the low one first.
+/// An integer of one or more words, the low one first.
 #[derive(Clone, Copy)]
-struct Double<'a>([Expr<'a>; 2]);
+struct Words<'a, const N: usize>([Expr<'a>; N]);
 
-impl<'a> Double<'a> {
+impl<'a, const N: usize> Words<'a, N> {
     fn low(word: Expr<'a>) -> Self {
-        Self([word, word.like(0)])
+        Self(std::array::from_fn(|i| if i == 0 { word } else { word.like(0) }))
     }
 
-    fn high(word: Expr<'a>) -> Self {
-        Self([word.like(0), word])
-    }
-
-    fn limbs(self) -> [crate::Value; 2] {
+    fn limbs(self) -> [Value; N] {
         self.0.map(|word| word.value)
     }
 
     fn binary(self, op: Op, other: Self) -> Self {
         let code = self.0[0].code;
         let limbs = code.with_builder(|b| wide::binary(b, op, &self.limbs(), &other.limbs())).unwrap_or_default();
-        Self([0, 1].map(|limb| code.expr(limbs[limb])))
+        Self(std::array::from_fn(|i| code.expr(limbs[i])))
+    }
+
+    fn equals(self, other: Self) -> Expr<'a> {
+        self.0[0].code.emit(|b| wide::compare(b, IntCond::Eq, &self.limbs(), &other.limbs()))
+    }
+
+    fn unless(self, condition: Expr<'a>, other: Self) -> Self {
+        Self(std::array::from_fn(|i| self.0[i].unless(condition, other.0[i])))
     }
 
     fn negated_if(self, condition: Expr<'a>) -> Self {
-        let negated = Self::low(self.0[0].like(0)).binary(Op::Sub, self);
-        Self([0, 1].map(|limb| self.0[limb].unless(condition, negated.0[limb])))
+        self.unless(condition, Self::low(self.0[0].like(0)).binary(Op::Sub, self))
     }
 
-    /// Shifted right by any amount that is not negative, with a sticky lowest bit.
+    /// Shifted right by any `i32` that is not negative, with a sticky lowest bit.
     fn shifted_sticky(self, amount: Expr<'a>) -> Self {
-        let amount = Self::low(amount.min(2 * i64::from(amount.ty.bits()) - 1));
-        let shifted = self.binary(Op::LShr, amount);
-        let back = shifted.binary(Op::Shl, amount);
-        let [low, high] = shifted.0;
-        let lost = low.code.emit(|b| wide::compare(b, IntCond::Ne, &back.limbs(), &self.limbs()));
-        Self([low | lost.resize(low.ty), high])
+        let word = self.0[0].ty;
+        let amount = Self::low(amount.min(N as i64 * i64::from(word.bits()) - 1).resize(word));
+        let mut shifted = self.binary(Op::LShr, amount);
+        shifted.0[0] = shifted.0[0] | (!shifted.binary(Op::Shl, amount).equals(self)).resize(word);
+        shifted
     }
 }

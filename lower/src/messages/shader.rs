@@ -23,7 +23,7 @@ pub struct ShaderMessages {
 impl ShaderMessages {
     pub fn new(module: &Module, options: &TargetOptions) -> Result<Self, Diagnostics> {
         [TRAP_GLOBAL, PRINT_GLOBAL].into_iter().try_for_each(|name| check_name_is_free(module, name))?;
-        let catalog = Catalog::new(options.demote_f64 && !options.profile.f64);
+        let catalog = Catalog::new(options.demotes_f64());
         Ok(Self { catalog, print_words: options.print_bytes / 4, print: None, trap: None })
     }
 

@@ -153,6 +153,9 @@ fn prepare_kernel(
     runner.run(Pass::Tidy, k, tidy)?;
 
     // Only what this device has.
+    if options.emulates_f64() {
+        runner.run(Pass::ShareDoubles, k, |k| numbers::share_doubles(&mut k.shader.body, scratch))?;
+    }
     if runner.try_run(Pass::LegalizeNumbers, k, |k| numbers::legalize(k.module, k.shader, options, scratch))? {
         runner.run(Pass::Tidy, k, tidy)?;
     }

@@ -78,7 +78,7 @@ impl Definition {
             (OfArray(write), _) => {
                 let model = code.emit(|builder| builder.float(working, 0.0));
                 let load = |index| start(args[1].indexed(index, ty.bytes()).load(ty, Mem::natural(ty)));
-write(Sides::Stored { count: args[0], model, load: &load })
+                write(Sides::Stored { count: args[0], model, load: &load })
             }
             (OfString(write), _) => write(args[0], working),
             (UnaryAndOutput(write), _) => with_output(write(args[0])),

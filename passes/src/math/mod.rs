@@ -33,6 +33,8 @@ pub struct Options {
     /// Whether the target will do `f64` arithmetic in `f32`. Each `f64` function then does the work of its `f32`
     /// version.
     pub demote_f64: bool,
+    /// Whether the target will do `f64` arithmetic in integers, which makes it strict.
+    pub emulate_f64: bool,
 }
 
 /// Defines each declared function that the library has, with internal linkage.
@@ -69,7 +71,9 @@ impl Library<'_> {
     fn define(&mut self, module: &mut Module, func: FuncId, entry: &Entry) -> Result<(), Signature> {
         let working_type = if entry.can_demote && self.options.demote_f64 { Type::F32 } else { entry.ty };
         let reducer = &mut self.reducers[usize::from(working_type == Type::F64)];
-        let code = Code::new(self.options.arithmetic, reducer.unwrap_or(module.functions().next_key()));
+        let is_emulated = working_type == Type::F64 && self.options.emulate_f64;
+        let arithmetic = if is_emulated { Arithmetic::Strict } else { self.options.arithmetic };
+        let code = Code::new(arithmetic, reducer.unwrap_or(module.functions().next_key()));
         let params = entry.definition.params(entry.ty);
         let args: SmallVec<[Expr; 4]> = params.iter().map(|&ty| code.param(ty)).collect();
         let result = entry.definition.apply(&args, entry.ty, working_type);
@@ -85,7 +89,7 @@ impl Library<'_> {
             return Err((params, result));
         }
         if code.calls_slow_path() && reducer.is_none() {
-            *reducer = Some(add_reducer(module, working_type, self.options.arithmetic));
+            *reducer = Some(add_reducer(module, working_type, arithmetic));
         }
         (module[func].body, module[func].linkage) = (code.into_body(), Linkage::Internal);
         Ok(())

@@ -129,6 +129,7 @@ passes! {
     DeferDiscards "defer-discards" "Makes a discarded fragment run on without writing, where SPIR-V can only end its thread; pointers must be resolved.";
     KeepDeclared "keep-declared" "Puts the bindings that a shader language declared where the source has them, and makes roots of inputs and outputs; pointers must be resolved.";
     Tidy "tidy" "Folds, numbers values and removes dead code, and keeps a legal body legal.";
+    ShareDoubles "share-doubles" "Sends f64 arithmetic that is to be emulated through one copy of each opcode; pointers must be resolved, and the body tidy.";
     LegalizeNumbers "legalize-numbers" "Rewrites the types and opcodes that the device lacks; pointers must be resolved, and the body tidy.";
     DropFences "drop-fences" "Removes the fences that order nothing and refuses the rest, since WGSL has none; pointers must be resolved.";
     ClampIndexes "clamp-indexes" "Brings constant indexes within their roots, as validators demand even of code that never runs.";

@@ -254,8 +254,10 @@ fn pairs_that_are_extended_words() {
 }
 
 #[test]
-fn short_float_opcodes() {
-    for (options, ty) in [(options(false, false, false), Type::F16), (options(true, true, true), Type::BF16)] {
+fn float_opcodes() {
+    let lacking = [(false, Type::F16), (false, Type::F64), (true, Type::F64)];
+    let lacking = lacking.map(|(has_i64, ty)| (options(has_i64, false, false), ty));
+    for (options, ty) in lacking.into_iter().chain([(options(true, true, true), Type::BF16)]) {
         for (op, arity) in opcodes(&[Shape::FloatUnary, Shape::FloatBinary, Shape::FloatTernary]) {
             check(&options, op, ty, Imm::None, &vec![ty; arity]);
         }
@@ -267,7 +269,6 @@ fn short_float_opcodes() {
 #[test]
 fn conversions() {
     for options in [options(false, false, false), options(false, true, false), options(true, false, true)] {
-        let floats = || FLOATS.into_iter().filter(|&ty| ty != Type::F64 || options.profile.f64);
         let convert = |op, from, to| check(&options, op, to, Imm::None, &[from]);
         for int in INTS {
             for wider in INTS.into_iter().filter(|wider| wider.bits() > int.bits()) {
@@ -275,14 +276,14 @@ fn conversions() {
                 convert(Op::SExt, int, wider);
                 convert(Op::Trunc, wider, int);
             }
-            for float in floats() {
+            for float in FLOATS {
                 [Op::SIntToFloat, Op::UIntToFloat].into_iter().for_each(|op| convert(op, int, float));
                 let to_int = [Op::FloatToSInt, Op::FloatToUInt, Op::FloatToSIntSat, Op::FloatToUIntSat];
                 to_int.into_iter().for_each(|op| convert(op, float, int));
             }
         }
-        for from in floats() {
-            floats().filter(|&to| to != from).for_each(|to| convert(Op::FConvert, from, to));
+        for from in FLOATS {
+            FLOATS.into_iter().filter(|&to| to != from).for_each(|to| convert(Op::FConvert, from, to));
         }
     }
 }
@@ -302,12 +303,9 @@ fn short_floats_keep_every_bit() {
 }
 
 #[test]
-fn f64_is_refused_unless_demoted() {
+fn demoted_f64_is_computed_in_f32() {
     let mut options = options(false, false, false);
     let quarter = |b: &mut Builder, args: &[Value]| b.fmul(args[0], 0.25);
-    let error = legalized(&options, &[Type::F64], quarter).unwrap_err().to_string();
-    assert!(error.contains("uses f64") && error.contains("--demote-f64"), "{error}");
-
     options.demote_f64 = true;
     let body = legalized(&options, &[Type::F64], quarter).unwrap();
     let mut state = 2;
