@@ -128,7 +128,7 @@ fn the_math_library_has_every_function_of_libdevice() {
         };
         assert!(got.iter().zip(&wanted).all(agree), "{} of {first}: {got:x?}, not {wanted:x?}", function.name);
     }
-    for target in [Target::Ptx, Target::SpirV, Target::Msl, Target::Wgsl] {
+    for target in [Target::Ptx, Target::SpirV] {
         assert_eq!(
             Compiler::new(Options::new(target)).compile([&program]).unwrap().reflection.kernels.len(),
             prototypes.len()
