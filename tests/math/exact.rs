@@ -65,6 +65,7 @@ fn integer_results_are_exact() {
         assert_eq!(results_of("i32", call)[0] as i32, wanted, "{call}");
     }
     assert_eq!(results_of("i64", "__nv_llroundf(f32 -2.5)")[0] as i64, -3);
+    assert_eq!(results_of("i64", "__nv_llrint(f64 nan)")[0] as i64, i64::MIN);
     assert_eq!(results_of("i64", "__nv_ullmax(i64 -1, i64 1)")[0], u64::MAX);
 }
 

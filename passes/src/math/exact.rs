@@ -9,6 +9,11 @@ pub fn round(x: Expr) -> Expr {
     whole.unless((x - whole).abs().at_least(0.5), whole + x.like(1.0).with_sign_of(x))
 }
 
+/// A whole number as an `i64`. As in CUDA, it clamps, and NaN gives the least.
+pub fn to_long(whole: Expr) -> Expr {
+    whole.convert(Op::FloatToSIntSat, Type::I64).unless(whole.is_nan(), i64::MIN)
+}
+
 /// The fraction and the whole part.
 pub fn modf(x: Expr) -> (Expr, Expr) {
     let whole = x.unary(Op::FTrunc);

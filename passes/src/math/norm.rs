@@ -2,7 +2,7 @@
 
 use super::pair::Pair;
 use warpline_ir::Type;
-use warpline_ir::formula::{Expr, INFINITY, NAN, repeat};
+use warpline_ir::formula::{Expr, INFINITY, repeat};
 
 /// The components of a vector.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl<'a> Sides<'a, '_> {
 
 /// What keeps the squares of a vector's components in range.
 struct Extent<'a> {
-    /// The largest magnitude, or NaN.
+    /// The bits of the largest magnitude, or of a NaN.
     largest: Expr<'a>,
     exponent: Expr<'a>,
     has_infinity: Expr<'a>,
@@ -57,12 +57,13 @@ impl<'a> Extent<'a> {
             [bits.max(side.magnitude_bits()), found | side.is_infinite()]
         });
         let exponent = ((bits >> x.fraction_bits()).resize(Type::I32) - x.bias()).clamp(1 - x.bias(), x.bias() - 1);
-        Self { largest: bits.as_float(), exponent, has_infinity }
+        Self { largest: bits, exponent, has_infinity }
     }
 
     /// An infinite component decides the result even beside a NaN.
     fn with_special_cases(&self, result: Expr<'a>, if_infinite: f64) -> Expr<'a> {
-        result.unless(self.largest.is_nan(), NAN).unless(self.has_infinity, if_infinite)
+        let special = self.largest.unless(self.has_infinity, result.bits_of(if_infinite));
+        special.as_float().unless(self.largest.less(result.bits_of(INFINITY)), result)
     }
 }
 
@@ -83,11 +84,11 @@ pub fn reciprocal_length<'a>(sides: Sides<'a, '_>) -> Expr<'a> {
     let [high, low] = sides.fold([x.like(0.0); 2], |[high, low], side| {
         let side = side * shrink;
         let square = Pair::product(side, side);
-        let sum = Pair::sum(high.max(square.high), high.min(square.high));
+        let sum = Pair::sum_of_any(high, square.high);
         [sum.high, low + (sum.low + square.low)]
     });
     let guess = 1.0 / high.sqrt();
     let one = Pair { high, low }.times(Pair::product(guess, guess));
     let reciprocal = (guess * 0.5).fma((1.0 - one.high) - one.low, guess) * shrink;
-    extent.with_special_cases(reciprocal.unless(extent.largest.is_zero(), INFINITY), 0.0)
+    extent.with_special_cases(reciprocal.unless(high.is_zero(), INFINITY), 0.0)
 }

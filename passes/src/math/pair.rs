@@ -21,6 +21,13 @@ impl<'a> Pair<'a> {
         Self { high, low: (larger - high) + smaller }
     }
 
+    /// The exact sum, whichever is larger.
+    pub fn sum_of_any(a: Expr<'a>, b: Expr<'a>) -> Self {
+        let high = a + b;
+        let share_of_b = high - a;
+        Self { high, low: (a - (high - share_of_b)) + (b - share_of_b) }
+    }
+
     /// The exact product.
     pub fn product(a: Expr<'a>, b: Expr<'a>) -> Self {
         let high = a * b;
