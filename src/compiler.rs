@@ -110,6 +110,17 @@ impl<'a> Build<'a> {
         self.pipeline.compile(self.inputs, &mut self.runner)
     }
 
+    /// Loads the program on a device. The options must be for its target, as [`Options::for_device`] gives them.
+    ///
+    /// A shader is finished when a launch needs it, so that is when its target's refusals come, and the hook
+    /// [`activate`](Hooks::activate) is called only for PTX. The cache is not used: to use it, [`compile`](Self::compile)
+    /// and [load the artifact](crate::run::Device::load_artifact).
+    #[cfg(feature = "interp")]
+    pub fn load(self, device: &crate::run::Device) -> Result<crate::run::Program, Diagnostics> {
+        let Self { pipeline, mut runner, inputs } = self;
+        pipeline.load_on(device, inputs, &mut runner)
+    }
+
     /// Only links. The module may still declare symbols, and can be an input or a library of a later build.
     pub fn link(mut self) -> Result<Module, Diagnostics> {
         self.pipeline.run(self.inputs, Goal::Linked, &mut self.runner)

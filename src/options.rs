@@ -64,6 +64,12 @@ impl Options {
         }
     }
 
+    /// Optimised code for an open device.
+    #[cfg(feature = "interp")]
+    pub fn for_device(device: &crate::run::Device) -> Self {
+        Self { target: device.target_options(), ..Self::new(device.kind().target()) }
+    }
+
     /// Refuses what no device can be. Every build starts with this; a front end may ask sooner.
     pub fn check(&self) -> Result<(), Diagnostics> {
         let profile = &self.target.profile;
@@ -91,12 +97,6 @@ impl Options {
     pub(crate) fn for_back_end(&self) -> TargetOptions {
         let mut target = self.target.clone();
         target.optimize &= self.level != OptLevel::O0;
-        // A parameter has one binding, so groups that have one in common are one group.
-        for mut group in std::mem::take(&mut target.shared_bindings) {
-            let meets = |other: &mut Vec<u32>| other.iter().any(|param| group.contains(param));
-            group.extend(Vec::from_iter(target.shared_bindings.extract_if(.., meets).flatten()));
-            target.shared_bindings.push(group);
-        }
         target
     }
 }

@@ -1,4 +1,26 @@
-//! Running kernels: on the interpreter, or through Vulkan, WebGPU or CUDA. One [`Launch`] serves them all.
+//! Running kernels: on the interpreter, or through Vulkan, WebGPU or CUDA.
+//!
+//! A [`Device`] keeps arrays and programs, and queues launches:
+//!
+//! ```
+//! use warpline::run::{Device, DeviceKind, Dispatch};
+//! use warpline::{Compiler, Options, Source};
+//!
+//! let text = "wir 1\nkernel @add(%n: i32, %sum: ptr) {\n  %old = atomic_rmw add %sum, %n\n  return\n}";
+//! let device = Device::open(DeviceKind::Interp)?;
+//! let compiler = Compiler::new(Options::for_device(&device));
+//! let add = compiler.build([&Source::new("add.wir", text)]).load(&device)?.kernel("add")?;
+//!
+//! let sum = device.zeros(4)?;
+//! let mut dispatch = Dispatch::new([2, 1, 1], [32, 1, 1]);
+//! dispatch.push_bytes(&3i32.to_le_bytes()).push_array(&sum);
+//! add.launch(&dispatch)?;
+//! add.launch(&dispatch)?;
+//! assert_eq!(sum.read()?, 384i32.to_le_bytes());
+//! # Ok::<(), warpline::Diagnostics>(())
+//! ```
+//!
+//! To run a kernel just once on the host's own buffers, describe a [`Launch`]:
 //!
 //! ```
 //! use warpline::run::{Gpu, GpuKind, Launch, interpret};
@@ -20,4 +42,7 @@
 //! ```
 
 pub use warpline_run::{AddressMode, Comparison, Filter, Sampler, Texture, TextureFormat};
-pub use warpline_run::{Arg, Bindings, Gpu, GpuKind, Launch, Limits, interpret, interpret_with};
+pub use warpline_run::{
+    Arg, Array, Bindings, Device, DeviceKind, Dispatch, Gpu, GpuKind, Kernel, Launch, Limits, Program, interpret,
+    interpret_with,
+};

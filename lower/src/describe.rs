@@ -4,6 +4,7 @@ use crate::reflection::{
     CoroutineInfo, GlobalInfo, KernelInfo, MemberInfo, OverrideInfo, ParamInfo, ParamRole, Setting, TermInfo,
     VaryingInfo,
 };
+use crate::{Reflection, Target};
 use warpline_ir::{
     Binding, BuiltIn, EntityRef, FuncId, Function, GlobalId, Layout, Linkage, Member, Module, Override, Param, Role,
     Space, Stage, Term, TextureKind, Type, Varying,
@@ -12,6 +13,14 @@ use warpline_ir::{
 /// The size and alignment of the bytes that a host passes for a kernel's parameter.
 pub(crate) fn param_layout(param: &Param) -> Layout {
     param.by_value.unwrap_or(Layout { size: param.ty.bytes(), align: param.ty.bytes().next_power_of_two() })
+}
+
+/// What the source says of a module.
+pub fn module(module: &Module) -> Reflection {
+    let mut reflection = Reflection::new(Target::Wir);
+    reflection.kernels.extend(module.kernels().map(|func| kernel(module, func)));
+    reflection.globals = globals(module, |global| Some(module.name(global).into()));
+    reflection
 }
 
 /// What the source says of a kernel's parameters.

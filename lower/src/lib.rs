@@ -90,9 +90,7 @@ pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -
             shader::emit::compile(module, options, naga_out::NagaEmitter::new(options), Pass::WriteWgsl, runner)
         }
         Target::Wir => {
-            let mut reflection = Reflection::new(Target::Wir);
-            reflection.kernels.extend(module.kernels().map(|func| describe::kernel(&module, func)));
-            reflection.globals = describe::globals(&module, |global| Some(module.name(global).into()));
+            let reflection = describe::module(&module);
             let mut code = Code::default();
             runner.run(Pass::WriteWir, &mut code, |code| code.0 = warpline_ir::text::print(&module).into())?;
             Ok(Artifact::new(code.0, reflection))

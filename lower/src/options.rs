@@ -178,6 +178,9 @@ pub struct TargetOptions {
     pub print_bytes: u32,
     /// Groups of kernel parameters, by position, that the host passes in one binding, each with its own offset.
     pub shared_bindings: Vec<Vec<u32>>,
+    /// Shaders: emits only this kernel. Each global and function then has the place that it has for any other kernel of
+    /// the module that is emitted so, which lets a host compile kernels as it needs them and keep one state binding.
+    pub only_kernel: Option<String>,
     /// PTX: whether the code is for a later link, by nvJitLink or nvlink, so that undefined symbols stay `.extern`.
     pub relocatable: bool,
 }
@@ -210,6 +213,7 @@ impl TargetOptions {
             stack_bytes: 1024,
             print_bytes: 1 << 20,
             shared_bindings: Vec::new(),
+            only_kernel: None,
             relocatable: false,
         }
     }

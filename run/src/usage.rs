@@ -33,8 +33,14 @@ pub fn workgroup_size(
 /// The type that a kernel computes with behind a pointer parameter, if elements of type `given` are then a mistake
 /// beyond doubt.
 pub fn other_element_type(kernel: &Body, position: usize, given: Type, is_signed: bool) -> Option<Type> {
-    let accesses = Usage::new(kernel, &Bump::new()).accesses(position)?;
-    accesses.rules_out(given, is_signed).then_some(accesses.ty)
+    Usage::new(kernel, &Bump::new()).accesses(position)?.other_than(given, is_signed)
+}
+
+/// How a kernel accesses the buffer of each of its parameters.
+pub(crate) fn accesses(kernel: &Body) -> Vec<Option<Accesses>> {
+    let scratch = Bump::new();
+    let usage = Usage::new(kernel, &scratch);
+    (0..kernel.params(kernel.entry()).len()).map(|position| usage.accesses(position)).collect()
 }
 
 /// Whether a by-value parameter's first word is used as an address; `None` if the code does not show it.
@@ -48,21 +54,21 @@ struct Usage<'a> {
 }
 
 /// The one type with which a kernel reads and writes a buffer, and computes.
-struct Accesses {
+pub(crate) struct Accesses {
     ty: Type,
     /// The greatest power of two that divides every step and offset.
     stride: u64,
 }
 
 impl Accesses {
-    /// Whether an array of `given` elements is a mistake beyond doubt. Unsigned elements may be raw bits, and so may
+    /// Its type, if an array of `given` elements is a mistake beyond doubt. Unsigned elements may be raw bits, and so may
     /// whatever is read as bytes, or as integers of its own width or a part of it.
-    fn rules_out(&self, given: Type, is_signed: bool) -> bool {
+    pub fn other_than(&self, given: Type, is_signed: bool) -> Option<Type> {
         let (wanted, width) = (self.ty.bytes(), given.bytes());
         let is_raw = given.is_int() && !is_signed && width <= wanted;
         let is_bits =
             self.ty.is_int() && (wanted <= 2 || width == wanted || width > wanted && self.stride >= width.into());
-        given != self.ty && !is_raw && !is_bits
+        (given != self.ty && !is_raw && !is_bits).then_some(self.ty)
     }
 }
 

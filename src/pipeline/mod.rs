@@ -70,6 +70,23 @@ impl<'a> Pipeline<'a> {
         Ok(artifact)
     }
 
+    #[cfg(feature = "interp")]
+    pub fn load_on(
+        mut self,
+        device: &crate::run::Device,
+        inputs: Vec<Input>,
+        runner: &mut Runner,
+    ) -> Result<crate::run::Program, Diagnostics> {
+        let options = self.options;
+        let is_as_written = options.target.target == Target::Wir && options.level == crate::OptLevel::O0;
+        let module = self.run(inputs, if is_as_written { Goal::Unoptimized } else { Goal::Optimized }, runner)?;
+        let mut limits = crate::run::Limits::default();
+        (limits.heap_bytes, limits.stack_bytes) = (options.heap_bytes.into(), options.target.stack_bytes.into());
+        let program = device.load_module(module, options.for_back_end(), limits)?;
+        self.hooks.zip(program.artifact()).map_or(Ok(()), |(hooks, artifact)| hooks.activate(artifact))?;
+        Ok(program)
+    }
+
     pub fn run(&mut self, inputs: Vec<Input>, goal: Goal, runner: &mut Runner) -> Result<Module, Diagnostics> {
         self.goal = goal;
         let options = self.options;

@@ -22,12 +22,21 @@ pub fn decode(reflection: &Reflection, kernel: &KernelInfo, state: &[u8]) -> Rep
         let placed = kernel.state.as_ref()?.globals.iter().find(|global| global.name == name)?;
         state.get(usize::try_from(placed.offset).ok()?..)?.get(..usize::try_from(placed.size).ok()?)
     };
-    let reader = |bytes| Reader { messages: &reflection.messages, bytes };
     let trap = if reflection.target == Target::Ptx { Some(state) } else { global(TRAP_GLOBAL) };
     Report {
-        printed: global(PRINT_GLOBAL).map(|bytes| reader(bytes).printed()).unwrap_or_default(),
-        trap: trap.and_then(|bytes| reader(bytes).trap()),
+        printed: global(PRINT_GLOBAL).map(|bytes| decode_prints(reflection, bytes)).unwrap_or_default(),
+        trap: trap.and_then(|bytes| decode_trap(reflection, bytes)),
     }
+}
+
+/// Reads just the bytes of [`PRINT_GLOBAL`].
+pub fn decode_prints(reflection: &Reflection, bytes: &[u8]) -> String {
+    Reader { messages: &reflection.messages, bytes }.printed()
+}
+
+/// Reads just the bytes of [`TRAP_GLOBAL`]; for PTX, those at [`REPORT_SYMBOL`](super::REPORT_SYMBOL).
+pub fn decode_trap(reflection: &Reflection, bytes: &[u8]) -> Option<Diagnostic> {
+    Reader { messages: &reflection.messages, bytes }.trap()
 }
 
 struct Reader<'a> {

@@ -20,7 +20,7 @@ mod shader;
 
 #[cfg(feature = "ptx")]
 pub(crate) use cuda::lower_for_cuda;
-pub use decode::{Report, decode};
+pub use decode::{Report, decode, decode_prints, decode_trap};
 #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
 pub(crate) use shader::{ShaderMessages, Traps};
 

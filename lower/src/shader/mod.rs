@@ -53,11 +53,16 @@ pub fn prepare(
     runner.run(Pass::LoopTailCalls, module, |module| calls::loop_tail_calls(module, &scratch))?;
 
     let messages = ShaderMessages::new(module, options)?;
-    let layout = pointers::GlobalLayout::new(module, &mut scratch);
+    let mut layout = pointers::GlobalLayout::new(module, &mut scratch);
+    let mut kernels = Vec::from_iter(module.kernels());
+    if let Some(name) = &options.only_kernel {
+        layout.place_all(module);
+        kernels.retain(|&func| module.name(func) == name);
+    }
     let mut shared =
         Shared { layout, messages, places: abi::Places::new(module, options.target), room: calls::MAX_GROWTH_IN_ALL };
     let (mut shaders, mut errors) = (Vec::new(), Diagnostics::default());
-    for func in Vec::from_iter(module.kernels()) {
+    for func in kernels {
         scratch.reset();
         let options = &*abi::options_for(&module[func], options);
         let mut info = abi::describe_kernel(module, func, options);

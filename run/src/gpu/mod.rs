@@ -1,11 +1,12 @@
-//! Launching compiled kernels through Vulkan, WebGPU or CUDA.
+//! The devices that are GPUs, and launching one kernel on one of them from the host's buffers.
 
 mod bindings;
-mod check;
 #[cfg(feature = "cuda")]
 #[allow(unsafe_code)]
 mod cuda;
-mod report;
+mod layout;
+#[cfg(any(feature = "vulkan", feature = "webgpu"))]
+mod shader;
 #[cfg(feature = "vulkan")]
 #[allow(unsafe_code)]
 mod vulkan;
@@ -13,12 +14,14 @@ mod vulkan;
 mod webgpu;
 
 pub use bindings::Bindings;
+pub(crate) use layout::group_count;
 
 use crate::launch::check_not_cancelled;
-use crate::{Arg, Launch};
-use std::ops::RangeInclusive;
-use warpline_ir::{Diagnostic, Diagnostics};
-use warpline_lower::{Artifact, Profile, Target, TargetOptions};
+use crate::request::Request;
+use crate::runtime::driver::{Mailbox, Opened, Outcome};
+use crate::{Array, Device, Dispatch, Launch, Program};
+use warpline_ir::Diagnostics;
+use warpline_lower::{Artifact, Target, TargetOptions};
 
 /// A way to reach a GPU.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -55,69 +58,46 @@ impl GpuKind {
     }
 }
 
-/// What an open device has, and the largest launch that it takes.
-struct Description {
-    name: String,
-    profile: Profile,
-    max_grid: [u32; 3],
-    max_block: [u32; 3],
-    max_threads: u32,
-    /// In one storage binding.
-    max_buffer_bytes: u64,
-    /// In one uniform binding.
-    max_uniform_bytes: u64,
-    max_uniform_buffers: u32,
-    /// Descriptor sets, or bind groups.
-    max_groups: u32,
-    /// The subgroup sizes that a kernel may ask for; `None` if the device promises none.
-    subgroup_sizes: Option<RangeInclusive<u32>>,
+/// Whether a device works in the same context as other libraries, where its API has that choice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Shared,
+    Private,
 }
 
-/// One API's way to run a launch that fits its device.
-trait Driver: Send {
-    fn launch(&mut self, device: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics>;
-}
-
-/// An open device.
-pub struct Gpu {
-    kind: GpuKind,
-    description: Description,
-    driver: Box<dyn Driver>,
-}
-
-type Opened = Result<(Description, Box<dyn Driver>), Diagnostic>;
-
-fn open_driver(kind: GpuKind) -> Opened {
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+pub(crate) fn open(kind: GpuKind, sharing: Sharing, mailbox: Mailbox) -> Opened {
     match kind {
         #[cfg(feature = "vulkan")]
-        GpuKind::Vulkan => vulkan::open(),
+        GpuKind::Vulkan => vulkan::open(mailbox),
         #[cfg(feature = "webgpu")]
-        GpuKind::WebGpu => webgpu::open(),
+        GpuKind::WebGpu => webgpu::open(mailbox),
         #[cfg(feature = "cuda")]
-        GpuKind::Cuda => cuda::open(),
+        GpuKind::Cuda => cuda::open(sharing, mailbox),
         #[cfg(not(all(feature = "vulkan", feature = "webgpu", feature = "cuda")))]
-        _ => Err(Diagnostic::error(format!("this build of Warpline cannot launch on {}", kind.name()))
-            .help(format!("build it with the cargo feature `{}`", kind.name()))),
+        _ => Err(warpline_ir::Diagnostic::error(format!("this build of Warpline cannot launch on {}", kind.name()))
+            .help(format!("build it with the cargo feature `{}`", kind.name()))
+            .into()),
     }
 }
+
+/// A GPU that runs one [`Launch`] at a time, with all its buffers copied there and back. A [`Device`] keeps them.
+pub struct Gpu(Device);
 
 impl Gpu {
     /// Opens the best device of this kind: a discrete GPU if there is one.
     pub fn open(kind: GpuKind) -> Result<Self, Diagnostics> {
-        let (description, driver) = open_driver(kind)?;
-        Ok(Self { kind, description, driver })
+        Device::open_private(kind).map(Self)
     }
 
     /// The device's own name.
     pub fn name(&self) -> &str {
-        &self.description.name
+        self.0.name()
     }
 
     /// How to compile for this device.
     pub fn target_options(&self) -> TargetOptions {
-        let mut options = TargetOptions::new(self.kind.target());
-        options.profile = self.description.profile.clone();
-        options
+        self.0.target_options()
     }
 
     /// How to compile for this device and [just this launch](Launch::specialize).
@@ -130,16 +110,35 @@ impl Gpu {
     /// CUDA runs it in a context of its own, and leaves the thread's current context as it was.
     /// After a trap or a fault, CUDA's driver fails every later launch in the same process.
     pub fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
-        let (given, wanted) = (artifact.reflection.target, self.kind.target());
-        if given != wanted {
-            let error = Diagnostic::error(format!("{} cannot run {}", self.kind.name(), given.name()));
-            return Err(error.help(format!("compile for the target `{}`", wanted.name())).into());
-        }
-        let kernel = check::kernel(&artifact.reflection, launch)?;
-        check::device(&self.description, &artifact.reflection, kernel, launch)?;
+        let (device, program) = (&self.0, self.0.load_artifact(artifact.clone())?);
+        let kernel = program.kernel(&launch.kernel)?;
+        let mut dispatch = Dispatch::new(launch.grid, launch.block);
+        (dispatch.shared_bytes, dispatch.args, dispatch.overrides) =
+            (launch.shared_bytes, launch.args.clone(), launch.overrides.clone());
+        dispatch.arrays =
+            launch.buffers.iter().map(|bytes| device.zeros(bytes.len() as u64)).collect::<Outcome<_>>()?;
         check_not_cancelled(&launch.cancelled)?;
-        self.driver.launch(&self.description, artifact, launch)
+        if launch.warm_up > 0 && device.kind() == GpuKind::Vulkan.into() {
+            upload(launch, &program, &dispatch.arrays)?;
+            (0..launch.warm_up).try_for_each(|_| kernel.launch(&dispatch))?;
+            // The timed run will show any failure again.
+            device.synchronize().unwrap_or(());
+            device.take_printed();
+            program.reset();
+        }
+        upload(launch, &program, &dispatch.arrays)?;
+        dispatch.timed = true;
+        kernel.launch(&dispatch)?;
+        let finished = device.synchronize();
+        (launch.printed, launch.elapsed) = (device.take_printed(), device.take_elapsed());
+        finished
+            .and(dispatch.arrays.iter().zip(&mut launch.buffers).try_for_each(|(array, bytes)| array.read_into(bytes)))
     }
+}
+
+fn upload(launch: &Launch, program: &Program, arrays: &[Array]) -> Outcome {
+    arrays.iter().zip(&launch.buffers).try_for_each(|(array, bytes)| array.write(bytes))?;
+    launch.globals.iter().try_for_each(|(name, bytes)| program.write_global(name, bytes))
 }
 
 impl Launch {
@@ -148,61 +147,8 @@ impl Launch {
         if matches!(options.target, Target::SpirV | Target::Msl | Target::Wgsl) {
             options.workgroup_size = Some(self.block).filter(|block| !block.contains(&0));
             options.dynamic_shared_bytes = Some(self.shared_bytes);
-            options.shared_bindings = aliasing_parameters(self);
+            options.shared_bindings = Request::from(self).shared_bindings();
         }
         options
-    }
-}
-
-/// Each address in an argument: its offset there, and the position of its buffer.
-fn addresses(arg: &Arg) -> Vec<(u32, usize)> {
-    match arg {
-        Arg::Bytes(_) | Arg::Texture { .. } | Arg::Sampler(_) => Vec::new(),
-        Arg::Buffer(buffer) => vec![(0, *buffer)],
-        Arg::Struct { buffers, .. } => buffers.clone(),
-    }
-}
-
-/// An argument's bytes, with `address_of` each buffer written into them. The launch has been checked.
-fn argument_bytes(arg: &Arg, address_of: impl Fn(usize) -> u64) -> Vec<u8> {
-    let mut bytes = match arg {
-        Arg::Buffer(_) => vec![0; 8],
-        Arg::Texture { .. } | Arg::Sampler(_) => Vec::new(),
-        Arg::Bytes(bytes) | Arg::Struct { bytes, .. } => bytes.clone(),
-    };
-    for (offset, buffer) in addresses(arg) {
-        bytes[offset as usize..][..8].copy_from_slice(&address_of(buffer).to_le_bytes());
-    }
-    bytes
-}
-
-/// The groups of parameters that reach a common buffer, directly or through each other.
-fn aliasing_parameters(launch: &Launch) -> Vec<Vec<u32>> {
-    let mut groups: Vec<(Vec<u32>, Vec<usize>)> = Vec::new();
-    for (position, arg) in (0..).zip(&launch.args) {
-        let (mut params, mut buffers) = (vec![position], Vec::from_iter(addresses(arg).into_iter().map(|(_, b)| b)));
-        let own = buffers.clone();
-        for (others, theirs) in groups.extract_if(.., |(_, theirs)| theirs.iter().any(|buffer| own.contains(buffer))) {
-            params.extend(others);
-            buffers.extend(theirs);
-        }
-        params.sort_unstable();
-        buffers.sort_unstable();
-        groups.push((params, buffers));
-    }
-    let repeats = |buffers: &[usize]| buffers.windows(2).any(|pair| pair[0] == pair[1]);
-    groups.into_iter().filter(|(_, buffers)| repeats(buffers)).map(|(params, _)| params).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn parameters_that_reach_one_buffer_are_grouped() {
-        let mut launch = Launch::new("k", [1; 3], [1; 3]);
-        let pair = Arg::Struct { bytes: vec![0; 16], buffers: vec![(0, 0), (8, 2)] };
-        launch.args = vec![Arg::Buffer(0), Arg::Buffer(1), Arg::Bytes(vec![0; 4]), Arg::Buffer(2), pair];
-        assert_eq!(aliasing_parameters(&launch), [[0, 3, 4]]);
     }
 }

@@ -18,6 +18,17 @@ pub enum Argument {
     Array(Space, usize),
 }
 
+/// One of a launch's buffers: an object, or a part of one.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    pub address: u64,
+    pub len: usize,
+}
+
+fn buffer_size(arg: &Arg, buffers: &[Buffer]) -> usize {
+    if let &Arg::Buffer(buffer) = arg { buffers.get(buffer).map_or(0, |buffer| buffer.len) } else { 0 }
+}
+
 /// The launch's kernel, if it may run with the launch's workgroup size.
 pub fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
     let name = &launch.kernel;
@@ -47,9 +58,10 @@ pub fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
 }
 
 impl Machine<'_> {
-    /// Gives each parameter its argument. `buffers` are the addresses of the launch's.
-    pub(super) fn bind(&mut self, launch: &Launch, buffers: &[u64]) -> Outcome {
+    /// Gives each parameter its argument.
+    pub(super) fn bind(&mut self, launch: &Launch, buffers: &[Buffer]) -> Outcome {
         let (module, kernel) = (self.module, self.kernel);
+        self.buffer_args = vec![None; buffers.len()];
         let (params, explicit) = (&module[kernel].params, usage::explicit_params(&module[kernel]).len());
         let state = module.kernel_state.filter(|_| launch.args.len() > explicit && explicit == params.len());
         if launch.args.len() != explicit + usize::from(state.is_some()) {
@@ -62,8 +74,7 @@ impl Machine<'_> {
             let argument = match param.role {
                 Some(Role::SizeOf { group, binding }) => {
                     let is_it = |param: &Param| param.role.and_then(Role::place) == Some((group, binding));
-                    let size =
-                        params.iter().position(is_it).map_or(0, |it| self.buffer_size(&launch.args[it], buffers));
+                    let size = params.iter().position(is_it).map_or(0, |it| buffer_size(&launch.args[it], buffers));
                     word(u32::try_from(size).unwrap_or(u32::MAX))
                 }
                 Some(Role::Override(constant)) => word(overrides.of_id(constant.id)?),
@@ -75,7 +86,7 @@ impl Machine<'_> {
                 }
                 _ => {
                     if let Some(Role::Binding(binding)) = param.role {
-                        let size = self.buffer_size(&launch.args[position], buffers);
+                        let size = buffer_size(&launch.args[position], buffers);
                         supplied::check_size(&usage::param_name(module, kernel, position), binding.min_size, size)?;
                     }
                     let size = param.by_value.map_or(param.ty.bytes(), |bytes| bytes.size);
@@ -90,27 +101,19 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn buffer_size(&mut self, arg: &Arg, buffers: &[u64]) -> usize {
-        match arg {
-            Arg::Buffer(buffer) if let Some(&address) = buffers.get(*buffer) => self.memory.object(address).bytes.len(),
-            _ => 0,
-        }
-    }
-
     fn add_array(&mut self, position: usize, bytes: u32, zeroed: bool) -> Argument {
         let space = self.module[self.kernel].params[position].ty.space().unwrap_or(Space::Private);
         Argument::Array(space, self.globals.add_array(Origin::Parameter(position), space, bytes.into(), zeroed))
     }
 
-    fn resource(&mut self, position: usize, arg: &Arg, buffers: &[u64]) -> Outcome<Resource> {
+    fn resource(&mut self, position: usize, arg: &Arg, buffers: &[Buffer]) -> Outcome<Resource> {
         let param = &self.module[self.kernel].params[position];
         let resource = match (param.role, param.ty.as_texture(), arg) {
             (Some(Role::Texture { kind, .. }), Some(ty), &Arg::Texture { buffer, texture }) => {
                 match buffers.get(buffer) {
-                    Some(&address) => {
+                    Some(&Buffer { address, len }) => {
                         self.buffer_args[buffer].get_or_insert(position);
-                        let bytes = self.memory.object(address).bytes.len();
-                        texture.check(ty, kind, bytes).map(|()| Resource::Texture(texture, address))
+                        texture.check(ty, kind, len).map(|()| Resource::Texture(texture, address))
                     }
                     None => Err(format!("the launch has no buffer {buffer}")),
                 }
@@ -125,7 +128,7 @@ impl Machine<'_> {
     }
 
     /// An argument's `size` bytes, with the addresses of `buffers` filled in.
-    fn bytes(&mut self, position: usize, arg: &Arg, size: u32, buffers: &[u64]) -> Outcome<Vec<u8>> {
+    fn bytes(&mut self, position: usize, arg: &Arg, size: u32, buffers: &[Buffer]) -> Outcome<Vec<u8>> {
         let name = self.module.name(self.kernel);
         let (mut bytes, addresses) = match arg {
             Arg::Bytes(bytes) => (bytes.clone(), &[][..]),
@@ -140,7 +143,7 @@ impl Machine<'_> {
         }
         for &(offset, buffer) in addresses {
             let word = bytes.get_mut(offset as usize..).and_then(|rest| rest.first_chunk_mut::<8>());
-            let (Some(word), Some(address)) = (word, buffers.get(buffer)) else {
+            let (Some(word), Some(Buffer { address, .. })) = (word, buffers.get(buffer)) else {
                 return fault(format!("argument {position} has no room for buffer {buffer}, or none exists"));
             };
             *word = address.to_le_bytes();

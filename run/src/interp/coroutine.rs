@@ -67,6 +67,12 @@ pub struct Coroutines {
 }
 
 impl Coroutines {
+    /// Forgets them all, as their frames have been released.
+    pub fn clear(&mut self) {
+        self.by_handle.clear();
+        self.handle_of_promise.clear();
+    }
+
     pub fn new(memory: &mut Memory) -> Self {
         let [noop, nowhere] =
             [Origin::NoopCoroutine, Origin::NoCoroutine].map(|origin| memory.adopt(origin, Vec::new()));

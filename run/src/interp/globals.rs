@@ -2,7 +2,6 @@
 
 use super::memory::{Life, Memory, Origin};
 use super::report::Outcome;
-use crate::Launch;
 use warpline_ir::{Diagnostic, EntityRef, FuncId, GlobalId, Init, Linkage, Module, PrimaryMap, Space, Symbol};
 
 /// The addresses of the globals and the arrays that one grid, workgroup or thread owns.
@@ -30,14 +29,32 @@ pub struct Globals {
     homes: PrimaryMap<GlobalId, (Owner, usize)>,
     owned: [Vec<Variable>; 3],
     of_grid: Instances,
+    /// The position of dynamic shared memory among the workgroup's globals.
+    dynamic: Option<usize>,
+}
+
+/// The global that the host would write this many bytes to.
+pub fn writable(module: &Module, name: &str, len: usize) -> Outcome<GlobalId> {
+    let Some(id) = module.global_named(name) else {
+        return Err(Diagnostic::error(format!("there is no global `{name}` for the host to write")).into());
+    };
+    let global = &module[id];
+    let problem = match global.space {
+        Space::Shared | Space::Private => format!("it is in {} memory", global.space.name()),
+        _ if global.has_fixed_contents() => "it is a constant".into(),
+        _ if len as u64 > global.size => format!("it has {} bytes, not {len}", global.size),
+        _ => return Ok(id),
+    };
+    Err(Diagnostic::error(format!("the host cannot write `{name}`: {problem}")).at(module.symbol_place(id)).into())
 }
 
 impl Globals {
-    pub fn new(module: &Module, launch: &Launch, memory: &mut Memory) -> Outcome<Self> {
+    pub fn new(module: &Module, memory: &mut Memory) -> Outcome<Self> {
         let is_absent = |func: FuncId| module[func].extern_weak && module[func].is_declaration();
         let address = |func| if is_absent(func) { 0 } else { memory.adopt(Origin::Function(func), Vec::new()) };
         let functions = module.function_ids().map(address).collect();
-        let mut globals = Self { functions, homes: PrimaryMap::new(), owned: Default::default(), of_grid: Vec::new() };
+        let mut globals =
+            Self { functions, homes: PrimaryMap::new(), owned: Default::default(), of_grid: Vec::new(), dynamic: None };
         let mut dynamic = None;
         for (id, global) in module.globals() {
             let mut add = |owner: Owner, size| {
@@ -50,9 +67,7 @@ impl Globals {
                 (owner, globals.owned[owner as usize].len() - 1)
             };
             globals.homes.push(match global.space {
-                _ if global.is_dynamic_shared() => {
-                    *dynamic.get_or_insert_with(|| add(Owner::Workgroup, launch.shared_bytes.into()))
-                }
+                _ if global.is_dynamic_shared() => *dynamic.get_or_insert_with(|| add(Owner::Workgroup, 0)),
                 Space::Shared => add(Owner::Workgroup, global.size),
                 Space::Private => add(Owner::Thread, global.size),
                 _ => add(Owner::Grid, global.size),
@@ -60,9 +75,7 @@ impl Globals {
         }
         globals.of_grid = globals.allocate(Owner::Grid, module, memory)?;
         globals.initialize(&globals.of_grid, [&[], &[]], module, memory);
-        for (name, bytes) in &launch.globals {
-            globals.set(name, bytes, module, memory)?;
-        }
+        globals.dynamic = dynamic.map(|(_, position)| position);
         Ok(globals)
     }
 
@@ -73,26 +86,24 @@ impl Globals {
         owned.len() - 1
     }
 
-    /// Writes a global for the host.
-    fn set(&self, name: &str, bytes: &[u8], module: &Module, memory: &mut Memory) -> Outcome {
-        let Some(id) = module.global_named(name) else {
-            return Err(Diagnostic::error(format!("there is no global `{name}` for the host to write")).into());
-        };
-        let (global, home) = (&module[id], self.homes[id]);
-        let problem = match home {
-            (Owner::Grid, _) if global.has_fixed_contents() => "it is a constant".into(),
-            (Owner::Grid, _) if bytes.len() as u64 > global.size => {
-                format!("it has {} bytes, not {}", global.size, bytes.len())
-            }
-            (Owner::Grid, position) => {
-                let object = memory.object(self.of_grid[position]);
-                object.bytes[..bytes.len()].copy_from_slice(bytes);
-                object.life = Life::Live;
-                return Ok(());
-            }
-            _ => format!("it is in {} memory", global.space.name()),
-        };
-        Err(Diagnostic::error(format!("the host cannot write `{name}`: {problem}")).at(module.symbol_place(id)).into())
+    /// Forgets an earlier launch's arrays, and sizes dynamic shared memory.
+    pub fn begin_launch(&mut self, shared_bytes: u32) {
+        self.owned.iter_mut().for_each(|owned| owned.retain(|variable| matches!(variable.origin, Origin::Global(_))));
+        if let Some(position) = self.dynamic {
+            self.owned[Owner::Workgroup as usize][position].size = shared_bytes.into();
+        }
+    }
+
+    /// Writes over the start of a global that is [`writable`].
+    pub fn write(&self, global: GlobalId, bytes: &[u8], memory: &mut Memory) {
+        let object = memory.object(self.of_grid[self.homes[global].1]);
+        object.bytes[..bytes.len()].copy_from_slice(bytes);
+        object.life = Life::Live;
+    }
+
+    /// The bytes of one of the grid's globals.
+    pub fn read(&self, global: GlobalId, memory: &mut Memory) -> Vec<u8> {
+        memory.object(self.of_grid[self.homes[global].1]).bytes.to_vec()
     }
 
     pub fn for_workgroup(&self, module: &Module, memory: &mut Memory) -> Outcome<Instances> {

@@ -3,13 +3,19 @@
 //! An address is a generation, an object's number and a signed offset, from high bits to low. So it is a plain number
 //! that survives arithmetic, and one that outlives its object is recognised even after the number is used again.
 
+use super::arguments::Buffer;
 use super::races::Shadow;
 use super::report::Outcome;
+use super::storage::{HostMemory, Storage};
 use std::collections::VecDeque;
 use warpline_ir::{Diagnostic, FuncId, GlobalId, Space};
 
 const OFFSET_BITS: u32 = 34;
 const INDEX_BITS: u32 = 22;
+/// Objects are numbered up from 0, and a device's arrays down from here, since all its programs share those.
+const LAST_INDEX: usize = (1 << INDEX_BITS) - 1;
+const MAX_ARRAYS: usize = 1 << 20;
+pub const MAX_OBJECT_BYTES: u64 = (1 << (OFFSET_BITS - 1)) - 1;
 /// So many dead objects keep their numbers, and with them their descriptions.
 const QUARANTINE: usize = 256;
 /// Dead objects up to this size keep their storage for the next one.
@@ -23,6 +29,8 @@ pub enum Origin {
     Null,
     Function(FuncId),
     Buffer(usize),
+    /// An array of the device that is not among the launch's buffers.
+    Array,
     Global(GlobalId),
     Slot(FuncId),
     Parameter(usize),
@@ -42,7 +50,7 @@ pub enum Life {
 }
 
 pub struct Object {
-    pub bytes: Vec<u8>,
+    pub bytes: Storage,
     pub origin: Origin,
     pub space: Space,
     pub life: Life,
@@ -53,6 +61,10 @@ pub struct Object {
 }
 
 impl Object {
+    fn new(origin: Origin, bytes: Storage, generation: u8) -> Self {
+        Self { bytes, origin, space: Space::Global, life: Life::Live, read_only: false, generation, shadow: None }
+    }
+
     /// Whether a pointer of this space may point here.
     #[inline(always)]
     pub fn is_in(&self, space: Space) -> bool {
@@ -63,8 +75,49 @@ impl Object {
     }
 }
 
+/// The number and the generation of one of a device's arrays.
+#[derive(Clone, Copy)]
+pub struct ArrayId(usize, u8);
+
+impl ArrayId {
+    pub fn new(number: usize) -> Option<Self> {
+        (number < MAX_ARRAYS).then_some(Self(number, 0))
+    }
+
+    pub fn next_generation(self) -> Self {
+        Self(self.0, self.1.wrapping_add(1))
+    }
+
+    pub fn address(self) -> u64 {
+        join(self.1, LAST_INDEX - self.0)
+    }
+}
+
+/// A device's arrays, by number.
+#[derive(Default)]
+pub struct Arrays(Vec<Object>);
+
+impl Arrays {
+    /// A number is new only if all below it have been used.
+    pub fn insert(&mut self, ArrayId(number, generation): ArrayId, memory: HostMemory) {
+        let object = Object::new(Origin::Array, Storage::Array(memory), generation);
+        if number < self.0.len() { self.0[number] = object } else { self.0.push(object) }
+    }
+
+    pub fn remove(&mut self, ArrayId(number, _): ArrayId) {
+        self.0[number].bytes.take();
+        self.0[number].life = Life::Dead;
+    }
+
+    pub fn bytes(&mut self, ArrayId(number, _): ArrayId) -> &mut [u8] {
+        &mut self.0[number].bytes
+    }
+}
+
 pub struct Memory {
     objects: Vec<Object>,
+    /// The device's, while a launch runs.
+    arrays: Arrays,
     dead: VecDeque<usize>,
     used: u64,
     /// Bytes filled since [`take_work`](Self::take_work) was last called.
@@ -79,9 +132,14 @@ fn split(address: u64) -> (u8, usize, i64) {
     ((id >> INDEX_BITS) as u8, id as usize & ((1 << INDEX_BITS) - 1), address.wrapping_sub(id << OFFSET_BITS) as i64)
 }
 
+fn join(generation: u8, index: usize) -> u64 {
+    (u64::from(generation) << INDEX_BITS | index as u64) << OFFSET_BITS
+}
+
 impl Memory {
     pub fn new(limit: u64) -> Self {
-        let mut memory = Self { objects: Vec::new(), dead: VecDeque::new(), used: 0, filled: 0, limit };
+        let mut memory =
+            Self { objects: Vec::new(), arrays: Arrays::default(), dead: VecDeque::new(), used: 0, filled: 0, limit };
         memory.adopt(Origin::Null, Vec::new());
         memory
     }
@@ -110,19 +168,60 @@ impl Memory {
     }
 
     fn address(&self, index: usize) -> u64 {
-        (u64::from(self.objects[index].generation) << INDEX_BITS | index as u64) << OFFSET_BITS
+        join(self.objects[index].generation, index)
     }
 
     /// Makes an object in global memory of bytes that exist already. They do not count toward the limit.
     pub fn adopt(&mut self, origin: Origin, bytes: Vec<u8>) -> u64 {
-        let (space, life) = (Space::Global, Life::Live);
-        self.objects.push(Object { bytes, origin, space, life, read_only: false, generation: 0, shadow: None });
+        self.objects.push(Object::new(origin, Storage::Own(bytes), 0));
         self.address(self.objects.len() - 1)
     }
 
     /// Gives back what [`adopt`](Self::adopt) was given.
     pub fn take(&mut self, address: u64) -> Vec<u8> {
-        std::mem::take(&mut self.object(address).bytes)
+        self.object(address).bytes.take()
+    }
+
+    /// Takes a device's arrays for a launch, whose buffers lie in them.
+    pub fn borrow_arrays(&mut self, arrays: Arrays, buffers: &[Buffer]) {
+        self.arrays = arrays;
+        for (position, &Buffer { address, .. }) in buffers.iter().enumerate().rev() {
+            self.arrays.0[LAST_INDEX - split(address).1].origin = Origin::Buffer(position);
+        }
+    }
+
+    /// Undoes [`borrow_arrays`](Self::borrow_arrays).
+    pub fn return_arrays(&mut self, buffers: &[Buffer]) -> Arrays {
+        for &Buffer { address, .. } in buffers {
+            self.arrays.0[LAST_INDEX - split(address).1].origin = Origin::Array;
+        }
+        std::mem::take(&mut self.arrays)
+    }
+
+    /// Ends what the threads of a failed launch have left, and counts again what lasts.
+    pub fn release_threads(&mut self) {
+        let mut lasting = 0;
+        for index in 0..self.objects.len() {
+            match self.objects[index] {
+                Object { life: Life::Dead, .. } => {}
+                Object {
+                    origin: Origin::Global(_) | Origin::Heap,
+                    space: Space::Global | Space::Constant,
+                    ref bytes,
+                    ..
+                } => {
+                    lasting += Self::cost(Space::Global, bytes.len() as u64);
+                }
+                Object {
+                    origin: Origin::Global(_) | Origin::Slot(_) | Origin::Parameter(_) | Origin::KernelState,
+                    ..
+                } => {
+                    self.release(self.address(index));
+                }
+                _ => {}
+            }
+        }
+        self.used = lasting;
     }
 
     /// Makes an uninitialised object.
@@ -131,12 +230,14 @@ impl Memory {
         self.filled += size;
         let reused = if self.dead.len() > QUARANTINE { self.dead.pop_front() } else { None };
         let index = reused.unwrap_or_else(|| split(self.adopt(origin, Vec::new())).1);
-        let size = usize::try_from(size).ok().filter(|_| size >> (OFFSET_BITS - 1) == 0 && index != 0);
-        let Some(size) = size.filter(|&size| self.objects[index].bytes.try_reserve_exact(size).is_ok()) else {
+        let size = usize::try_from(size).ok().filter(|_| size <= MAX_OBJECT_BYTES && index <= LAST_INDEX - MAX_ARRAYS);
+        let mut bytes = self.objects[index].bytes.take();
+        let Some(size) = size.filter(|&size| bytes.try_reserve_exact(size).is_ok()) else {
             return Err(Diagnostic::error("the interpreter has run out of memory").help("run on a GPU").into());
         };
         let object = &mut self.objects[index];
-        object.bytes.resize(size, if space == Space::Shared { GARBAGE } else { 0 });
+        bytes.resize(size, if space == Space::Shared { GARBAGE } else { 0 });
+        object.bytes = Storage::Own(bytes);
         (object.origin, object.space, object.life, object.read_only) = (origin, space, Life::Live, false);
         object.generation = object.generation.wrapping_add(1);
         object.shadow = (space == Space::Shared).then(|| Box::new(Shadow::new(size)));
@@ -166,8 +267,10 @@ impl Memory {
         let object = self.object(address);
         let cost = Self::cost(object.space, object.bytes.len() as u64);
         (object.life, object.shadow) = (Life::Dead, None);
-        object.bytes.clear();
-        object.bytes.shrink_to(KEPT_BYTES);
+        if let Storage::Own(bytes) = &mut object.bytes {
+            bytes.clear();
+            bytes.shrink_to(KEPT_BYTES);
+        }
         self.refund(cost);
         self.dead.push_back(split(address).1);
     }
@@ -182,7 +285,8 @@ impl Memory {
     #[inline(always)]
     pub fn find(&mut self, address: u64) -> Option<(&mut Object, i64)> {
         let (generation, index, offset) = split(address);
-        self.objects.get_mut(index).filter(|object| object.generation == generation).map(|object| (object, offset))
+        let object = self.objects.get_mut(index).or_else(|| self.arrays.0.get_mut(LAST_INDEX - index));
+        object.filter(|object| object.generation == generation).map(|object| (object, offset))
     }
 
     /// Whether an address belongs to an object that is live.

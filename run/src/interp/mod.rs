@@ -9,6 +9,7 @@ mod arguments;
 mod calls;
 mod code;
 mod coroutine;
+pub(crate) mod device;
 mod execute;
 mod globals;
 mod memory;
@@ -17,12 +18,13 @@ mod races;
 mod report;
 mod sampling;
 mod schedule;
+mod storage;
 mod subgroup;
 mod textures;
 mod thread;
 
 use crate::Launch;
-use arguments::{Argument, find_kernel};
+use arguments::{Argument, Buffer, find_kernel};
 use code::Code;
 use coroutine::Coroutines;
 use globals::Globals;
@@ -68,18 +70,48 @@ pub fn interpret(module: &Module, launch: &mut Launch) -> Result<(), Diagnostics
 /// As [`interpret`], with other limits.
 pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> Result<(), Diagnostics> {
     let module = &*primitives::with_definitions(module);
-    let mut machine = Machine::new(module, launch, limits).map_err(|error| *error)?;
+    let kernel = find_kernel(module, launch).map_err(|error| *error)?;
+    let mut resident = Resident::new(module, limits).map_err(|error| *error)?;
+    for (name, bytes) in &launch.globals {
+        let global = globals::writable(module, name, bytes.len()).map_err(|error| *error)?;
+        resident.globals.write(global, bytes, &mut resident.memory);
+    }
+    let mut machine = Machine::new(module, kernel, launch, limits, resident);
     let started = std::time::Instant::now();
     let buffers = std::mem::take(&mut launch.buffers);
-    let buffers: Vec<u64> =
-        (0..).zip(buffers).map(|(i, bytes)| machine.memory.adopt(Origin::Buffer(i), bytes)).collect();
-    let outcome =
-        machine.bind(launch, &buffers).map_err(|error| Box::new(error.at(module.symbol_place(machine.kernel))));
-    let outcome = outcome.and_then(|()| machine.run_grid());
+    let adopt = |(position, bytes): (usize, Vec<u8>)| Buffer {
+        len: bytes.len(),
+        address: machine.memory.adopt(Origin::Buffer(position), bytes),
+    };
+    let buffers = Vec::from_iter(buffers.into_iter().enumerate().map(adopt));
+    let outcome = machine.run(launch, &buffers);
     launch.elapsed = Some(started.elapsed());
-    launch.buffers = buffers.iter().map(|&buffer| machine.memory.take(buffer)).collect();
+    launch.buffers = buffers.iter().map(|buffer| machine.memory.take(buffer.address)).collect();
     launch.printed = machine.printed;
     outcome.map_err(|error| (*error).into())
+}
+
+/// What a program keeps from one launch to the next.
+struct Resident {
+    reconverges: bool,
+    code: SecondaryMap<FuncId, Option<Rc<Code>>>,
+    memory: Memory,
+    globals: Globals,
+    coroutines: Coroutines,
+    heap_held: u64,
+}
+
+impl Resident {
+    fn new(module: &Module, limits: Limits) -> Outcome<Self> {
+        let mut memory = Memory::new(limits.memory_bytes);
+        let reconverges = module.functions().values().map(|function| &function.body).any(|body| {
+            let for_active_lanes = |value| body.operands(value).last().and_then(|&mask| body.as_const(mask)) == Some(0);
+            body.placed()
+                .any(|value| subgroup::is_subgroup_op(body[value].op, body[value].imm) && for_active_lanes(value))
+        });
+        let (globals, coroutines) = (Globals::new(module, &mut memory)?, Coroutines::new(&mut memory));
+        Ok(Self { reconverges, code: SecondaryMap::new(), memory, globals, coroutines, heap_held: 0 })
+    }
 }
 
 /// What all threads of a launch share.
@@ -111,15 +143,10 @@ struct Machine<'m> {
 }
 
 impl<'m> Machine<'m> {
-    fn new(module: &'m Module, launch: &Launch, limits: Limits) -> Outcome<Self> {
-        let kernel = find_kernel(module, launch)?;
-        let mut memory = Memory::new(limits.memory_bytes);
-        let reconverges = module.functions().values().map(|function| &function.body).any(|body| {
-            let for_active_lanes = |value| body.operands(value).last().and_then(|&mask| body.as_const(mask)) == Some(0);
-            body.placed()
-                .any(|value| subgroup::is_subgroup_op(body[value].op, body[value].imm) && for_active_lanes(value))
-        });
-        Ok(Self {
+    fn new(module: &'m Module, kernel: FuncId, launch: &Launch, limits: Limits, resident: Resident) -> Self {
+        let Resident { reconverges, code, memory, mut globals, coroutines, heap_held } = resident;
+        globals.begin_launch(launch.shared_bytes);
+        Self {
             module,
             kernel,
             grid: launch.grid,
@@ -130,17 +157,34 @@ impl<'m> Machine<'m> {
             steps: 0,
             args: Vec::new(),
             resources: Vec::new(),
-            buffer_args: vec![None; launch.buffers.len()],
+            buffer_args: Vec::new(),
             kernel_state: Vec::new(),
             reconverges,
-            code: SecondaryMap::new(),
-            globals: Globals::new(module, launch, &mut memory)?,
-            coroutines: Coroutines::new(&mut memory),
+            code,
             memory,
-            heap_held: 0,
+            globals,
+            coroutines,
+            heap_held,
             printed: String::new(),
             in_transit: Vec::new(),
-        })
+        }
+    }
+
+    fn run(&mut self, launch: &Launch, buffers: &[Buffer]) -> Outcome {
+        self.bind(launch, buffers).map_err(|error| Box::new(error.at(self.module.symbol_place(self.kernel))))?;
+        self.run_grid()
+    }
+
+    /// What lasts, and what was printed.
+    fn finish(self, has_succeeded: bool) -> (Resident, String) {
+        let Self { reconverges, code, mut memory, globals, mut coroutines, heap_held, printed, .. } = self;
+        if has_succeeded {
+            memory.refund(printed.len() as u64);
+        } else {
+            coroutines.clear();
+            memory.release_threads();
+        }
+        (Resident { reconverges, code, memory, globals, coroutines, heap_held }, printed)
     }
 }
 

@@ -46,6 +46,7 @@ impl Machine<'_> {
                 Some(position) => format!("the buffer of {}", argument(position)),
                 None => "a buffer".into(),
             },
+            Origin::Array => "an array".into(),
             Origin::Global(global) if self.module[global].is_dynamic_shared() => "dynamic shared memory".into(),
             Origin::Global(global) => format!("`{}`", self.module.name(global)),
             Origin::Slot(func) => format!("a stack slot of `{}`", self.module.name(func)),
@@ -74,7 +75,7 @@ impl Machine<'_> {
             (Origin::NoCoroutine, ..) => format!("{access} in the promise of {what}"),
             (Origin::Global(_), Life::Dormant, _) => format!("{access} in {what}, which is not defined"),
             (_, Life::Dormant, _) => format!("{access} in {what}, which is dead outside its lifetime markers"),
-            (Origin::Heap, Life::Dead, _) => format!("{access} in {what} that is already freed"),
+            (Origin::Heap | Origin::Array, Life::Dead, _) => format!("{access} in {what} that is already freed"),
             (Origin::Slot(_), Life::Dead, _) => {
                 format!("{access} in {what}, which is dead: that call has returned, or its frame was destroyed")
             }

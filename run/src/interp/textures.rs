@@ -98,7 +98,8 @@ impl Turn<'_, '_> {
             (self.floats(&operands.coordinates), [self.floats(along_x), self.floats(along_y)]);
         let layer = operands.layer.map_or(0, |layer| self.word(layer) as i32);
         let reference = operands.reference.map(|reference| f32::from_bits(self.word(reference)));
-        let (bytes, mode) = (&self.machine.memory.object(address).bytes, operands.mode);
+        let Some((object, offset)) = self.machine.memory.find(address) else { return fault("the texture is freed") };
+        let (bytes, mode) = (&object.bytes[offset as usize..], operands.mode);
         let lookup = Lookup { texture: &texture, bytes, sampler: &sampler, mode, coordinates, layer, reference };
         match mode.level {
             _ if step.op == Op::TextureGather => Ok(lookup.gather()),

@@ -15,11 +15,19 @@ use warpline_ir::{
 /// The size of an element of a uniform array.
 const QUAD_BYTES: u32 = 16;
 
-/// A declared binding is never shared.
+/// A declared binding is never shared. And a parameter has one binding, so groups that have one in common are one group.
 pub fn options_for<'a>(kernel: &Function, options: &'a TargetOptions) -> Cow<'a, TargetOptions> {
     let mut options = Cow::Borrowed(options);
     if !options.shared_bindings.is_empty() && kernel.params.iter().any(|param| param.role.is_some()) {
         options.to_mut().shared_bindings.clear();
+    }
+    if options.shared_bindings.len() > 1 {
+        let groups = &mut options.to_mut().shared_bindings;
+        for mut group in std::mem::take(groups) {
+            let meets = |other: &mut Vec<u32>| other.iter().any(|param| group.contains(param));
+            group.extend(Vec::from_iter(groups.extract_if(.., meets).flatten()));
+            groups.push(group);
+        }
     }
     options
 }

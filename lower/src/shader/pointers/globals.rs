@@ -58,6 +58,15 @@ impl GlobalLayout {
         layout
     }
 
+    /// Places every global of the state binding now, so that where it is does not depend on which kernels are emitted.
+    pub fn place_all(&mut self, module: &Module) {
+        for (id, global) in module.globals() {
+            if self.region(id, global) == Region::State {
+                self.offset(id, global);
+            }
+        }
+    }
+
     /// The globals of the whole grid whose addresses some kernel may store, or that are in initial contents.
     pub fn escaping(&self) -> &[GlobalId] {
         &self.escaping

@@ -1,13 +1,16 @@
 //! Runs SPIR-V on Vulkan 1.2 or later, exactly as it was emitted.
 
+mod batch;
+mod commands;
 mod float_controls;
-mod job;
+mod objects;
 
-use super::{Bindings, Description, Driver, Opened, check};
-use crate::Launch;
+use super::shader;
+use crate::runtime::driver::{Description, Mailbox, Opened, lost};
 use ash::vk;
+use commands::{Clock, Vulkan};
 use warpline_ir::{Diagnostic, Diagnostics};
-use warpline_lower::{Artifact, Profile, Target};
+use warpline_lower::{Profile, Target};
 
 /// CUDA's warp size, and so the subgroup size that most kernels expect.
 const WARP_SIZE: u32 = 32;
@@ -20,26 +23,12 @@ struct Instance {
     _loader: ash::Entry,
 }
 
-struct Vulkan {
-    device: ash::Device,
-    queue: vk::Queue,
-    family: u32,
-    memory: vk::PhysicalDeviceMemoryProperties,
-    /// Nanoseconds in a tick, and the bits of a timestamp that count; `None` if the queue has no clock.
-    clock: Option<(f32, u64)>,
-    /// The subgroup size that the profile promises, if pipelines can ask for a size.
-    chosen_subgroup_size: Option<u32>,
-    _instance: Instance,
-}
-
-fn failed(result: vk::Result) -> Diagnostic {
-    let error = Diagnostic::error(format!("Vulkan failed: {result} ({result:?})"));
+fn failed(result: vk::Result) -> Diagnostics {
     match result {
-        vk::Result::ERROR_DEVICE_LOST => {
-            error.help("run it on the interpreter, which finds accesses out of bounds and hangs")
-        }
-        _ => error,
+        vk::Result::ERROR_DEVICE_LOST => lost(result),
+        _ => Diagnostic::error(format!("Vulkan failed: {result} ({result:?})")),
     }
+    .into()
 }
 
 fn unavailable(cause: String) -> Diagnostic {
@@ -193,20 +182,32 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
     profile.max_shared_bytes = limits.max_compute_shared_memory_size;
     let description = Description {
         name: properties.device_name_as_c_str().unwrap_or(c"the device").to_string_lossy().into_owned(),
+        index: 0,
         profile,
         max_grid: limits.max_compute_work_group_count,
         max_block: limits.max_compute_work_group_size,
         max_threads: limits.max_compute_work_group_invocations,
+        max_array_bytes: v11.max_memory_allocation_size.min(largest_heap(instance, device)),
         max_buffer_bytes: limits.max_storage_buffer_range.into(),
         max_uniform_bytes: limits.max_uniform_buffer_range.into(),
         max_uniform_buffers: limits.max_per_stage_descriptor_uniform_buffers,
+        max_pushed_bytes: limits.max_push_constants_size,
         max_groups: limits.max_bound_descriptor_sets,
+        binding_alignment: limits.min_storage_buffer_offset_alignment.max(limits.min_uniform_buffer_offset_alignment),
         subgroup_sizes: Some(sizes),
     };
     (description, size_control)
 }
 
-pub(super) fn open() -> Opened {
+fn largest_heap(instance: &ash::Instance, device: vk::PhysicalDevice) -> u64 {
+    // SAFETY: this is a query, on a device that the instance listed.
+    let memory = unsafe { instance.get_physical_device_memory_properties(device) };
+    let own =
+        memory.memory_heaps_as_slice().iter().filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
+    own.map(|heap| heap.size).max().unwrap_or(0)
+}
+
+pub(super) fn open(mailbox: Mailbox) -> Opened {
     let instance = Instance::new()?;
     let (physical, family, timestamp_bits) = instance.choose()?;
     // SAFETY: `physical` is this instance's, and has the queue family and the features that are asked for.
@@ -220,33 +221,10 @@ pub(super) fn open() -> Opened {
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
         let info = info.enabled_extension_names(extension.as_slice());
         let device = instance.handle.create_device(physical, &info, None).map_err(failed)?;
-        let vulkan = Vulkan {
-            queue: device.get_device_queue(family, 0),
-            device,
-            family,
-            memory: instance.handle.get_physical_device_memory_properties(physical),
-            clock: u64::MAX.checked_shr(64 - timestamp_bits).map(|mask| (properties.limits.timestamp_period, mask)),
-            chosen_subgroup_size: description.profile.subgroup_size.filter(|_| size_control),
-            _instance: instance,
-        };
-        Ok((description, Box::new(vulkan)))
-    }
-}
-
-impl Driver for Vulkan {
-    fn launch(&mut self, device: &Description, artifact: &Artifact, launch: &mut Launch) -> Result<(), Diagnostics> {
-        let mut bindings = Bindings::new(&artifact.reflection, launch)?;
-        check::bindings(device, &bindings)?;
-        let words = ash::util::read_spv(&mut std::io::Cursor::new(&artifact.code))
-            .map_err(|error| Diagnostic::error(format!("the code is not SPIR-V: {error}")))?;
-        launch.elapsed = job::run(self, &words, &mut bindings, launch.grid, launch.warm_up).map_err(failed)?;
-        bindings.finish(launch)
-    }
-}
-
-impl Drop for Vulkan {
-    fn drop(&mut self) {
-        // SAFETY: each job waited for the device, and destroyed its own objects.
-        unsafe { self.device.destroy_device(None) }
+        let period = properties.limits.timestamp_period;
+        let clock = u64::MAX.checked_shr(64 - timestamp_bits).map(|mask| Clock { period, mask });
+        let subgroup_size = description.profile.subgroup_size.filter(|_| size_control);
+        let context = objects::Context::new(instance, physical, device)?;
+        shader::open(Vulkan::new(context, family, clock, subgroup_size)?, description, mailbox)
     }
 }

@@ -1,10 +1,13 @@
 //! Whether a launch fits its kernel and its device. Drivers crash or misbehave on one that does not.
 
-use super::{Bindings, Description, addresses};
-use crate::{Arg, Launch, supplied};
+use crate::Arg;
+use crate::gpu::group_count;
+use crate::request::{Request, addresses};
+use crate::runtime::driver::Description;
+use crate::supplied::{self, Values};
 use warpline_ir::Diagnostic;
 use warpline_lower::Target;
-use warpline_lower::reflection::{KernelInfo, ParamInfo, Reflection};
+use warpline_lower::reflection::{BindingRole, GlobalInfo, KernelInfo, ParamInfo, ParamRole, Reflection};
 
 type Checked = Result<(), Diagnostic>;
 
@@ -25,13 +28,22 @@ fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
     if names.is_empty() { "none".into() } else { names.join(", ") }
 }
 
-/// Finds the launch's kernel, and checks all that does not depend on the device.
-pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<&'a KernelInfo, Diagnostic> {
-    let name = &launch.kernel;
-    let kernel = reflection.kernel(name).ok_or_else(|| {
+/// The position of a kernel.
+pub fn find_kernel(reflection: &Reflection, name: &str) -> Result<usize, Diagnostic> {
+    reflection.kernels.iter().position(|kernel| kernel.name == name).ok_or_else(|| {
         Diagnostic::error(format!("there is no kernel `{name}`"))
             .help(format!("the kernels are: {}", listed(reflection.kernels.iter().map(|kernel| &kernel.name))))
-    })?;
+    })
+}
+
+/// Checks all that does not depend on the device.
+pub fn launch(target: Target, kernel: &KernelInfo, launch: &Request) -> Result<Values, Diagnostic> {
+    let name = &kernel.name;
+    if let Some(stage) = &kernel.stage {
+        return Err(Diagnostic::error(format!(
+            "`{name}` is a {stage} stage, and only a compute stage can be launched"
+        )));
+    }
     let (wanted, given) = (supplied::explicit(&kernel.params).len(), launch.args.len());
     if wanted != given {
         let params =
@@ -39,16 +51,20 @@ pub(super) fn kernel<'a>(reflection: &'a Reflection, launch: &Launch) -> Result<
         return Err(Diagnostic::error(format!("`{name}` takes {wanted} arguments, but the launch has {given}"))
             .help(format!("give one for each parameter: {}", params.join(", "))));
     }
-    for (param, arg) in kernel.params.iter().zip(&launch.args) {
-        argument(param, arg, launch)?;
+    for (position, (param, arg)) in kernel.params.iter().zip(launch.args).enumerate() {
+        if supplied::inline_contents(param, arg).is_none() {
+            argument(param, arg, launch)?;
+        }
+        if let Some(ParamRole::Binding { min_size, .. }) = param.role {
+            let size = usize::try_from(supplied::bound_size(kernel, launch, position)).unwrap_or(usize::MAX);
+            supplied::check_size(&param.name, min_size, size)?;
+        }
     }
-    sizes(reflection.target, kernel, launch)?;
-    supplied::arguments(&kernel.params, launch)?;
-    launch.globals.iter().try_for_each(|(name, bytes)| global(reflection, name, bytes))?;
-    Ok(kernel)
+    let values = Values::new(kernel, launch.overrides)?;
+    sizes(target, kernel, launch, &values).map(|()| values)
 }
 
-fn argument(param: &ParamInfo, arg: &Arg, launch: &Launch) -> Checked {
+fn argument(param: &ParamInfo, arg: &Arg, launch: &Request) -> Checked {
     let ParamInfo { name, ty, size, .. } = param;
     let given = match arg {
         Arg::Buffer(_) => {
@@ -80,17 +96,20 @@ fn argument(param: &ParamInfo, arg: &Arg, launch: &Launch) -> Checked {
     })
 }
 
-fn sizes(target: Target, kernel: &KernelInfo, launch: &Launch) -> Checked {
+/// Checks the grid, the block and the dynamic shared memory against what the code was compiled for.
+fn sizes(target: Target, kernel: &KernelInfo, launch: &Request, values: &Values) -> Checked {
     let (name, block) = (&kernel.name, launch.block);
     require(
         !launch.grid.contains(&0) && !block.contains(&0),
         || format!("the launch is empty: grid {}, block {}", show(launch.grid), show(block)),
         "every dimension must be at least 1",
     )?;
-    for ((setting, given), axis) in kernel.workgroup_size.iter().zip(block).zip(['x', 'y', 'z']) {
+    for ((&setting, given), axis) in kernel.workgroup_size.iter().zip(block).zip(['x', 'y', 'z']) {
+        let wanted = values.of_setting(setting)?.unwrap_or(given);
+        let source = if setting.is_fixed() { "was compiled for" } else { "has overrides that ask for" };
         require(
-            setting.id.is_some() || setting.value == given,
-            || format!("`{name}` was compiled for {} threads in {axis}, but the block has {given}", setting.value),
+            wanted == given,
+            || format!("`{name}` {source} {wanted} threads in {axis}, but the block has {given}"),
             "launch it with that block, or compile it for this one",
         )?;
     }
@@ -100,7 +119,7 @@ fn sizes(target: Target, kernel: &KernelInfo, launch: &Launch) -> Checked {
         || format!("`{name}` allows {max} threads in a block, but the launch has {}", threads(block)),
         "use a smaller block, or raise the kernel's launch bounds",
     )?;
-    let fixed = kernel.dynamic_shared_bytes.filter(|setting| setting.id.is_none() && target != Target::Ptx);
+    let fixed = kernel.dynamic_shared_bytes.filter(|setting| setting.is_fixed() && target != Target::Ptx);
     let room = fixed.map_or(u32::MAX, |fixed| fixed.value);
     require(
         launch.shared_bytes <= room,
@@ -109,10 +128,11 @@ fn sizes(target: Target, kernel: &KernelInfo, launch: &Launch) -> Checked {
     )
 }
 
-fn global(reflection: &Reflection, name: &str, bytes: &[u8]) -> Checked {
-    let mut writable = reflection.globals.iter().filter(|global| global.externally_initialized);
-    let names = listed(writable.clone().map(|global| &global.name));
-    let Some(global) = writable.find(|global| global.name == name) else {
+/// The global that the host would write these bytes to.
+pub fn writable<'a>(reflection: &'a Reflection, name: &str, bytes: &[u8]) -> Result<&'a GlobalInfo, Diagnostic> {
+    let writable = reflection.globals.iter().filter(|global| global.externally_initialized);
+    let Some(global) = writable.clone().find(|global| global.name == name) else {
+        let names = listed(writable.map(|global| &global.name));
         return Err(Diagnostic::error(format!("there is no global `{name}` that the host may write"))
             .help(format!("the externally initialised globals are: {names}")));
     };
@@ -121,10 +141,25 @@ fn global(reflection: &Reflection, name: &str, bytes: &[u8]) -> Checked {
         || format!("global `{name}` has {} bytes, but was given {}", global.size, bytes.len()),
         "pass data of the global's size",
     )
+    .map(|()| global)
+}
+
+/// The global that the host would read.
+pub fn readable<'a>(reflection: &'a Reflection, name: &str) -> Result<&'a GlobalInfo, Diagnostic> {
+    reflection.globals.iter().find(|global| global.name == name).ok_or_else(|| {
+        Diagnostic::error(format!("there is no global `{name}` that the host can see"))
+            .help(format!("the visible globals are: {}", listed(reflection.globals.iter().map(|global| &global.name))))
+    })
 }
 
 /// Checks that the device has what the code needs, and room for the launch.
-pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &KernelInfo, launch: &Launch) -> Checked {
+pub fn device(
+    device: &Description,
+    reflection: &Reflection,
+    kernel: &KernelInfo,
+    launch: &Request,
+    values: &Values,
+) -> Checked {
     let (name, profile) = (&device.name, &device.profile);
     for feature in &reflection.requires {
         let is_new_enough = || match warpline_lower::SmSuffix::split(feature) {
@@ -155,35 +190,33 @@ pub(super) fn device(device: &Description, reflection: &Reflection, kernel: &Ker
             "use a smaller one",
         )?;
     }
-    let dynamic = kernel.dynamic_shared_bytes.map_or(0, |_| launch.shared_bytes);
-    let shared = u128::from(kernel.shared_bytes) + u128::from(dynamic);
-    let count = |is_uniform| kernel.bindings.iter().filter(|it| it.role.is_uniform() == is_uniform).count() as u128;
-    let groups = kernel.bindings.iter().map(|binding| u128::from(binding.group) + 1).max().unwrap_or(0);
+    let dynamic = kernel.dynamic_shared_bytes.map_or(Ok(0), |_| values.dynamic_shared_bytes(kernel, launch))?;
+    let shared = u128::from(kernel.shared_bytes) + u128::from(dynamic) + u128::from(values.shared_array_bytes(kernel)?);
+    let buffers = kernel.bindings.iter().filter(|binding| binding.role != BindingRole::PushConstants);
+    let count = |is_uniform| buffers.clone().filter(|it| it.role.is_uniform() == is_uniform).count() as u128;
     let limits = [
         ("threads in a block", threads(launch.block), u64::from(device.max_threads)),
         ("bytes of shared memory", shared, profile.max_shared_bytes.into()),
         ("storage buffers", count(false), profile.max_storage_buffers.into()),
         ("uniform buffers", count(true), device.max_uniform_buffers.into()),
-        ("groups of bindings", groups, device.max_groups.into()),
+        ("groups of bindings", group_count(kernel).into(), device.max_groups.into()),
     ];
     limits.into_iter().try_for_each(|(what, needed, max)| within_limit(device, what, needed, max))
 }
 
-/// Checks that each binding is within the range that the device can address. One may hold several buffers, the
+/// Checks that a binding of this size is within the range that the device can address. One may hold several buffers, the
 /// parameters' own bytes, or the heap.
-#[cfg_attr(not(any(feature = "vulkan", feature = "webgpu")), allow(unused))]
-pub(super) fn bindings(device: &Description, bindings: &Bindings) -> Checked {
-    bindings.kernel.bindings.iter().zip(&bindings.contents).try_for_each(|(info, contents)| {
-        let (kind, max) = if info.role.is_uniform() {
-            ("uniform", device.max_uniform_bytes)
-        } else {
-            ("storage", device.max_buffer_bytes)
-        };
-        within_limit(device, &format!("bytes in the {kind} binding `{}`", info.name), contents.len() as u128, max)
-    })
+#[cfg(any(feature = "vulkan", feature = "webgpu"))]
+pub fn binding(device: &Description, info: &warpline_lower::reflection::BindingInfo, size: u64) -> Checked {
+    let (kind, max) = match info.role {
+        BindingRole::PushConstants => ("pushed", device.max_pushed_bytes.into()),
+        role if role.is_uniform() => ("uniform", device.max_uniform_bytes),
+        _ => ("storage", device.max_buffer_bytes),
+    };
+    within_limit(device, format_args!("bytes in the {kind} binding `{}`", info.name), size.into(), max)
 }
 
-fn within_limit(device: &Description, what: &str, needed: u128, max: u64) -> Checked {
+fn within_limit(device: &Description, what: impl std::fmt::Display, needed: u128, max: u64) -> Checked {
     require(
         needed <= max.into(),
         || format!("the launch needs {needed} {what}, but {} allows {max}", device.name),
