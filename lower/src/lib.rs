@@ -7,7 +7,7 @@ mod calls;
 mod common;
 pub mod describe;
 pub mod messages;
-#[cfg(any(feature = "msl", feature = "wgsl"))]
+#[cfg(feature = "msl")]
 mod naga_out;
 mod options;
 #[cfg(feature = "ptx")]
@@ -17,6 +17,8 @@ pub mod reflection;
 mod shader;
 #[cfg(feature = "spirv")]
 mod spirv;
+#[cfg(feature = "wgsl")]
+mod wgsl;
 
 pub use messages::decode::{thread_note, trap_error};
 pub use messages::printf::{Argument, format};
@@ -87,7 +89,7 @@ pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -
         }
         #[cfg(feature = "wgsl")]
         Target::Wgsl => {
-            shader::emit::compile(module, options, naga_out::NagaEmitter::new(options), Pass::WriteWgsl, runner)
+            shader::emit::compile(module, options, wgsl::WgslEmitter::new(options), Pass::WriteWgsl, runner)
         }
         Target::Wir => {
             let reflection = describe::module(&module);

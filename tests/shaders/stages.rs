@@ -87,9 +87,29 @@ fn what_a_stage_or_a_target_lacks_is_refused() {
     );
     assert!(refusal(&stage("fragment", "barrier"), Target::Msl).contains("a barrier needs a compute stage"));
     assert!(refusal(&stage("fragment", ""), Target::Ptx).contains("is a fragment stage, which PTX cannot express"));
+    let unformatted = STAGES.replace("write r32sint", "write");
+    assert!(refusal(&unformatted, Target::Wgsl).contains("WGSL cannot express the texture `to`"));
+    let coarser = STAGES.replace("1, 0.25, 0.0\n", "1, 0.25, 1.0\n");
+    assert!(refusal(&coarser, Target::Wgsl).contains("test.wir:38:3: error: WGSL cannot express this way of sampling"));
     let in_floats = SIZES.replace("u32 mul 7 4, u32 1,", "u32 mul 7 4, u32 1, f32 convert 0, u32 convert 10,");
     assert!(
         refusal(&in_floats.replace("workgroup_terms(0,", "workgroup_terms(11,"), Target::SpirV)
             .contains("--specialize")
     );
+}
+
+#[test]
+fn dawn_takes_the_wgsl() {
+    let folder = tools::scratch();
+    let Ok(mut node) = tools::command("node", "").map_err(skip) else { return };
+    node.arg(tools::project("tests/hosts/dawn/host.js"));
+    for (f16, level) in [(false, OptLevel::O0), (true, OptLevel::O2)] {
+        for (name, source) in [("stages", STAGES), ("sizes", SIZES)] {
+            let mut options = TargetOptions::new(Target::Wgsl);
+            options.profile.f16 = f16;
+            let path = folder.path().join(format!("{name}_{f16}.wgsl"));
+            node.arg(tools::write(path, compile_with(source, options, level).unwrap().code));
+        }
+    }
+    tools::output(&mut node).unwrap();
 }

@@ -86,7 +86,7 @@ impl Builder<'_> {
             (op, _) => return self.conversion(op, ty, from, a),
         };
         Some(match inst.op {
-            // With a NaN, WGSL's `min` and `max` may yield anything, and so may the fast ones that Metal defaults to.
+            // With a NaN, the fast `min` and `max` that Metal defaults to may yield anything.
             Op::FMin | Op::FMax if !inst.flags.contains(Flags::NNAN) => self.pass_over_nans(inst, &operands, result),
             _ if inst.reads_signs() && ty != Type::I1 => self.convert(scalar(ty), result),
             _ => result,
@@ -120,7 +120,7 @@ impl Builder<'_> {
         body.operands(value).iter().enumerate().map(operand).collect()
     }
 
-    /// A `u32`. WGSL takes it modulo the width; in MSL a wider one would be undefined behaviour.
+    /// A `u32` below the width, since any other would be undefined behaviour.
     fn shift_amount(&mut self, amount: Value) -> Expr {
         let ty = self.body.ty(amount);
         if self.body.is_floating(amount) {
@@ -129,9 +129,6 @@ impl Builder<'_> {
         let mut amount = self.value(amount);
         if ty != Type::I32 {
             amount = self.convert(Scalar::U32, amount);
-        }
-        if self.emitter.is_wgsl {
-            return amount;
         }
         let mask = self.word(ty.bits() - 1);
         self.binary(Binary::And, amount, mask)

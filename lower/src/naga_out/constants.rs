@@ -1,26 +1,12 @@
-//! Constants. WGSL evaluates an expression of constants when the shader is created, and refuses the shader if that
-//! divides by zero, shifts too far, indexes out of range or yields an infinity. Such constants are hidden from it.
+//! Constants. naga refuses an infinity, a constant divisor of zero and a constant index out of range, so such
+//! constants are hidden from it.
 
 use super::NagaEmitter;
 use super::function::{Builder, Expr};
 use super::types::{fixed_size, vector_size};
 use half::f16;
-use naga::{Constant, Expression, Handle, Literal, Span, Statement, TypeInner};
-use warpline_ir::{Diagnostic, Type, Value};
-
-/// The most elements in one of WGSL's array constructors.
-const MAX_CONSTRUCTOR_ELEMENTS: u32 = 2047;
-/// A longer table is an array of rows of this length.
-pub const ROW_LENGTH: u32 = 64;
-
-/// How a constant table holds its elements.
-#[derive(Clone, Copy, Default)]
-pub struct TableForm {
-    /// Whether it has the bits of floats, since some have no literal.
-    pub holds_bits: bool,
-    /// Whether it is an array of rows.
-    pub has_rows: bool,
-}
+use naga::{Constant, Expression, Handle, Literal, Span, Statement};
+use warpline_ir::{Type, Value};
 
 /// None for the floats that do not survive being written in decimal and read back: NaN, the infinities, -0,
 /// subnormals, and the largest, whose shortest decimal form is above it.
@@ -37,21 +23,9 @@ fn literal(ty: Type, bits: u64) -> Option<Literal> {
 }
 
 impl NagaEmitter {
-    /// A constant array, from the bits of each lane of each element.
-    pub(super) fn table(
-        &mut self,
-        name: &str,
-        element: Type,
-        length: u32,
-        lanes: &[u64],
-    ) -> (Handle<Constant>, TableForm) {
-        let has_rows = self.is_wgsl && length > MAX_CONSTRUCTOR_ELEMENTS;
-        let max = MAX_CONSTRUCTOR_ELEMENTS * ROW_LENGTH;
-        if has_rows && length > max {
-            let message = format!("the constant table `{name}` has {length} elements, and in WGSL it may have {max}");
-            self.error = Some(Diagnostic::error(message).help("pass the table in a buffer"));
-        }
-        let length = if has_rows { length.next_multiple_of(ROW_LENGTH) } else { length };
+    /// A constant array from the bits of each lane of each element, and whether it holds those bits as integers, since
+    /// some floats have no literal.
+    pub(super) fn table(&mut self, name: &str, element: Type, length: u32, lanes: &[u64]) -> (Handle<Constant>, bool) {
         let holds_bits = lanes.iter().any(|&bits| literal(element.lane(), bits).is_none());
         let word = if element.bits() == 64 { Type::I64 } else { Type::I32 };
         let element = if holds_bits { word.with_lanes(element.lanes()).unwrap_or(word) } else { element };
@@ -69,16 +43,10 @@ impl NagaEmitter {
                 lane(self, first)
             });
         }
-        let mut ty = self.array(element, false, fixed_size(if has_rows { ROW_LENGTH } else { length }));
-        if has_rows {
-            let row = |row: &[_]| self.global_expression(Expression::Compose { ty, components: row.to_vec() });
-            components = components.chunks(ROW_LENGTH as usize).map(row).collect();
-            let (size, stride) = (fixed_size(length / ROW_LENGTH), ROW_LENGTH * element.bytes());
-            ty = self.add_type(TypeInner::Array { base: ty, size, stride });
-        }
+        let ty = self.array(element, false, fixed_size(length));
         let init = self.global_expression(Expression::Compose { ty, components });
         let table = self.module.constants.append(Constant { name: Some(name.into()), ty, init }, Span::UNDEFINED);
-        (table, TableForm { holds_bits, has_rows })
+        (table, holds_bits)
     }
 }
 
@@ -89,7 +57,6 @@ impl Builder<'_> {
             return known;
         }
         let (ty, bits) = (self.body.ty(value), self.body.as_const(value).unwrap_or(0));
-        self.emitter.uses_f16 |= ty.lane() == Type::F16;
         let lane = self.constant(ty.lane(), bits);
         match vector_size(ty) {
             Some(size) => self.add(Expression::Splat { size, value: lane }),
@@ -117,7 +84,7 @@ impl Builder<'_> {
         self.add(Expression::Literal(Literal::U32(number)))
     }
 
-    /// A value's expression, which WGSL does not take as a constant unless `is_harmless` says so of its bits.
+    /// A value's expression, which naga does not take as a constant unless `is_harmless` says so of its bits.
     pub fn checked_value(&mut self, value: Value, is_harmless: impl FnOnce(u64) -> bool) -> Expr {
         let expression = self.value(value);
         let is_safe = !self.body.is_floating(value) || is_harmless(self.body.as_const(value).unwrap_or(0));

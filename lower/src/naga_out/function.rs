@@ -199,7 +199,6 @@ impl Builder<'_> {
     }
 
     fn instruction(&mut self, value: Value) {
-        self.emitter.uses_f16 |= self.body.ty(value).lane() == Type::F16;
         match self.translate(value) {
             Some(Translated::Value(result)) => self.values[value] = Some(result),
             Some(Translated::Statement) => {}

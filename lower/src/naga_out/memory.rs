@@ -1,12 +1,11 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
-use super::constants::{ROW_LENGTH, TableForm};
 use super::function::{Builder, Expr, Translated};
 use super::types::{TypeHandle, fixed_size, scalar};
 use crate::reflection::{BindingInfo, BindingRole};
 use crate::shader::program::{Home, Length, Root};
 use naga::{
-    AddressSpace, ArraySize, AtomicFunction, BinaryOperator, Expression, PredeclaredType, ResourceBinding, Statement,
+    AddressSpace, AtomicFunction, BinaryOperator, Expression, PredeclaredType, ResourceBinding, Statement,
     StorageAccess,
 };
 use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
@@ -15,11 +14,9 @@ use warpline_ir::{AtomicOp, EntityRef, Inst, Op, Type};
 pub struct Storage {
     /// The pointer to the variable, or the table itself.
     pub base: Expr,
-    size: ArraySize,
-    /// For the uniform block, each field's member.
-    members: Vec<u32>,
-    /// For a constant table.
-    form: TableForm,
+    length: u32,
+    /// Whether it is a constant table with the bits of its floats.
+    holds_bits: bool,
 }
 
 fn atomic_function(op: AtomicOp) -> Option<AtomicFunction> {
@@ -39,32 +36,30 @@ fn atomic_function(op: AtomicOp) -> Option<AtomicFunction> {
 impl Builder<'_> {
     pub fn declare_root(&mut self, root: Root) -> Option<Storage> {
         let data = &self.kernel.shader.roots[root];
-        let size = self.array_size(data.length, data.element);
-        let (mut members, mut form) = (Vec::new(), TableForm::default());
+        let length = self.array_length(data.length, data.element);
+        let (size, mut holds_bits) = (fixed_size(length), false);
         let base = match &data.home {
             &Home::Storage { binding, writable } => {
                 let ty = self.emitter.array(data.element, data.atomic && writable, size);
                 let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
-                let is_coherent = writable && self.kernel.usage.has_device_fence && !self.emitter.is_wgsl;
+                let is_coherent = writable && self.kernel.usage.has_device_fence;
                 self.bind(binding as usize, AddressSpace::Storage { access }, ty, is_coherent)
             }
             Home::Uniforms { binding, fields } => {
-                let ty;
-                (ty, members) = self.emitter.uniform_block(fields);
+                let ty = self.emitter.uniform_block(fields);
                 self.bind(*binding as usize, AddressSpace::Uniform, ty, false)
             }
             &Home::UniformArray { binding } => {
                 let ty = self.emitter.array(data.element, false, size);
                 self.bind(binding as usize, AddressSpace::Uniform, ty, false)
             }
-            &Home::Override(constant) => self.override_value(root, constant),
             &Home::Input(varying) => self.declare_input(data, varying)?,
-            Home::Output(_) => self.word(0),
+            Home::Output(_) | Home::Override(_) => self.word(0),
             Home::Workgroup => {
                 let ty = self.emitter.array(data.element, data.atomic, size);
                 let is_open = data.length == Length::DynamicShared
                     && self.info.dynamic_shared_bytes.is_some_and(|bytes| !bytes.is_fixed());
-                let variable = self.emitter.shared_variable(&data.name, ty, is_open.then_some(data.element));
+                let variable = self.emitter.shared_variable(&data.name, ty, is_open);
                 self.add(Expression::GlobalVariable(variable))
             }
             Home::Private => {
@@ -72,39 +67,27 @@ impl Builder<'_> {
                 self.local(&data.name, ty)
             }
             Home::Constant(lanes) => {
-                let (table, length);
-                length = if let ArraySize::Constant(length) = size { length.get() } else { 1 };
-                (table, form) = self.emitter.table(&data.name, data.element, length, lanes);
+                let table;
+                (table, holds_bits) = self.emitter.table(&data.name, data.element, length, lanes);
                 self.add(Expression::Constant(table))
             }
         };
-        self.mention_if_unused(root, base);
-        Some(Storage { base, size, members, form })
+        Some(Storage { base, length, holds_bits })
     }
 
-    /// In MSL an array of open size has one element, as in naga's own output. naga must not know that it is open:
+    /// An array of open size has one element, as in naga's own output. naga must not know that it is open:
     /// it would want a buffer of the sizes of all such arrays in the module, used or not.
-    fn array_size(&mut self, length: Length, element: Type) -> ArraySize {
+    fn array_length(&self, length: Length, element: Type) -> u32 {
         match (length, self.info.dynamic_shared_bytes) {
-            (Length::Fixed(length), _) => fixed_size(length),
-            (Length::DynamicShared, Some(bytes)) if bytes.is_fixed() => {
-                fixed_size(bytes.value.div_ceil(element.bytes()))
-            }
-            _ if !self.emitter.is_wgsl => fixed_size(1),
-            (Length::DynamicShared, Some(bytes)) => match self.emitter.setting(bytes, "dynamic_shared_bytes") {
-                // naga cannot write arithmetic on an override, so the text turns these bytes into elements.
-                Some(bytes) => ArraySize::Pending(bytes),
-                None => fixed_size(1),
-            },
-            (Length::DynamicShared, None) | (Length::Bytes(_), _) => fixed_size(1),
-            (Length::Runtime, _) => ArraySize::Dynamic,
+            (Length::Fixed(length), _) => length.max(1),
+            (Length::DynamicShared, Some(bytes)) if bytes.is_fixed() => bytes.value.div_ceil(element.bytes()).max(1),
+            (Length::DynamicShared | Length::Runtime | Length::Bytes(_), _) => 1,
         }
     }
 
     fn bind(&mut self, position: usize, space: AddressSpace, ty: TypeHandle, is_coherent: bool) -> Expr {
         let BindingInfo { ref name, group, binding, .. } = self.info.bindings[position];
         let handle = self.emitter.buffer_variable(name, ty, (space, ResourceBinding { group, binding }), is_coherent);
-        self.emitter.buffers.push((handle, self.emitter.module.entry_points.len(), position));
         self.add(Expression::GlobalVariable(handle))
     }
 
@@ -117,30 +100,24 @@ impl Builder<'_> {
         if let Home::Input(varying) | Home::Output(varying) = self.kernel.shader.roots[root].home {
             return self.access_varying(inst, root, varying);
         }
-        let Storage { base, size, form, .. } = self.roots[root.index()];
-        if let Home::Override(_) = self.kernel.shader.roots[root].home {
-            return (inst.op == Op::ElemLoad).then_some(Translated::Value(base));
-        }
-        let mut place =
-            match self.roots[root.index()].members.get(self.body.as_const(inst.args[0]).unwrap_or(0) as usize) {
-                Some(&index) => self.add(Expression::AccessIndex { base, index }),
-                None => {
-                    let length = match size {
-                        ArraySize::Constant(length) => length.get(),
-                        ArraySize::Pending(_) => 1,
-                        ArraySize::Dynamic => 1 << 24,
-                    };
-                    let index = self.checked_value(inst.args[0], |index| index < length.into());
-                    if form.has_rows { self.in_rows(base, index) } else { self.add(Expression::Access { base, index }) }
-                }
-            };
+        let Storage { base, length, holds_bits } = self.roots[root.index()];
+        let mut place = match self.kernel.shader.roots[root].home {
+            Home::Override(_) => return None,
+            Home::Uniforms { .. } => {
+                self.add(Expression::AccessIndex { base, index: self.body.as_const(inst.args[0])? as u32 })
+            }
+            _ => {
+                let index = self.checked_value(inst.args[0], |index| index < length.into());
+                self.add(Expression::Access { base, index })
+            }
+        };
         if let Some(lane) = lane {
             place = self.add(Expression::AccessIndex { base: place, index: lane.into() });
         }
         Some(Translated::Value(match inst.op {
             Op::ElemLoad if matches!(self.kernel.shader.roots[root].home, Home::Constant(_)) => {
                 let element = self.name(place, "entry");
-                if form.holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
+                if holds_bits { self.bitcast(inst.ty, inst.ty.as_int(), element) } else { element }
             }
             Op::ElemLoad => self.add(Expression::Load { pointer: place }),
             Op::ElemUniformLoad => {
@@ -165,16 +142,7 @@ impl Builder<'_> {
         }))
     }
 
-    /// The element with this index in a table of rows.
-    fn in_rows(&mut self, table: Expr, index: Expr) -> Expr {
-        let row_length = self.word(ROW_LENGTH);
-        let [row, column] =
-            [BinaryOperator::Divide, BinaryOperator::Modulo].map(|op| self.binary(op, index, row_length));
-        let row = self.add(Expression::Access { base: table, index: row });
-        self.add(Expression::Access { base: row, index: column })
-    }
-
-    /// Both languages have only a weak one, so it is tried until it succeeds or sees another value.
+    /// MSL has only a weak one, so it is tried until it succeeds or sees another value.
     fn compare_exchange(&mut self, inst: &Inst, pointer: Expr) -> Expr {
         let (expected, value, ty) = (self.value(inst.args[1]), self.value(inst.args[2]), self.emitter.ty(inst.ty));
         let seen = self.local("seen", ty);
@@ -196,23 +164,16 @@ impl Builder<'_> {
     }
 
     fn count(&mut self, root: Root) -> Expr {
-        let (data, &Storage { base, size, .. }) = (&self.kernel.shader.roots[root], &self.roots[root.index()]);
+        let data = &self.kernel.shader.roots[root];
         let is_open = self.info.dynamic_shared_bytes.is_some_and(|bytes| !bytes.is_fixed());
-        match (size, data.length, &data.home) {
-            (ArraySize::Dynamic, ..) => self.add(Expression::ArrayLength(base)),
-            (ArraySize::Pending(bytes), ..) => {
-                let (bytes, stride) = (self.add(Expression::Override(bytes)), data.element.bytes());
-                let (slack, stride) = (self.word(stride - 1), self.word(stride));
-                let padded = self.binary(BinaryOperator::Add, bytes, slack);
-                self.binary(BinaryOperator::Divide, padded, stride)
-            }
-            (_, Length::Runtime, &Home::Storage { binding, .. }) => {
+        match (data.length, &data.home) {
+            (Length::Runtime, &Home::Storage { binding, .. }) => {
                 let (bytes, stride) = (self.buffer_size(binding as usize), self.word(data.element.bytes()));
                 self.binary(BinaryOperator::Divide, bytes, stride)
             }
             // An MSL kernel cannot ask, so this is the most that there can be.
-            (_, Length::DynamicShared, _) if is_open => self.word(self.emitter.max_shared_bytes / data.element.bytes()),
-            (ArraySize::Constant(length), ..) => self.word(length.get()),
+            (Length::DynamicShared, _) if is_open => self.word(self.emitter.max_shared_bytes / data.element.bytes()),
+            _ => self.word(self.roots[root.index()].length),
         }
     }
 

@@ -72,7 +72,7 @@ impl NagaEmitter {
                 Some(ResourceBinding { group: TEXTURES, binding }) => Passed::Handle("texture", binding),
                 Some(ResourceBinding { group: SAMPLERS, binding }) => Passed::Handle("sampler", binding),
                 Some(binding) => Passed::Buffer(binding.binding),
-                None if self.open_arrays.iter().any(|&(array, _)| array == handle) => Passed::DynamicShared,
+                None if self.open_arrays.contains(&handle) => Passed::DynamicShared,
                 None => Passed::FixedShared,
             });
             write_parameters(&mut out, parameters.lines().zip(built_ins.into_iter().chain(variables)), kernel)

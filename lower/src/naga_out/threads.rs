@@ -9,8 +9,6 @@ use warpline_ir::{AtomicOp, Axis, Imm, Op, Scan, Type, Value};
 
 /// naga has no fence. A barrier on no memory, which no kernel has, stands in for one until the text is corrected.
 const FENCE: Barrier = Barrier::empty();
-/// WGSL refuses a constant lane beyond the largest subgroup.
-const MAX_LANES: u64 = 128;
 
 fn reduction(op: AtomicOp) -> Option<SubgroupOperation> {
     Some(match op {
@@ -65,16 +63,7 @@ impl Builder<'_> {
             Op::LocalId => (BuiltIn::LocalInvocationId, "local_id"),
             Op::GroupId => (BuiltIn::WorkGroupId, "group_id"),
             Op::GroupCount => (BuiltIn::NumWorkGroups, "group_count"),
-            Op::GroupSize if !self.emitter.is_wgsl => (BuiltIn::WorkGroupSize, "group_size"),
-            Op::GroupSize => {
-                let setting = self.info.workgroup_size[axis as usize];
-                let size = match self.emitter.group_size_override(setting, axis as usize) {
-                    Some(size) => self.add(Expression::Override(size)),
-                    None => self.word(setting.value),
-                };
-                // Arithmetic on it would be evaluated, and perhaps refused, when the pipeline is made.
-                return Some(self.hide(Type::I32, size));
-            }
+            Op::GroupSize => (BuiltIn::WorkGroupSize, "group_size"),
             _ => return None,
         };
         let base = self.input(built_in, name, 3);
@@ -82,7 +71,6 @@ impl Builder<'_> {
     }
 
     fn subgroup_operation(&mut self, value: Value) -> Option<Expr> {
-        self.emitter.uses_subgroups = true;
         let (inst, operands) = (&self.body[value], self.body.operands(value));
         let (op, scan) = match (inst.op, inst.imm) {
             (Op::LaneId, _) => return Some(self.input(BuiltIn::SubgroupInvocationId, "lane_id", 1)),
@@ -114,7 +102,7 @@ impl Builder<'_> {
     }
 
     fn shuffle(&mut self, mode: fn(Expr) -> GatherMode, value: Value, selector: Value) -> Expr {
-        let (argument, selector) = (self.value(value), self.checked_value(selector, |lane| lane < MAX_LANES));
+        let (argument, selector) = (self.value(value), self.value(selector));
         let ty = self.emitter.ty(self.body.ty(value));
         let result = self.add(Expression::SubgroupOperationResult { ty });
         self.push(Statement::SubgroupGather { mode: mode(selector), argument, result });

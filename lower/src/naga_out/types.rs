@@ -49,31 +49,15 @@ impl NagaEmitter {
         self.add_type(TypeInner::Array { base, size, stride: element.bytes() })
     }
 
-    /// The uniform block's type, and each field's position among its members. naga's WGSL states no offsets, so
-    /// members fill the gaps.
-    pub(super) fn uniform_block(&mut self, fields: &[Field]) -> (TypeHandle, Vec<u32>) {
-        let (mut members, mut positions) = (Vec::new(), Vec::new());
-        let mut end = 0u32;
-        for field in fields {
-            while self.is_wgsl && end.next_multiple_of(field.ty.bytes()) < field.offset {
-                let gap = field.offset - end;
-                let (ty, size) = match (end % 16, end % 4) {
-                    (0, _) if gap >= 16 => {
-                        let quad = Type::I32.with_lanes(4).unwrap_or_default();
-                        (self.array(quad, false, fixed_size(gap / 16)), gap / 16 * 16)
-                    }
-                    (_, 0) if gap >= 4 => (self.ty(Type::I32), 4),
-                    _ => (self.ty(Type::F16), 2),
-                };
-                members.push(StructMember { name: Some("padding".into()), ty, binding: None, offset: end });
-                end += size;
-            }
-            positions.push(members.len() as u32);
+    /// The uniform block's type.
+    pub(super) fn uniform_block(&mut self, fields: &[Field]) -> TypeHandle {
+        let member = |field: &Field| {
             let (name, ty) = (Some(self.name_unless_many(&field.name, "field")), self.ty(field.ty));
-            members.push(StructMember { name, ty, binding: None, offset: field.offset });
-            end = field.offset + field.ty.bytes();
-        }
+            StructMember { name, ty, binding: None, offset: field.offset }
+        };
+        let members = fields.iter().map(member).collect();
+        let end = fields.last().map_or(0, |last| last.offset + last.ty.bytes());
         let inner = TypeInner::Struct { members, span: end.next_multiple_of(16) };
-        (self.module.types.insert(naga::Type { name: Some("Params".into()), inner }, Span::UNDEFINED), positions)
+        self.module.types.insert(naga::Type { name: Some("Params".into()), inner }, Span::UNDEFINED)
     }
 }

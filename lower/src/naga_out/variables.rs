@@ -3,7 +3,7 @@
 use super::NagaEmitter;
 use super::types::TypeHandle;
 use naga::{AddressSpace, GlobalVariable, Handle, MemoryDecorations, ResourceBinding, Span};
-use warpline_ir::{Diagnostic, Type};
+use warpline_ir::Diagnostic;
 
 /// Past this many variables, those that differ only in name are alike.
 const MAX_NAMED: usize = 256;
@@ -18,8 +18,8 @@ pub struct Key {
     space: AddressSpace,
     binding: Option<ResourceBinding>,
     is_coherent: bool,
-    /// The element, if the host chooses the array's size.
-    open_element: Option<Type>,
+    /// Whether the host chooses the array's size.
+    is_open: bool,
 }
 
 /// The variables with one key. A kernel may need several.
@@ -31,14 +31,9 @@ pub struct Namesakes {
 }
 
 impl NagaEmitter {
-    pub(super) fn shared_variable(
-        &mut self,
-        name: &str,
-        ty: TypeHandle,
-        open_element: Option<Type>,
-    ) -> Handle<GlobalVariable> {
+    pub(super) fn shared_variable(&mut self, name: &str, ty: TypeHandle, is_open: bool) -> Handle<GlobalVariable> {
         let (name, space) = (self.name_unless_many(name, "shared_memory"), AddressSpace::WorkGroup);
-        self.variable(Key { name, ty, space, binding: None, is_coherent: false, open_element })
+        self.variable(Key { name, ty, space, binding: None, is_coherent: false, is_open })
     }
 
     pub(super) fn buffer_variable(
@@ -49,7 +44,7 @@ impl NagaEmitter {
         is_coherent: bool,
     ) -> Handle<GlobalVariable> {
         let name = self.name_unless_many(name, "buffer");
-        self.variable(Key { name, ty, space, binding: Some(binding), is_coherent, open_element: None })
+        self.variable(Key { name, ty, space, binding: Some(binding), is_coherent, is_open: false })
     }
 
     /// `name`; or `plain`, once names would keep too many variables apart.
@@ -64,11 +59,11 @@ impl NagaEmitter {
             (namesakes.kernel, namesakes.taken) = (kernel, 0);
         }
         if namesakes.taken == namesakes.handles.len() {
-            let Key { name, ty, space, binding, is_coherent, open_element } = key;
+            let Key { name, ty, space, binding, is_coherent, is_open } = key;
             let memory_decorations = if is_coherent { MemoryDecorations::COHERENT } else { MemoryDecorations::empty() };
             let variable = GlobalVariable { name: Some(name), space, binding, ty, init: None, memory_decorations };
             let handle = self.module.global_variables.append(variable, Span::UNDEFINED);
-            self.open_arrays.extend(open_element.map(|element| (handle, element)));
+            self.open_arrays.extend(is_open.then_some(handle));
             namesakes.handles.push(handle);
         }
         namesakes.taken += 1;

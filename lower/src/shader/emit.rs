@@ -19,6 +19,9 @@ const EXCHANGE_BYTES: u32 = 16;
 
 /// A shader as statements.
 pub struct Structured<'a> {
+    /// It lacks the kernel's body.
+    #[cfg_attr(not(feature = "wgsl"), expect(dead_code, reason = "only WGSL's writer names source places"))]
+    pub module: &'a Module,
     pub shader: &'a Shader,
     pub stmts: &'a [Stmt<'a>],
     pub usage: Usage<'a>,
@@ -56,7 +59,7 @@ pub fn compile(
             runner.try_run(Pass::Translate, k, |k| {
                 let stmts = k.stmts.ok_or_else(|| Diagnostic::error("`translate` requires `structure`"))?;
                 form::check(k.module, k.shader, stmts, options, &scratch)?;
-                let kernel = Structured { shader: k.shader, stmts, usage };
+                let kernel = Structured { module: k.module, shader: k.shader, stmts, usage };
                 emitter.add_kernel(&kernel, k.info, &scratch).map_err(|Unwritable(value)| {
                     let function = (&*k.module, k.shader.func, &k.shader.body);
                     outside_form(options.target.name(), function, value, "has no translation")

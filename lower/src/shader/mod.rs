@@ -7,6 +7,8 @@ mod floats;
 mod form;
 mod kernel;
 mod limits;
+#[cfg(any(feature = "spirv", feature = "wgsl"))]
+pub mod names;
 mod numbers;
 mod pointers;
 pub mod program;

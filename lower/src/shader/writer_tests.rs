@@ -7,6 +7,7 @@ use super::usage::Usage;
 use crate::naga_out::NagaEmitter;
 use crate::reflection::KernelInfo;
 use crate::spirv::SpirvEmitter;
+use crate::wgsl::WgslEmitter;
 use crate::{Target, TargetOptions};
 use warpline_ir::scratch::Bump;
 use warpline_ir::{AtomicOp, Builder, FuncId, Function, Imm, Linkage, Op, Scan, Str, Type};
@@ -27,7 +28,12 @@ fn is_written(mut emitter: impl Emitter, (op, operands, imm): (Op, usize, Imm)) 
     };
     let shader = Shader { roots: [root].into_iter().collect(), ..Shader::new(FuncId::NONE, function.body) };
     let scratch = Bump::new();
-    let kernel = Structured { shader: &shader, stmts: &stmts, usage: Usage::new(&shader, &scratch) };
+    let kernel = Structured {
+        module: &Default::default(),
+        shader: &shader,
+        stmts: &stmts,
+        usage: Usage::new(&shader, &scratch),
+    };
     emitter.add_kernel(&kernel, &mut KernelInfo::default(), &scratch).map_err(|inst| assert_eq!(inst.0, value)).is_ok()
 }
 
@@ -53,7 +59,7 @@ fn writers_refuse_what_they_have_no_translation_for() {
         let written = [
             is_written(SpirvEmitter::new(&spirv), inst),
             is_written(NagaEmitter::new(&msl), inst),
-            is_written(NagaEmitter::new(&wgsl), inst),
+            is_written(WgslEmitter::new(&wgsl), inst),
         ];
         assert_eq!(written, [expected; 3], "{inst:?}");
     }

@@ -1,8 +1,8 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
 use super::function::Writer;
-use super::names::identifier;
 use crate::reflection::{BindingRole, Setting};
+use crate::shader::names::identifier;
 use crate::shader::program::{Field, Home, Length, Root};
 use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spv, Scope, StorageClass, Word};
 use smallvec::SmallVec;

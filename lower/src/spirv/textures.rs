@@ -2,7 +2,7 @@
 
 use super::declarations::{Declarations, Key};
 use super::function::Writer;
-use super::names::identifier;
+use crate::shader::names::identifier;
 use rspirv::spirv::{Capability, Decoration, Dim, ImageFormat, ImageOperands, Op as Spv, StorageClass, Word};
 use warpline_ir::{
     Axis, Channel, Dimension, Imm, Level, Op, Precision, Role, TexelFormat, TextureAccess, TextureKind,

@@ -1,7 +1,7 @@
 //! The inputs and outputs of vertex and fragment stages.
 
 use super::function::Writer;
-use super::names::identifier;
+use crate::shader::names::identifier;
 use crate::shader::program::Root;
 use rspirv::dr::Operand;
 use rspirv::spirv::{self, Capability, Decoration, Op as Spv, StorageClass, Word};

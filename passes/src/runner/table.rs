@@ -145,10 +145,10 @@ passes! {
     UniformBarriers "uniform-barriers" "Makes all threads meet each barrier together, provably for WGSL; every block must reach a `return`.";
     NumberThreads "number-threads" "Takes the positions of a kernel's threads from their subgroups and lanes; barriers must be uniform.";
     Structure "structure" "Nests the blocks as `if`, `switch` and `loop` statements; it requires no parameters, and that every block reach a `return`.";
-    Translate "translate" "Checks that a structured kernel is in its target's form, and adds it to the SPIR-V or naga module.";
+    Translate "translate" "Checks that a structured kernel is in its target's form, and adds it to the module that is being written.";
     WriteSpirv "write-spirv" "Assembles the translated kernels as SPIR-V.";
     WriteMsl "write-msl" "Has naga validate the translated kernels and write them as MSL.";
-    WriteWgsl "write-wgsl" "Has naga validate the translated kernels and write them as WGSL.";
+    WriteWgsl "write-wgsl" "Chooses the names of the translated kernels, and writes them as WGSL.";
 
     // The text form.
     WriteWir "write-wir" "Prints the module in the text form.";

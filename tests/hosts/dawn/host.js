@@ -22,9 +22,7 @@ Object.assign(globalThis, globals);
 async function open(gpu) {
   const adapter = await gpu.requestAdapter();
   if (!adapter) throw new Error("Dawn found no adapter");
-  /** @type {GPUFeatureName[]} */
-  const wanted = ["shader-f16", "subgroups"];
-  return adapter.requestDevice({ requiredFeatures: wanted.filter((feature) => adapter.features.has(feature)) });
+  return adapter.requestDevice({ requiredFeatures: /** @type {GPUFeatureName[]} */ ([...adapter.features]) });
 }
 
 /** @type {(device: GPUDevice, code: string) => Promise<GPUShaderModule>} */

@@ -1,4 +1,4 @@
-//! Names in the code. SPIR-V takes almost any text, but drivers and tools pass it on to languages that do not.
+//! Names in the code. Even SPIR-V gets plain ones, since drivers and tools pass them on to other languages.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -25,10 +25,21 @@ pub struct Names {
 
 impl Names {
     /// `hint` if it is free and a plain identifier, else a name like it.
+    #[cfg(feature = "spirv")]
     pub fn claim(&mut self, hint: &str) -> String {
+        self.claim_if(hint, |_| true)
+    }
+
+    #[cfg(feature = "wgsl")]
+    pub fn contains(&self, name: &str) -> bool {
+        self.taken.contains(name)
+    }
+
+    /// The same, among the names that `is_allowed`.
+    pub fn claim_if(&mut self, hint: &str, is_allowed: impl Fn(&str) -> bool) -> String {
         let stem = identifier(hint);
         let mut name = stem.clone();
-        while !self.taken.insert(name.clone()) {
+        while !is_allowed(&name) || !self.taken.insert(name.clone()) {
             let repeats = self.repeats.entry(stem.clone()).or_default();
             *repeats += 1;
             name = format!("{stem}_{repeats}");
