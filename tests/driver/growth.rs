@@ -210,11 +210,11 @@ fn divisions_of_wide_integers_share_their_code() {
 #[test]
 fn kernels_share_the_variables_that_are_alike() {
     let kernels = lines(1000, |this, _| {
-        format!("kernel @k{this}(%out{this}: ptr, %x{this}: i32) {{\nstore %out{this}, %x{this}\nreturn\n}}")
+        format!("kernel @k{this}(%out{0}: ptr, %x: i32) {{\nstore %out{0}, %x\nreturn\n}}", this % 7)
     });
     let artifact = Compiler::new(Options::new(Target::Wgsl)).compile([&wir("test.wir", &kernels)]).unwrap();
     let text = artifact.text().unwrap();
-    assert!(text.matches("\nvar<").count() < 300);
+    assert_eq!(text.matches(" var<").count(), 7 + 1);
     for binding in artifact.reflection.kernels.iter().flat_map(|kernel| &kernel.bindings).step_by(99) {
         assert_has(text, &[&format!("> {}: ", binding.name)]);
     }

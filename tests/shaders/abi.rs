@@ -76,7 +76,7 @@ kernel @stage(%in: ptr, %out: ptr) {
 }";
     let artifact = compile(source, Target::Wgsl).unwrap();
     let code = artifact.text().unwrap();
-    assert!(code.matches("array<vec4<f32>").count() == 2 && !code.contains("bitcast"), "{code}");
+    assert!(code.matches("array<vec4f").count() == 2 && !code.contains("bitcast"), "{code}");
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn what_a_stage_or_a_target_lacks_is_refused() {
     let unformatted = STAGES.replace("write r32sint", "write");
     assert!(refusal(&unformatted, Target::Wgsl).contains("WGSL cannot express the texture `to`"));
     let coarser = STAGES.replace("1, 0.25, 0.0\n", "1, 0.25, 1.0\n");
-    assert!(refusal(&coarser, Target::Wgsl).contains("test.wir:38:3: error: WGSL cannot express this way of sampling"));
+    assert!(refusal(&coarser, Target::Wgsl).contains("test.wir:39:3: error: WGSL cannot express this way of sampling"));
     let in_floats = SIZES.replace("u32 mul 7 4, u32 1,", "u32 mul 7 4, u32 1, f32 convert 0, u32 convert 10,");
     assert!(
         refusal(&in_floats.replace("workgroup_terms(0,", "workgroup_terms(11,"), Target::SpirV)

@@ -26,7 +26,7 @@ fn kernel(code: &str) -> String {
 fn outline(wgsl: &str) -> String {
     let (_, function) = wgsl.split_once("fn k(").unwrap();
     let words = function.lines().skip(1).flat_map(|line| line.split([' ', ';', ':']));
-    let kept = ["if", "else", "loop", "switch", "case", "default", "break", "continue", "return", "{", "}"];
+    let kept = ["if", "else", "loop", "for", "switch", "case", "default", "break", "continue", "return", "{", "}"];
     let outline: String = words.filter(|word| kept.contains(word)).collect();
     outline.strip_suffix('}').unwrap().into()
 }
@@ -40,7 +40,7 @@ fn ordinary_code_needs_no_flags() {
              end:\n store %to + 8, %n\n return",
         ),
         (
-            "loop{if{break}}",
+            "for{}",
             "jump test(0)\n test(%i: i32):\n %c = icmp ult %i, %n\n branch %c, work, end\n work:\n store %to, %i\n\
              %j = add %i, 1\n jump test(%j)\n end:\n store %to + 4, %i\n return",
         ),

@@ -124,7 +124,8 @@ impl<'a> Overrides<'a> {
     /// The override for a setting, if that is open.
     pub fn setting(&self, module: &mut Declarations, setting: Setting, name: &str) -> Option<Global> {
         if let Some(term) = setting.term {
-            return Some(self.named(module, Term::from_u32(term), name));
+            let is_number = matches!(self.terms.get(Term::from_u32(term)), Some((_, Expression::Number(_))));
+            return (!is_number).then(|| self.named(module, Term::from_u32(term), name));
         }
         let (id, default) = (setting.id?, module.write(|out| _ = out.number(setting.value)));
         Some(module.add_override(name, Naming::Free, Some(id), Ty::U32, Some(&default)))
