@@ -107,12 +107,7 @@ pub fn cases() -> Vec<Case> {
         rust("rust_divide_by_zero", "median", &fives("u32(0), trap=\"divide by zero\""), traps),
         rust("rust_fill", "fill", &format!("{}, f32(7)", slice("zeros(64)", 41)), |_, l| give_floats(l, [7.0; 41])),
         numba("numba_saxpy", "2, 64, f32(2.5)", &[vector("floats"), vector("floats"), vector("zeros")], saxpy),
-        numba(
-            "numba_reduce",
-            "1, 256",
-            &[vector("floats"), numba_array("zeros", &[2]), "needs=\"warp32\"".into()],
-            reduce,
-        ),
+        numba("numba_reduce", "1, 256", &[vector("floats"), numba_array("zeros", &[2])], reduce),
         numba("numba_blur", "(2, 3), (8, 8)", &[image("floats"), image("zeros")], blur),
     ]
 }

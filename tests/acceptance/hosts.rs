@@ -133,7 +133,6 @@ impl Host {
     /// If it may refuse a program with this need: words that the refusal must have.
     pub fn refusal(self, need: &str) -> Option<&'static str> {
         match (need, self) {
-            ("warp32", Self::VULKAN | Self::WEBGPU | Self::Dawn) => Some("subgroup size"),
             ("fences", Self::WEBGPU | Self::Dawn) => Some("WGSL has no fences"),
             ("precision", Self::CUDA | Self::Ptxas) => Some("precision that is computed"),
             _ => None,

@@ -1,5 +1,5 @@
 // Shuffles in each direction and in segments, votes, and a whole warp under a guard.
-// check: launch(1, 96, words(96), zeros(96 * 4, "u4"), needs="warp32")
+// check: launch(1, 96, words(96), zeros(96 * 4, "u4"))
 #include "gpu.h"
 KERNEL warp_scan(const u32 *in, u32 *out) {
   __shared__ u32 s[96];

@@ -10,14 +10,17 @@ pub struct Settings {
     oldest_sm: bool,
     without_f16: bool,
     pub without_i64: bool,
+    pub without_subgroups: bool,
     bounds_checks: bool,
 }
 
 pub fn settings() -> impl Strategy<Value = Settings> {
-    [prop::bool::weighted(0.25); 5].prop_map(|[unoptimized, oldest_sm, without_f16, without_i64, bounds_checks]| {
-        let level = if unoptimized { OptLevel::O0 } else { OptLevel::O2 };
-        Settings { level, oldest_sm, without_f16, without_i64, bounds_checks }
-    })
+    [prop::bool::weighted(0.25); 6].prop_map(
+        |[unoptimized, oldest_sm, without_f16, without_i64, without_subgroups, bounds_checks]| {
+            let level = if unoptimized { OptLevel::O0 } else { OptLevel::O2 };
+            Settings { level, oldest_sm, without_f16, without_i64, without_subgroups, bounds_checks }
+        },
+    )
 }
 
 impl Settings {
@@ -30,6 +33,7 @@ impl Settings {
                 profile.f16 &= !self.without_f16;
                 profile.i64 &= !self.without_i64;
                 profile.i64_atomics &= profile.i64;
+                profile.subgroups &= !self.without_subgroups;
                 profile.bounds_checks = self.bounds_checks;
             }
         }

@@ -316,13 +316,14 @@ fn a_kernel_may_only_return() {
 }
 
 #[test]
-fn code_for_32_lanes_says_so_or_is_refused() {
+fn code_for_32_lanes_states_the_size_that_it_needs() {
     let source = "kernel @k(%p: ptr) {\n  %lane = lane_id warp32\n  store %p, %lane\n  return\n}";
-    assert_eq!(kernel(source).subgroup_size, Some(32));
-    let mut options = TargetOptions::new(Target::SpirV);
-    options.profile.subgroup_size = Some(64);
-    let error = compile_with(&format!("wir 1\n{source}"), options, OptLevel::O2).unwrap_err().to_string();
-    assert!(error.contains("assumes a subgroup size of 32"), "{error}");
+    for (device, needed) in [(None, Some(32)), (Some(64), Some(64)), (Some(8), None)] {
+        let mut options = TargetOptions::new(Target::SpirV);
+        options.profile.subgroup_size = device;
+        let artifact = compile_with(&format!("wir 1\n{source}"), options, OptLevel::O2).unwrap();
+        assert_eq!(artifact.reflection.kernels[0].subgroup_size, needed);
+    }
 }
 
 #[test]

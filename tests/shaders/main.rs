@@ -13,6 +13,7 @@ mod spirv;
 mod stages;
 mod structure;
 mod subgroups;
+mod warps;
 
 use common::{bytes, for_each_shader_gpu, words};
 use warpline::run::{Gpu, Launch, interpret};

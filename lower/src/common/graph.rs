@@ -51,6 +51,27 @@ pub fn reaching<'a>(body: &Body, cfg: &Cfg, wanted: impl Fn(Op) -> bool, scratch
     marks
 }
 
+/// For each block that `is_member`, the first block of the connected set of such blocks that it is in.
+pub fn connected_sets<'a>(
+    body: &Body,
+    cfg: &Cfg,
+    is_member: impl Fn(Block) -> bool,
+    scratch: &'a Bump,
+) -> Table<'a, Block, Block> {
+    let mut leaders = Table::new(body.num_blocks(), Block::NONE, scratch);
+    let mut work = List::new_in(scratch);
+    for &leader in cfg.order() {
+        work.push(leader);
+        while let Some(block) = work.pop() {
+            if is_member(block) && leaders[block] == Block::NONE {
+                leaders[block] = leader;
+                work.extend(body.successors(block).chain(cfg.incoming(block).iter().map(|&edge| body.source(edge))));
+            }
+        }
+    }
+    leaders
+}
+
 /// The strongly connected components that have a cycle, in the graph of `blocks` and the edges that `keep` allows.
 /// `blocks` is in reverse post-order, and so is each component.
 pub fn cycles<'a>(

@@ -1,10 +1,11 @@
 //! The last steps for shaders: uniformity, structure, and the target's emitter.
 
 use super::kernel::Kernel;
+use super::limits::Requirements;
 use super::program::Shader;
 use super::structure::{self, Regions, Stmt};
-use super::subgroups::number_threads;
-use super::uniformity::{make_barriers_uniform, widen_subgroup_barriers};
+use super::subgroups::{fit_subgroups, number_threads, widen_subgroup_barriers};
+use super::uniformity::make_barriers_uniform;
 use super::usage::Usage;
 use super::{form, limits};
 use crate::common::outside_form;
@@ -52,6 +53,7 @@ pub fn compile(
     agree_on_defaults(&mut reflection.kernels);
     let mut errors = Diagnostics::default();
     let mut scratch = scratch::for_passes();
+    let mut requirements = Requirements::default();
     for (mut shader, info) in shaders.into_iter().zip(&mut reflection.kernels) {
         scratch.reset();
         let k = &mut Kernel::new(&mut module, &mut shader, info);
@@ -67,7 +69,9 @@ pub fn compile(
             })
         });
         errors.extend(translated.err().into_iter().flatten());
+        requirements.add(&shader);
     }
+    reflection.requires = requirements.names();
     errors.into_result()?;
     let mut code = Code::default();
     runner.try_run(writer, &mut code, |code| emitter.finish(&mut reflection).map(|bytes| code.0 = bytes))?;
@@ -81,25 +85,32 @@ fn structure_kernel<'a>(
     runner: &mut Runner,
     scratch: &'a Bump,
 ) -> Result<Usage<'a>, Diagnostics> {
-    let (must_prove, roots_before) = (options.target == Target::Wgsl, k.shader.roots.len());
-    let (mut widened, mut regions) = (None, Regions::none(scratch));
-    if must_prove {
-        widened = runner.run(Pass::WidenBarriers, k, |k| widen_subgroup_barriers(&mut k.shader.body))?;
-    }
-    let usage = Usage::new(k.shader, scratch);
+    let (must_prove, bytes_before) = (options.target == Target::Wgsl, k.info.shared_bytes);
+    let (mut usage, mut regions) = (Usage::new(k.shader, scratch), Regions::none(scratch));
     runner.run(Pass::LoopExits, k, |k| structure::give_loops_exits(&mut k.shader.body, scratch))?;
+    if usage.uses_lanes || k.info.subgroup_size.is_some() {
+        k.allow |= Allow::UNDOMINATED_USES;
+        runner.run(Pass::FitSubgroups, k, |k| fit_subgroups(k.shader, k.info, options, scratch))?;
+        if must_prove {
+            runner.run(Pass::WidenBarriers, k, |k| widen_subgroup_barriers(k.shader, scratch))?;
+        }
+        usage = Usage::new(k.shader, scratch);
+    }
+    let roots_before = k.shader.roots.len();
     if usage.has_convergent {
         runner.run(Pass::SeparateLatches, k, |k| structure::separate_latches(&mut k.shader.body, scratch))?;
     }
     if usage.has_barrier {
         k.allow |= Allow::UNDOMINATED_USES;
         runner.try_run(Pass::UniformBarriers, k, |k| {
-            make_barriers_uniform(k.module, k.shader, must_prove, widened, scratch).map(|found| regions = found)
+            make_barriers_uniform(k.module, k.shader, must_prove, scratch).map(|found| regions = found)
         })?;
     }
     if k.shader.roots.len() > roots_before {
         k.info.shared_bytes = k.info.shared_bytes.saturating_add(EXCHANGE_BYTES);
-        let reason = || format!("{EXCHANGE_BYTES} of these bytes keep its threads together at barriers");
+    }
+    if let added @ 1.. = k.info.shared_bytes - bytes_before {
+        let reason = || format!("{added} of these bytes keep its threads together at barriers and subgroup operations");
         runner.try_run(Pass::CheckLimits, k, |k| {
             limits::check(k.module, k.shader, k.info, options).map_err(|error| error.note(reason(), None))
         })?;

@@ -77,26 +77,47 @@ fn msl_buffers(Shader { body, roots, .. }: &Shader, info: &KernelInfo) -> usize 
     info.bindings.len() + usize::from(body.placed().any(asks_for_size))
 }
 
-/// The optional features that these shaders use, by their names in the reflection.
-pub fn requirements(shaders: &[Shader]) -> Vec<String> {
-    let [mut f16, mut f64, mut i64, mut i64_atomics, mut subgroups] = [false; 5];
-    let mut note = |ty: Type| match ty.lane() {
-        Type::F16 => f16 = true,
-        Type::F64 => f64 = true,
-        Type::I64 => i64 = true,
-        _ => {}
-    };
-    for Shader { body, roots, .. } in shaders {
+/// The optional features that some shaders use.
+#[derive(Default)]
+pub struct Requirements {
+    f16: bool,
+    f64: bool,
+    i64: bool,
+    i64_atomics: bool,
+    subgroups: bool,
+}
+
+impl Requirements {
+    pub fn add(&mut self, Shader { body, roots, .. }: &Shader) {
         for root in roots.values() {
-            note(root.element);
-            i64_atomics |= root.atomic && root.element == Type::I64;
+            self.add_type(root.element);
+            self.i64_atomics |= root.atomic && root.element == Type::I64;
         }
         for value in body.placed() {
-            note(body.ty(value));
-            body.for_each_use(value, |used| note(body.ty(used)));
-            subgroups |= is_subgroup_op(body[value].op);
+            self.add_type(body.ty(value));
+            body.operands(value).iter().for_each(|&operand| self.add_type(body.ty(operand)));
+            self.subgroups |= is_subgroup_op(body[value].op);
         }
     }
-    let features = [(f16, "f16"), (f64, "f64"), (i64, "i64"), (i64_atomics, "i64-atomics"), (subgroups, "subgroups")];
-    features.iter().filter(|(used, _)| *used).map(|&(_, name)| name.to_owned()).collect()
+
+    fn add_type(&mut self, ty: Type) {
+        match ty.lane() {
+            Type::F16 => self.f16 = true,
+            Type::F64 => self.f64 = true,
+            Type::I64 => self.i64 = true,
+            _ => {}
+        }
+    }
+
+    /// Their names in the reflection.
+    pub fn names(&self) -> Vec<String> {
+        let features = [
+            (self.f16, "f16"),
+            (self.f64, "f64"),
+            (self.i64, "i64"),
+            (self.i64_atomics, "i64-atomics"),
+            (self.subgroups, "subgroups"),
+        ];
+        features.iter().filter(|(used, _)| *used).map(|&(_, name)| name.to_owned()).collect()
+    }
 }

@@ -84,7 +84,6 @@ pub fn prepare(
     }
     errors.extend(abi::check_overrides(&reflection.kernels).err());
     reflection.messages = shared.messages.finish();
-    reflection.requires = limits::requirements(&shaders);
     errors.into_result().map(|()| shaders)
 }
 

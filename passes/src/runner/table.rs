@@ -139,8 +139,9 @@ passes! {
     FuseProducts "fuse-products" "Makes an `fma` of each sum with a product where both have the `contract` flag.";
     GuardFloats "guard-floats" "Hides each float operand that a driver could simplify; uniforms must be laid out, and no folding may follow.";
     CheckLimits "check-limits" "Reports a kernel that needs more buffers or shared memory than the device has; pointers must be resolved.";
-    WidenBarriers "widen-barriers" "Makes each subgroup barrier one for the workgroup, since WGSL has no other.";
     LoopExits "loop-exits" "Lets every block reach a `return`, and removes the edges that are promised never to be taken.";
+    FitSubgroups "fit-subgroups" "Makes subgroups of the size that a kernel assumes, from segments of the device's or from shared memory; every block must reach a `return`.";
+    WidenBarriers "widen-barriers" "Makes the whole workgroup meet at each subgroup barrier, since WGSL has no other; every block must reach a `return`.";
     SeparateLatches "separate-latches" "Gives each loop with a convergent operation one back edge.";
     UniformBarriers "uniform-barriers" "Makes all threads meet each barrier together, provably for WGSL; every block must reach a `return`.";
     NumberThreads "number-threads" "Takes the positions of a kernel's threads from their subgroups and lanes; barriers must be uniform.";

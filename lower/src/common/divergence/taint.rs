@@ -128,7 +128,7 @@ fn is_source(body: &Body, flow: &Flow, inst: Value, question: Question, memory: 
                 && flow.meeting(block).is_some()
                 && body.successors(block).all(|to| flow.is_ahead[to])
         }
-        (Op::GroupId | Op::GroupSize | Op::GroupCount | Op::SubgroupSize | Op::ElemCount | Op::VarGet, _) => false,
+        (Op::GroupId | Op::GroupSize | Op::GroupCount | Op::SubgroupSize | Op::ElemCount, _) => false,
         // Whatever else reads memory, or makes a value of nothing, may make another for each thread.
         (op, _) if !op.has(Traits::CONVERGENT) => {
             body.results(inst).len() != 0 && (op.has(Traits::READS) || body.operands(inst).is_empty())

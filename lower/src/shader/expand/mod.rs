@@ -10,7 +10,9 @@ pub use orders::drop_idle_fences;
 pub use packing::pack_narrow_vectors;
 pub use primitives::lower_primitives;
 pub use private_globals::initialize_private_globals;
+pub use subgroups::Reduction;
 
+use super::subgroups::{MAX_EMULATED_LANES, needs_emulation};
 use crate::TargetOptions;
 use crate::common::{for_each_from_last, is_subgroup_op};
 use crate::reflection::KernelInfo;
@@ -58,17 +60,16 @@ pub fn check(
         errors.push(module.locate(error, func, body, body.loc(value)));
     }
     let at = |error, value: Option<_>| module.locate(error, func, body, value.map(|v| body.loc(v)).unwrap_or_default());
-    if first_subgroup_op.is_some() && !profile.subgroups {
-        let error = Diagnostic::error(format!("this {target} device has no subgroup operations"));
-        errors.push(at(error.help("exchange the values through shared memory"), first_subgroup_op));
-    }
     let assumed = first_of_32_lanes.map(|_| 32).or(info.subgroup_size);
-    if let Some(assumed) = assumed
-        && let Some(actual) = profile.subgroup_size.into_iter().chain(info.subgroup_size).find(|&size| size != assumed)
-    {
-        let error = format!("this code assumes a subgroup size of {assumed}, but here it is {actual}");
-        let help = format!("write it for any subgroup size, or use a device with {assumed} lanes");
-        errors.push(at(Diagnostic::error(error).help(help), first_of_32_lanes));
+    if let Some((assumed, stated)) = assumed.zip(info.subgroup_size).filter(|(assumed, stated)| assumed != stated) {
+        let error = format!("this code assumes a subgroup size of {assumed}, but its kernel states {stated}");
+        errors.push(at(Diagnostic::error(error).help("write it for any subgroup size"), first_of_32_lanes));
+    }
+    let can_emulate = info.stage.is_none() && assumed.is_none_or(|lanes| lanes <= MAX_EMULATED_LANES);
+    if first_subgroup_op.is_some() && needs_emulation(profile, assumed) && !can_emulate {
+        let error = Diagnostic::error(format!("this {target} device lacks the subgroups that this code needs"));
+        let help = format!("only a compute stage can do without, and only for up to {MAX_EMULATED_LANES} lanes");
+        errors.push(at(error.help(help), first_subgroup_op));
     }
     info.subgroup_size = assumed;
     errors.into_result()
@@ -77,7 +78,8 @@ pub fn check(
 /// Leaves only relaxed atomics and plain subgroup operations, and folds the sizes that `info` fixes.
 pub fn run(body: &mut Body, options: &TargetOptions, info: &KernelInfo, scratch: &Bump) {
     orders::separate_fences(body, scratch);
-    let lanes = info.subgroup_size.or(options.profile.subgroup_size);
+    let own = if options.profile.subgroups { options.profile.subgroup_size } else { Some(MAX_EMULATED_LANES) };
+    let lanes = info.subgroup_size.or(own);
     for_each_from_last(
         body,
         |inst| inst.op == Op::GroupSize || is_subgroup_op(inst.op),

@@ -116,11 +116,12 @@ fn move_between_lanes(b: &mut Builder, op: Op, value: Value, selector: Value) ->
     shuffle_in_words(b, op, [value, selector, zero, zero])
 }
 
+/// A `subgroup_reduce`, less its members.
 #[derive(Clone, Copy)]
-struct Reduction {
-    operand: Value,
-    op: AtomicOp,
-    scan: Scan,
+pub struct Reduction {
+    pub operand: Value,
+    pub op: AtomicOp,
+    pub scan: Scan,
 }
 
 impl Reduction {
@@ -136,22 +137,34 @@ impl Reduction {
     }
 
     /// A loop in which every lane looks at each lane in turn, so that lanes with different masks stay together.
-    fn lane_by_lane(self, b: &mut Builder, members: Option<Value>, lanes: Option<u32>) -> Value {
-        let (ty, always) = (b.ty(self.operand), b.int(Type::I1, 1));
+    pub fn lane_by_lane(self, b: &mut Builder, members: Option<Value>, lanes: Option<u32>) -> Value {
+        let always = b.int(Type::I1, 1);
         let words = lanes.unwrap_or(MAX_LANES).clamp(1, MAX_LANES).div_ceil(32);
         let mut masks: smallvec::SmallVec<[Value; 4]> = (0..words).map(|word| ballot(b, always, word)).collect();
         if let Some(members) = members {
             let members = member_mask(b, members);
             masks[0] = b.and(masks[0], members);
         }
-        let (own, size) = (lane_id(b), subgroup_size(b, lanes));
+        let place = (lane_id(b), subgroup_size(b, lanes));
+        self.fold_lanes(b, &masks, place, |b, lane| move_between_lanes(b, Op::Shuffle, self.operand, lane))
+    }
+
+    /// That loop, over the lanes in `masks`, for lane `own` of `size`. `operand_of` gets a lane's operand.
+    pub fn fold_lanes(
+        self,
+        b: &mut Builder,
+        masks: &[Value],
+        (own, size): (Value, Value),
+        operand_of: impl FnOnce(&mut Builder, Value) -> Value,
+    ) -> Value {
+        let ty = b.ty(self.operand);
         let start = [b.int(Type::I32, 0), b.constant(ty, eval::identity(self.op, ty))];
         let (round, done) = (b.add_block(), b.add_block());
         let (lane, so_far) = (b.add_param(round, Type::I32), b.add_param(round, ty));
         b.jump(round, &start);
 
         b.switch_to(round);
-        let theirs = move_between_lanes(b, Op::Shuffle, self.operand, lane);
+        let theirs = operand_of(b, lane);
         let mut mask = masks[0];
         for (word, &later) in (1..).zip(&masks[1..]) {
             let is_later = b.icmp(IntCond::Uge, lane, 32 * word);

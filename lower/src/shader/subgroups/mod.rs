@@ -5,14 +5,22 @@
 //!   [`check_members`] traps where they still miss each other.
 //! - A subgroup holds threads that follow one another in their workgroup. A device may put any threads in one, so
 //!   [`number_threads`] takes each thread's position from its lane.
+//! - Code may assume a size that the device's subgroups lack. [`fit_subgroups`] makes its subgroups of segments of larger
+//!   ones, or of shared memory.
 
+mod fit;
+mod lockstep;
 mod members;
 mod merge;
 mod numbering;
+mod segments;
+mod shared_memory;
 
+pub use fit::{MAX_EMULATED_LANES, fit_subgroups, needs_emulation};
 pub use members::check_members;
 pub use merge::merge_arms;
 pub use numbering::number_threads;
+pub use shared_memory::widen_subgroup_barriers;
 
 use crate::common::divergence::{Flow, Taint};
 use crate::common::is_subgroup_op;

@@ -11,14 +11,14 @@ mod exchange;
 mod exited;
 mod regions;
 
-use super::program::{Home, Root, Shader};
+use super::program::{Home, Root, RootData, Shader};
 use super::structure::Regions;
 use crate::common::divergence::{Flow, Memory, Question, Taint};
 use crate::common::graph::is_barrier;
 use exchange::Exchange;
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Block, Body, Diagnostic, Inst, Module, Op, Place, Type, Value};
+use warpline_ir::{Block, Body, Diagnostic, Module, Place, Value};
 
 /// Who executes a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,26 +31,12 @@ enum Zone {
     Tail,
 }
 
-/// WGSL has no barrier for a subgroup, so each becomes one for the workgroup. Returns one of them.
-pub fn widen_subgroup_barriers(body: &mut Body) -> Option<Value> {
-    let mut first = None;
-    for value in body.values() {
-        if body[value].op == Op::SubgroupBarrier && body.is_placed(value) {
-            body[value] = Inst::new(Op::Barrier, Type::VOID, &[]);
-            first.get_or_insert(value);
-        }
-    }
-    first
-}
-
 /// Rewrites a shader with barriers, and returns the regions that the structuriser must keep whole.
-/// `must_prove` says whether the target refuses a barrier that it cannot prove uniform. `widened` is what
-/// [`widen_subgroup_barriers`] returned: the source makes no promise about those.
+/// `must_prove` says whether the target refuses a barrier that it cannot prove uniform.
 pub fn make_barriers_uniform<'a>(
     module: &Module,
     shader: &mut Shader,
     must_prove: bool,
-    widened: Option<Value>,
     scratch: &'a Bump,
 ) -> Result<Regions<'a>, Diagnostic> {
     let flow = Flow::toward(&mut shader.body, is_barrier, scratch);
@@ -58,9 +44,6 @@ pub fn make_barriers_uniform<'a>(
         return Ok(Regions::none(scratch));
     }
     let varying = find_taint(shader, &flow, Question::Varies, scratch);
-    if let (Some(barrier), Some(block)) = (widened, flow.forks(&shader.body, &varying).next()) {
-        return Err(subgroup_barrier_error(module, shader, shader.body.terminator(block), barrier));
-    }
     if let Some((branch, barrier)) = flow.find_split(&shader.body, &varying, scratch) {
         return Err(split_error(module, shader, branch, barrier));
     }
@@ -99,14 +82,18 @@ pub fn make_barriers_uniform<'a>(
     Ok(regions)
 }
 
-fn find_taint<'a>(shader: &Shader, flow: &Flow, question: Question, scratch: &'a Bump) -> Taint<'a> {
-    let memory = |root| match shader.roots[Root::from_u32(root)].home {
+/// What a root holds, as far as that bears on what threads read from it.
+pub fn memory_of(root: &RootData) -> Memory {
+    match root.home {
         Home::Uniforms { .. } | Home::Override(_) => Memory::Arguments,
         Home::Constant(_) | Home::UniformArray { .. } | Home::Storage { writable: false, .. } => Memory::ReadOnly,
         Home::Storage { writable: true, .. } | Home::Workgroup => Memory::Writable,
         Home::Private | Home::Input(_) | Home::Output(_) => Memory::Private,
-    };
-    Taint::new(&shader.body, flow, question, &memory, scratch)
+    }
+}
+
+fn find_taint<'a>(shader: &Shader, flow: &Flow, question: Question, scratch: &'a Bump) -> Taint<'a> {
+    Taint::new(&shader.body, flow, question, &|root| memory_of(&shader.roots[Root::from_u32(root)]), scratch)
 }
 
 /// Moves `first` and what follows it to a new block in `zone`, which the old one jumps to.
@@ -130,12 +117,4 @@ fn split_error(module: &Module, shader: &Shader, branch: Value, barrier_block: B
         .locate(error, shader.func, body, body.loc(barrier))
         .note("this branch depends on the thread's position in the workgroup", place_of(module, shader, branch))
         .help("move the barrier out of the branch, so that every thread reaches it")
-}
-
-fn subgroup_barrier_error(module: &Module, shader: &Shader, branch: Value, barrier: Value) -> Diagnostic {
-    let error = Diagnostic::error("WGSL has no subgroup barrier, and a workgroup barrier cannot stand in for this one");
-    module
-        .locate(error, shader.func, &shader.body, shader.body.loc(barrier))
-        .note("threads may go to different barriers from this branch", place_of(module, shader, branch))
-        .help("pass the values by shuffles, or use barriers that the whole workgroup reaches")
 }

@@ -1,7 +1,7 @@
 //! Gives each connected set of blocks where threads are apart one way in and one way out.
 
 use super::Zone;
-use crate::common::graph::{dispatch, merge_edges};
+use crate::common::graph::{connected_sets, dispatch, merge_edges};
 use crate::shader::structure::Regions;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
@@ -10,18 +10,7 @@ use warpline_ir::{Block, Body, Builder, Edge, Type, Value, Var};
 
 /// For each block where threads are apart, the first block of its connected set.
 pub fn connect<'a>(body: &Body, cfg: &Cfg, zones: &Table<Block, Zone>, scratch: &'a Bump) -> Table<'a, Block, Block> {
-    let mut leaders = Table::new(body.num_blocks(), Block::NONE, scratch);
-    let mut work = List::new_in(scratch);
-    for &leader in cfg.order() {
-        work.push(leader);
-        while let Some(block) = work.pop() {
-            if zones[block] == Zone::Apart && leaders[block] == Block::NONE {
-                leaders[block] = leader;
-                work.extend(body.successors(block).chain(cfg.incoming(block).iter().map(|&edge| body.source(edge))));
-            }
-        }
-    }
-    leaders
+    connected_sets(body, cfg, |block| zones[block] == Zone::Apart, scratch)
 }
 
 /// Returns the regions, and the switches at the ends of those that had several ways out.
