@@ -26,7 +26,7 @@
 //!
 //! | For | Features |
 //! |---|---|
-//! | Inputs | `llvm`, `wgsl-in`, `spirv-in` |
+//! | Inputs | `llvm`, `ptx-in`, `wgsl-in`, `spirv-in` |
 //! | Targets | `ptx`, `spirv`, `msl`, `wgsl` |
 //! | The `run` module's devices | `interp`, `vulkan`, `webgpu`, `cuda` |
 //! | The `generate` module's random programs | `generate` |

@@ -1,8 +1,8 @@
-//! The reader of inline PTX, and all that follows it.
+//! The reader of PTX files and of inline PTX, and all that follows it.
 
 #![no_main]
 
-/// The input is the template. It has an operand of each kind of register, and a result of most.
+/// An input with no `.version` is the template. It has an operand of each kind of register, and a result of most.
 const KERNEL: &str = r#"
 define ptx_kernel void @k(ptr %out, i32 %r, i64 %l, float %f, double %d, i16 %h, i1 %b) {
   %all = call { i32, i64, float, i16 } asm sideeffect "TEMPLATE", "=r,=l,=f,=h,0,r,l,l,f,d,h,b,n"
@@ -12,6 +12,9 @@ define ptx_kernel void @k(ptr %out, i32 %r, i64 %l, float %f, double %d, i16 %h,
 }"#;
 
 libfuzzer_sys::fuzz_target!(|template: &[u8]| {
+    if template.windows(8).any(|word| word == b".version") {
+        return warpline_fuzz::read_and_compile("input.ptx", template);
+    }
     let escaped = String::from_iter(template.iter().map(|byte| format!("\\{byte:02X}")));
     let source = warpline::Source::new("input.ll", KERNEL.replace("TEMPLATE", &escaped));
     _ = warpline_fuzz::compiler(template.len()).compile([&source]);

@@ -36,10 +36,12 @@ fn hash_function(function: &Function, state: &mut impl Hasher) {
         dispatch,
         deferred,
         extern_weak,
+        untyped,
         file,
         line,
         body,
     } = function;
+    untyped.hash(state);
     (name, linkage, results, inline, await_escapes, dispatch, deferred, extern_weak, file, line).hash(state);
     hash_all(
         params.iter().map(|Param { ty, name, noalias, by_value, read_only, passing, role }| {

@@ -1,5 +1,7 @@
 //! The `printf` formats of `print`, `trap` and `raise`.
 
+use crate::Type;
+
 /// One part of a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -63,6 +65,22 @@ impl Conversion<'_> {
         let stars = [self.width, self.precision].into_iter().filter(|&count| count == Some(Count::Argument));
         stars.map(|_| Kind::Signed).chain([self.kind])
     }
+}
+
+/// The types of the arguments that a format takes, after C's promotions.
+pub fn promoted_types(format: &str) -> Vec<Type> {
+    let mut types = Vec::new();
+    for piece in pieces(format) {
+        let Piece::Conversion(conversion) = piece else { continue };
+        types.extend(conversion.arguments().skip(1).map(|_| Type::I32));
+        types.push(match conversion.kind {
+            Kind::Float => Type::F64,
+            Kind::String | Kind::Pointer => Type::PTR,
+            Kind::Signed | Kind::Unsigned if conversion.length.starts_with(['l', 'z', 'j', 't']) => Type::I64,
+            _ => Type::I32,
+        });
+    }
+    types
 }
 
 /// The parts of a format, in order.

@@ -148,6 +148,8 @@ pub struct Function {
     pub deferred: Option<Str>,
     /// For a declaration: nothing need define it, and its address is then null.
     pub extern_weak: bool,
+    /// Its parameters and results have only sizes, as in PTX, so it links with a namesake that has other types of those.
+    pub untyped: bool,
     /// The file that it came from; [`Str::NONE`] if unknown.
     pub file: Str,
     /// The line that it starts on; 0 if unknown.
@@ -172,6 +174,7 @@ impl Function {
             dispatch: None,
             deferred: None,
             extern_weak: false,
+            untyped: false,
             file: Str::NONE,
             line: 0,
             body: Body::default(),

@@ -30,6 +30,8 @@ pub enum Format {
     SpirV,
     /// LLVM bitcode, `.bc`.
     Bitcode,
+    /// PTX, `.ptx`.
+    Ptx,
 }
 
 /// A named text in one of the input languages, or a SPIR-V binary, or LLVM bitcode.
@@ -68,6 +70,19 @@ impl<'a> Purpose<'a> {
             }
         }
         shader
+    }
+}
+
+#[cfg(feature = "ptx-in")]
+impl Purpose<'_> {
+    /// Hints to the caches are kept only where they can be used.
+    fn ptx_coverage(self) -> warpline_import::ptx::Coverage {
+        match self {
+            Self::Build(options) if options.target.target == crate::Target::Ptx => {
+                warpline_import::ptx::Coverage::Lossless
+            }
+            _ => warpline_import::ptx::Coverage::All,
+        }
     }
 }
 
@@ -182,15 +197,18 @@ impl Source {
             Format::Llvm => warpline_import::llvm::import(&self.name, &self.text),
             #[cfg(feature = "bitcode")]
             Format::Bitcode => warpline_import::llvm::import_bitcode(&self.name, &self.binary),
+            #[cfg(feature = "ptx-in")]
+            Format::Ptx => warpline_import::ptx::import(&self.name, &self.text, purpose.ptx_coverage()),
             #[cfg(feature = "wgsl-in")]
             Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &purpose.shader_options()),
             #[cfg(feature = "spirv-in")]
             Format::SpirV => {
                 warpline_import::naga_in::import_spirv(&self.name, &self.binary, &purpose.shader_options())
             }
-            #[cfg(not(all(feature = "bitcode", feature = "wgsl-in", feature = "spirv-in")))]
+            #[cfg(not(all(feature = "bitcode", feature = "ptx-in", feature = "wgsl-in", feature = "spirv-in")))]
             missing => {
                 let feature = match missing {
+                    Format::Ptx => "ptx-in",
                     Format::Wgsl => "wgsl-in",
                     Format::SpirV => "spirv-in",
                     Format::Bitcode => "bitcode",

@@ -7,6 +7,7 @@ use std::path::Path;
 pub fn language(name: &str, text: &str) -> Format {
     match extension(name).as_str() {
         "ll" => Format::Llvm,
+        "ptx" => Format::Ptx,
         "wir" => Format::Wir,
         "wgsl" => Format::Wgsl,
         _ => {
@@ -22,6 +23,7 @@ fn language_of_line(line: &str) -> Format {
         "wir" => Format::Wir,
         "alias" | "const" | "const_assert" | "diagnostic" | "enable" | "fn" | "override" | "requires" | "struct"
         | "var" => Format::Wgsl,
+        "" if rest.starts_with(".version") => Format::Ptx,
         // LLVM IR has block comments too, but no compiler writes one.
         "" if rest.starts_with("/*") => Format::Wgsl,
         "" if rest.strip_prefix('@').is_some_and(|rest| !defines_llvm_global(rest)) => Format::Wgsl,
@@ -41,7 +43,7 @@ fn extension(name: &str) -> String {
 
 /// What a file is that people give by mistake, and the way out.
 pub fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'static str)> {
-    const INPUTS: &str = "give LLVM IR (.ll or .bc), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv)";
+    const INPUTS: &str = "give LLVM IR (.ll or .bc), PTX (.ptx), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv)";
     Some(match (bytes, extension(name).as_str()) {
         ([0x7f, b'E', b'L', b'F', ..], _) => ("an object file or a program", INPUTS),
         ([0x93, b'N', b'U', b'M', b'P', b'Y', ..], _) => ("a NumPy array", INPUTS),
@@ -56,10 +58,11 @@ pub fn foreign_format(name: &str, bytes: &[u8]) -> Option<(&'static str, &'stati
         (_, "comp" | "glsl" | "hlsl") => {
             ("GLSL or HLSL", "compile it to SPIR-V first, with `glslang -V` or `dxc -spirv`")
         }
-        (_, "cu" | "cuh" | "c" | "cc" | "cpp") => {
-            ("C or CUDA source", "compile it to LLVM IR first: `clang++ -x cuda --cuda-device-only -S -emit-llvm`")
-        }
-        (_, "ptx" | "metal" | "msl") => ("in a language that Warpline writes but does not read", INPUTS),
+        (_, "cu" | "cuh" | "c" | "cc" | "cpp") => (
+            "C or CUDA source",
+            "compile it first, with `clang++ -x cuda --cuda-device-only -S -emit-llvm` or `nvcc --ptx`",
+        ),
+        (_, "metal" | "msl") => ("in a language that Warpline writes but does not read", INPUTS),
         _ => return None,
     })
 }
@@ -86,7 +89,8 @@ mod tests {
 
     #[test]
     fn the_first_line_tells_the_language() {
-        let samples: [(Format, &[&str]); 3] = [
+        let samples: [(Format, &[&str]); 4] = [
+            (Format::Ptx, &["// Generated\n.version 8.8"]),
             (Format::Wir, &["; note\n\nwir 1"]),
             (Format::Wgsl, &["@compute@workgroup_size(1)fn f(){}", "@group (0)", "var <private> x = 1;", "/* */"]),
             (Format::Llvm, &["@compute = global i32 0", "@\"a b\" = global i8 0", "source_filename = \"\"", ""]),

@@ -1,7 +1,7 @@
 //! A program, its launch, and the judgement of one attempt at it.
 
 use crate::clang::CLANG;
-use crate::hosts::Host::{Dawn, Interp, Metal, Ptxas, SpirvVal};
+use crate::hosts::Host::{Dawn, Interp, Metal, OwnPtx, Ptxas, SpirvVal};
 use crate::hosts::{Attempt, Host};
 use crate::spec::Spec;
 use crate::tools::{self, Outcome};
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 use warpline::OptLevel::{O0, O2};
 use warpline::run::Launch;
-use warpline::{OptLevel, Source};
+use warpline::{Format, OptLevel, Source};
 
 /// One way to get a case's input.
 pub struct Form {
@@ -26,25 +26,33 @@ const AS_GIVEN: &[Form] = &[Form {
     name: "ir",
     clang: None,
     levels: &[
-        (O0, &[Interp, Host::CUDA, Host::WEBGPU, SpirvVal]),
-        (O2, &[Interp, Host::CUDA, Host::VULKAN, Dawn, Metal, Ptxas, SpirvVal]),
+        (O0, &[Interp, OwnPtx, Host::CUDA, Host::WEBGPU, SpirvVal]),
+        (O2, &[Interp, OwnPtx, Host::CUDA, Host::VULKAN, Dawn, Metal, Ptxas, SpirvVal]),
     ],
 }];
 const FROM_CLANG: &[Form] = &[
     Form {
         name: "raw",
         clang: Some((CLANG, clang::RAW)),
-        levels: &[(O0, &[Interp, Host::CUDA, SpirvVal]), (O2, &[Interp, Host::CUDA, Dawn, Metal, Ptxas, SpirvVal])],
+        levels: &[
+            (O0, &[Interp, OwnPtx, Host::CUDA, SpirvVal]),
+            (O2, &[Interp, OwnPtx, Host::CUDA, Dawn, Metal, Ptxas, SpirvVal]),
+        ],
     },
     Form {
         name: "opt",
         clang: Some((CLANG, "-O2")),
         levels: &[(O0, &[Host::CUDA, Host::WEBGPU, Ptxas]), (O2, &[Interp, Host::CUDA, Host::VULKAN, SpirvVal])],
     },
+    Form { name: "ptx", clang: Some((CLANG, TO_PTX)), levels: &[(O2, &[Interp, Host::CUDA, Host::VULKAN, Ptxas])] },
     Form { name: "raw19", clang: Some((OLDER_CLANG, clang::RAW)), levels: &[(O2, &[Interp])] },
     Form { name: "opt19", clang: Some((OLDER_CLANG, "-O2")), levels: &[(O2, &[Interp])] },
     Form { name: "debug", clang: Some((CLANG, "-O0 -g")), levels: &[(O2, &[Interp])] },
 ];
+const TO_PTX: &str = "-O2 -S -ffp-contract=fast-honor-pragmas";
+/// The cases for which LLVM's back end crashes, writes invalid PTX, or reads past the end of a buffer.
+const BEYOND_LLVM: [&str; 6] =
+    ["atomics_anywhere", "awkward_names", "checked_stencil", "cyclic_globals", "double_buffer", "pointer_structures"];
 const OLDER_CLANG: &str = "clang++-19";
 
 /// Does a launch without Warpline's back ends.
@@ -91,8 +99,9 @@ impl Case {
         Self::new(name, folder.expect("target/ is writable").join(file), call, Self::stated_or_interpreted)
     }
 
-    pub fn forms(&self) -> &'static [Form] {
-        if self.path.extension().is_some_and(|extension| extension == "cu") { FROM_CLANG } else { AS_GIVEN }
+    pub fn forms(&self) -> impl Iterator<Item = &'static Form> {
+        let all = if self.path.extension().is_some_and(|extension| extension == "cu") { FROM_CLANG } else { AS_GIVEN };
+        all.iter().filter(|form| form.name != "ptx" || !BEYOND_LLVM.contains(&self.name.as_str()))
     }
 
     fn files(&self) -> Vec<PathBuf> {
@@ -102,6 +111,7 @@ impl Case {
 
     fn attempt(&self, form: &Form, level: OptLevel) -> Outcome<Attempt> {
         let read = |file: &PathBuf| match form.clang {
+            Some((clang, TO_PTX)) => clang::compile(clang, TO_PTX, file, "ptx"),
             Some((clang, flags)) => clang::llvm_ir(clang, flags, file),
             None => Source::read(file).map_err(|error| error.to_string()),
         };
@@ -122,7 +132,7 @@ impl Case {
     pub fn check(&self, test: &str, form: &Form, level: OptLevel, host: Host) -> Outcome {
         let mut attempt = self.attempt(form, level)?;
         let outcome = host.attempt(&mut attempt);
-        self.judge(outcome, &attempt.launch, host).map_err(|mut failure| {
+        self.judge(outcome, &attempt.launch, host, attempt.sources[0].format() == Format::Ptx).map_err(|mut failure| {
             attempt.sources.iter().for_each(|source| failure += &format!("\ninput: {}", source.name()));
             if let Some(artifact) = attempt.artifact {
                 let file = format!("{}.{}", test.replace('/', "-"), artifact.reflection.target.name());
@@ -133,8 +143,10 @@ impl Case {
         })
     }
 
-    fn judge(&self, outcome: Outcome, got: &Launch, host: Host) -> Outcome {
+    fn judge(&self, outcome: Outcome, got: &Launch, host: Host, is_ptx: bool) -> Outcome {
         let trap = self.spec.trap.as_deref().filter(|_| host.executes());
+        // PTX tells only its own host the message.
+        let trap = trap.map(|words| if host == OwnPtx || is_ptx { "trap" } else { words });
         let excuses = [trap, host.refusal(&self.spec.needs)];
         match outcome {
             Err(error) if excuses.iter().flatten().any(|words| error.contains(words)) => Ok(()),

@@ -1,7 +1,7 @@
 //! The places where a program is checked: devices that run it, and validators that only read it.
 
 use crate::clang::CLANG;
-use crate::common::open_gpu;
+use crate::common::{open_gpu, reimport};
 use crate::dawn::Dawn;
 use crate::tools::{self, Outcome};
 use std::sync::Mutex;
@@ -14,6 +14,8 @@ pub enum Host {
     Unoptimized,
     /// The interpreter, on what a back end would get.
     Interp,
+    /// The interpreter, on what the PTX back end wrote.
+    OwnPtx,
     Gpu(GpuKind),
     Dawn,
     Metal,
@@ -100,13 +102,23 @@ impl Host {
     pub const WEBGPU: Self = Self::Gpu(GpuKind::WebGpu);
     pub const CUDA: Self = Self::Gpu(GpuKind::Cuda);
     /// Every host whose work depends on the optimisation level.
-    pub const COMPILED: &[Self] =
-        &[Self::Interp, Self::VULKAN, Self::WEBGPU, Self::CUDA, Self::Dawn, Self::Metal, Self::Ptxas, Self::SpirvVal];
+    pub const COMPILED: &[Self] = &[
+        Self::Interp,
+        Self::OwnPtx,
+        Self::VULKAN,
+        Self::WEBGPU,
+        Self::CUDA,
+        Self::Dawn,
+        Self::Metal,
+        Self::Ptxas,
+        Self::SpirvVal,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Unoptimized => "unoptimized",
             Self::Interp => "interp",
+            Self::OwnPtx => "own-ptx",
             Self::Gpu(kind) => kind.name(),
             Self::Dawn => "dawn",
             Self::Metal => "metal",
@@ -122,7 +134,7 @@ impl Host {
     /// Whether this machine has it, or else what is missing.
     pub fn probe(self) -> Outcome {
         match self {
-            Self::Unoptimized | Self::Interp => Ok(()),
+            Self::Unoptimized | Self::Interp | Self::OwnPtx => Ok(()),
             Self::Gpu(kind) => with_gpu(kind, |_| Ok(())),
             Self::Dawn => with_dawn(|_| Ok(())),
             Self::Metal => tools::find(CLANG).map(drop),
@@ -134,7 +146,7 @@ impl Host {
     pub fn refusal(self, need: &str) -> Option<&'static str> {
         match (need, self) {
             ("fences", Self::WEBGPU | Self::Dawn) => Some("WGSL has no fences"),
-            ("precision", Self::CUDA | Self::Ptxas) => Some("precision that is computed"),
+            ("precision", Self::CUDA | Self::OwnPtx | Self::Ptxas) => Some("precision that is computed"),
             _ => None,
         }
     }
@@ -143,6 +155,11 @@ impl Host {
         match self {
             Self::Unoptimized => attempt.interpret(false),
             Self::Interp => attempt.interpret(true),
+            Self::OwnPtx => {
+                let (artifact, launch) = attempt.compile(TargetOptions::new(Target::Ptx))?;
+                let run = |module: &_, mut launch| interpret(module, &mut launch).map(|()| launch);
+                reimport::launch(artifact, launch, run).map_err(|error| error.to_string())
+            }
             Self::Gpu(kind) => with_gpu(kind, |gpu| {
                 let (artifact, launch) = attempt.compile(gpu.target_options())?;
                 gpu.launch(artifact, launch).map_err(|error| error.to_string())

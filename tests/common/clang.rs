@@ -1,4 +1,4 @@
-//! CUDA C++ to LLVM IR.
+//! CUDA C++ to LLVM IR or to PTX.
 
 use super::tools::{self, Outcome};
 use std::path::Path;
@@ -8,7 +8,7 @@ use warpline::Source;
 pub const CLANG: &str = "clang++-22";
 
 const DEVICE_FLAGS: &str = "-std=c++20 -w -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 --cuda-feature=+ptx80 \
-                            -nocudainc -nocudalib -fgpu-rdc -cuid=case -emit-llvm";
+                            -nocudainc -nocudalib -fgpu-rdc -cuid=case";
 
 /// Before any LLVM pass: allocas, calls and unsplit coroutines.
 pub const RAW: &str = "-O2 -Xclang -disable-llvm-passes";
@@ -24,6 +24,7 @@ pub fn compile(clang: &str, flags: &str, source: &Path, extension: &str) -> Outc
     let file = format!("{name}.{extension}");
     let folder = tools::cached(&name, (clang, DEVICE_FLAGS, flags, tools::read(source)), |folder| {
         let mut command = tools::command(clang, &format!("{DEVICE_FLAGS} {flags}"))?;
+        command.args((extension != "ptx").then_some("-emit-llvm"));
         command.arg("-I").arg(tools::project("tests/cases/include")).arg(source).arg("-o").arg(folder.join(&file));
         tools::output(&mut command).map(drop)
     })?;

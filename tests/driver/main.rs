@@ -23,6 +23,7 @@ mod optimizer;
 mod options;
 mod outputs;
 mod panics;
+mod ptx_input;
 mod reduce;
 mod released;
 mod run_command;

@@ -175,7 +175,6 @@ fn definitions_give_what_the_hardware_gave() {
     let text = std::fs::read_to_string(project(DIGESTS)).unwrap();
     let recorded = BTreeMap::from_iter(text.lines().filter_map(|line| line.rsplit_once(' ')));
     let exact = functions().filter(|(_, row)| !is_approximate(row) && row.requires.is_met_by(DIGESTED_SM));
-    let exact = exact.filter(|(_, row)| !row.name.contains(".sync.aligned"));
     let differs = |&(id, row): &(Intrinsic, &Row)| {
         let results = apply(id, module_of(id), None, &awkward_operands(row, DIGESTED)).unwrap();
         recorded.get(id.name()) != Some(&digest(row, &results).as_str())

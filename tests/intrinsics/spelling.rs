@@ -4,8 +4,8 @@ use crate::common::tools::{command, output, scratch, write};
 use crate::{add_kernel, common};
 use std::collections::BTreeMap;
 use warpline::ir::{Intrinsic, Module};
-use warpline::{Compiler, Options, Target};
-use warpline_ir::intrinsic;
+use warpline::{Compiler, Options, Source, Target, ir};
+use warpline_ir::intrinsic::{self, Row};
 
 #[test]
 fn each_name_finds_its_row() {
@@ -21,6 +21,22 @@ fn compile(module: Module, sm: u32) -> String {
     let mut options = Options::new(Target::Ptx);
     options.target.profile.sm = sm;
     Compiler::new(options).compile([module]).unwrap().text().unwrap().into()
+}
+
+#[test]
+fn the_reader_knows_each_row_that_runs_on_other_devices() {
+    let mut module = Module::new();
+    let is_portable = |row: &Row| {
+        row.is_portable()
+            && row.requires.is_met_by(90)
+            && !row.ptx.starts_with('{')
+            && row.params.iter().all(|ty| ty.has_offsets() || !ty.is_short_ptr())
+    };
+    for (number, id) in intrinsic::all().filter(|&id| is_portable(intrinsic::row(id))).enumerate() {
+        add_kernel(&mut module, &format!("k{number}"), id);
+    }
+    let text = ir::print(&Source::new("rows.ptx", compile(module, 90)).parse().unwrap());
+    assert_eq!(Vec::from_iter(text.lines().filter(|line| line.contains(" asm "))), [""; 0]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
-//! Warpline's own WGSL and SPIR-V import again with the same result.
+//! Warpline's own PTX, WGSL and SPIR-V import again with the same result.
 //!
-//! The imported kernel runs on the interpreter, so this also checks the shader back end with no driver in the way.
+//! The imported kernel runs on the interpreter, so this also checks the back ends with no driver in the way.
 
 use crate::campaign::{Campaign, Excuse};
 use crate::programs::samples;
@@ -16,11 +16,21 @@ pub fn launch(artifact: &Artifact, launch: &mut Launch) -> Outcome {
 fn imports_again(target: Target, campaign: Campaign) {
     let mut options = TargetOptions::new(target);
     (options.profile.f16, options.profile.max_storage_buffers) = (true, 32);
-    campaign.check(samples(Target::Wgsl), |sample| {
+    campaign.check(samples(if target == Target::Ptx { target } else { Target::Wgsl }), |sample| {
         let (expected, mut got) = (sample.reference()?, sample.program.launch());
         launch(&sample.compile(options.clone())?, &mut got)?;
         agree(&got, &expected, "the import")
     });
+}
+
+#[test]
+fn ptx() {
+    const SHORT_POINTERS: &[Excuse] = &[Excuse {
+        cause: "a private or constant pointer in memory or in a call",
+        words: "32-bit local or constant address",
+        per_thousand: 40,
+    }];
+    imports_again(Target::Ptx, Campaign::of(100).excusing(SHORT_POINTERS));
 }
 
 #[test]

@@ -16,7 +16,7 @@ const UNORDERED: [&str; 19] = [
 ];
 
 /// A row that is one instruction, and that instruction's operands.
-type Form = (Intrinsic, Vec<Operand>);
+type Form = (Intrinsic, Vec<Operand<'static>>);
 
 /// The forms of each mnemonic that has been met.
 #[derive(Default)]
@@ -31,6 +31,9 @@ fn canonical(mnemonic: &str) -> SmallVec<[&str; 12]> {
         if std::mem::replace(&mut parts[0], "barrier") == "bar" {
             parts.push("aligned");
         }
+    }
+    if parts[0] == "mad" && matches!(parts.last(), Some(&("f32" | "f64"))) {
+        parts[0] = "fma";
     }
     if parts[0] == "mbarrier" {
         let order = if parts.get(1).is_some_and(|action| action.ends_with("_tx")) { "relaxed" } else { "release" };
@@ -53,7 +56,7 @@ impl Forms {
             if !has_parts || canonical(row.mnemonic()) != wanted {
                 return None;
             }
-            let [Statement::Instruction(only)] = <[_; 1]>::try_from(syntax::parse(&row.ptx)?).ok()? else {
+            let [Statement::Instruction(only)] = <[_; 1]>::try_from(syntax::parse_template(&row.ptx)?).ok()? else {
                 return None;
             };
             Some((id, only.operands))
@@ -64,16 +67,16 @@ impl Forms {
 }
 
 /// How an instruction's operands fit a form.
-struct Match<'a> {
+struct Match<'o, 'a> {
     /// The operand that stands in place of each `$N`.
-    found: SmallVec<[Option<&'a Operand>; 8]>,
+    found: SmallVec<[Option<&'o Operand<'a>>; 8]>,
     /// The operands that stand in place of numbers.
-    numbers: SmallVec<[(u64, &'a Operand); 2]>,
+    numbers: SmallVec<[(u64, &'o Operand<'a>); 2]>,
 }
 
-impl<'a> Match<'a> {
+impl<'o, 'a> Match<'o, 'a> {
     /// Whether `given` has the form of `pattern`.
-    fn unify(&mut self, pattern: &Operand, given: &'a Operand) -> bool {
+    fn unify(&mut self, pattern: &Operand, given: &'o Operand<'a>) -> bool {
         match (pattern, given) {
             // One lane needs no braces.
             (Operand::Vector(lanes), _) if lanes.len() == 1 => self.unify(&lanes[0], given),
@@ -81,6 +84,7 @@ impl<'a> Match<'a> {
             (Operand::Vector(patterns), Operand::Vector(given))
             | (Operand::Address(patterns), Operand::Address(given)) => self.unify_all(patterns, given),
             (Operand::Pair(patterns), Operand::Pair(given)) => self.unify_all(&patterns[..], &given[..]),
+            (Operand::Pair(patterns), _) => self.unify(&patterns[0], given) && self.unify(&patterns[1], &Operand::Sink),
             (_, Operand::Vector(_) | Operand::Address(_) | Operand::Pair(_)) => false,
             (&Operand::Argument(position), _) => *self.found[position].get_or_insert(given) == given,
             (&Operand::Integer(number), _) => {
@@ -91,14 +95,18 @@ impl<'a> Match<'a> {
         }
     }
 
-    fn unify_all(&mut self, patterns: &[Operand], given: &'a [Operand]) -> bool {
+    fn unify_all(&mut self, patterns: &[Operand], given: &'o [Operand<'a>]) -> bool {
         patterns.len() == given.len() && patterns.iter().zip(given).all(|(pattern, given)| self.unify(pattern, given))
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     /// The row that an instruction is, and its results and operands in the row's order.
-    fn find_row<'o>(&mut self, mnemonic: &str, operands: &'o [Operand]) -> Option<(Intrinsic, Vec<&'o Operand>)> {
+    fn find_row<'o>(
+        &mut self,
+        mnemonic: &str,
+        operands: &'o [Operand<'a>],
+    ) -> Option<(Intrinsic, Vec<&'o Operand<'a>>)> {
         self.context.forms.of(mnemonic).iter().find_map(|(id, patterns)| {
             let row = intrinsic::row(*id);
             let found = smallvec![None; row.results.len() + row.params.len()];
@@ -116,8 +124,8 @@ impl Reader<'_> {
     fn find_row_without_hints<'o>(
         &mut self,
         mnemonic: &str,
-        mut operands: &'o [Operand],
-    ) -> Option<(Intrinsic, Vec<&'o Operand>)> {
+        mut operands: &'o [Operand<'a>],
+    ) -> Option<(Intrinsic, Vec<&'o Operand<'a>>)> {
         self.lossy()?;
         if mnemonic.contains(".L2::cache_hint") {
             operands.split_off_last()?;
@@ -126,7 +134,7 @@ impl Reader<'_> {
         self.find_row(&kept.join("."), operands)
     }
 
-    pub fn intrinsic(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
+    pub fn intrinsic(&mut self, mnemonic: &str, operands: &[Operand<'a>]) -> Option<()> {
         let (id, found) =
             self.find_row(mnemonic, operands).or_else(|| self.find_row_without_hints(mnemonic, operands))?;
         let row = intrinsic::row(id);
@@ -154,17 +162,20 @@ impl Reader<'_> {
 
     /// `%tid.x` and its like, which are read as `mov` would.
     pub fn special_register(&mut self, name: &str) -> Option<Value> {
+        if let Some((op, axis)) = name.strip_prefix('%').and_then(intrinsic::grid_register) {
+            return Some(self.b.grid_index(op, axis));
+        }
         let id = ["u32", "u64", "pred"].iter().find_map(|ty| Intrinsic::named(&format!("mov.{ty} {name}")))?;
         self.apply(id, &[])?.first().copied()
     }
 
     /// `setp.lt.and.s32 p|q, a, b, c`: the table has the comparison, and the rest is logic.
-    pub fn set_predicate(&mut self, mnemonic: &str, operands: &[Operand]) -> Option<()> {
+    pub fn set_predicate(&mut self, mnemonic: &str, operands: &[Operand<'a>]) -> Option<()> {
         let logic =
             |part| [("and", Op::And), ("or", Op::Or), ("xor", Op::Xor)].into_iter().find(|known| known.0 == part);
         let combiner = mnemonic.split('.').find_map(logic).map(|(_, op)| op);
-        let id =
-            Intrinsic::named(&Vec::from_iter(mnemonic.split('.').filter(|&part| logic(part).is_none())).join("."))?;
+        let comparison = || Vec::from_iter(mnemonic.split('.').filter(|&part| logic(part).is_none())).join(".");
+        let id = Intrinsic::named(mnemonic).or_else(|| Intrinsic::named(&comparison()))?;
         let ([destinations, a, b], other) = operands.split_first_chunk()?;
         let ty = intrinsic::row(id).params[0];
         let sources = [self.value(a, ty)?, self.value(b, ty)?];

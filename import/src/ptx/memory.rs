@@ -7,8 +7,10 @@ use super::syntax::Operand;
 use warpline_ir::wide::Limbs;
 use warpline_ir::{AtomicOp, Flags, Imm, Mem, MemScope, Op, Order, Space, Type, Value};
 
-pub fn state_space(modifier: &str) -> Option<Space> {
+/// In a file, the address of a parameter is a generic one.
+pub fn state_space(modifier: &str, is_inline: bool) -> Option<Space> {
     Some(match modifier {
+        "param" | "param::entry" | "param::func" if !is_inline => Space::Generic,
         "global" => Space::Global,
         "shared" | "shared::cta" => Space::Shared,
         "shared::cluster" => Space::Cluster,
@@ -34,7 +36,7 @@ pub fn fence(opcode: &str, modifiers: &str) -> Option<Mem> {
         ("membar", None) => (Order::SeqCst, modifiers),
         ("fence", None) => (Order::AcqRel, modifiers),
         ("fence", Some(("sc", level))) => (Order::SeqCst, level),
-        ("fence", Some(("acq_rel", level))) => (Order::AcqRel, level),
+        ("fence", Some(("acq_rel" | "acquire" | "release", level))) => (Order::AcqRel, level),
         _ => return None,
     };
     Some(Mem::aligned(1).with_order(order, scope(level)?))
@@ -65,7 +67,7 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(opcode: &str, modifiers: &str) -> Option<Self> {
+    pub fn new(opcode: &str, modifiers: &str, is_inline: bool) -> Option<Self> {
         let is_atomic = matches!(opcode, "atom" | "red");
         let (modifiers, type_name) = modifiers.rsplit_once('.').unwrap_or(("", modifiers));
         let (ty, is_signed) = scalar_type(type_name).filter(|&(ty, _)| ty != Type::I1)?;
@@ -90,7 +92,7 @@ impl Access {
             has_hint: false,
             has_policy: false,
         };
-        modifiers.split('.').filter(|part| !part.is_empty()).try_for_each(|part| access.modify(part))?;
+        modifiers.split('.').filter(|part| !part.is_empty()).try_for_each(|part| access.modify(part, is_inline))?;
         access.op = match (access.op, access.order) {
             (Op::Load, Some(Order::Relaxed | Order::Acquire)) => Op::AtomicLoad,
             (Op::Store, Some(Order::Relaxed | Order::Release)) => Op::AtomicStore,
@@ -100,16 +102,17 @@ impl Access {
         (access.space != Space::Constant || access.op == Op::Load).then_some(access)
     }
 
-    fn modify(&mut self, modifier: &str) -> Option<()> {
+    fn modify(&mut self, modifier: &str, is_inline: bool) -> Option<()> {
         let (is_float, is_rmw) = (self.ty.is_float() || self.halves.is_some(), self.op == Op::AtomicRmw);
         match modifier {
-            _ if let Some(space) = state_space(modifier) => self.space = space,
+            _ if let Some(space) = state_space(modifier, is_inline) => self.space = space,
             _ if let Some(order) = Order::from_name(modifier) => self.order = Some(order),
             _ if let Some(scope) = scope(modifier) => {
                 (self.scope, self.has_hint) = (scope, self.has_hint || modifier == "cluster")
             }
             "v2" | "v4" | "v8" => self.lanes = modifier[1..].parse().ok()?,
             "weak" | "noftz" => {}
+            "mmio" => self.has_hint = true,
             "nc" if self.op == Op::Load => self.flags |= Flags::INVARIANT,
             "volatile" if !is_rmw => self.flags |= Flags::VOLATILE,
             // These go past the nearest cache, so code counts on them to see other threads' writes.
@@ -133,12 +136,12 @@ impl Access {
     }
 }
 
-fn lanes(operand: &Operand, count: u32) -> Option<&[Operand]> {
+fn lanes<'o, 'a>(operand: &'o Operand<'a>, count: u32) -> Option<&'o [Operand<'a>]> {
     let lanes = if let Operand::Vector(lanes) = operand { lanes } else { std::slice::from_ref(operand) };
     (lanes.len() == count as usize).then_some(lanes)
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     pub fn fence(&mut self, modifiers: &str, mem: Mem) -> Option<()> {
         if modifiers.ends_with("cluster") {
             self.lossy()?;
@@ -148,10 +151,12 @@ impl Reader<'_> {
         Some(())
     }
 
-    pub fn access(&mut self, mut access: Access, mut operands: &[Operand]) -> Option<()> {
+    pub fn access(&mut self, mut access: Access, mut operands: &[Operand<'a>]) -> Option<()> {
         let is_ordered = access.order.is_some() || access.flags.contains(Flags::VOLATILE);
         let is_short = access.order.is_some() && access.ty.bits() < 32;
-        if access.has_hint || access.halves.is_some() || is_short || (is_ordered && access.lanes > 1) {
+        let is_lossy = access.has_hint || access.halves.is_some() || is_short || (is_ordered && access.lanes > 1);
+        // A file's local and constant addresses are not the hardware's, so no access to them can stay as it is.
+        if is_lossy && (self.is_inline() || !matches!(access.space, Space::Private | Space::Constant)) {
             self.lossy()?;
         }
         if access.flags.contains(Flags::INVARIANT) {

@@ -1,7 +1,7 @@
 //! The instructions about registers themselves: moves that pack and unpack, conversions of addresses, and carries.
 
 use super::memory::state_space;
-use super::registers::scalar_type;
+use super::registers::{scalar_type, to_generic};
 use super::statements::Reader;
 use super::syntax::{Operand, Statement};
 use warpline_ir::wide::Limbs;
@@ -9,11 +9,11 @@ use warpline_ir::{Builder, IntCond, Op, Type, Value};
 
 /// Whether an instruction reads or sets the carry flag.
 pub fn is_carry_instruction(mnemonic: &str) -> bool {
-    mnemonic.split('.').any(|part| matches!(part, "cc" | "addc" | "subc" | "madc"))
+    matches!(mnemonic.get(..4), Some("addc" | "subc" | "madc")) || mnemonic.contains(".cc")
 }
 
 pub fn uses_carry(statement: &Statement) -> bool {
-    matches!(statement, Statement::Instruction(instruction) if is_carry_instruction(&instruction.mnemonic))
+    matches!(statement, Statement::Instruction(instruction) if is_carry_instruction(instruction.mnemonic))
 }
 
 /// The integer of type `whole` that has these parts, the first lowest.
@@ -40,11 +40,12 @@ pub fn unpack(b: &mut Builder, whole: Value, part: Type) -> Limbs {
     (0..ty.bits()).step_by(part.bits() as usize).map(at).collect()
 }
 
-impl Reader<'_> {
-    pub fn mov(&mut self, ty: &str, to: &Operand, from: &Operand) -> Option<()> {
+impl<'a> Reader<'a> {
+    pub fn mov(&mut self, ty: &str, to: &Operand<'a>, from: &Operand<'a>) -> Option<()> {
         let (ty, _) = scalar_type(ty)?;
-        let lane_of = |lanes: &[Operand]| {
-            Type::int(ty.bits() / lanes.len() as u32).filter(|lane| lane.bits() * lanes.len() as u32 == ty.bits())
+        let lane_of = |lanes: &[Operand<'a>]| {
+            Type::int(ty.bits().checked_div(lanes.len() as u32)?)
+                .filter(|lane| lane.bits() * lanes.len() as u32 == ty.bits())
         };
         let whole = match from {
             Operand::Vector(lanes) => {
@@ -60,18 +61,19 @@ impl Reader<'_> {
     }
 
     /// `cvta.shared.u64` and `cvta.to.shared.u64`.
-    pub fn convert_address(&mut self, modifiers: &str, to: &Operand, from: &Operand) -> Option<()> {
+    pub fn convert_address(&mut self, modifiers: &str, to: &Operand<'a>, from: &Operand<'a>) -> Option<()> {
         let inward = modifiers.strip_prefix("to.");
-        let specific = Type::ptr(state_space(inward.unwrap_or(modifiers).strip_suffix(".u64")?)?);
+        let specific = Type::ptr(state_space(inward.unwrap_or(modifiers).strip_suffix(".u64")?, self.is_inline())?);
         let (source, result) = if inward.is_some() { (Type::PTR, specific) } else { (specific, Type::PTR) };
         let pointer = self.value(from, source)?;
-        let pointer = self.b.convert(Op::SpaceCast, result, pointer);
+        let generic = to_generic(&mut self.b, pointer);
+        let pointer = self.b.convert(Op::SpaceCast, result, generic);
         self.set(to, pointer, false)
     }
 
     /// `add.cc`, `subc`, `madc.hi.cc` and their like. For a difference, the flag holds the borrow.
-    pub fn with_carry(&mut self, opcode: &str, modifiers: &str, operands: &[Operand]) -> Option<()> {
-        let flag = self.b.global_addr(Type::PTR, self.context.carry?);
+    pub fn with_carry(&mut self, opcode: &str, modifiers: &str, operands: &[Operand<'a>]) -> Option<()> {
+        let flag = self.carry?;
         let has = |modifier| modifiers.split('.').any(|part| part == modifier);
         let (ty, is_signed) =
             scalar_type(modifiers.rsplit('.').next()?).filter(|(ty, _)| ty.is_int() && ty.bits() >= 32)?;

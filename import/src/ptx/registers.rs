@@ -3,31 +3,42 @@
 use super::statements::Reader;
 use super::syntax::Operand;
 use rustc_hash::FxHashMap;
-use warpline_ir::wide::Limbs;
-use warpline_ir::{Op, Space, Type, Value, Var};
+use warpline_ir::{Block, Builder, Op, Space, Symbol, Type, Value, Var};
 
 /// What a name or a `$N` stands for.
 #[derive(Clone, Copy)]
-enum Binding {
+#[cfg_attr(not(feature = "ptx"), allow(dead_code, reason = "only files have parameters"))]
+pub enum Binding {
     Register(Var),
+    /// A register of 128 bits, its low half first. Only instructions that pass through can use it.
+    Wide([Var; 2]),
     /// An operand of the `asm`. It keeps its type, so that a pointer stays one.
     Input(Value),
+    /// A variable or a function, by its address.
+    Address(Value),
+    /// A parameter that is one number, which `ld.param` and `st.param` reach as they would a register.
+    Parameter(Var),
+    Label(Block),
 }
 
-/// The registers that one pair of braces declares.
+/// What a file declares outside its functions, and the type of each one's address.
+pub type Symbols<'a> = FxHashMap<&'a str, (Symbol, Type)>;
+
+/// What one pair of braces declares.
 #[derive(Default)]
 struct Scope<'a> {
-    /// For each declared name, its type and, if it names a range, how many registers that has.
-    declared: FxHashMap<&'a str, (Type, Option<u32>)>,
-    /// The variables of those that have been used.
-    variables: FxHashMap<(&'a str, Option<u32>), Var>,
+    names: FxHashMap<&'a str, Binding>,
+    /// For a declaration such as `%r<100>`, its type and its count. Each register gets its name when it is first used.
+    ranges: FxHashMap<&'a str, (&'a str, u32)>,
 }
 
 #[derive(Default)]
 pub struct Registers<'a> {
-    arguments: Vec<Binding>,
+    pub arguments: Vec<Binding>,
     /// The open scopes, outermost first.
     scopes: Vec<Scope<'a>>,
+    /// Each `int_to_ptr` of a local or a constant address. In a file those are generic addresses, or their low halves.
+    pub short_addresses: Vec<Value>,
 }
 
 /// The IR's type for one of PTX's, and whether it is a signed integer. Packed halves are an `i32`.
@@ -41,6 +52,12 @@ pub fn scalar_type(name: &str) -> Option<(Type, bool)> {
     Some((ty, name.starts_with('s')))
 }
 
+/// A pointer in the generic space, with no cast there and back.
+pub fn to_generic(b: &mut Builder, pointer: Value) -> Value {
+    let is_cast = b[pointer].op == Op::SpaceCast && b.ty(pointer) != Type::PTR;
+    if is_cast { b[pointer].args[0] } else { b.convert(Op::SpaceCast, Type::PTR, pointer) }
+}
+
 impl<'a> Registers<'a> {
     pub fn open_scope(&mut self) {
         self.scopes.push(Scope::default());
@@ -50,100 +67,105 @@ impl<'a> Registers<'a> {
         self.scopes.pop();
     }
 
-    /// Outside braces, a register is there for later templates too, so it is not covered.
-    pub fn declare(&mut self, ty: &str, name: &'a str, count: Option<u32>) -> Option<()> {
-        self.scopes.last_mut()?.declared.insert(name, (scalar_type(ty)?.0.as_int(), count));
-        Some(())
+    pub fn bind(&mut self, name: &'a str, binding: Binding) {
+        self.scopes.last_mut().and_then(|scope| scope.names.insert(name, binding));
     }
 }
 
 impl<'a> Reader<'a> {
-    /// Makes a register of each result, which starts as the operand that is tied to it.
-    pub fn bind_arguments(&mut self, site: Value, constraints: &str) -> Option<()> {
-        for result in self.b.results(site) {
-            let ty = Some(self.b.ty(result)).filter(|ty| !ty.is_vector())?;
-            let register = self.b.variable(if ty.has_offsets() { Type::I32 } else { ty.as_int() });
-            self.registers.arguments.push(Binding::Register(register));
+    pub fn declare(&mut self, ty: &'a str, name: &'a str, count: Option<u32>) -> Option<()> {
+        // Outside the braces of inline PTX, a register is there for later templates too.
+        if self.is_inline() && self.registers.scopes.len() == 1 {
+            return None;
         }
-        let inputs = constraints.split(',').filter(|class| !class.is_empty() && !class.starts_with(['=', '~']));
-        for (position, class) in inputs.enumerate() {
-            let input = self.b.resolve(*self.b.operands(site).get(position)?);
-            if self.b.ty(input).is_vector() {
-                return None;
-            }
-            let binding = match class.parse() {
-                Ok(result) => {
-                    self.set(&Operand::Argument(result), input, false).map(|()| self.registers.arguments[result])?
-                }
-                Err(_) => Binding::Input(input),
-            };
-            self.registers.arguments.push(binding);
+        let register = self.new_register(ty)?;
+        match count {
+            Some(count) => _ = self.registers.scopes.last_mut()?.ranges.insert(name, (ty, count)),
+            None => self.registers.bind(name, register),
         }
-        (!constraints.split(',').any(|class| class.ends_with('q'))).then_some(())
+        Some(())
     }
 
-    pub fn results(&mut self, site: Value) -> Option<Limbs> {
-        let results = self.b.results(site).enumerate();
-        results.map(|(position, result)| self.value(&Operand::Argument(position), self.b.ty(result))).collect()
-    }
-
-    fn binding(&mut self, operand: &Operand) -> Option<Binding> {
-        let name = match operand {
-            Operand::Argument(position) => return self.registers.arguments.get(*position).copied(),
-            Operand::Name(name) => name.as_str(),
-            _ => return None,
-        };
-        let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
-        let index = name[stem.len()..].parse::<u32>().ok();
-        self.registers.scopes.iter_mut().rev().find_map(|scope| {
-            let single = scope.declared.get_key_value(name).filter(|(_, (_, count))| count.is_none());
-            let in_range =
-                || scope.declared.get_key_value(stem).filter(|(_, (_, count))| index.is_some() && index < *count);
-            let (&declared, &(ty, count)) = single.or_else(in_range)?;
-            let variable = scope.variables.entry((declared, count.and(index))).or_insert_with(|| self.b.variable(ty));
-            Some(Binding::Register(*variable))
+    fn new_register(&mut self, ty: &str) -> Option<Binding> {
+        Some(match ty {
+            "b128" => Binding::Wide([(); 2].map(|()| self.b.variable(Type::I64))),
+            _ => Binding::Register(self.b.variable(scalar_type(ty)?.0.as_int())),
         })
     }
 
-    pub fn is_predicate(&mut self, operand: &Operand) -> bool {
+    pub fn binding(&mut self, operand: &Operand<'a>) -> Option<Binding> {
+        let name = match *operand {
+            Operand::Argument(position) => return self.registers.arguments.get(position).copied(),
+            Operand::Name(name) => name,
+            _ => return None,
+        };
+        for depth in (0..self.registers.scopes.len()).rev() {
+            let scope = &self.registers.scopes[depth];
+            if let Some(&binding) = scope.names.get(name) {
+                return Some(binding);
+            }
+            let stem = name.trim_end_matches(|last: char| last.is_ascii_digit());
+            if let Some(&(ty, count)) = scope.ranges.get(stem)
+                && name[stem.len()..].parse().is_ok_and(|index: u32| index < count)
+            {
+                let register = self.new_register(ty)?;
+                self.registers.scopes[depth].names.insert(name, register);
+                return Some(register);
+            }
+        }
+        Some(Binding::Address(match *self.context.symbols?.get(name)? {
+            (Symbol::Global(global), ty) => self.b.global_addr(ty, global),
+            (Symbol::Func(func), _) => self.b.func_addr(func),
+        }))
+    }
+
+    pub fn is_predicate(&mut self, operand: &Operand<'a>) -> bool {
         match self.binding(operand) {
             Some(Binding::Register(register)) => self.b.vars[register] == Type::I1,
             Some(Binding::Input(value)) => self.b.ty(value) == Type::I1,
-            None => matches!(operand, Operand::Not(_)),
+            _ => matches!(operand, Operand::Not(_)),
         }
     }
 
     /// An operand's value in its own type; `None` for a number, which has none.
-    pub fn own_value(&mut self, operand: &Operand) -> Option<Value> {
-        match self.binding(operand) {
-            Some(Binding::Register(register)) => Some(self.b.get(register)),
-            Some(Binding::Input(value)) => Some(value),
-            None => {
-                if let Operand::Name(name) = operand {
-                    self.special_register(name)
-                } else {
-                    None
-                }
+    pub fn own_value(&mut self, operand: &Operand<'a>) -> Option<Value> {
+        match (self.binding(operand), operand) {
+            (Some(Binding::Register(register)), _) => Some(self.b.get(register)),
+            (Some(Binding::Input(value) | Binding::Address(value)), _) => Some(value),
+            // Its address, for which it needs a place in memory.
+            (Some(Binding::Parameter(parameter)), _) => {
+                let (slot, contents) = (self.b.slot(8, 8), self.b.get(parameter));
+                self.b.store(slot, contents);
+                Some(slot)
             }
+            (None, Operand::Name(name)) => self.special_register(name),
+            (Some(Binding::Wide(_) | Binding::Label(_)) | None, _) => None,
         }
     }
 
     /// An operand, read as a `ty`.
-    pub fn value(&mut self, operand: &Operand, ty: Type) -> Option<Value> {
+    pub fn value(&mut self, operand: &Operand<'a>, ty: Type) -> Option<Value> {
         let value = match *operand {
             Operand::Integer(number) if ty.is_float() => self.b.float(ty, number as i64 as f64),
             Operand::Integer(number) if ty == Type::I1 => self.b.constant(ty, (number != 0).into()),
             Operand::Integer(number) => self.b.constant(ty.as_int(), number),
             Operand::Single(bits) if ty == Type::F64 => self.b.float(ty, f32::from_bits(bits).into()),
             Operand::Single(bits) => self.b.constant(Type::I32, bits.into()),
-            Operand::Double(number) => self.b.float(if ty.is_float() { ty } else { Type::F64 }, number),
+            Operand::Double(bits) if ty.is_float() && ty != Type::F64 => self.b.float(ty, f64::from_bits(bits)),
+            Operand::Double(bits) => self.b.constant(Type::I64, bits),
             Operand::Not(ref predicate) if ty == Type::I1 => {
                 let predicate = self.value(predicate, ty)?;
                 self.b.not(predicate)
             }
-            Operand::Sum(ref terms) if ty.is_ptr() => {
+            Operand::Sum(ref terms) if !ty.is_float() => {
                 let (base, offset) = (self.value(&terms[0], ty)?, self.number(&terms[1])?);
-                self.b.ptr_offset(base, offset)
+                if ty.is_ptr() { self.b.ptr_offset(base, offset) } else { self.b.add(base, offset) }
+            }
+            Operand::Name(_)
+                if ty == Type::PTR
+                    && let Some(Binding::Address(address)) = self.binding(operand) =>
+            {
+                self.b.convert(Op::SpaceCast, ty, address)
             }
             _ => self.own_value(operand)?,
         };
@@ -151,7 +173,7 @@ impl<'a> Reader<'a> {
     }
 
     /// An operand that must be a constant.
-    pub fn number(&mut self, operand: &Operand) -> Option<i64> {
+    pub fn number(&mut self, operand: &Operand<'a>) -> Option<i64> {
         if let Operand::Integer(number) = *operand {
             return Some(number as i64);
         }
@@ -160,7 +182,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Writes a register, where the guard holds. A wider one gets the value's sign or zeros.
-    pub fn set(&mut self, operand: &Operand, value: Value, is_signed: bool) -> Option<()> {
+    pub fn set(&mut self, operand: &Operand<'a>, value: Value, is_signed: bool) -> Option<()> {
         if *operand == Operand::Sink {
             return Some(());
         }
@@ -175,12 +197,13 @@ impl<'a> Reader<'a> {
     }
 
     /// The same bits in another type. A register may be wider than what an instruction reads or writes of it.
-    fn convert(&mut self, value: Value, to: Type, is_signed: bool) -> Option<Value> {
-        let (from, b) = (self.b.ty(value), &mut self.b);
+    pub fn convert(&mut self, value: Value, to: Type, is_signed: bool) -> Option<Value> {
+        let (is_in_file, from, b) = (!self.is_inline(), self.b.ty(value), &mut self.b);
         if from == to {
             return Some(value);
         }
         let is_device = |ty: Type| matches!(ty.space(), Some(Space::Generic | Space::Global));
+        let is_short = |ty: Type| is_in_file && matches!(ty.space(), Some(Space::Private | Space::Constant));
         let is_tensor = |ty: Type| ty.space() == Some(Space::Tensor);
         Some(match (from.is_ptr(), to.is_ptr()) {
             _ if (from == Type::I1) != (to == Type::I1) => return None,
@@ -194,8 +217,8 @@ impl<'a> Reader<'a> {
                 let offset = b.convert(Op::PtrToOffset, Type::I32, value);
                 return self.convert(offset, to, true);
             }
-            (true, false) if is_device(from) => {
-                let generic = b.convert(Op::SpaceCast, Type::PTR, value);
+            (true, false) if is_device(from) || is_short(from) => {
+                let generic = to_generic(b, value);
                 let address = b.convert(Op::PtrToInt, Type::I64, generic);
                 return self.convert(address, to, false);
             }
@@ -205,6 +228,12 @@ impl<'a> Reader<'a> {
             }
             (false, true) if is_device(to) && from.bits() == 64 => {
                 let generic = b.reinterpret(Type::PTR, value);
+                b.convert(Op::SpaceCast, to, generic)
+            }
+            (false, true) if is_short(to) => {
+                let address = b.resize_unsigned(Type::I64, value);
+                let generic = b.convert(Op::IntToPtr, Type::PTR, address);
+                self.registers.short_addresses.push(generic);
                 b.convert(Op::SpaceCast, to, generic)
             }
             (true, false) | (false, true) => return None,

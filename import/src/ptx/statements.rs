@@ -1,61 +1,63 @@
-//! Reads a template's statements in order: scopes, labels, branches and guards.
+//! Reads statements in order: scopes, labels, branches and guards.
 
 use super::Coverage;
 use super::forms::Forms;
-use super::registers::Registers;
+use super::registers::{Binding, Registers, Symbols};
 use super::syntax::{Instruction, Operand, Statement};
-use rustc_hash::FxHashMap;
-use warpline_ir::wide::Limbs;
-use warpline_ir::{Block, Builder, GlobalId, Type, Value};
+use warpline_ir::{Block, Builder, Str, Type, Value};
 
-/// What the templates of a module share.
+/// What all the code of a module shares.
 pub struct Context<'a> {
     pub coverage: Coverage,
-    /// The private global that holds the carry flag, if carries are read.
-    pub carry: Option<GlobalId>,
     pub forms: &'a mut Forms,
+    /// The message of `trap`.
+    pub trap: Str,
+    /// The variables and functions of a whole file. Inline PTX has none.
+    pub symbols: Option<&'a Symbols<'a>>,
 }
 
-/// Writes IR for one `asm`. Every method answers `None` to what it does not cover.
+/// Writes IR for one `asm`, or one function of a file. Every method answers `None` to what it does not cover.
 pub struct Reader<'a> {
     pub b: Builder<'a>,
     pub context: Context<'a>,
     pub registers: Registers<'a>,
+    /// The address of the carry flag, if carries are read.
+    pub carry: Option<Value>,
     /// Whether the `asm` tells the compiler to keep other accesses on their side of it.
     pub clobbers_memory: bool,
     /// The current instruction's predicate, while its results must be selected by it.
     pub guard: Option<Value>,
     /// Where the threads that skip the current instruction go, once it has a branch around it.
     skip: Option<Block>,
-    labels: FxHashMap<&'a str, Block>,
+    /// The labels of each scope that is yet to open, the next one last.
+    labels: Vec<Vec<&'a str>>,
 }
 
 impl<'a> Reader<'a> {
-    /// Gives the results of `site`, and the block in which the code ends.
-    pub fn read(
-        mut b: Builder<'a>,
-        site: Value,
-        constraints: &str,
-        statements: &'a [Statement],
-        context: Context<'a>,
-    ) -> Option<(Limbs, Block)> {
-        let mut labels = FxHashMap::default();
+    /// Opens the outermost scope of these statements.
+    pub fn new(b: Builder<'a>, context: Context<'a>, statements: impl Iterator<Item = &'a Statement<'a>>) -> Self {
+        let (mut labels, mut open) = (vec![Vec::new()], vec![0]);
         for statement in statements {
-            if let Statement::Label(name) = statement
-                && labels.insert(name.as_str(), b.add_block()).is_some()
-            {
-                return None;
+            match *statement {
+                Statement::Open => {
+                    open.push(labels.len());
+                    labels.push(Vec::new());
+                }
+                Statement::Close => _ = open.pop(),
+                Statement::Label(name) => labels[open.last().copied().unwrap_or(0)].push(name),
+                Statement::Registers { .. } | Statement::Instruction(_) => {}
             }
         }
-        let (registers, clobbers_memory) = (Registers::default(), constraints.contains("~{memory}"));
-        let mut reader = Self { b, context, registers, clobbers_memory, guard: None, skip: None, labels };
-        // An `asm` with no instruction is there to mark the code, or to keep a value in its register.
-        if !statements.iter().any(|statement| matches!(statement, Statement::Instruction(_))) {
-            reader.lossy()?;
-        }
-        reader.bind_arguments(site, constraints)?;
-        statements.iter().try_for_each(|statement| reader.statement(statement))?;
-        Some((reader.results(site)?, reader.b.current_block()))
+        labels.reverse();
+        let registers = Registers::default();
+        let mut reader =
+            Self { b, context, registers, carry: None, clobbers_memory: false, guard: None, skip: None, labels };
+        reader.open_scope();
+        reader
+    }
+
+    pub fn is_inline(&self) -> bool {
+        self.context.symbols.is_none()
     }
 
     /// Goes on only if PTX that the back end would not write again is to be read.
@@ -63,18 +65,44 @@ impl<'a> Reader<'a> {
         (self.context.coverage == Coverage::All).then_some(())
     }
 
-    fn statement(&mut self, statement: &'a Statement) -> Option<()> {
+    /// Inline PTX with a branch is faster as it stands, but a file has no other way to be compiled.
+    fn may_branch(&self) -> Option<()> {
+        if self.is_inline() { self.lossy() } else { Some(()) }
+    }
+
+    fn open_scope(&mut self) {
+        self.registers.open_scope();
+        for name in self.labels.pop().unwrap_or_default() {
+            self.registers.bind(name, Binding::Label(self.b.add_block()));
+        }
+    }
+
+    pub fn statement(&mut self, statement: &'a Statement) -> Option<()> {
         match statement {
-            Statement::Open => self.registers.open_scope(),
+            Statement::Open => self.open_scope(),
             Statement::Close => self.registers.close_scope(),
-            Statement::Register { ty, name, count } => self.registers.declare(ty, name, *count)?,
-            Statement::Label(name) => {
-                self.lossy()?;
-                self.go_on_in(self.labels[name.as_str()]);
+            Statement::Registers { ty, names } => {
+                names.iter().try_for_each(|&(name, count)| self.declare(ty, name, count))?;
             }
-            Statement::Instruction(instruction) => self.guarded(instruction)?,
+            Statement::Label(name) => {
+                self.may_branch()?;
+                let block = self
+                    .label(name)
+                    .filter(|&block| block != self.b.current_block() && self.b.first(block).is_none())?;
+                self.go_on_in(block);
+            }
+            Statement::Instruction(instruction) => {
+                if self.enter_guard(instruction)? {
+                    self.instruction(instruction)?;
+                    self.leave_guard();
+                }
+            }
         }
         Some(())
+    }
+
+    pub fn label(&mut self, name: &'a str) -> Option<Block> {
+        if let Binding::Label(block) = self.binding(&Operand::Name(name))? { Some(block) } else { None }
     }
 
     fn go_on_in(&mut self, block: Block) {
@@ -82,27 +110,32 @@ impl<'a> Reader<'a> {
         self.b.switch_to(block);
     }
 
-    fn guarded(&mut self, instruction: &'a Instruction) -> Option<()> {
-        if let Some(guard) = &instruction.guard {
-            let guard = self.value(guard, Type::I1)?;
-            match self.b.as_const(guard) {
-                Some(0) => return Some(()),
-                Some(_) => {}
-                None => self.guard = Some(guard),
-            }
-        }
-        self.instruction(instruction)?;
+    /// After a terminator, goes on in a block that nothing leads to.
+    pub fn end_block(&mut self) {
+        let unreachable = self.b.add_block();
+        self.b.switch_to(unreachable);
+    }
+
+    /// Reads an instruction's predicate, and says whether any thread may run it.
+    pub fn enter_guard(&mut self, instruction: &Instruction<'a>) -> Option<bool> {
+        let Some(guard) = &instruction.guard else { return Some(true) };
+        let guard = self.value(guard, Type::I1)?;
+        let known = self.b.as_const(guard);
+        self.guard = known.is_none().then_some(guard);
+        Some(known != Some(0))
+    }
+
+    pub fn leave_guard(&mut self) {
         self.guard = None;
         if let Some(skip) = self.skip.take() {
             self.go_on_in(skip);
         }
-        Some(())
     }
 
     /// Says that the current instruction does more than set registers, so a guard must be a branch.
     pub fn start_effect(&mut self) -> Option<()> {
         let Some(guard) = self.guard.take() else { return Some(()) };
-        self.lossy()?;
+        self.may_branch()?;
         let (run, skip) = (self.b.add_block(), self.b.add_block());
         self.b.branch(guard, run, skip);
         self.b.switch_to(run);
@@ -110,18 +143,29 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn instruction(&mut self, Instruction { mnemonic, operands, .. }: &'a Instruction) -> Option<()> {
+    fn branch(&mut self, label: &'a str) -> Option<()> {
+        self.may_branch()?;
+        let (target, after) = (self.label(label)?, self.b.add_block());
+        match self.guard.take() {
+            Some(guard) => self.b.branch(guard, target, after),
+            None => self.b.jump(target, &[]),
+        };
+        self.b.switch_to(after);
+        Some(())
+    }
+
+    pub fn instruction(&mut self, Instruction { mnemonic, operands, .. }: &'a Instruction<'a>) -> Option<()> {
         let (opcode, modifiers) = mnemonic.split_once('.').unwrap_or((mnemonic, ""));
         match (opcode, &operands[..]) {
-            ("bra", [Operand::Name(label)]) => {
-                let (target, after) = (*self.labels.get(label.as_str())?, self.b.add_block());
-                self.lossy().and_then(|()| self.start_effect())?;
-                self.b.jump(target, &[]);
-                self.b.switch_to(after);
+            ("bra", [Operand::Name(label)]) => self.branch(label),
+            ("trap", []) => {
+                self.may_branch().and_then(|()| self.start_effect())?;
+                self.b.trap(self.context.trap, &[]);
+                self.end_block();
                 Some(())
             }
             ("ld" | "ldu" | "st" | "atom" | "red", _)
-                if let Some(access) = super::memory::Access::new(opcode, modifiers) =>
+                if let Some(access) = super::memory::Access::new(opcode, modifiers, self.is_inline()) =>
             {
                 self.access(access, operands)
             }
@@ -131,7 +175,7 @@ impl<'a> Reader<'a> {
             ("bar", [Operand::Integer(0)]) if modifiers == "sync" => self.start_effect().map(|()| _ = self.b.barrier()),
             ("mov", [to, from]) => self.mov(modifiers, to, from),
             ("cvta", [to, from]) => self.convert_address(modifiers, to, from),
-            ("setp", _) => self.set_predicate(mnemonic, operands),
+            ("setp", _) if !modifiers.ends_with("x2") => self.set_predicate(mnemonic, operands),
             _ if super::moves::is_carry_instruction(mnemonic) => self.with_carry(opcode, modifiers, operands),
             _ => self.intrinsic(mnemonic, operands),
         }

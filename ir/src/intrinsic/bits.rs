@@ -1,7 +1,7 @@
 //! Integer arithmetic, and operations on bits and bytes.
 
 use super::Family;
-use super::row::{Rows, for_each};
+use super::row::{Rows, for_each, optional_if};
 use super::scalars::clamped_shift;
 use crate::formula::{Expr, repeat};
 use crate::{Op, Type};
@@ -9,11 +9,12 @@ use crate::{Op, Type};
 #[rustfmt::skip]
 pub const INTEGERS: Family = Family {
     stems: &[
-        "min", "max", "abs", "mul", "mulhi", "mul24", "sad", "dp4a", "dp2a", "idp4a", "idp2a", "popc", "clz", "brev",
+        "min", "max", "abs", "mul", "mulhi", "mul24", "mad24", "add", "sub", "sad", "dp4a", "dp2a", "idp4a", "idp2a", "popc", "clz", "brev",
         "brev32", "brev64",
     ],
     describe: |rows| {
         integers(rows);
+        saturating_and_packed(rows);
         dot_products(rows);
     },
 };
@@ -50,6 +51,10 @@ fn integers(rows: &mut Rows) {
                 rows.add(format!("mul24.lo.{sign}32"), &[ty; 2], &[ty])
                     .nvvm(format!("mul24.{nvvm}"))
                     .define(move |x| field(x[0], 0, 24, is_signed) * field(x[1], 0, 24, is_signed));
+                rows.add(format!("mul24.hi.{sign}32"), &[ty; 2], &[ty]).define(move |x| high_product(x, is_signed));
+                rows.add(format!("mad24.hi.{sign}32"), &[ty; 3], &[ty]).define(move |x| high_product(x, is_signed) + x[2]);
+                rows.add(format!("mad24.lo.{sign}32"), &[ty; 3], &[ty])
+                    .define(move |x| field(x[0], 0, 24, is_signed) * field(x[1], 0, 24, is_signed) + x[2]);
             }
             if is_signed {
                 rows.add(format!("abs.s{bits}"), &[ty], &[ty]).nvvm(format!("abs.{nvvm}")).core().define(|x| x[0].unary(Op::Abs));
@@ -64,6 +69,37 @@ fn integers(rows: &mut Rows) {
         }
         let row = rows.add(format!("brev.b{bits}"), &[ty], &[ty]);
         row.nvvm(format!("brev{bits}")).core().define(|x| x[0].unary(Op::BitReverse));
+    }
+}
+
+/// The upper 32 of the 48 bits of a product of 24-bit numbers.
+fn high_product<'a>(x: &[Expr<'a>], is_signed: bool) -> Expr<'a> {
+    (x[0] << 8).binary(if is_signed { Op::SMulHi } else { Op::UMulHi }, x[1] << 8)
+}
+
+/// `add` or `sub` of signed `i32`, which stops at their limits.
+pub fn saturating<'a>(op: Op, a: Expr<'a>, b: Expr<'a>) -> Expr<'a> {
+    let result = a.binary(op, b);
+    let overflows = ((result ^ a) & if op == Op::Add { result ^ b } else { a ^ b }).less(0);
+    result.unless(overflows, (a >> 31) ^ i64::from(i32::MAX))
+}
+
+fn saturating_and_packed(rows: &mut Rows) {
+    for op in [Op::Add, Op::Sub] {
+        rows.add(format!("{op}.sat.s32"), &[I32; 2], &[I32]).define(move |x| saturating(op, x[0], x[1]));
+    }
+    for_each! {
+        (name, op) in [("add", Op::Add), ("min", Op::SMin), ("max", Op::SMax)],
+        (is_signed, sign) in SIGNS,
+        (rectifies, relu) in optional_if(is_signed && op != Op::Add, ".relu"),
+        (bits, ty) in [(16, "16x2"), (32, "32")].into_iter().take(1 + usize::from(rectifies)) => {
+            rows.add(format!("{name}{relu}.{sign}{ty}"), &[I32; 2], &[I32]).since(90, 80).define(move |x| {
+                (0..32).step_by(bits as usize).fold(x[0].like(0), |all, start| {
+                    let lane = field(x[0], start, bits, is_signed).binary(op, field(x[1], start, bits, is_signed));
+                    all | (if rectifies { lane.max(0) } else { lane } & ((1 << bits) - 1)) << start
+                })
+            });
+        }
     }
 }
 

@@ -28,7 +28,9 @@ pub const CONVERSIONS: Family = Family {
 const STOCHASTIC: &[u32] = &[100, 103];
 
 /// PTX's name, NVVM's, the type, and whether it is signed.
-const INTEGERS: [(&str, &str, Type, bool); 6] = [
+const INTEGERS: [(&str, &str, Type, bool); 8] = [
+    ("s8", "", Type::I8, true),
+    ("u8", "", Type::I8, false),
     ("s16", "", Type::I16, true),
     ("u16", "", Type::I16, false),
     ("s32", "i", Type::I32, true),
@@ -49,7 +51,7 @@ fn whole_numbers(rows: &mut Rows) {
                 .core_if(!flushes)
                 .since_if(float == BF16, 90, 78)
                 .define(move |x| flushed(x[0], flushes).unary(op));
-            for (integer, short, int_type, is_signed) in INTEGERS {
+            for (integer, short, int_type, is_signed) in INTEGERS.into_iter().skip(if float == BF16 { 2 } else { 0 }) {
                 let has_nvvm_name = !float.is_half() && !short.is_empty();
                 // Where 64 bits are involved, NaN gives the sign bit.
                 let nan_is_zero = float != F64 && int_type != Type::I64;
@@ -120,6 +122,21 @@ fn between_floats(rows: &mut Rows) {
         if (from, to) == (F16, F32) {
             row.nvvm("h2f");
         }
+    }
+    // What LLVM and NVVM write under their flag to flush, and between the two kinds of half.
+    for (modifiers, from, to, (sm, isa)) in [
+        ("", F32, F32, (0, 0)),
+        (".ftz", F32, F32, (0, 0)),
+        (".ftz", F32, F64, (0, 0)),
+        (".ftz", F16, F32, (0, 0)),
+        (".ftz", BF16, F32, (90, 78)),
+        ("", BF16, F64, (90, 78)),
+        (".rn", BF16, F16, (90, 78)),
+        (".rn", F16, BF16, (90, 78)),
+    ] {
+        rows.add(format!("cvt{modifiers}.{to}.{from}"), &[from.ty()], &[to.ty()]).since(sm, isa).define(move |x| {
+            flushed(x[0].convert(Op::FConvert, Type::F32), modifiers == ".ftz").convert(Op::FConvert, to.ty())
+        });
     }
     for_each! {
         float in [F32, F64],

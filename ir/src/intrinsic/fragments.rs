@@ -3,10 +3,11 @@
 //! A warp is eight quads of four lanes. A matrix is cut into tiles of eight rows, and each quad holds one row of every
 //! tile, with one register in each lane. B is held by its columns, and an accumulator's tiles are eight elements wide.
 
+use super::bits::{field, saturating};
 use super::number::{pack, unpack};
 use super::registers::lane_id;
 use super::warps::collective;
-use super::{Intrinsic, bits::field, row};
+use super::{Intrinsic, row};
 use crate::formula::{Code, Expr, repeat_all};
 use crate::{Imm, Mem, Op, Space, Type};
 
@@ -127,11 +128,7 @@ impl Product {
             return self.packed(in_rounds(QUAD, c, add_products));
         }
         let sums = in_rounds(QUAD, vec![quad.like(0); c.len()], add_products);
-        let saturating_add = |(sum, c): (Expr<'a>, Expr<'a>)| {
-            let total = sum + c;
-            total.unless(((total ^ sum) & (total ^ c)).less(0), (c >> 31) ^ i64::from(i32::MAX))
-        };
-        sums.into_iter().zip(c).map(saturating_add).collect()
+        sums.into_iter().zip(c).map(|(sum, c)| saturating(Op::Add, sum, c)).collect()
     }
 
     /// Volta's `m8n8k4`: four products, each by a quad of the warp's lower half and the same quad of its upper half.

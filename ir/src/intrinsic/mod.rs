@@ -170,3 +170,11 @@ pub fn for_nvvm(name: &str) -> impl Iterator<Item = (Intrinsic, &'static Nvvm)> 
         found.map(move |&(index, nvvm)| (Intrinsic { family: family as u16, index }, nvvm))
     })
 }
+
+/// The start of some inline PTX, on one line and in backticks, for a message.
+pub fn quote_ptx(template: &str) -> String {
+    const MAX_CHARACTERS: usize = 100;
+    let mut characters = template.split_whitespace().flat_map(|word| " ".chars().chain(word.escape_debug())).skip(1);
+    let start = String::from_iter(characters.by_ref().take(MAX_CHARACTERS));
+    format!("`{start}{}`", if characters.next().is_some() { "..." } else { "" })
+}

@@ -11,11 +11,13 @@ use crate::{FloatCond, IntCond, Op, Type};
 pub const SCALARS: Family = Family {
     stems: &[
         "add", "sub", "mul", "mad", "div", "rem", "neg", "and", "or", "xor", "not", "cnot", "shl", "shr", "selp", "cvt",
-        "copysign",
+        "copysign", "slct", "testp",
     ],
     describe: |rows| {
         arithmetic(rows);
+        integer_conversions(rows);
         logic(rows);
+        float_classes(rows);
     },
 };
 
@@ -49,20 +51,67 @@ fn arithmetic(rows: &mut Rows) {
             if is_signed {
                 rows.add(format!("neg.{suffix}"), &[ty], &[ty]).core().define(|x| -x[0]);
             }
-            for_each! {
-                from in [Type::I8, Type::I16, Type::I32, Type::I64],
-                (from_is_signed, from_sign) in SIGNS => {
-                    let row = rows.add(format!("cvt.{suffix}.{from_sign}{}", from.bits()), &[from], &[ty]);
-                    row.core().define(move |x| x[0].extend(ty, from_is_signed));
-                }
-            }
         }
     }
     for ty in [Type::F32, Type::F64] {
         rows.add(format!("copysign.{ty}"), &[ty; 2], &[ty]).core().define(|x| x[1].with_sign_of(x[0]));
-        rows.add(format!("mad.rn.{ty}"), &[ty; 3], &[ty]).core().define(|x| x[0].fma(x[1], x[2]));
         rows.add(format!("selp.{ty}"), &[ty, ty, Type::I1], &[ty]).core().define(|x| x[1].unless(x[2], x[0]));
     }
+}
+
+/// The least and the greatest number of so many bits.
+fn range(bits: u32, is_signed: bool) -> (i128, i128) {
+    if is_signed { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+}
+
+fn integer_conversions(rows: &mut Rows) {
+    const ALL: [Type; 4] = [Type::I8, Type::I16, Type::I32, Type::I64];
+    for_each! { to in ALL, (to_is_signed, to_sign) in SIGNS, from in ALL, (is_signed, sign) in SIGNS => {
+        let types = format!("{to_sign}{}.{sign}{}", to.bits(), from.bits());
+        rows.add(format!("cvt.{types}"), &[from], &[to]).core().define(move |x| x[0].extend(to, is_signed));
+        let (room, given) = (range(to.bits(), to_is_signed), range(from.bits(), is_signed));
+        let (least, most) = (room.0.max(given.0), room.1.min(given.1));
+        if (least, most) != given {
+            rows.add(format!("cvt.sat.{types}"), &[from], &[to]).define(move |x| {
+                let clamped = if is_signed { x[0].clamp(least as i64, most as i64) } else { x[0].binary(Op::UMin, most as i64) };
+                clamped.extend(to, is_signed)
+            });
+        }
+    }}
+    for_each! { bits in [16, 8, 4, 2], (is_signed, sign) in SIGNS => {
+        let (least, most) = range(bits, is_signed);
+        let (rest, sources) = if bits == 16 { ("", 2) } else { (".b32", 3) };
+        rows.add(format!("cvt.pack.sat.{sign}{bits}.s32{rest}"), &[Type::I32; 3][..sources], &[Type::I32]).since(75, 65).define(move |x| {
+            let [high, low] = [x[0], x[1]].map(|x| x.clamp(least as i64, most as i64) & ((1 << bits) - 1));
+            x.get(2).map_or(high, |&rest| rest << i64::from(bits) | high) << i64::from(bits) | low
+        });
+    }}
+}
+
+fn float_classes(rows: &mut Rows) {
+    type Test = for<'a> fn(Expr<'a>) -> Expr<'a>;
+    fn is_subnormal(x: Expr) -> Expr {
+        (x.magnitude_bits() - 1).below((1 << x.fraction_bits()) - 1)
+    }
+    // PTX counts zeros as normal.
+    let classes: [(&str, Test); 6] = [
+        ("finite", |x| x.is_finite()),
+        ("infinite", |x| x.is_infinite()),
+        ("number", |x| !is_nan(x)),
+        ("notanumber", is_nan),
+        ("normal", |x| x.is_finite() & !is_subnormal(x)),
+        ("subnormal", is_subnormal),
+    ];
+    for_each! { (class, test) in classes, ty in [Type::F32, Type::F64] => {
+        rows.add(format!("testp.{class}.{ty}"), &[ty], &[Type::I1]).define(move |x| test(x[0]));
+    }}
+    for_each! { ty in WIDTHS, letter in ["b", "u", "s", "f"], (chooser, name) in [(Type::I32, "s32"), (Type::F32, "f32")] => {
+        if (letter, ty) != ("f", Type::I16) {
+            rows.add(format!("slct.{letter}{}.{name}", ty.bits()), &[ty, ty, chooser], &[ty]).core().define(move |x| {
+                x[1].unless(if chooser == Type::I32 { x[2].at_least(0) } else { x[2].at_least(0.0) }, x[0])
+            });
+        }
+    }}
 }
 
 fn wide_product<'a>(x: &[Expr<'a>], wide: Type, is_signed: bool) -> Expr<'a> {
@@ -107,6 +156,10 @@ fn comparisons(rows: &mut Rows) {
         let mut add = |name: &str, letter: &str, cond: IntCond| {
             let row = rows.add(format!("setp.{name}.{letter}{}", ty.bits()), &[ty; 2], &[Type::I1]);
             row.core().define(move |x| x[0].code.emit(|b| b.icmp(cond, x[0].value, x[1].value)));
+            for result in ["u32", "s32"].into_iter().filter(|_| ty == Type::I32) {
+                let row = rows.add(format!("set.{name}.{result}.{letter}32"), &[ty; 2], &[ty]);
+                row.core().define(move |x| x[0].code.emit(|b| b.icmp(cond, x[0].value, x[1].value)).extend(ty, true));
+            }
         };
         for_each! { cond in [Eq, Ne], letter in ["b", "u", "s"] => { add(cond.name(), letter, cond) } }
         for (name, signed, alias, unsigned) in orders {
@@ -121,7 +174,12 @@ fn comparisons(rows: &mut Rows) {
         float in FLOATS,
         (flushes, ftz) in optional_if(float.has_ftz(), ".ftz") => {
             let (ty, first) = (float.ty(), rows.0.len());
-            if !float.is_packed {
+            if float.is_packed {
+                rows.add(format!("setp.{name}{ftz}.{float}"), &[ty; 2], &[Type::I1; 2]).operands("$0|$1, $2, $3").define_all(move |_, x| {
+                    let [a, b] = [x[0], x[1]].map(|pair| unpack(pair, float.lane));
+                    vec![compare(cond, &[a[0], b[0]], flushes), compare(cond, &[a[1], b[1]], flushes)]
+                });
+            } else {
                 let row = rows.add(format!("setp.{name}{ftz}.{float}"), &[ty; 2], &[Type::I1]);
                 row.core_if(!flushes).define(move |x| compare(cond, x, flushes));
             }

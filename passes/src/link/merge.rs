@@ -1,7 +1,7 @@
 //! Moving symbols from one module into another.
 
 use super::resolve::{Winner, choose, merge_kernels};
-use super::{is_offered, is_own_variable, linkage, symbols};
+use super::{is_offered, is_own_variable, linkage, symbols, untyped};
 use smallvec::SmallVec;
 use warpline_ir::rewrite::*;
 use warpline_ir::{
@@ -163,7 +163,7 @@ impl<'a> Merger<'a> {
             self.to_copy.push(symbol);
             return Err(name);
         }
-        if let Some(old) = self.into.symbol(name) {
+        if let Some(mut old) = self.into.symbol(name) {
             if linkage(self.into, old) == Linkage::Internal {
                 let other = self.into.unused_name(name);
                 self.into.rename(old, other);
@@ -172,6 +172,16 @@ impl<'a> Merger<'a> {
                     && self.from[new].results.is_empty()
                 {
                     super::drop_unused_results(self.into, old);
+                }
+                if let (Symbol::Func(existing), Symbol::Func(new)) = (old, symbol)
+                    && let (earlier, later) = (&self.into[existing], &self.from[new])
+                    && untyped::can_adapt(earlier, later)
+                {
+                    if earlier.is_declaration() && (earlier.untyped || !later.is_declaration()) {
+                        old = untyped::redeclare(self.into, existing, later).into();
+                    } else if later.is_declaration() {
+                        return Ok(untyped::add_adapter(self.into, later, existing).into());
+                    }
                 }
                 match choose((self.into, old), (self.from, symbol), self.suffix.is_some()) {
                     Ok(winner) => {

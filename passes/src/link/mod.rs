@@ -10,6 +10,7 @@ mod reach;
 mod resolve;
 mod results;
 mod signatures;
+pub(crate) mod untyped;
 mod visibility;
 
 pub use addresses::{replace_addresses, resolve_extern_weak};

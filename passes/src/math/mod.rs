@@ -16,13 +16,14 @@ mod pair;
 mod power;
 mod trigonometric;
 
+use crate::link::untyped;
 use catalogue::Entry;
 use smallvec::SmallVec;
 use warpline_ir::analysis::for_each_reference;
 pub use warpline_ir::formula::Arithmetic;
 use warpline_ir::formula::{Code, Expr};
 use warpline_ir::{
-    Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Space, Symbol, Type,
+    Diagnostic, Diagnostics, FuncId, Function, Global, Init, Inline, Linkage, Module, Space, Str, Symbol, Type,
 };
 
 /// Which variants of the functions to write.
@@ -52,7 +53,13 @@ pub fn link(module: &mut Module, options: &Options) -> Result<(), Diagnostics> {
             && let Some(entry) = catalogue::find(module.name(func))
             && let Err(signature) = library.define(module, func, &entry)
         {
-            errors.extend(mismatch(module, func, signature));
+            let model = Function::new(Str::NONE, Linkage::Declaration, &signature.0, signature.1.as_slice());
+            if untyped::can_adapt(&module[func], &model) {
+                let typed = untyped::redeclare(module, func, &model);
+                _ = library.define(module, typed, &entry);
+            } else {
+                errors.extend(mismatch(module, func, signature));
+            }
         }
     }
     errors.into_result()

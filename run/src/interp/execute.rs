@@ -9,7 +9,7 @@ use super::thread::{Status, Turn};
 use super::{SUBGROUP_SIZE, cannot_run};
 use std::rc::Rc;
 use warpline_ir::format::{self, Piece, pieces};
-use warpline_ir::{Diagnostic, Imm, Op, Traits, eval};
+use warpline_ir::{Diagnostic, Imm, Op, Traits, eval, intrinsic};
 use warpline_lower::Argument;
 
 /// About how many steps a thread takes before the others get a turn.
@@ -136,6 +136,11 @@ impl Turn<'_, '_> {
                 _,
             ) => {
                 return self.use_handle(step, first);
+            }
+            (_, Imm::Asm { template, .. }) => {
+                let code = intrinsic::quote_ptx(&self.machine.module[template]);
+                let error = Diagnostic::error(format!("the interpreter cannot run the inline PTX {code}"));
+                return Err(error.help("run this kernel on `cuda`").into());
             }
             _ if step.op.has(Traits::COROUTINE) => return self.coroutine_step(code, step, first),
             _ => return Err(cannot_run(step.op)),

@@ -196,10 +196,5 @@ fn position_in(size: [u32; 3], index: u128) -> [u32; 3] {
 
 /// The error for an opcode that has no meaning here.
 fn cannot_run(op: Op) -> Box<Diagnostic> {
-    match op {
-        Op::Asm => {
-            Diagnostic::error("the interpreter cannot run this inline PTX").help("run this kernel on `cuda`").into()
-        }
-        _ => Diagnostic::error(format!("the interpreter cannot run `{op}` here")).into(),
-    }
+    Diagnostic::error(format!("the interpreter cannot run `{op}` here")).into()
 }

@@ -11,7 +11,7 @@ use warpline::{Options, Target, TargetOptions};
 /// What to link.
 #[derive(Args)]
 pub struct LinkFlags {
-    /// LLVM IR (.ll, .bc), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv); `-` is standard input
+    /// LLVM IR (.ll, .bc), PTX (.ptx), Warpline IR (.wir), WGSL (.wgsl) or SPIR-V (.spv); `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// A module from which only what is needed is taken

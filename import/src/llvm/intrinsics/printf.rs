@@ -4,24 +4,8 @@ use super::{Call, Context, Expansion};
 use crate::llvm::code::{Access, Val};
 use crate::llvm::types::Ty;
 use warpline_ir::analysis::pointers::ConstantData;
-use warpline_ir::format::{Kind, Piece, pieces};
+use warpline_ir::format::promoted_types;
 use warpline_ir::{Imm, Op, Symbol, Type};
-
-/// The types of the arguments that a format takes, after C's promotions.
-fn argument_types(format: &str) -> Vec<Ty> {
-    let mut types = Vec::new();
-    for piece in pieces(format) {
-        let Piece::Conversion(conversion) = piece else { continue };
-        types.extend(conversion.arguments().skip(1).map(|_| Ty::I32));
-        types.push(match conversion.kind {
-            Kind::Float => Ty::F64,
-            Kind::String | Kind::Pointer => Ty::PTR,
-            Kind::Signed | Kind::Unsigned if conversion.length.starts_with(['l', 'z', 'j', 't']) => Ty::I64,
-            _ => Ty::I32,
-        });
-    }
-    types
-}
 
 /// The text that a pointer into a constant names.
 fn constant_text(context: &Context, pointer: Val) -> Option<String> {
@@ -43,7 +27,7 @@ pub fn print(context: &mut Context, has_buffer: bool, call: Call) -> Expansion {
                 end = end.next_multiple_of(size) + size;
                 Ok(code.load(ty, Access::plain(buffer, size as u32).advanced(end - size))?.first)
             };
-            argument_types(&format).into_iter().map(load).collect::<Result<_, _>>()?
+            promoted_types(&format).into_iter().map(Ty::of).map(load).collect::<Result<_, _>>()?
         }
         _ if has_buffer => return Ok(None),
         _ => rest.iter().map(|&arg| code.scalar(arg)).collect::<Result<_, _>>()?,

@@ -301,6 +301,8 @@ impl<'a> Parser<'a> {
             self.state(start, &mut function.dispatch, dispatch)?;
         } else if self.eat_word("extern_weak") {
             function.extern_weak = true;
+        } else if self.eat_word("untyped") {
+            function.untyped = true;
         } else if self.eat_word("deferred") {
             let key = self.in_parentheses(Self::string)?;
             self.state(start, &mut function.deferred, key)?;

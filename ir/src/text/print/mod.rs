@@ -256,6 +256,7 @@ impl<'a> Printer<'a> {
         }
         self.dispatch(function.dispatch)?;
         self.word_if(function.extern_weak, "extern_weak");
+        self.word_if(function.untyped, "untyped");
         if let Some(key) = function.deferred {
             self.out.push_str(" deferred(");
             self.string(key)?;

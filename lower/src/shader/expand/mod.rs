@@ -17,7 +17,7 @@ use crate::TargetOptions;
 use crate::common::{for_each_from_last, is_subgroup_op};
 use crate::reflection::KernelInfo;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Axis, Body, Diagnostic, Diagnostics, Flags, FuncId, Imm, Module, Op, Traits, Type};
+use warpline_ir::{Axis, Body, Diagnostic, Diagnostics, Flags, FuncId, Imm, Module, Op, Traits, Type, intrinsic};
 
 fn is_lowered_by_passes(op: Op) -> bool {
     use Op::*;
@@ -37,10 +37,13 @@ pub fn check(
     for value in body.placed() {
         let inst = &body[value];
         let error = match inst.op {
-            Op::Asm => Diagnostic::error(format!(
-                "this inline PTX has an unknown instruction, and cannot be compiled to {target}"
-            ))
-            .help("use an intrinsic or plain code in its place, or compile for PTX"),
+            _ if let Imm::Asm { template, .. } = inst.imm => {
+                let code = intrinsic::quote_ptx(&module[template]);
+                Diagnostic::error(format!(
+                    "the inline PTX {code} has an unknown instruction, and cannot be compiled to {target}"
+                ))
+                .help("use an intrinsic or plain code in its place, or compile for PTX")
+            }
             Op::PtrToOffset | Op::OffsetToPtr => {
                 Diagnostic::error(format!("{target} has no tensor memory")).help("compile for PTX")
             }
