@@ -38,6 +38,7 @@
 //! `bitflags` and `cranelift-entity` that those implement. The enums of [`settings`] may gain variants.
 //! The `warpline-*` crates under this one promise nothing.
 
+pub mod advice;
 mod cache;
 mod compiler;
 #[cfg(feature = "generate")]

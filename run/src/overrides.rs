@@ -10,12 +10,12 @@ pub fn is_key_of(key: &str, name: &str, id: u32) -> bool {
 
 pub fn unknown(kernel: &str, key: &str) -> Diagnostic {
     Diagnostic::error(format!("`{kernel}` has no open override `{key}`"))
-        .help("one that `--specialize` names is fixed when compiling")
+        .help("one that `Options::specializations` names is fixed when compiling")
 }
 
 pub fn unset(name: &str, ty: &str) -> Diagnostic {
     Diagnostic::error(format!("the override `{name}` needs a value of type {ty}"))
-        .help(format!("give it one, as with `--override {name}=1`"))
+        .help("give it one with `Launch::overrides`")
 }
 
 pub struct Overrides {

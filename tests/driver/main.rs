@@ -1,5 +1,6 @@
 //! The linker, hooks, runtime, kernel conversion, cache and command line, through the public API.
 
+mod advice;
 mod bitcode;
 mod builder_misuse;
 mod cache;

@@ -190,6 +190,7 @@ fn a_trap_keeps_the_output_and_writes_no_files() {
     folder.refuses("fail", "--out-dir=out", "before\nk.wir:38:3: error: the kernel trapped: on purpose");
     assert!(!folder.0.path().join("out").exists());
     folder.refuses("scale", "1 zeros:f32:1 --max-steps=2", "over 2 steps");
+    folder.refuses("scale", "1 zeros:f32:1 --max-steps=2", "raise the limit (`--max-steps`)");
     assert_eq!(folder.run("fail", 0, "").0, 2);
 }
 

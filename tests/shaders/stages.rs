@@ -94,7 +94,7 @@ fn what_a_stage_or_a_target_lacks_is_refused() {
     let in_floats = SIZES.replace("u32 mul 7 4, u32 1,", "u32 mul 7 4, u32 1, f32 convert 0, u32 convert 10,");
     assert!(
         refusal(&in_floats.replace("workgroup_terms(0,", "workgroup_terms(11,"), Target::SpirV)
-            .contains("--specialize")
+            .contains("Options::specializations")
     );
 }
 

@@ -38,7 +38,7 @@ fn mistakes_have_their_place() {
     refuses(&wgsl("const a = vec4f(mat3x3f()[0], 1).y;"), &["test.wgsl:1:11", "miscounts the lanes"]);
     refuses(&wgsl("const a = vec3(b, 1); const b = c[1]; const c = array<vec2f, 2>();"), &["1:11", "miscounts"]);
     refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
-    refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["--specialize"]);
+    refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["Options::specializations"]);
     let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";
     refuses(&wgsl(bound), &["test.wgsl:3", "cannot use a binding"]);
 }

@@ -1,8 +1,9 @@
 //! A compiler that is set up by name, and whose inputs it owns.
 
-use crate::advice::{self, Spell};
+use crate::settings::Spell;
 use crate::{Outcome, Settings};
 use std::sync::Arc;
+use warpline::advice::{self, Interface};
 use warpline::ir::Module;
 use warpline::{
     Artifact, Build, Cache, Compiler, Diagnostic, Diagnostics, Hooks, Input, Observer, Source, TargetOptions,
@@ -103,9 +104,9 @@ impl Driver {
         Ok(Compiled { artifact, remarks: remarks.0 })
     }
 
-    /// Has the errors of a [build](Self::build) name the caller's options, and not the command's flags.
+    /// Has the errors of a [build](Self::build) name the caller's options, and not Rust's.
     pub fn advise(&self, errors: Diagnostics) -> Diagnostics {
-        advice::reword(errors, self.spell)
+        advice::reword(errors, Interface::Named(self.spell))
     }
 
     /// The options that it compiles with.

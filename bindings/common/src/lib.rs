@@ -2,7 +2,6 @@
 //!
 //! It is no stable interface. Nothing here trusts its caller: a wrong or stale handle is a diagnostic.
 
-mod advice;
 mod builder;
 mod driver;
 mod job;

@@ -1,12 +1,14 @@
 //! Reads options from JSON, by the compiler's table of settings.
 
-use crate::advice::Spell;
 use crate::{Outcome, json};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use warpline::settings::{COMPILING, Kind, LINKING, PROFILE, Setting};
 use warpline::{Constant, Diagnostic, Options, Specialization, Target, TargetOptions};
+
+/// How a language writes a name that the table of settings has.
+pub(crate) type Spell = fn(&str) -> String;
 
 /// The options of every binding. `docs/options.md` lists them. One that is null has its default.
 #[derive(Deserialize)]

@@ -66,7 +66,7 @@ impl Program<'_> {
 
     fn count(&self, bits: Option<u64>, span: Span) -> Outcome<u32> {
         bits.map(|bits| bits as u32).filter(|&count| count as i32 > 0).ok_or_else(|| {
-            let help = "give the overrides that it depends on suitable values, with `--specialize NAME=VALUE`";
+            let help = "give the overrides that it depends on suitable values, with `Options::specializations`";
             self.places.error(span, "this size is not a positive number that is known at compile time", help)
         })
     }
@@ -104,7 +104,7 @@ impl Program<'_> {
             let ty = self.types.of(constant.ty);
             let (kind, held) = (kind_of(ty), scalar_type(ty.shape().0));
             if held.bits() > 32 || held == Type::I16 {
-                let help = "fix it with `--specialize NAME=VALUE`";
+                let help = "fix it with `Options::specializations`";
                 let message = "an override must be a bool, an i32, a u32, an f32 or an f16";
                 return Err(self.places.error(source.overrides.get_span(handle), message, help));
             }

@@ -118,7 +118,7 @@ fn place_shared_arrays(module: &mut Module, func: FuncId) -> Result<(), Diagnost
         let error = "this kernel has dynamic shared memory, and also a shared array that an override sizes";
         return Err(Diagnostic::error(error)
             .at(module.symbol_place(func))
-            .help("fix the override with `--specialize`"));
+            .help("fix the override with `Options::specializations`"));
     }
     let name = module.unused_name("arrays");
     let memory = module.add_global(Global::new(name, Linkage::Declaration, Space::Shared, 0, ARRAY_ALIGN));

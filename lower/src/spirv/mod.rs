@@ -125,7 +125,7 @@ impl Emitter for SpirvEmitter {
         }
         if self.declarations.has_float_size {
             let error = Diagnostic::error("a size is computed from an override in floats, which SPIR-V cannot do");
-            return Err(error.help("fix the override with `--specialize`, or compute the size in integers"));
+            return Err(error.help("fix the override with `Options::specializations`, or compute the size in integers"));
         }
         let head = self.declarations.builder.module().assemble();
         let mut bytes = Vec::with_capacity(4 * (head.len() + self.code.len()));

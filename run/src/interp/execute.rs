@@ -28,7 +28,7 @@ impl Turn<'_, '_> {
         }
         if self.machine.steps > self.machine.limits.steps {
             let message = format!("the launch takes over {} steps, the interpreter's limit", self.machine.limits.steps);
-            let help = "look for an endless loop, raise the limit (`--max-steps`), or run on a GPU";
+            let help = "look for an endless loop, raise the limit (`Limits::steps`), or run on a GPU";
             return Err(Diagnostic::error(message).help(help).into());
         }
         Ok(())

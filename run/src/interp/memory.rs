@@ -164,7 +164,7 @@ impl Memory {
     #[cold]
     fn exhausted(&self) -> Box<Diagnostic> {
         let message = format!("the launch needs more memory than the interpreter's limit of {} bytes", self.limit);
-        Diagnostic::error(message).help("raise the limit (`--max-memory`), or run on a GPU").into()
+        Diagnostic::error(message).help("raise the limit (`Limits::memory_bytes`), or run on a GPU").into()
     }
 
     fn address(&self, index: usize) -> u64 {

@@ -94,7 +94,7 @@ impl Machine<'_> {
         let error = Diagnostic::error(message);
         match origin {
             Origin::Global(global) if home == Space::Shared && self.module[global].is_dynamic_shared() => {
-                error.help("the launch gives its size (`--shared-bytes`)").into()
+                error.help("the launch gives its size (`Launch::shared_bytes`)").into()
             }
             _ => error.into(),
         }

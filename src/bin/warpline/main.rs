@@ -18,7 +18,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use inputs::Sources;
 use std::process::ExitCode;
-use warpline::{Diagnostic, Diagnostics};
+use warpline::{Diagnostic, Diagnostics, advice};
 
 /// A GPU kernel compiler: LLVM IR, WGSL, SPIR-V or Warpline IR in; PTX, SPIR-V, MSL or WGSL out.
 #[derive(Parser)]
@@ -70,13 +70,13 @@ enum Failure {
 
 impl From<Diagnostics> for Failure {
     fn from(diagnostics: Diagnostics) -> Self {
-        Self::Diagnosed(diagnostics)
+        Self::Diagnosed(advice::reword(diagnostics, advice::Interface::Command))
     }
 }
 
 impl From<Diagnostic> for Failure {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self::Diagnosed(diagnostic.into())
+        Diagnostics::from(diagnostic).into()
     }
 }
 

@@ -51,7 +51,7 @@ pub fn guard_floats(
         let operand = body[user].args[position];
         if !has_bits(body.ty(operand)) {
             let error = Diagnostic::error("this f64 arithmetic stays as written only with i64, which the device lacks")
-                .help("pass `--enable i64`, or `--fast-math` to let the driver regroup it");
+                .help("set `Profile::i64 = true`, or `Options::fast_math` to let the driver regroup it");
             return Err(module.locate(error, shader.func, body, body.loc(user)));
         }
         let guards = if position == 1 { &mut second_guards } else { &mut guards };

@@ -62,7 +62,7 @@ pub fn legalize(
         let ty = body.operands(value).first().map_or(body.ty(value), |&operand| body.ty(operand));
         let error = if body[value].op == Op::Bitcast && !profile.i64 {
             Diagnostic::error("this needs the bits of an f64, and so i64, which the device lacks")
-                .help("pass `--enable i64`, or `--disable f64`")
+                .help("set `Profile::i64 = true`, or `Profile::f64 = false`")
         } else {
             Diagnostic::error(format!("`{}` on {ty} is not supported on this device", body[value].op))
                 .help("do it on 32-bit values, or compile for PTX")

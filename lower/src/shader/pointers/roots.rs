@@ -105,7 +105,7 @@ impl Describer<'_> {
         }
         let error =
             format!("a pointer may be to `{}`, which an override sizes, or elsewhere", self.module.name(global));
-        Err(Diagnostic::error(error).help("fix the override with `--specialize`"))
+        Err(Diagnostic::error(error).help("fix the override with `Options::specializations`"))
     }
 
     fn name(&self, object: Object, info: &KernelInfo) -> String {
