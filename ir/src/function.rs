@@ -2,6 +2,7 @@
 
 use crate::inst::named_enum;
 use crate::{Body, Interface, Loc, Role, ScopeData, Stage, Str, Type};
+use std::fmt;
 
 named_enum! {
     /// How a symbol meets others of its name when modules are linked.
@@ -64,6 +65,18 @@ pub enum Passing {
     Pointee(Layout),
 }
 
+/// As the text form has it.
+impl fmt::Display for Passing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Word => f.write_str("word"),
+            Self::Signed => f.write_str("signed"),
+            Self::Field { offset, of } => write!(f, "field({offset}, {}, {})", of.size, of.align),
+            Self::Pointee(Layout { size, align }) => write!(f, "pointee({size}, {align})"),
+        }
+    }
+}
+
 /// A function's parameter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -117,6 +130,8 @@ pub struct Kernel {
     pub subgroup_size: Option<u32>,
     /// The workgroups in each cluster that it is launched in.
     pub cluster_size: Option<[u32; 3]>,
+    /// Whether a launch's grid counts clusters, instead of workgroups. It needs both of their sizes.
+    pub grid_of_clusters: bool,
     /// A hint that a cluster has at most this many workgroups.
     pub max_cluster_size: Option<u32>,
 }

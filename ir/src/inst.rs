@@ -2,8 +2,8 @@
 
 use crate::intrinsic::{self, Primitive};
 use crate::{
-    Edge, FuncId, GlobalId, Intrinsic, Op, Precision, Shape, Slot, Str, TextureMode, TextureQuery, Traits, Type, Value,
-    Var,
+    Data, Edge, FuncId, GlobalId, Intrinsic, Op, Precision, Shape, Slot, Str, TextureMode, TextureQuery, Traits, Type,
+    Value, Var,
 };
 
 /// One row of a function body. It is 32 bytes, owns nothing, and serves as its own value-numbering key.
@@ -212,6 +212,13 @@ pub enum Imm {
         template: Str,
         /// One register class for each, such as `=r,l,f`.
         constraints: Str,
+    },
+    /// How a call through a pointer passes its operands, where it may reach another compiler's code.
+    Convention {
+        /// Its arguments.
+        args: Data,
+        /// Its results.
+        results: Data,
     },
     /// A terminator's edges, which are consecutive.
     Edges {

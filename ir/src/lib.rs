@@ -10,6 +10,7 @@ mod arena;
 mod body;
 mod builder;
 mod content;
+mod convention;
 mod diagnostic;
 mod entities;
 pub mod eval;
@@ -36,6 +37,7 @@ pub mod wide;
 
 pub use body::{Body, EdgeData, SlotData, Unroll, Walk};
 pub use builder::{Builder, Generator, Operand};
+pub use convention::Convention;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 pub use diagnostic::{Diagnostic, Diagnostics, Note, Place, Severity};
 pub use entities::{Block, Data, Edge, FuncId, GlobalId, Scope, Slot, Str, Value, Values, Var};

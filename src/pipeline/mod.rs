@@ -91,7 +91,7 @@ impl<'a> Pipeline<'a> {
         self.goal = goal;
         let options = self.options;
         options.check()?;
-        let is_relocatable = options.target.relocatable && !self.targets_shader();
+        let is_relocatable = self.is_relocatable();
 
         let is_cuda = options.target.target == Target::Ptx;
 
@@ -178,8 +178,13 @@ impl<'a> Pipeline<'a> {
         Ok(module)
     }
 
+    fn is_relocatable(&self) -> bool {
+        self.options.target.relocatable && !self.targets_shader()
+    }
+
     fn emit(&mut self, module: Module, runner: &mut Runner) -> Result<Artifact, Diagnostics> {
-        if module.functions().is_empty() && module.globals().is_empty() {
+        // One of many modules that are linked later may well have no device code.
+        if module.functions().is_empty() && module.globals().is_empty() && !self.is_relocatable() {
             let error = Diagnostic::error("the inputs define nothing to compile");
             return Err(error.help("mark a function as a kernel; with clang, pass `--cuda-device-only`").into());
         }

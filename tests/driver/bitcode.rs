@@ -5,9 +5,9 @@ use crate::common::skip;
 use crate::common::tools::{entries, project};
 use warpline::{Compiler, Options, Source, Target};
 
-/// The cases take these in turn. Traps are numbered by their places, which only debug information makes the same.
+/// The cases take these in turn.
 const FORMS: [(&str, &str); 4] = [
-    (CLANG, "-O2 -Xclang -disable-llvm-passes -gline-tables-only"),
+    (CLANG, "-O2 -Xclang -disable-llvm-passes"),
     (CLANG, "-O2 -gline-tables-only"),
     ("clang++-19", "-O2 -g"),
     (CLANG, "-O1 -g"),

@@ -46,6 +46,21 @@ fn subnormal_operands_and_results_are_flushed() {
 }
 
 #[test]
+fn the_attribute_flushes_halves_and_changes_of_sign_too() {
+    // `%x` is subnormal, and so are both of its halves.
+    let instructions = [
+        ("float", "fneg float %x"),
+        ("float", "call float @llvm.fabs.f32(float %x)"),
+        ("float", "call float @llvm.nvvm.fabs.f(float %x)"),
+        ("<2 x half>", "bitcast float %x to <2 x half>"),
+        ("<2 x half>", "fadd <2 x half> %r3, %r3"),
+    ];
+    let program = kernel(FLUSHING, &instructions, "");
+    program.assert_gives(&launch(1, &[&bytes([0x1_0001]), &bytes([0])], 5), &[SIGN, 0, 0x1_0001, 0x1_0001, 0]);
+    assert_has(&program.ptx(), &["neg.ftz.f32", "abs.ftz.f32", "abs.f32", "add.rn.ftz.f16x2"]);
+}
+
+#[test]
 fn inlined_code_keeps_its_own_mode() {
     let callee = "define internal float @keep(float %a, float %b) {\n%r = fmul float %a, %b\nret float %r\n}";
     let instructions = [("float", "fmul float %x, %y"), ("float", "call float @keep(float %x, float %y)")];

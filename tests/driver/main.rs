@@ -18,6 +18,7 @@ mod libdevice;
 mod limits;
 mod line_tables;
 mod linking;
+mod llvm_coroutines;
 mod manual;
 mod names;
 mod optimizer;

@@ -47,12 +47,12 @@ fn ptxas_takes_each_row_on_the_oldest_architecture_and_version_that_it_states() 
     let mut modules = BTreeMap::<_, Module>::new();
     for (number, id) in intrinsic::all().enumerate() {
         let requires = intrinsic::row(id).requires;
-        let module =
-            modules.entry((requires.sm.max(70), requires.isa.max(78), requires.only_on.is_empty())).or_default();
+        let kind = (requires.only_on.is_empty(), requires.separate_samplers == Some(true));
+        let module = modules.entry((requires.sm.max(70), requires.isa.max(78), kind)).or_default();
         add_kernel(module, &format!("k{number}"), id);
     }
     let folder = scratch();
-    let assemble = |((sm, _, is_general), module)| {
+    let assemble = |((sm, _, (is_general, _)), module)| {
         let path = write(folder.path().join("rows.ptx"), compile(module, sm));
         let flags = format!("-O0 -o /dev/null -arch=sm_{sm}{}", if is_general { "" } else { "a" });
         output(command("ptxas", &flags).unwrap().arg(path)).err()

@@ -61,8 +61,33 @@ fn short_pointers_have_four_bytes_and_are_offsets() {
     crate::launch(Source::new("k.ll", source).parse().unwrap(), None, &mut launch).unwrap();
     assert_eq!(words(&launch.buffers[0]), [7]);
 
-    let stored = kernel("store ptr addrspace(3) null, ptr %out");
-    refuse(&format!("{SHORT_POINTERS}\n{stored}"), options("sm_80"), "cannot be kept in memory");
+    let stored = kernel("store ptr addrspace(5) null, ptr %out");
+    refuse(&format!("{SHORT_POINTERS}\n{stored}"), options("sm_80"), "cast it to a generic pointer");
+}
+
+#[test]
+fn a_short_shared_pointer_takes_four_bytes_of_memory() {
+    let body = kernel(
+        "%cell = getelementptr i32, ptr addrspace(3) @tile, i32 1
+        store i32 7, ptr addrspace(3) %cell
+        %pair = insertvalue [2 x ptr addrspace(3)] zeroinitializer, ptr addrspace(3) %cell, 0
+        store volatile [2 x ptr addrspace(3)] %pair, ptr %out
+        %again = load volatile [2 x ptr addrspace(3)], ptr %out
+        %first = extractvalue [2 x ptr addrspace(3)] %again, 0
+        %second = extractvalue [2 x ptr addrspace(3)] %again, 1
+        %read = load i32, ptr addrspace(3) %first
+        %is_null = icmp eq ptr addrspace(3) %second, null
+        %answer = select i1 %is_null, i32 %read, i32 -1
+        store i32 %answer, ptr %out",
+    );
+    let source = format!("{SHORT_POINTERS}\n@tile = internal addrspace(3) global [4 x i32] undef\n{body}");
+    let mut launch = Launch::new("apply", [1; 3], [1; 3]);
+    launch.push_buffer(vec![9; 8]);
+    crate::launch(Source::new("k.ll", source).parse().unwrap(), None, &mut launch).unwrap();
+    assert_eq!(words(&launch.buffers[0]), [7, 0]);
+
+    let given = "define ptx_kernel void @k(ptr addrspace(3) %p) {\nstore i8 0, ptr addrspace(3) %p\nret void\n}";
+    assert_has(&ptx(&format!("{SHORT_POINTERS}\n{given}"), options("sm_80")), ".param .u32 $param0");
 }
 
 #[test]
@@ -165,7 +190,25 @@ fn visible_functions_follow_the_calling_convention_of_cuda() {
     let saved = warpline::ir::print(&Source::new("k.ll", source).parse().unwrap());
     let again = Compiler::new(relocatable()).compile([&Source::new("k.wir", saved)]).unwrap();
     assert_eq!(again.text().unwrap(), code);
-    refuse(&format!("{source}\n@table = global ptr @own"), relocatable(), "cannot take its address");
+}
+
+#[test]
+fn calls_through_pointers_follow_it_in_relocatable_code() {
+    let source = "@table = global ptr @own
+        define internal { i8, float } @own(i8 signext %x, ptr byval([3 x i32]) %array, ptr %next) {
+          %both = call { i8, float } %next(i8 signext %x, ptr byval([3 x i32]) %array, ptr %next)
+          ret { i8, float } %both
+        }";
+    let signature =
+        |name: &str| format!("(.param .align 4 .b8 $result[8]) {name} (.param .b32 $param0, .param .align 4 .b8");
+    let code = ptx(source, relocatable());
+    [&signature("own"), &signature("_"), "cvt.s32.s8"].iter().for_each(|part| assert_has(&code, part));
+    assert!(!ptx(source, options("sm_80")).contains("[12],"));
+
+    let saved = warpline::ir::print(&Source::new("k.ll", source).parse().unwrap());
+    assert_has(&saved, "passes(signed, pointee(12, 4), word) receives(field(0, 8, 4), field(4, 8, 4))");
+    let linked = [&Source::new("empty.ll", ""), &Source::new("k.wir", saved)];
+    assert_eq!(Compiler::new(relocatable()).compile(linked).unwrap().text().unwrap(), code);
 }
 
 #[test]
@@ -201,4 +244,59 @@ fn relocatable_code_refuses_a_hidden_parameter() {
     };
     assert_has(&compile("external").unwrap_err().to_string(), "hidden parameter `kernel_state`");
     compile("internal").unwrap();
+}
+
+#[test]
+fn a_grid_can_count_clusters() {
+    let source = |attributes: &str| {
+        format!("define ptx_kernel void @k() \"nvvm.blocksareclusters\" {attributes} {{\nret void\n}}")
+    };
+    let sized = Source::new("k.ll", source("\"nvvm.cluster_dim\"=\"2\" \"nvvm.reqntid\"=\"32\""));
+    let saved = Source::new("k.wir", warpline::ir::print(&sized.parse().unwrap()));
+    let artifact = Compiler::new(options("sm_90")).compile([&saved]).unwrap();
+    [".version 9.0", ".blocksareclusters"].iter().for_each(|part| assert_has(artifact.text().unwrap(), part));
+    refuse(&source(""), options("sm_90"), "does not fix their size");
+}
+
+#[test]
+fn a_packed_struct_is_passed_as_its_bytes() {
+    let source = "declare <{ i8, i32 }> @other(<{ i8, i32 }>)
+        define <{ i8, i32 }> @own(<{ i8, i32 }> %x) {\n%y = call <{ i8, i32 }> @other(<{ i8, i32 }> %x)
+        ret <{ i8, i32 }> %y\n}";
+    let code = ptx(source, relocatable());
+    [".param .align 1 .b8 $param0[5]", "st.param.u8 [$arg0+4]"].iter().for_each(|part| assert_has(&code, part));
+}
+
+#[test]
+fn atomics_take_128_bits() {
+    let code = ptx(&kernel("%old = atomicrmw max ptr %out, i128 5 syncscope(\"device\") seq_cst"), options("sm_90"));
+    ["ld.relaxed.gpu.b128", "fence.sc.gpu", "atom.acq_rel.gpu.cas.b128"]
+        .iter()
+        .for_each(|part| assert_has(&code, part));
+}
+
+#[test]
+fn vectors_of_halves_stay_packed() {
+    let body = "%x = load <8 x bfloat>, ptr %out\n%y = fmul <8 x bfloat> %x, %x\nstore <8 x bfloat> %y, ptr %out";
+    let code = ptx(&kernel(body), options("sm_90"));
+    assert_eq!(
+        ["ld.global.v4", "mul.rn.bf16x2", "st.global.v4", ".b16"].map(|part| code.matches(part).count()),
+        [1, 4, 1, 0]
+    );
+}
+
+#[test]
+fn a_relocatable_module_can_be_empty() {
+    assert_has(&ptx("", relocatable()), ".target sm_80");
+}
+
+#[test]
+fn separate_samplers_are_a_mode_of_the_module() {
+    let fetch = |name: &str, handles: &str| {
+        let call = format!("call {{ i32, i32, i32, i32 }} @llvm.nvvm.{name}.1d.v4s32.s32({handles}, i32 0)");
+        format!("%{name} = {call}\nstore volatile {{ i32, i32, i32, i32 }} %{name}, ptr %out\n")
+    };
+    let (separate, unified) = (fetch("tex", "i64 1, i64 2"), fetch("tex.unified", "i64 1"));
+    assert_has(&ptx(&kernel(&separate), options("sm_80")), ".target sm_80, texmode_independent\n");
+    refuse(&kernel(&(separate + &unified)), options("sm_80"), "with and without separate samplers");
 }

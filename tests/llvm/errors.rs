@@ -35,13 +35,17 @@ fn bad_instructions() {
 
 #[test]
 fn unsupported_features_name_a_way_out() {
-    refuse_body("invoke void @f() to label %a unwind label %b", "-fno-exceptions");
-    refuse_body("%y = load fp128, ptr %p", "help: use `double`");
+    refuse_body("indirectbr ptr %p, []", "use a `switch`");
+    refuse_body("%y = load fp128, ptr %p\n%z = fneg fp128 %y", "help: use `double`");
     refuse_body("%y = load [70000 x i8], ptr %p", "llvm.memcpy");
+    refuse("@g = global i8 0\n!nvvm.annotations = !{!0}\n!0 = !{ptr @g, !\"managed\", i32 1}", "managed memory");
     refuse("@g = addrspace(8) global i8 0", "address space 8");
     refuse("target triple = \"x86_64-pc-linux-gnu\"", "--cuda-device-only");
     refuse("target datalayout = \"e-p:32:32\"", "64-bit pointers");
-    refuse("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr @f }]", "constructors");
+    refuse(
+        "@llvm.global_ctors = appending global [1 x { i32, ptr }]\n [{ i32, ptr } { i32 1, ptr @f }]",
+        "constructors",
+    );
     refuse(&String::from_utf8_lossy(b"BC\xc0\xde5\x14\0\0"), "without decoding it");
 }
 

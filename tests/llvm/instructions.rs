@@ -194,3 +194,39 @@ fn a_large_value_is_read_in_full_before_it_is_written() {
     expect("", &format!("{fill}\n{copy}\n{store}"), &expected(7));
     expect("", &format!("{fill}\n{copy}\nstore i32 9, ptr %out\n{store}"), &expected(9));
 }
+
+#[test]
+fn an_invoke_is_a_call_whose_handler_is_never_reached() {
+    let body = "%a = invoke i32 @next(i32 1) to label %b unwind label %pad
+        b:\n%c = invoke i32 @next(i32 %a)\n          to label %end unwind label %switch
+        pad:\n%e = landingpad { ptr, i32 } cleanup catch ptr null\nresume { ptr, i32 } %e
+        switch:\n%s = catchswitch within none [label %catch] unwind to caller
+        catch:\n%t = catchpad within %s [ptr null]\ncatchret from %t to label %end
+        end:\n%r = phi i32 [ %c, %b ], [ 0, %catch ]\nstore i32 %r, ptr %out";
+    expect("define i32 @next(i32 %x) {\n%y = add i32 %x, 1\nret i32 %y\n}", body, &[3]);
+}
+
+#[test]
+fn atomics_that_the_ir_lacks_are_loops() {
+    for (update, new) in [("usub_cond", [2, 7]), ("usub_sat", [2, 0])] {
+        let body = format!(
+            "store <2 x i32> <i32 7, i32 7>, ptr %out
+            %old = atomicrmw {update} ptr %out, <2 x i32> <i32 5, i32 8> monotonic
+            %rest = getelementptr i8, ptr %out, i32 8\nstore <2 x i32> %old, ptr %rest"
+        );
+        expect("", &body, &[new[0], new[1], 7, 7]);
+    }
+    expect("", "%old = atomicrmw fminimum ptr %out, float -0.0 monotonic", &[i32::MIN]);
+}
+
+#[test]
+fn an_fp128_can_be_moved() {
+    let body = "%x = load fp128, ptr @x\nstore fp128 %x, ptr %out, align 4";
+    expect("@x = global fp128 0xL00000002000000010000000400000003", body, &[1, 2, 3, 4]);
+}
+
+#[test]
+fn a_global_can_take_several_lines_and_a_comment_can_stand_anywhere() {
+    let prelude = "@x = addrspace(1)\n  global [2 x i32]\n  [i32 5, /* } */ i32 6]\n  @y = global i32 1";
+    expect(prelude, "%v = load /* both\n*/ i64, ptr addrspace(1) @x\nstore i64 %v, ptr %out", &[5, 6]);
+}

@@ -136,3 +136,14 @@ fn a_coroutine_runs_unsplit() {
         assert_eq!(words(&launch(&module, 1, vec![0; 4]).buffers[0]), [102]);
     }
 }
+
+#[test]
+fn masked_accesses_touch_only_their_lanes() {
+    // The last lane lies past the end of both the table and the buffer.
+    let body = "%no = load i1, ptr %out\n%mask = insertelement <4 x i1> <i1 1, i1 0, i1 1, i1 1>, i1 %no, i32 3
+        %v = call <4 x i32> @llvm.masked.load.v4i32.p0(ptr align 4 @table, <4 x i1> %mask, <4 x i32> splat (i32 9))
+        %to = getelementptr i32, ptr %out, <4 x i32> <i32 2, i32 1, i32 0, i32 3>
+        call void @llvm.masked.scatter.v4i32.v4p0(<4 x i32> %v, <4 x ptr> %to, i32 4, <4 x i1> %mask)
+        call void @llvm.masked.store.v4i32.p0(<4 x i32> %v, ptr %out, i32 4, <4 x i1> <i1 0, i1 1, i1 0, i1 0>)";
+    super::expect("@table = global [3 x i32] [i32 1, i32 2, i32 3]", body, &[3, 9, 1]);
+}

@@ -1,9 +1,11 @@
 //! What can be done to a function only once all its blocks and edges are known.
 
+use super::intrinsics::Coroutine;
+use warpline_ir::analysis::pointers::is_address;
 use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::Bump;
-use warpline_ir::{Block, Body, Builder, Imm, Layout, Op, Type, Unroll, Value};
+use warpline_ir::{Block, Body, Builder, Imm, Layout, Module, Op, Space, Type, Unroll, Value};
 
 /// Takes a function's `stack_alloc`, `stack_save` and `stack_restore` instructions. An allocation that runs at most
 /// once and has a constant size becomes a slot. What the others take is given back when the function returns.
@@ -45,9 +47,81 @@ pub fn finish_allocas(body: &mut Body, stack_ops: &[Value], scratch: &Bump) {
     body.resolve_aliases();
 }
 
+/// Brings a function that has an `llvm.coro.id` into the IR's form.
+pub fn finish_coroutine(module: &Module, body: &mut Body, coroutine: &Coroutine, scratch: &Bump) {
+    if coroutine.handle.is_some() {
+        thread_suspensions(body, &coroutine.suspensions, scratch);
+        return make_locals_generic(module, body);
+    }
+    // LLVM's optimiser has found that no frame is ever made.
+    for value in Vec::from_iter(body.placed()) {
+        match body[value].op {
+            Op::CoroId => body.remove(value),
+            Op::CoroAlloc => {
+                let yes = body.int(Type::I1, 1);
+                body.replace(value, yes);
+            }
+            _ => {}
+        }
+    }
+    body.resolve_aliases();
+}
+
+/// A coroutine's locals may move to a frame in any memory, so an `alloca` in the private space becomes a generic one.
+/// That is done only if no private pointer comes from elsewhere, or goes where its space is expected.
+fn make_locals_generic(module: &Module, body: &mut Body) {
+    const PRIVATE: Type = Type::ptr(Space::Private);
+    let pointers = Vec::from_iter(body.values().filter(|&value| body.ty(value) == PRIVATE));
+    let is_local = |&pointer: &Value| match body[pointer].op {
+        Op::Param => body.block_of(pointer) != Some(body.entry()),
+        op => matches!(op, Op::SlotAddr | Op::PtrAdd | Op::Select),
+    };
+    let takes_generic = |user: Value, position: usize| match (body[user].op, body[user].imm) {
+        (Op::Call, Imm::Func(callee)) => module[callee].param_types().nth(position) == Some(Type::PTR),
+        (op, _) => is_address(op, position) || matches!(op, Op::PtrAdd | Op::Select | Op::ICmp | Op::SpaceCast),
+    };
+    let allows = |user: Value| {
+        (0..)
+            .zip(body.operands(user))
+            .all(|(position, &used)| body.ty(used) != PRIVATE || takes_generic(user, position))
+    };
+    if pointers.is_empty() || !pointers.iter().all(is_local) || !body.placed().all(allows) {
+        return;
+    }
+    for user in Vec::from_iter(body.placed()) {
+        let is_cast = body[user].op == Op::SpaceCast && body.ty(body[user].args[0]) == PRIVATE;
+        body.map_uses(user, |body, used| match body[used].imm {
+            Imm::Slot(slot) => body.slot_addr(Type::PTR, slot),
+            _ => used,
+        });
+        if is_cast {
+            body.replace(user, body[user].args[0]);
+        }
+    }
+    for pointer in pointers {
+        if !body.is_floating(pointer) {
+            body[pointer].ty = Type::PTR;
+        }
+    }
+    body.resolve_aliases();
+}
+
+/// Compares shared pointers by their offsets, as LLVM does. In 32 bits null is offset 0, so after a trip through memory
+/// nothing else tells the two apart.
+pub fn compare_offsets(body: &mut Body) {
+    for value in body.values() {
+        let [x, y, _] = body[value].args;
+        if body[value].op == Op::ICmp && body.ty(x).has_offsets() && body.is_placed(value) {
+            let offsets =
+                [x, y].map(|pointer| Builder::before(body, value).convert(Op::PtrToOffset, Type::I32, pointer));
+            body.set_operands(value, &offsets);
+        }
+    }
+}
+
 /// Each suspension's edges lead to one block, whose parameter says which was taken. Where that block only switches
 /// on it, they go straight to the switch's targets.
-pub fn thread_suspensions(body: &mut Body, suspensions: &[Value], scratch: &Bump) {
+fn thread_suspensions(body: &mut Body, suspensions: &[Value], scratch: &Bump) {
     let uses = use_counts(body, scratch);
     for &suspension in suspensions {
         let join = body[body.edge(suspension, 0)].to;

@@ -1,7 +1,7 @@
 //! A cursor over the text. It always rests on the first byte of a token, and copying it is the way to look ahead.
 
 use super::error::{Error, Result};
-use memchr::{memchr, memchr_iter, memchr2, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memmem, memrchr};
 use std::borrow::Cow;
 
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ impl<'a> Lexer<'a> {
             next = bytes.get(pos);
         }
         self.pos = pos;
-        if matches!(next, Some(0..=b' ' | b';')) {
+        if matches!(next, Some(0..=b' ' | b';' | b'/')) {
             self.skip_space();
         }
     }
@@ -119,9 +119,19 @@ impl<'a> Lexer<'a> {
                     self.line_start = self.pos;
                 }
                 b';' => self.pos += self.rest_of_line().len(),
+                b'/' if self.peek_at(1) == b'*' => self.skip_block_comment(),
                 _ => return,
             }
         }
+    }
+
+    /// One with no end takes the rest of the text.
+    #[cold]
+    fn skip_block_comment(&mut self) {
+        let rest = self.rest();
+        let len = memmem::find(&rest[2..], b"*/").map_or(rest.len(), |inner| inner + 4);
+        self.line += count_lines(&rest[..len]);
+        self.pos += len;
     }
 
     pub fn rest_of_line(&self) -> &'a [u8] {
@@ -305,6 +315,10 @@ impl<'a> Lexer<'a> {
                     self.pos += len;
                 }
                 b';' => self.pos += self.rest_of_line().len() - 1,
+                b'/' if self.peek_at(1) == b'*' => {
+                    self.skip_block_comment();
+                    continue;
+                }
                 _ => {}
             }
             self.pos += 1;
@@ -330,6 +344,24 @@ impl<'a> Lexer<'a> {
             self.advance(0);
         }
         Ok(())
+    }
+
+    /// Skips the rest of a variable, which may go on in indented lines.
+    pub fn skip_variable(&mut self) -> Result<()> {
+        loop {
+            let start = self.pos;
+            self.skip_entity()?;
+            if self.column() == 1 || self.pos == start || self.starts_entity() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn starts_entity(mut self) -> bool {
+        match self.peek() {
+            sigil @ (b'@' | b'%' | b'!' | b'$' | b'^') => self.name(sigil).is_ok() && self.peek() == b'=',
+            _ => matches!(self.peek_word(), "define" | "declare" | "attributes" | "target" | "module"),
+        }
     }
 
     /// Skips from a function's opening brace past its closing one, and looks only at lines that have one.

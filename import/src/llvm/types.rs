@@ -86,6 +86,8 @@ pub enum Kind {
     /// An integer of a width that the IR lacks. Up to 64 bits it is one leaf, and beyond that limbs of 64. The bits
     /// above its width are always zero.
     OddInt(u32),
+    /// `fp128`, as two limbs. As in LLVM's back end, it can be moved, but has no arithmetic.
+    Quad,
     Array(Ty, u64),
     Vector(Ty, u32),
     Struct {
@@ -155,15 +157,21 @@ impl Types {
         (data.size, data.align) = (4, 4);
     }
 
-    /// Refuses to look at the bits of a pointer that the data layout gives fewer than the IR does.
+    /// Whether this is a pointer that the data layout gives fewer bits than the IR does.
+    #[inline]
+    pub fn is_narrow_pointer(&self, ty: Ty) -> bool {
+        ty.is_ptr() && self[ty].size == 4
+    }
+
+    /// Refuses to look at the bits of such a pointer.
     #[inline]
     pub fn check_pointer_bits(&self, ty: Ty) -> Result<()> {
-        if self[ty].size == 4 && ty.is_ptr() { Err(self.short_pointer_bits(ty)) } else { Ok(()) }
+        if self.is_narrow_pointer(ty) { Err(self.short_pointer_bits(ty)) } else { Ok(()) }
     }
 
     #[cold]
     fn short_pointer_bits(&self, ty: Ty) -> Error {
-        let cause = format!("a 32-bit `{}` cannot be kept in memory, or made from its bits", self.show(ty));
+        let cause = format!("a 32-bit `{}` cannot be made from its bits, or turned into them, here", self.show(ty));
         Error::new(cause).help("cast it to a generic pointer first, or compile without `-fcuda-short-ptr`")
     }
 
@@ -224,6 +232,10 @@ impl Types {
                 data.leaves = bits.div_ceil(64);
                 (bits.div_ceil(8).into(), bits.div_ceil(8).next_power_of_two().min(self.widest_int_align))
             }
+            Kind::Quad => {
+                data.leaves = 2;
+                (16, 16)
+            }
             Kind::Array(element, count) => {
                 contain(&self[element], count);
                 (self[element].size.checked_mul(count)?, self[element].align)
@@ -267,6 +279,7 @@ impl Types {
             Kind::Scalar(scalar) if scalar.is_ptr() => Some(self[ty].size as u32 * 8),
             Kind::Scalar(scalar) => Some(scalar.bits()),
             Kind::OddInt(bits) => Some(bits),
+            Kind::Quad => Some(128),
             Kind::Vector(lane, count) => Some(self.bits(lane)? * count),
             _ => None,
         }
@@ -315,6 +328,7 @@ impl Types {
             Kind::Empty(_) => {}
             Kind::Scalar(scalar) => visit(*scalar, scalar.bits()),
             Kind::OddInt(bits) => (0..*bits).step_by(64).for_each(|low| visit(limb_type(*bits), (bits - low).min(64))),
+            Kind::Quad => (0..2).for_each(|_| visit(Type::I64, 64)),
             Kind::Array(part, _) | Kind::Vector(part, _) => {
                 (0..self.member_count(ty)).for_each(|_| self.for_each_leaf(*part, visit));
             }
@@ -336,6 +350,7 @@ impl Types {
                 Some(space) => format!("ptr addrspace({})", [0, 1, 3, 4, 5, 6, 7][space as usize]),
             },
             Kind::OddInt(bits) => format!("i{bits}"),
+            Kind::Quad => "fp128".into(),
             Kind::Array(element, count) => format!("[{count} x {}]", brief(*element)),
             Kind::Vector(lane, count) => format!("<{count} x {}>", brief(*lane)),
             Kind::Struct { fields, .. } => {
@@ -355,6 +370,8 @@ pub fn address_space(number: u64) -> Result<Space> {
     Ok(match number {
         // Julia marks pointers for its garbage collector with 10 to 13.
         0 | 10..=13 => Space::Generic,
+        // A kernel's parameters, which the back end finds by itself.
+        101 => Space::Generic,
         1 => Space::Global,
         3 => Space::Shared,
         4 => Space::Constant,
@@ -377,7 +394,10 @@ pub fn alignment(bytes: u64) -> Result<u32> {
     }
 }
 
-/// Refuses a floating-point type that no GPU has.
-pub fn foreign_float(name: &str) -> Error {
-    Error::new(format!("`{name}` is not supported")).help("use `double`")
+/// A floating-point type that no GPU computes in.
+pub fn foreign_float(types: &mut Types, name: &str) -> Result<Ty> {
+    match name {
+        "fp128" => types.intern(Kind::Quad),
+        _ => Err(Error::new(format!("`{name}` is not supported")).help("use `double`")),
+    }
 }

@@ -3,9 +3,10 @@
 use super::Family;
 use super::number::*;
 use super::row::{Rows, for_each, optional, optional_if};
+use super::scalars::FLOAT_CONDITIONS;
 use super::softfloat::{Rounding, Unpacked};
 use crate::formula::{Expr, two_to};
-use crate::{Flags, Op, Type};
+use crate::{Flags, Imm, Inst, Op, Type};
 use std::f64::consts::LOG2_E;
 
 pub const ROUNDED: Family = Family { stems: &["add", "sub", "mul", "fma", "div", "rcp", "sqrt"], describe: rounded };
@@ -14,6 +15,24 @@ pub const EXACT: Family = Family { stems: &["min", "max", "fmin", "fmax", "abs",
 
 pub const APPROXIMATE: Family =
     Family { stems: &["div", "rcp", "sqrt", "rsqrt", "ex2", "lg2", "sin", "cos", "tanh"], describe: approximate };
+
+/// How the names start of the rows that do as a core instruction does, up to their `.ftz` and their type.
+pub fn stem_of(inst: &Inst) -> Option<String> {
+    let rounding = if inst.flags.contains(Flags::CONTRACT) { "" } else { ".rn" };
+    let parts = match (inst.op, inst.imm) {
+        (Op::FAdd, _) => ["add", rounding],
+        (Op::FSub, _) => ["sub", rounding],
+        (Op::FMul, _) => ["mul", rounding],
+        (Op::Fma, _) => ["fma", ".rn"],
+        (Op::FMin, _) => ["min", ""],
+        (Op::FMax, _) => ["max", ""],
+        (Op::FNeg, _) => ["neg", ""],
+        (Op::FAbs, _) => ["abs", ""],
+        (_, Imm::FloatCond(cond)) => ["setp.", FLOAT_CONDITIONS.get((cond as usize).checked_sub(1)?)?],
+        _ => return None,
+    };
+    Some(parts.concat())
+}
 
 /// An operation of IEEE 754, or the reciprocal.
 #[derive(Clone, Copy, PartialEq, Eq)]

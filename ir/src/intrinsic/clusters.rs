@@ -10,9 +10,7 @@ pub const MEMORY_BARRIERS: Family = Family {
     stems: &["mbarrier"],
     describe: |rows| {
         ampere_barriers(rows);
-        let first = rows.0.len();
         hopper_barriers(rows);
-        rows.0[first..].iter_mut().for_each(|row| _ = row.since(90, 80));
         rows.0.iter_mut().for_each(|row| _ = row.memory().convergent().since(80, 70).opaque());
         let row = rows.add("mbarrier.pending_count.b64", &[STATE], &[WORD]).nvvm("mbarrier.pending.count");
         row.since(80, 70).opaque().define(|x| memory_barrier::pending_arrivals(x[0]));
@@ -87,7 +85,7 @@ fn hopper_barriers(rows: &mut Rows) {
         for_each! { (space, place) in PLACES, operation in ["expect_tx", "complete_tx"] => {
             let name = format!("mbarrier.{operation}.relaxed.{scope}.shared::{place}.b64");
             let nvvm = format!("mbarrier.{}.scope.{scope}.space.{place}", dotted(operation));
-            define_barrier(rows.add(name, &[Type::ptr(space), WORD], &[]), operation).nvvm(nvvm).operands("[$0], $1");
+            define_barrier(rows.add(name, &[Type::ptr(space), WORD], &[]), operation).nvvm(nvvm).operands("[$0], $1").since(90, 80);
         }}
         for (is_relaxed, relaxed) in optional(".relaxed") {
             let order = |strong| if is_relaxed { "relaxed" } else { strong };
@@ -97,7 +95,7 @@ fn hopper_barriers(rows: &mut Rows) {
                 let operands = format!("{}, {}, {}", if space == Space::Shared { "$0" } else { "_" }, form.address(space), form.scalar(WORD));
                 let name = format!("mbarrier.{operation}.{}.{scope}.shared::{place}.b64", order("release"));
                 let nvvm = format!("mbarrier.{}{relaxed}.scope.{scope}.space.{place}", dotted(operation));
-                define_barrier(form.add(rows, name, nvvm, operands), operation).since_if(is_relaxed, 90, 86);
+                define_barrier(form.add(rows, name, nvvm, operands), operation).since(90, if is_relaxed { 86 } else { 80 });
             }}
             for_each! { (operation, limit) in [("test_wait", ""), ("try_wait", ""), ("try_wait", ".tl")], (has_parity, parity) in optional(".parity") => {
                 let (mut form, _) = Form::yielding(Type::I1, 1);
@@ -106,7 +104,13 @@ fn hopper_barriers(rows: &mut Rows) {
                 let timed = if limit.is_empty() { "" } else { " timed" };
                 let name = format!("mbarrier.{operation}{parity}.{}.{scope}.shared::cta.b64{timed}", order("acquire"));
                 let nvvm = format!("mbarrier.{}{parity}{limit}{relaxed}.scope.{scope}.space.cta", dotted(operation));
-                define_barrier(form.add(rows, name, nvvm, operands), operation).since_if(is_relaxed, 90, 86);
+                let row = define_barrier(form.add(rows, name, nvvm, operands.clone()), operation);
+                // Ampere has this order and scope too, but no words for them.
+                if (operation, is_relaxed, scope) == ("test_wait", false, "cta") {
+                    row.ptx(format!("mbarrier.test_wait{parity}.shared.b64 {operands};")).since(80, 71);
+                } else {
+                    row.since(90, if is_relaxed { 86 } else { 80 });
+                }
             }}
         }
     }

@@ -216,7 +216,9 @@ fn tensor_copies(rows: &mut Rows) {
                     }
                     let ptx = format!("cp.async.bulk.tensor.{dimensions}d.shared::{place}.global.{name}{COMPLETION}{multicast}{hint}{group}");
                     let nvvm = format!("cp.async.bulk.tensor.g2s{}.{}", if space == Space::Shared { ".cta" } else { "" }, mode.nvvm());
-                    let row = mode.restrict(form.add(rows, ptx, nvvm, format!("{to}, {tensor}, {barrier}{offsets}{rest}")));
+                    let row = form.add(rows, ptx, nvvm, format!("{to}, {tensor}, {barrier}{offsets}{rest}"));
+                    let is_general = space == Space::Shared && matches!(name, "tile::gather4" | "im2col::w");
+                    let row = if is_general { row.since(100, 86) } else { mode.restrict(row) };
                     if pair != 0 { row.only_on(DATA_CENTER_BLACKWELL, 86) } else { row.since_if(space == Space::Shared, 90, 86) };
                 }
             }

@@ -1,8 +1,10 @@
 //! Flushing to zero on the core opcodes: where [`Flags::FTZ`] applies, and its portable definition.
 
+use super::arithmetic::stem_of;
 use super::number::{flushed, flushed_result};
 use crate::formula::{Arithmetic, Code, Expr};
-use crate::{Body, Builder, Flags, Imm, Inst, Op, Type, Value};
+use crate::wide::Limbs;
+use crate::{Body, Builder, Flags, Imm, Inst, Intrinsic, Op, Type, Value};
 
 /// Whether the flag means anything on `inst`: it computes in `f32`, or converts between that and `f64`.
 pub fn applies(body: &Body, inst: &Inst) -> bool {
@@ -26,6 +28,27 @@ pub fn turn_on(body: &mut Body) {
             body[value].flags |= Flags::FTZ;
         }
     }
+}
+
+/// Has the scalar operations that the flag does not apply to flush too, as intrinsics: those on `f16`, and negations
+/// and magnitudes. What is exact stays.
+pub fn turn_on_for_halves_and_signs(body: &mut Body) {
+    for value in body.values() {
+        let inst = body[value];
+        let is_covered = inst.op.takes_float_flags()
+            && (body.ty(inst.args[0]) == Type::F16 || inst.ty == Type::F32 && matches!(inst.op, Op::FNeg | Op::FAbs));
+        if is_covered
+            && body.is_placed(value)
+            && !inst.flags.contains(Flags::EXACT)
+            && let Some(id) =
+                stem_of(&inst).and_then(|stem| Intrinsic::named(&format!("{stem}.ftz.{}", body.ty(inst.args[0]))))
+        {
+            let operands = Limbs::from(body.operands(value));
+            let flushing = Builder::before(body, value).intrinsic(id, &operands);
+            body.replace(value, flushing);
+        }
+    }
+    body.resolve_aliases();
 }
 
 /// Writes what `inst` computes from these operands, with no need of the flag.

@@ -8,6 +8,7 @@
 //! program pays only for those that it uses.
 
 mod arithmetic;
+mod atomics;
 mod barriers;
 mod bits;
 mod clusters;
@@ -27,12 +28,14 @@ mod tensor_memory;
 mod textures;
 mod warps;
 
+pub use arithmetic::stem_of;
+pub use atomics::wide_atomic;
 pub use registers::grid_register;
 pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
 
 use crate::formula::Arithmetic;
 use crate::wide::Limbs;
-use crate::{Builder, Flags, Value};
+use crate::{Builder, Flags, Op, Value};
 use row::Rows;
 use rustc_hash::FxHashMap;
 use std::fmt;
@@ -49,6 +52,7 @@ const FAMILIES: &[Family] = &[
     arithmetic::ROUNDED,
     arithmetic::EXACT,
     arithmetic::APPROXIMATE,
+    atomics::WIDE_ATOMICS,
     barriers::BARRIERS,
     bits::INTEGERS,
     bits::BIT_FIELDS,
@@ -153,7 +157,9 @@ pub fn emit(b: &mut Builder, id: Intrinsic, operands: &[Value]) -> Limbs {
     // The operation states its rounding and its subnormals, so no option may change them.
     for value in b.values_from(first) {
         let inst = &mut b[value];
-        if Flags::taken_by(inst.op).contains(Flags::FTZ) && !inst.flags.contains(Flags::CONTRACT) {
+        if (Flags::taken_by(inst.op).contains(Flags::FTZ) || matches!(inst.op, Op::FNeg | Op::FAbs))
+            && !inst.flags.contains(Flags::CONTRACT)
+        {
             inst.flags |= Flags::EXACT;
         }
     }

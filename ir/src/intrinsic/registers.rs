@@ -50,6 +50,10 @@ fn describe(rows: &mut Rows) {
             row.define_all(move |code, _| vec![grid_index(code, op, axis)]);
         }
     }
+    // The fourth element of each vector is unused.
+    for name in ["tid", "ctaid", "ntid", "nctaid", "clusterid", "nclusterid", "cluster_ctaid", "cluster_nctaid"] {
+        constant(register(rows, &format!("{name}.w"), word), 0).since_if(name.contains("cluster"), 90, 78);
+    }
     register(rows, "laneid", word).core().define_all(|code, _| vec![lane_id(code)]);
     constant(
         rows.add("mov.u32 WARP_SZ", &[], &[word]).operands("$0, WARP_SZ").nvvm("read.ptx.sreg.warpsize").core(),

@@ -61,6 +61,8 @@ pub struct Requirement {
     pub isa: u32,
     /// If not empty, only these architectures have it, and only in their own targets, such as `sm_90a`.
     pub only_on: &'static [u32],
+    /// For a texture fetch, whether it takes a separate sampler. All those of a module must agree on that.
+    pub separate_samplers: Option<bool>,
 }
 
 pub(super) const HOPPER_AND_LATER: &[u32] = &[90, 100, 101, 103, 110, 120, 121];

@@ -149,6 +149,10 @@ pub fn clamped_shift<'a>(op: Op, x: Expr<'a>, amount: Expr<'a>) -> Expr<'a> {
     if op == Op::AShr { shifted } else { shifted.unless(!amount.below(width), 0) }
 }
 
+/// PTX's name of each [`FloatCond`] but the first and the last.
+pub const FLOAT_CONDITIONS: [&str; 14] =
+    ["eq", "gt", "ge", "lt", "le", "ne", "num", "nan", "equ", "gtu", "geu", "ltu", "leu", "neu"];
+
 fn comparisons(rows: &mut Rows) {
     use IntCond::*;
     let orders = [("lt", Slt, "lo", Ult), ("le", Sle, "ls", Ule), ("gt", Sgt, "hi", Ugt), ("ge", Sge, "hs", Uge)];
@@ -168,9 +172,8 @@ fn comparisons(rows: &mut Rows) {
             add(alias, "u", unsigned);
         }
     }
-    let names = ["eq", "gt", "ge", "lt", "le", "ne", "num", "nan", "equ", "gtu", "geu", "ltu", "leu", "neu"];
     for_each! {
-        (name, &cond) in names.into_iter().zip(&FloatCond::ALL[1..]),
+        (name, &cond) in FLOAT_CONDITIONS.into_iter().zip(&FloatCond::ALL[1..]),
         float in FLOATS,
         (flushes, ftz) in optional_if(float.has_ftz(), ".ftz") => {
             let (ty, first) = (float.ty(), rows.0.len());

@@ -29,8 +29,11 @@ fn padded(mut items: Vec<String>) -> String {
     format!("{{{}}}", items.join(", "))
 }
 
-fn texel(form: &mut Form, (name, _, dimensions): Geometry, coordinate: Type) -> String {
-    let handle = form.scalar(HANDLE);
+/// Whether a sampler's handle follows the texture's, and how that shows in the row's name and in NVVM's.
+const MODES: [(bool, &str, &str); 2] = [(false, "", ".unified"), (true, " sampler", "")];
+
+fn texel(form: &mut Form, (name, _, dimensions): Geometry, coordinate: Type, has_sampler: bool) -> String {
+    let handle = form.scalar(HANDLE) + &if has_sampler { form.optional(true, HANDLE) } else { String::new() };
     let mut coordinates = Vec::from_iter(name.starts_with('a').then(|| form.scalar(Type::I32)));
     coordinates.extend((0..dimensions).map(|_| form.scalar(coordinate)));
     format!("[{handle}, {}]", padded(coordinates))
@@ -38,32 +41,29 @@ fn texel(form: &mut Form, (name, _, dimensions): Geometry, coordinate: Type) -> 
 
 fn textures(rows: &mut Rows) {
     for (result, ty) in [("f32", Type::F32), ("s32", Type::I32), ("u32", Type::I32)] {
-        for_each! { geometry in GEOMETRIES, (mip, coordinate) in [("", "s32"), ("", "f32"), (".level", "f32"), (".grad", "f32")] => {
+        for_each! { (has_sampler, sampler, unified) in MODES, geometry in GEOMETRIES, (mip, coordinate) in [("", "s32"), ("", "f32"), (".level", "f32"), (".grad", "f32")] => {
             let (name, nvvm, dimensions) = geometry;
             if name.ends_with("cube") && coordinate == "s32" {
                 continue;
             }
             let (mut form, results) = Form::yielding(ty, 4);
-            let mut operands = vec![results, texel(&mut form, geometry, if coordinate == "f32" { Type::F32 } else { Type::I32 })];
+            let mut operands = vec![results, texel(&mut form, geometry, if coordinate == "f32" { Type::F32 } else { Type::I32 }, has_sampler)];
             match mip {
                 ".level" => operands.push(form.scalar(Type::F32)),
                 ".grad" => operands.extend([(); 2].map(|()| padded((0..dimensions).map(|_| form.scalar(Type::F32)).collect()))),
                 _ => {}
             }
-            let nvvm = format!("tex.unified.{nvvm}{mip}.v4{result}.{coordinate}");
-            form.add(rows, format!("tex{mip}.{name}.v4.{result}.{coordinate}"), nvvm, operands.join(", ")).reads();
+            let nvvm = format!("tex{unified}.{nvvm}{mip}.v4{result}.{coordinate}");
+            let row = form.add(rows, format!("tex{mip}.{name}.v4.{result}.{coordinate}{sampler}"), nvvm, operands.join(", "));
+            row.reads().requires.separate_samplers = Some(has_sampler);
         }}
-        for channel in ["r", "g", "b", "a"] {
+        for_each! { (has_sampler, sampler, unified) in MODES, channel in ["r", "g", "b", "a"] => {
             let (mut form, results) = Form::yielding(ty, 4);
-            let operands = format!("{results}, {}", texel(&mut form, GEOMETRIES[1], Type::F32));
-            form.add(
-                rows,
-                format!("tld4.{channel}.2d.v4.{result}.f32"),
-                format!("tld4.unified.{channel}.2d.v4{result}.f32"),
-                operands,
-            )
-            .reads();
-        }
+            let operands = format!("{results}, {}", texel(&mut form, GEOMETRIES[1], Type::F32, has_sampler));
+            let nvvm = format!("tld4{unified}.{channel}.2d.v4{result}.f32");
+            let row = form.add(rows, format!("tld4.{channel}.2d.v4.{result}.f32{sampler}"), nvvm, operands);
+            row.reads().requires.separate_samplers = Some(has_sampler);
+        }}
     }
     let queries = [
         "width",
@@ -95,13 +95,13 @@ fn surfaces(rows: &mut Rows) {
             let ptx = format!("{name}{}{vector}.b{bits}.{edge}", if lanes == 1 { "" } else { "." });
             let nvvm = format!("{nvvm}.{vector}i{bits}.{edge}");
             let (mut form, results) = Form::yielding(ty, lanes);
-            let operands = format!("{results}, {}", texel(&mut form, geometry, Type::I32));
+            let operands = format!("{results}, {}", texel(&mut form, geometry, Type::I32, false));
             // It may trap.
             form.add(rows, format!("suld.b.{ptx}"), format!("suld.{nvvm}"), operands).reads().effect();
             let is_formattable = edge == "trap" && bits == 32;
             for access in ["b", "p"].into_iter().take(1 + usize::from(is_formattable)) {
                 let mut form = Form::default();
-                let operands = format!("{}, {}", texel(&mut form, geometry, Type::I32), form.list(ty, lanes));
+                let operands = format!("{}, {}", texel(&mut form, geometry, Type::I32, false), form.list(ty, lanes));
                 form.add(rows, format!("sust.{access}.{ptx}"), format!("sust.{access}.{nvvm}"), operands).memory();
             }
         }

@@ -170,6 +170,7 @@ impl Verifier<'_> {
             Imm::Func(func) => module.functions().is_valid(func),
             Imm::Text(text) => module.get_str(text).is_some(),
             Imm::Asm { template, constraints } => module.get_str(template).and(module.get_str(constraints)).is_some(),
+            Imm::Convention { args, results } => module.get_data(args).and(module.get_data(results)).is_some(),
             Imm::Edges { first, count } => first.index() + count as usize <= body.num_edges(),
             _ => true,
         };
@@ -267,6 +268,7 @@ fn has_immediate_of_shape(inst: &Inst) -> bool {
         Query => matches!(inst.imm, Imm::Query(_)),
         Derivative => matches!(inst.imm, Imm::Derivative(..)),
         Call | Await(_) => matches!(inst.imm, Imm::Func(_)),
+        CallIndirect => matches!(inst.imm, Imm::None | Imm::Convention { .. }),
         Intrinsic => matches!(inst.imm, Imm::Intrinsic(_)),
         Asm => matches!(inst.imm, Imm::Asm { .. }),
         Message => matches!(inst.imm, Imm::Text(_)),

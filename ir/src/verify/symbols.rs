@@ -138,7 +138,7 @@ fn header(module: &Module, function: &Function) -> Checked {
     Ok(())
 }
 
-fn passing(ty: Type, passing: Passing) -> Checked {
+pub(super) fn passing(ty: Type, passing: Passing) -> Checked {
     let whole = match passing {
         Passing::Word => return Ok(()),
         Passing::Signed => {
@@ -147,11 +147,7 @@ fn passing(ty: Type, passing: Passing) -> Checked {
         }
         Passing::Field { offset, of } => {
             let is_inside = offset.checked_add(ty.bytes()).is_some_and(|end| end <= of.size);
-            let is_aligned = offset.is_multiple_of(ty.bytes()) && ty.bytes() <= of.align;
-            require!(
-                is_inside && is_aligned && !ty.is_vector(),
-                "has a `field` that is no aligned scalar in its struct"
-            );
+            require!(is_inside && !ty.is_vector(), "has a `field` that is no scalar in its struct");
             of
         }
         Passing::Pointee(layout) => {
@@ -192,6 +188,11 @@ fn kernel(kernel: &Kernel) -> Checked {
     require!(kernel.max_registers != Some(0), "has `max_registers(0)`; leave it out for no bound");
     let is_empty = kernel.cluster_size.is_some_and(|size| size.contains(&0)) || kernel.max_cluster_size == Some(0);
     require!(!is_empty, "has a cluster of no workgroups");
+    let has_sizes = kernel.workgroup_size.is_some() && kernel.cluster_size.is_some();
+    require!(
+        has_sizes || !kernel.grid_of_clusters,
+        "has a grid of clusters, but does not fix their size and a workgroup's"
+    );
     require!(kernel.min_workgroups != Some(0), "has `min_workgroups(0)`; leave it out for no bound");
     require!(kernel.subgroup_size.is_none_or(u32::is_power_of_two), "has a subgroup size that is no power of two");
     Ok(())

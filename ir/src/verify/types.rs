@@ -5,8 +5,8 @@ use crate::format::{self, Kind, Piece};
 use crate::intrinsic::Constant;
 use crate::scratch::Bump;
 use crate::{
-    AtomicOp, Axis, Body, Flags, Function, Imm, Inst, Intrinsic, Module, Op, Order, Shape, Space, TextureType, Traits,
-    Type, Value, intrinsic, texture,
+    AtomicOp, Axis, Body, Convention, Flags, Function, Imm, Inst, Intrinsic, Module, Op, Order, Passing, Shape, Space,
+    TextureType, Traits, Type, Value, intrinsic, texture,
 };
 
 /// Checks an instruction whose handles and kind of immediate are known to be right.
@@ -291,6 +291,7 @@ impl Typing<'_> {
             require!(!self.operands.is_empty(), "lacks the address to call");
             require!(!self.results.contains(&Type::VOID), "has a result of type void");
             self.has_no_handles()?;
+            self.convention(if is_tail { &self.function.results } else { self.results })?;
             return self.exactly(0, Type::PTR).and(if is_tail { self.yields(Type::VOID) } else { Ok(()) });
         };
         let name = || self.module.get_str(callee.name()).unwrap_or("?");
@@ -309,6 +310,15 @@ impl Typing<'_> {
             listed(own)
         );
         self.yields_all(if is_tail { &[] } else { &callee.results })
+    }
+
+    fn convention(&self, result_types: &[Type]) -> Checked {
+        let Convention { args, results } = Convention::of(self.module, self.inst.imm);
+        require!(args.len() < self.operands.len(), "says how to pass more arguments than it has");
+        require!(results.len() <= result_types.len(), "says how to receive more results than it has");
+        require!(!results.iter().any(|how| matches!(how, Passing::Pointee(_))), "has a `pointee` result");
+        let mut all = self.operands[1..].iter().zip(args).chain(result_types.iter().zip(results));
+        all.try_for_each(|(&ty, how)| super::symbols::passing(ty, how))
     }
 
     fn has_no_handles(&self) -> Checked {

@@ -5,7 +5,9 @@
 
 use rustc_hash::FxHashMap;
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{Builder, EntityRef, FuncId, Function, Imm, IntCond, Linkage, Module, Op, Symbol, Type, Value};
+use warpline_ir::{
+    Builder, Convention, EntityRef, FuncId, Function, Imm, IntCond, Linkage, Module, Op, Symbol, Type, Value,
+};
 use warpline_passes::link::replace_addresses;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -23,7 +25,7 @@ fn number_of(func: FuncId) -> u64 {
 /// Makes every indirect call a switch over the functions of its signature whose address is taken; any other address
 /// traps. Afterwards no `func_addr` and no relocation to a function is left: each is a small constant pointer.
 pub fn devirtualize(module: &mut Module) {
-    for (dispatcher, callees) in redirect(module, &[Op::CallIndirect, Op::TailCallIndirect]) {
+    for (dispatcher, callees, _) in redirect(module, &[Op::CallIndirect, Op::TailCallIndirect]) {
         let message = module.intern("an indirect call's pointer is to no function of its signature");
         let mut b = Builder::define(&mut module[dispatcher]);
         let params = b.params(b.entry()).to_vec();
@@ -46,7 +48,7 @@ pub fn devirtualize(module: &mut Module) {
 /// For a target with real function addresses: makes each indirect tail call direct wherever its callee could go on
 /// with another tail call, so that [`loop_tail_calls`](super::loop_tail_calls) sees every cycle.
 pub fn expose_indirect_tail_calls(module: &mut Module) {
-    for (dispatcher, mut callees) in redirect(module, &[Op::TailCallIndirect]) {
+    for (dispatcher, mut callees, convention) in redirect(module, &[Op::TailCallIndirect]) {
         callees.retain(|&callee| {
             let body = &module[callee].body;
             body.blocks().any(|block| body[body.terminator(block)].op == Op::TailCall)
@@ -61,12 +63,13 @@ pub fn expose_indirect_tail_calls(module: &mut Module) {
             b.op(Op::TailCall, Type::VOID, &params[1..], Imm::Func(callee));
             b.switch_to(other);
         }
-        b.op(Op::TailCallIndirect, Type::VOID, &params, Imm::None);
+        b.op(Op::TailCallIndirect, Type::VOID, &params, convention);
     }
 }
 
-/// Sends the calls with these opcodes to dispatchers that have no body yet. Returns each, and its possible callees.
-fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
+/// Sends the calls with these opcodes to dispatchers that have no body yet. Returns each, with its possible callees
+/// and the immediate of its calls.
+fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>, Imm)> {
     let mut calls: Vec<(FuncId, Value)> = Vec::new();
     for (func, function) in module.functions() {
         let body = &function.body;
@@ -76,8 +79,8 @@ fn redirect(module: &mut Module, opcodes: &[Op]) -> Vec<(FuncId, Vec<FuncId>)> {
     if calls.is_empty() { Vec::new() } else { add_dispatchers(module, calls) }
 }
 
-fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(FuncId, Vec<FuncId>)> {
-    let mut callees = address_taken(module);
+fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(FuncId, Vec<FuncId>, Imm)> {
+    let callees = address_taken(module);
     let mut dispatchers = Vec::new();
     let mut by_signature = FxHashMap::default();
     for (caller, call) in calls {
@@ -86,11 +89,13 @@ fn add_dispatchers(module: &mut Module, calls: Vec<(FuncId, Value)>) -> Vec<(Fun
         let params = body.operands(call)[1..].iter().map(|&arg| body.ty(arg)).collect();
         let results =
             if is_tail { module[caller].results.to_vec() } else { body.results(call).map(|r| body.ty(r)).collect() };
-        let dispatcher = *by_signature.entry(Signature { params, results }).or_insert_with_key(|signature| {
+        let imm = body[call].imm;
+        let key = (Signature { params, results }, Convention::of(module, imm));
+        let dispatcher = *by_signature.entry(key).or_insert_with_key(|(signature, _)| {
             let name = module.unused_name("indirect_call");
             let params = [&[Type::PTR], &signature.params[..]].concat();
             let func = module.add_function(Function::new(name, Linkage::Internal, &params, &signature.results));
-            dispatchers.push((func, callees.remove(signature).unwrap_or_default()));
+            dispatchers.push((func, callees.get(signature).cloned().unwrap_or_default(), imm));
             func
         });
         let inst = &mut module[caller].body[call];

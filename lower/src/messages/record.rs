@@ -43,7 +43,8 @@ pub struct Record {
 
 /// The messages of one artifact.
 pub struct Catalog {
-    numbers: FxHashMap<MessageInfo, u32>,
+    /// Each with the columns of its chain of calls. Bitcode has no lines, and only those tell its places apart.
+    numbers: FxHashMap<(MessageInfo, Vec<u32>), u32>,
     /// Whether an f64 is recorded as an f32, since that is what it will be computed as.
     demotes_f64: bool,
 }
@@ -57,7 +58,7 @@ impl Catalog {
     pub fn finish(self) -> Vec<MessageInfo> {
         let mut messages: Vec<_> = self.numbers.into_iter().collect();
         messages.sort_unstable_by_key(|&(_, number)| number);
-        messages.into_iter().map(|(message, _)| message).collect()
+        messages.into_iter().map(|((message, _), _)| message).collect()
     }
 
     /// Enters a `print` or a `trap`, and computes its values before it. Constant strings become part of the format.
@@ -93,8 +94,9 @@ impl Catalog {
         let place = chain.iter().find_map(|(_, place)| place.as_ref()).map(ToString::to_string);
         let message =
             MessageInfo { format, args: record.fields.iter().map(name).collect(), place, calls: calls.collect() };
+        let columns = chain.iter().map(|(_, place)| place.as_ref().map_or(0, |place| place.column)).collect();
         let next = self.numbers.len() as u32 + 1;
-        record.values[0] = b.int(Type::I32, (*self.numbers.entry(message).or_insert(next)).into());
+        record.values[0] = b.int(Type::I32, (*self.numbers.entry((message, columns)).or_insert(next)).into());
         record
     }
 

@@ -1,12 +1,13 @@
 //! Where the parameters and results of a device function lie in PTX's parameter space.
 //!
-//! CUDA passes a struct as one array of bytes. A function that other compilers can name follows that. The rest take a
-//! word for each scalar, as do calls through pointers, which know nothing of their callee's structs.
+//! CUDA passes a struct as one array of bytes. A function that other compilers can name follows that. In relocatable
+//! code so do calls through pointers, and the functions that they can reach. The rest take a word for each scalar.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use std::ops::Range;
 use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{Diagnostic, Diagnostics, FuncId, Function, Layout, Linkage, Module, Passing, Symbol, Type};
+use warpline_ir::{Body, Convention, FuncId, Function, Layout, Linkage, Module, Passing, Symbol, Type, Value};
 
 /// Several results that are words share one array, with this many bytes for each.
 const RESULT_STRIDE: u32 = 8;
@@ -23,15 +24,28 @@ pub struct Place {
     pub array: Option<Layout>,
 }
 
+impl Place {
+    /// The offsets of its bytes.
+    pub fn bytes(self) -> Range<u32> {
+        self.offset..self.offset + self.ty.bytes()
+    }
+
+    /// Whether one access reaches it. A field of a packed struct may need one for each byte.
+    pub fn is_aligned(self) -> bool {
+        self.array.is_none_or(|array| (self.offset | array.align).is_multiple_of(self.ty.bytes()))
+    }
+}
+
 pub type Places = SmallVec<[Place; 8]>;
 
 pub struct Abi {
     /// The functions that pass structs as arrays.
     with_arrays: FxHashSet<FuncId>,
+    is_relocatable: bool,
 }
 
 impl Abi {
-    pub fn new(module: &Module, is_relocatable: bool) -> Result<Self, Diagnostics> {
+    pub fn new(module: &Module, is_relocatable: bool) -> Self {
         let is_visible = |function: &Function| match function.linkage {
             Linkage::Internal => false,
             Linkage::LinkOnce => is_relocatable,
@@ -43,15 +57,26 @@ impl Abi {
         };
         let wanted = module.functions().iter().filter(|(_, function)| is_visible(function) && has_structs(function));
         let mut with_arrays = FxHashSet::from_iter(wanted.map(|(func, _)| func));
-        let mut errors = Diagnostics::default();
-        if !with_arrays.is_empty() {
-            for_each_address(module, |func| {
-                if with_arrays.remove(&func) && is_relocatable {
-                    errors.push(struct_through_pointer(module, func));
-                }
-            });
+        if is_relocatable {
+            for_each_address(module, |func| with_arrays.extend(has_structs(&module[func]).then_some(func)));
+        } else if !with_arrays.is_empty() {
+            for_each_address(module, |func| _ = with_arrays.remove(&func));
         }
-        errors.into_result().map(|()| Self { with_arrays })
+        Self { with_arrays, is_relocatable }
+    }
+
+    /// The places of the arguments and of the results of a call.
+    pub fn call(&self, module: &Module, body: &Body, call: Value) -> (Places, Places) {
+        if let Some(callee) = body[call].func() {
+            return (self.params(module, callee), self.results(module, callee));
+        }
+        let convention = Convention::of(module, body[call].imm);
+        let scalar = |list: &[Passing], (position, value)| {
+            (body.ty(value), honoured(list.get(position).copied().unwrap_or_default(), self.is_relocatable))
+        };
+        let args = body.operands(call)[1..].iter().copied().enumerate().map(|arg| scalar(&convention.args, arg));
+        let returned = body.results(call).enumerate().map(|result| scalar(&convention.results, result));
+        (params(args), results(Vec::from_iter(returned).into_iter()))
     }
 
     pub fn params(&self, module: &Module, func: FuncId) -> Places {
@@ -66,7 +91,7 @@ impl Abi {
     }
 }
 
-pub fn params(scalars: impl Iterator<Item = (Type, Passing)>) -> Places {
+fn params(scalars: impl Iterator<Item = (Type, Passing)>) -> Places {
     let mut places = Places::new();
     for (ty, passing) in scalars {
         let (offset, array) = match passing {
@@ -80,7 +105,7 @@ pub fn params(scalars: impl Iterator<Item = (Type, Passing)>) -> Places {
     places
 }
 
-pub fn results(scalars: impl ExactSizeIterator<Item = (Type, Passing)>) -> Places {
+fn results(scalars: impl ExactSizeIterator<Item = (Type, Passing)>) -> Places {
     let words = Layout { size: scalars.len() as u32 * RESULT_STRIDE, align: RESULT_STRIDE };
     let place = |(position, (ty, passing))| {
         let (offset, array) = match passing {
@@ -114,10 +139,4 @@ fn for_each_address(module: &Module, mut visit: impl FnMut(FuncId)) {
     for function in module.functions().values() {
         for_each_reference(&function.body, |symbol, _, is_call| visit(symbol, is_call));
     }
-}
-
-fn struct_through_pointer(module: &Module, func: FuncId) -> Diagnostic {
-    let name = module.name(func);
-    let cause = format!("`{name}` passes a struct by value, so relocatable code cannot take its address");
-    Diagnostic::error(cause).at(module.symbol_place(func)).help("make it internal, or pass the struct by pointer")
 }

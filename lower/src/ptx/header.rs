@@ -15,6 +15,8 @@ const SMALL_PARAMS_BYTES: u64 = 4096;
 const WIDE_REGISTERS_ISA: u32 = 83;
 /// The first version with targets such as `sm_100f`.
 const FAMILIES_ISA: u32 = 88;
+/// The first version with `.blocksareclusters`.
+const GRIDS_OF_CLUSTERS_ISA: u32 = 90;
 
 /// Words of instructions that the table of intrinsics lacks, and the first version that has them together.
 const OTHER_FEATURES: [([&str; 2], u32); 13] = [
@@ -38,6 +40,7 @@ pub struct Header {
     isa: u32,
     sm: u32,
     suffix: Option<SmSuffix>,
+    separate_samplers: Option<bool>,
     pub has_inline_ptx: bool,
 }
 
@@ -46,11 +49,12 @@ impl Header {
     /// intrinsic that the architecture lacks is an error.
     pub fn new(module: &Module, profile: &Profile) -> Result<Self, Diagnostics> {
         let (sm, suffix) = (profile.sm, profile.sm_suffix);
-        let mut header = Self { isa: first_isa(sm), sm, suffix, has_inline_ptx: false };
+        let mut header = Self { isa: first_isa(sm), sm, suffix, separate_samplers: None, has_inline_ptx: false };
         header.need_isa_if(suffix == Some(SmSuffix::Family), FAMILIES_ISA);
         let (mut errors, mut lacking, mut seen) = (Diagnostics::default(), Vec::new(), FxHashSet::default());
         for (func, function) in module.functions() {
             header.need_isa_if(function.kernel.is_some() && has_large_params(function), LARGE_PARAMS_ISA);
+            header.need_isa_if(function.kernel.is_some_and(|kernel| kernel.grid_of_clusters), GRIDS_OF_CLUSTERS_ISA);
             let body = &function.body;
             for value in body.values() {
                 match body[value].imm {
@@ -64,9 +68,10 @@ impl Header {
                     Imm::Intrinsic(id) if body.is_placed(value) && !lacking.contains(&id) => {
                         let requires = intrinsic::row(id).requires;
                         header.need(requires);
-                        if !requires.is_met_by(sm) {
+                        let error = (!requires.is_met_by(sm)).then(|| unavailable(id, requires, sm));
+                        if let Some(error) = error.or_else(|| header.choose_samplers(requires)) {
                             lacking.push(id);
-                            errors.push(module.locate(unavailable(id, requires, sm), func, body, body.loc(value)));
+                            errors.push(module.locate(error, func, body, body.loc(value)));
                         }
                     }
                     _ => {}
@@ -92,7 +97,9 @@ impl Header {
 
     pub fn write(&self, text: &mut Text) {
         text.str(".version ").number(self.isa / 10).str(".").number(self.isa % 10);
-        text.str("\n.target ").str(&self.target()).str("\n.address_size 64\n\n");
+        text.str("\n.target ").str(&self.target());
+        text.str(if self.separate_samplers == Some(true) { ", texmode_independent" } else { "" });
+        text.str("\n.address_size 64\n\n");
     }
 
     fn need_isa_if(&mut self, condition: bool, isa: u32) {
@@ -106,6 +113,15 @@ impl Header {
         if !requires.only_on.is_empty() {
             self.suffix.get_or_insert(SmSuffix::Architecture);
         }
+    }
+
+    /// The first texture fetch decides for the module. One of the other kind is an error.
+    fn choose_samplers(&mut self, requires: Requirement) -> Option<Diagnostic> {
+        let wanted = requires.separate_samplers?;
+        (*self.separate_samplers.get_or_insert(wanted) != wanted).then(|| {
+            Diagnostic::error("PTX cannot fetch from textures both with and without separate samplers")
+                .help("compile the two kinds of kernel apart")
+        })
     }
 
     /// A statement of inline PTX needs at least what each row does whose name has only words of that statement.

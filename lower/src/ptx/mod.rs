@@ -53,7 +53,7 @@ pub fn emit(mut module: Module, options: &TargetOptions, runner: &mut Runner) ->
     legalize::module(&mut module, options, runner, &mut scratch)?;
 
     let header = Header::new(&module, &options.profile)?;
-    let abi = Abi::new(&module, options.relocatable)?;
+    let abi = Abi::new(&module, options.relocatable);
     let context = Context { module: &module, names: Names::new(&module), sm, header, abi };
     let reflection = Reflection { messages, ..reflect::describe(&context, options, &scratch)? };
     let mut code = Code::default();

@@ -96,15 +96,26 @@ pub(super) fn make_call(body: &mut Body, value: Value) {
     body.replace(value, call);
 }
 
-/// Moves each `coro_save` down to its suspension, if nothing between them can cause a resume.
+/// Moves each `coro_save` down to its suspension, or else towards the first thing that can cause a resume.
 pub(crate) fn sink_saves(coroutines: &Coroutines, body: &mut Body, scratch: &Bump) {
     let points = find_points(body, &Cfg::new(body, scratch), scratch);
     let handle = find_op(body, Op::CoroBegin);
     let mut stays = Table::new(body.num_values(), false, scratch);
+    let mut is_sunk = Table::new(body.num_values(), false, scratch);
+    let has_route = |body: &Body, value| route_of(body, value, &coroutines.summaries).is_some();
     let old_values = body.values();
     for point in &points {
-        if point.between.iter().any(|&value| route_of(body, value, &coroutines.summaries).is_some()) {
-            point.saves.iter().for_each(|&save| stays[save] = true);
+        if point.between.iter().any(|&value| has_route(body, value)) {
+            for &save in point.saves {
+                let mut later = std::iter::successors(body.next(save), |&value| body.next(value));
+                let first = later.find(|&value| has_route(body, value) || body[value].op.is_terminator());
+                match first.filter(|&first| body.next(save) != Some(first) && !point.is_final(body)) {
+                    Some(first) if !std::mem::replace(&mut is_sunk[save], true) => {
+                        Builder::before(body, first).op(Op::CoroSave, Type::VOID, &[], Imm::None);
+                    }
+                    _ => stays[save] = !is_sunk[save],
+                }
+            }
             continue;
         }
         // The `await_suspend` of a final suspension may still ask whether the coroutine is done.

@@ -5,7 +5,7 @@ use super::points::Point;
 use crate::escape::{Summaries, Trace};
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::scratch::{Bump, Table};
-use warpline_ir::{Block, Body, EntityRef, Imm, Op, Slot, Value};
+use warpline_ir::{Block, Body, EntityRef, Imm, Module, Op, Slot, Value};
 
 /// Slots are analysed this many at a time, one to a bit.
 const BATCH: usize = 64;
@@ -59,7 +59,13 @@ impl Unsplit<'_> {
     }
 
     /// The slots for the frame; or an instruction that keeps the address of one from before the frame exists.
-    pub fn frame_slots(&self, body: &Body, summaries: &Summaries, scratch: &Bump) -> Result<Vec<FrameSlot>, Value> {
+    pub fn frame_slots(
+        &self,
+        module: &Module,
+        body: &Body,
+        summaries: &Summaries,
+        scratch: &Bump,
+    ) -> Result<Vec<FrameSlot>, Value> {
         let mut found = Vec::new();
         for batch in 0..body.slots.len().div_ceil(BATCH) {
             let bit_of = |value: Value| match body[value].imm {
@@ -75,7 +81,9 @@ impl Unsplit<'_> {
             for user in body.placed().filter(|&user| body[user].op != Op::CoroId) {
                 if !self.has_begun(body, user) {
                     used_early |= trace.used_by(body, user);
-                    if trace.captured_by(body, user, summaries) & crossing != 0 {
+                    // As in LLVM, another module's function is trusted to be done with the address when it returns.
+                    let is_trusted = body[user].func().is_some_and(|callee| module[callee].is_declaration());
+                    if !is_trusted && trace.captured_by(body, user, summaries) & crossing != 0 {
                         return Err(user);
                     }
                     continue;

@@ -5,7 +5,8 @@ use super::{is_offered, is_own_variable, linkage, symbols, untyped};
 use smallvec::SmallVec;
 use warpline_ir::rewrite::*;
 use warpline_ir::{
-    Body, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str, Symbol, Type,
+    Body, Convention, Diagnostics, FuncId, Function, Global, GlobalId, Imm, Init, Linkage, Module, SecondaryMap, Str,
+    Symbol, Type,
 };
 
 /// Links all of `from` into `into`, in time proportional to `from`. Returns the symbols of `into` that `from` only
@@ -234,6 +235,7 @@ impl<'a> Merger<'a> {
             Imm::Asm { template, constraints } => {
                 Imm::Asm { template: self.string(template), constraints: self.string(constraints) }
             }
+            Imm::Convention { .. } => Convention::of(self.from, imm).to_imm(self.into),
             other => other,
         });
         absorb_function(&mut function, &self.into[place], self.into[place].deferred);

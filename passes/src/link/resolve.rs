@@ -83,6 +83,7 @@ pub(super) fn merge_kernels(mut first: Kernel, second: Kernel) -> Kernel {
     first.max_registers = first.max_registers.or(second.max_registers);
     first.subgroup_size = first.subgroup_size.or(second.subgroup_size);
     first.cluster_size = first.cluster_size.or(second.cluster_size);
+    first.grid_of_clusters |= second.grid_of_clusters;
     first.max_cluster_size = first.max_cluster_size.or(second.max_cluster_size);
     first
 }

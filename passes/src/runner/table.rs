@@ -102,6 +102,7 @@ passes! {
     LimitUnrolling "limit-unrolling" "Marks the loops that `ptxas` would unroll wrongly as never to be unrolled.";
     StrengthReduce "strength-reduce" "Steps a pointer through an innermost loop in place of computing it from the counter.";
     UnrollPartially "unroll-partially" "Makes small counted loops run several iterations at a time.";
+    PairHalves "pair-halves" "Makes one packed instruction of two neighbouring ones on 16-bit floats.";
     CopyByValue "copy-by-value" "Copies each by-value parameter that is written or escapes to a slot.";
     BypassDivision "bypass-division" "Divides in 32 bits wherever a test finds that both operands of a 64-bit division fit.";
     SplitUnderaligned "split-underaligned" "Splits each access that is less aligned than PTX requires into narrower ones.";

@@ -20,7 +20,8 @@ fn printed(mut module: Module) -> String {
 
 #[test]
 fn both_forms_give_the_same_module() {
-    for (text, bitcode) in [(include_str!("opaque.ll"), OPAQUE), (include_str!("typed.ll"), TYPED)] {
+    let unwinding = (include_str!("unwinding.ll"), &include_bytes!("unwinding.bc")[..]);
+    for (text, bitcode) in [(include_str!("opaque.ll"), OPAQUE), (include_str!("typed.ll"), TYPED), unwinding] {
         assert_eq!(printed(import_bitcode("m", bitcode).unwrap()), printed(import("m", text).unwrap()));
     }
 }

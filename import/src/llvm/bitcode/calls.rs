@@ -19,10 +19,29 @@ impl Reader<'_> {
         let (list, bits) = (operands.next()?, operands.next()?);
         let mut site = CallSite::new(bits & MUST_BE_TAIL != 0);
         site.apply(codes::convention(bits >> 1 & 0x3ff));
-        self.result_attributes(list, |keyword| site.apply(keyword))?;
         if bits & HAS_FAST_MATH_FLAGS != 0 {
             site.flags = fast_math_flags(operands.next()?);
         }
+        self.callee_and_arguments(operands, list, site)
+    }
+
+    /// `invoke` or `callbr`, which always go on at their first label.
+    pub(super) fn call_and_jump(&mut self, operands: &mut Operands, has_label_list: bool) -> Result<Val> {
+        let [list, bits, next, other_labels] = *operands.take(4)? else { return Err(malformed()) };
+        let mut site = CallSite::new(false);
+        if has_label_list {
+            operands.take(other_labels)?;
+        } else {
+            site.apply(codes::convention(bits & 0x3ff));
+        }
+        let (result, next) = (self.callee_and_arguments(operands, list, site)?, self.label(next)?);
+        self.out.jump(next);
+        Ok(result)
+    }
+
+    /// `list` has the call's attributes.
+    fn callee_and_arguments(&mut self, operands: &mut Operands, list: u64, mut site: CallSite) -> Result<Val> {
+        self.result_attributes(list, |keyword| site.apply(keyword))?;
         let signature = self.signature(operands.next()?)?;
         site.result = self.value_type(signature.result)?;
         site.fixed_count = signature.is_variadic.then_some(signature.params.len());

@@ -139,7 +139,6 @@ pub mod inst {
     pub const FENCE: u64 = 36;
     pub const OLD_ATOMIC_RMW: u64 = 38;
     pub const RESUME: u64 = 39;
-    pub const OLD_LANDING_PAD: u64 = 40;
     pub const ATOMIC_LOAD: u64 = 41;
     pub const GEP: u64 = 43;
     pub const STORE: u64 = 44;

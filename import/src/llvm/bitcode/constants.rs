@@ -5,8 +5,8 @@ use super::instructions::{binary_opcode, cast_opcode, predicate};
 use super::stream::{Operands, Records, malformed, signed};
 use super::values::Slot;
 use super::{Reader, damaged};
-use crate::llvm::code::Val;
-use crate::llvm::error::{Error, Result, bail};
+use crate::llvm::code::{Val, label_address};
+use crate::llvm::error::{Result, bail};
 use crate::llvm::types::{Ty, address_space};
 use smallvec::SmallVec;
 use warpline_ir::Flags;
@@ -102,6 +102,7 @@ impl Reader<'_> {
                 code.int_bits(ty)?;
                 Ok(code.int_from_words(ty, |index| words.get(index).map_or(0, |&word| signed(word))))
             }),
+            (constant::FLOAT, &[low, high]) => code.quad([low, high]),
             (constant::FLOAT, &[bits]) => code.lanewise(ty, [], |code, ty, []| code.number(ty, bits)),
             (_, members) if constant.is_data() => {
                 code.assemble(ty, |code, index, ty| code.number(ty, members[index as usize]))
@@ -148,9 +149,7 @@ impl Reader<'_> {
                 operands.skip_range(bits)?;
                 self.constant_address(source, operands.0)
             }
-            (constant::BLOCK_ADDRESS, _) => {
-                Err(Error::new("the address of a label is not supported").help("use a `switch`"))
-            }
+            (constant::BLOCK_ADDRESS, _) => Err(label_address()),
             (code, _) => bail!("a constant of kind {code} is not supported here"),
         }
     }

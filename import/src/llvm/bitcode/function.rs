@@ -146,6 +146,10 @@ impl<'r> Body<'r, '_> {
 
     /// Reads the instruction at a position, with its attachments. Gives the numbers of the IR values that it became.
     fn statement(&mut self, code: u64, operands: &'r [u64], position: u64) -> Result<Range<usize>> {
+        if !self.reader.out.debug.is_active() {
+            // With no lines, this tells instructions apart as their places in the text would.
+            self.reader.out.code.loc = Loc::at(0, position as u32 + 1);
+        }
         let first_new = self.reader.out.code.body.num_values();
         let val =
             if code == inst::PHI { self.phi(operands)? } else { self.reader.instruction(code, Operands(operands))? };

@@ -4,8 +4,8 @@ use super::codes::inst;
 use super::stream::{Operands, malformed};
 use super::values::Operand;
 use super::{Reader, damaged, entry};
-use crate::llvm::code::{Predicate, Val, unsupported_instruction};
-use crate::llvm::error::{Error, Result};
+use crate::llvm::code::{Predicate, Val, label_address};
+use crate::llvm::error::Result;
 use crate::llvm::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{Block, Flags, FloatCond, IntCond, Op};
@@ -127,7 +127,17 @@ impl Reader<'_> {
                 let (list, ty) = (self.next_value(operands, pointer)?, self.value_type(operands.next()?)?);
                 self.out.code.va_arg(list, ty)
             }
-            _ => Err(unknown_instruction(code)),
+            // GPU code cannot unwind, so no handler is ever reached.
+            inst::INVOKE | inst::CALL_BR => self.call_and_jump(operands, code == inst::CALL_BR),
+            inst::LANDING_PAD => self.value_type(operands.next()?).map(|ty| self.out.code.undef(ty)),
+            inst::RESUME | inst::CATCH_RET | inst::CLEANUP_RET => Ok(self.out.unreachable()),
+            inst::CATCH_PAD | inst::CLEANUP_PAD => Ok(self.out.code.zero(Ty::TOKEN)),
+            inst::CATCH_SWITCH => {
+                self.out.unreachable();
+                Ok(self.out.code.zero(Ty::TOKEN))
+            }
+            inst::INDIRECT_BR => Err(label_address()),
+            _ => Err(damaged(format_args!("there is no instruction {code}"))),
         }
     }
 
@@ -160,7 +170,7 @@ impl Reader<'_> {
         code.float(op, pair, fast_math_flags(bits))
     }
 
-    fn label(&mut self, number: u64) -> Result<Block> {
+    pub(super) fn label(&mut self, number: u64) -> Result<Block> {
         let block = self.block(number)?;
         self.out.branch_target(block)
     }
@@ -183,22 +193,4 @@ impl Reader<'_> {
         let cases = pairs.iter().map(case).collect::<Result<Vec<_>>>()?;
         self.out.switch(on, default, &cases)
     }
-}
-
-#[cold]
-fn unknown_instruction(code: u64) -> Error {
-    let keyword = match code {
-        inst::INVOKE => "invoke",
-        inst::RESUME => "resume",
-        inst::LANDING_PAD | inst::OLD_LANDING_PAD => "landingpad",
-        inst::CLEANUP_RET => "cleanupret",
-        inst::CATCH_RET => "catchret",
-        inst::CATCH_PAD => "catchpad",
-        inst::CLEANUP_PAD => "cleanuppad",
-        inst::CATCH_SWITCH => "catchswitch",
-        inst::INDIRECT_BR => "indirectbr",
-        inst::CALL_BR => "callbr",
-        _ => "",
-    };
-    unsupported_instruction(keyword).unwrap_or_else(|| damaged(format_args!("there is no instruction {code}")))
 }

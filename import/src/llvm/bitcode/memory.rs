@@ -80,7 +80,7 @@ impl Reader<'_> {
             return Err(error.help("write the module again with a later LLVM's `opt`, or as text with `llvm-dis`"));
         }
         let val = self.typed_value(operands)?;
-        let update = Update::from_keyword(entry(&UPDATES, operands.next()?, "atomic operation")?)?;
+        let update = Update(entry(&UPDATES, operands.next()?, "atomic operation")?);
         let at = self.update_access(operands, pointer, val.ty, Op::AtomicRmw)?;
         self.out.atomic_rmw(update, val, at)
     }

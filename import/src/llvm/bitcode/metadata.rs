@@ -140,7 +140,7 @@ impl<'a> Nodes<'a> {
             if let Some((constant::CAST, &[_, _, operand])) = self.constant(value) {
                 value = operand;
             }
-            found.entry(value).or_default().merge(annotations(&self.items(entry)?));
+            found.entry(value).or_default().merge(annotations(&self.items(entry)?)?);
         }
         Ok(found)
     }

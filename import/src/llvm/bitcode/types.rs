@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
             TypeRecord::Int(bits) => return self.out.code.types.int(bits.try_into().unwrap_or(u32::MAX)),
             TypeRecord::Pointer { space, .. } => return address_space(space).map(Ty::ptr),
             TypeRecord::Function(_) => return Ok(Ty::OPAQUE),
-            TypeRecord::ForeignFloat(name) => return Err(foreign_float(name)),
+            TypeRecord::ForeignFloat(name) => return foreign_float(&mut self.out.code.types, name),
             TypeRecord::Foreign => bail!("a type that NVPTX does not have is used"),
             TypeRecord::Array { element, count } => Kind::Array(self.ty(element)?, count),
             TypeRecord::Vector { lane, count } => {

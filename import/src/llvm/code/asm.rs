@@ -4,6 +4,7 @@ use super::{Code, Val};
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::{Kind, Ty};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 use warpline_ir::wide::Limbs;
 use warpline_ir::{Flags, Imm, Module, Op};
 
@@ -16,6 +17,12 @@ pub struct Asm<'a> {
 impl Code {
     pub fn inline_asm(&mut self, module: &mut Module, asm: Asm, ty: Ty, args: &[Val]) -> Result<Val> {
         let Asm { template, constraints, has_effects } = asm;
+        // The labels of an `asm goto` follow its operands. Without them, a template that names one is refused.
+        let constraints = &if constraints.contains('!') {
+            Cow::Owned(Vec::from_iter(constraints.split(',').filter(|class| !class.starts_with('!'))).join(","))
+        } else {
+            Cow::Borrowed(constraints)
+        };
         let clobbers_memory = constraints.contains("{memory}");
         // No code at all: it only hides memory, or one value, from the optimiser.
         let hides_value = matches!(args, [arg] if arg.ty == ty) && constraints.split(',').nth(1) == Some("0");

@@ -21,16 +21,9 @@ impl Predicate {
     }
 }
 
-/// Refuses an instruction of LLVM's that no GPU has. `None` for any other keyword.
-pub fn unsupported_instruction(keyword: &str) -> Option<Error> {
-    match keyword {
-        "invoke" | "landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret" => {
-            let error = Error::new(format!("`{keyword}` is not supported: GPU code cannot unwind"));
-            Some(error.help("compile with `-fno-exceptions`, or with `-C panic=abort`"))
-        }
-        "indirectbr" | "callbr" => Some(Error::new(format!("`{keyword}` is not supported")).help("use a `switch`")),
-        _ => None,
-    }
+/// Refuses `indirectbr`, or the address that it takes.
+pub fn label_address() -> Error {
+    Error::new("the address of a label is not supported").help("use a `switch`")
 }
 
 impl Code {

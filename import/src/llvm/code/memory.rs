@@ -5,7 +5,7 @@ use crate::llvm::error::{Result, bail};
 use crate::llvm::types::{Kind, MAX_DEPTH, Ty};
 use smallvec::SmallVec;
 use warpline_ir::analysis::pointers::Step;
-use warpline_ir::{AtomicOp, Flags, Imm, Layout, Mem, MemScope, Op, Order, Symbol, Type, Value};
+use warpline_ir::{Flags, Imm, Layout, Mem, Op, Symbol, Type, Value};
 
 /// Where and how memory is reached.
 #[derive(Clone, Copy)]
@@ -97,7 +97,7 @@ impl Code {
 
     /// The width of a type that memory holds as a string of bits.
     fn packed_bits(&self, ty: Ty) -> Option<u32> {
-        let is_packed = matches!(self.types[ty].kind, Kind::OddInt(_)) || self.types.is_bit_packed(ty);
+        let is_packed = matches!(self.types[ty].kind, Kind::OddInt(_) | Kind::Quad) || self.types.is_bit_packed(ty);
         self.types.bits(ty).filter(|_| is_packed)
     }
 
@@ -113,7 +113,10 @@ impl Code {
 
     pub fn load(&mut self, ty: Ty, from: Access) -> Result<Val> {
         if let Some(scalar) = ty.scalar() {
-            self.types.check_pointer_bits(ty)?;
+            if self.types.is_narrow_pointer(ty) {
+                let offset = self.load_scalar(Type::I32, from);
+                return self.receive_offset(offset, ty);
+            }
             return Ok(Val::new(ty, self.load_scalar(scalar, from)));
         }
         if let Some(bits) = self.packed_bits(ty) {
@@ -126,9 +129,21 @@ impl Code {
         })
     }
 
+    /// The pointer of type `ty` that 32 bits of memory, or of a kernel's parameters, stand for.
+    pub fn receive_offset(&mut self, offset: Value, ty: Ty) -> Result<Val> {
+        self.has_received_offsets = true;
+        self.cast(Op::IntToPtr, Val::new(Ty::I32, offset), ty, Flags::empty())
+    }
+
     pub fn store(&mut self, val: Val, to: Access) -> Result<()> {
-        if val.ty.scalar().is_some() {
-            self.types.check_pointer_bits(val.ty)?;
+        if self.types.is_narrow_pointer(val.ty) {
+            // Only a pointer that can be loaded again.
+            if !self.body.ty(val.first).has_offsets() {
+                self.types.check_pointer_bits(val.ty)?;
+            }
+            let offset = self.cast(Op::PtrToInt, val, Ty::I32, Flags::empty())?;
+            self.store_scalar(offset.first, to);
+        } else if val.ty.scalar().is_some() {
             self.store_scalar(val.first, to);
         } else if let Some(bits) = self.packed_bits(val.ty) {
             let widths: SmallVec<[_; 4]> = chunks(bits).map(|(_, chunk)| (chunk, chunk.bits())).collect();
@@ -143,36 +158,6 @@ impl Code {
             }
         }
         Ok(())
-    }
-
-    /// An atomic access of type `ty`. Operations that only move bits are done on integers.
-    pub fn atomic(&mut self, op: Op, ty: Ty, operands: &[Val], at: Access) -> Result<Val> {
-        let Some(scalar) = ty.scalar().filter(|&scalar| scalar != Type::I1) else {
-            bail!("atomics on `{}` are not supported: they take 8, 16, 32 or 64 bits", self.types.show(ty));
-        };
-        self.types.check_pointer_bits(ty)?;
-        let in_memory = if at.mem.op == AtomicOp::Exchange { scalar.as_int() } else { scalar };
-        let mut args = SmallVec::<[Value; 3]>::from_slice(&[at.pointer]);
-        for &operand in operands {
-            self.expect_type(operand.ty, ty)?;
-            args.push(self.b().reinterpret(in_memory, operand.first));
-        }
-        if op == Op::AtomicStore {
-            self.emit(op, Type::VOID, &args, Imm::Mem(at.mem), at.flags);
-            return Ok(Val::VOID);
-        }
-        let old = self.emit(op, in_memory, &args, Imm::Mem(at.mem), at.flags);
-        Ok(Val::new(ty, self.b().reinterpret(scalar, old)))
-    }
-
-    pub fn fence(&mut self, order: Order, scope: MemScope) -> Val {
-        self.b().op(Op::Fence, Type::VOID, &[], Imm::Mem(Mem::aligned(1).with_order(order, scope)));
-        Val::VOID
-    }
-
-    /// Keeps the optimiser from moving accesses across it, and asks nothing of the device.
-    pub fn compiler_fence(&mut self) -> Val {
-        self.fence(Order::Relaxed, MemScope::Subgroup)
     }
 
     /// `getelementptr` on one pointer. The constant part of the offset is added last.

@@ -1,15 +1,17 @@
 //! Writes IR for operations on LLVM values of any type. Nothing here reads text.
 
 mod asm;
+mod atomics;
 mod convert;
 mod copies;
 mod instructions;
 mod integers;
+mod masked;
 mod memory;
 mod routines;
 
 pub use asm::Asm;
-pub use instructions::{Predicate, unsupported_instruction};
+pub use instructions::{Predicate, label_address};
 pub use memory::Access;
 
 use super::error::{Error, Result, bail};
@@ -50,6 +52,8 @@ pub struct Code {
     /// Its `stack_alloc`, `stack_save` and `stack_restore` instructions.
     pub stack_ops: Vec<Value>,
     pub large_stores: Vec<copies::LargeStore>,
+    /// Whether some pointer has come from 32 bits of memory, or of a kernel's parameters.
+    pub has_received_offsets: bool,
     routine_calls: Vec<routines::RoutineCall>,
     pool: Vec<Value>,
     /// How many values this function and the later ones may have.
@@ -73,6 +77,7 @@ impl Code {
             loc: Loc::default(),
             stack_ops: Vec::new(),
             large_stores: Vec::new(),
+            has_received_offsets: false,
             routine_calls: Vec::new(),
             pool: Vec::new(),
             room,
@@ -188,6 +193,12 @@ impl Code {
             Some(scalar) if !scalar.is_ptr() => Ok(Val::new(ty, self.body.constant(scalar, bits & scalar.mask()))),
             _ => bail!("a number cannot have the type `{}`", self.types.show(ty)),
         }
+    }
+
+    /// The `fp128` that has these bits, the low ones first.
+    pub fn quad(&mut self, halves: [u64; 2]) -> Result<Val> {
+        let (ty, leaves) = (self.types.intern(Kind::Quad)?, halves.map(|half| self.body.constant(Type::I64, half)));
+        Ok(self.pack(ty, &leaves))
     }
 
     /// Leaves with unused bits are zero, since those bits must be.
@@ -328,6 +339,9 @@ impl Code {
     pub fn float_type(&self, ty: Ty) -> Result<Type> {
         match ty.scalar() {
             Some(scalar) if scalar.is_float() => Ok(scalar),
+            _ if self.types[ty].kind == Kind::Quad => {
+                Err(Error::new("`fp128` can be moved, but has no arithmetic").help("use `double`"))
+            }
             _ => bail!("this operation needs a floating-point type, not `{}`", self.types.show(ty)),
         }
     }

@@ -4,17 +4,39 @@ use super::{Call, Context, Expansion};
 use crate::llvm::code::Val;
 use crate::llvm::error::{Result, bail};
 use crate::llvm::types::Ty;
-use warpline_ir::{Flags, Imm, Op, Symbol, Type};
+use warpline_ir::{Flags, Imm, Op, Symbol, Type, Value};
 
 /// What LLVM takes an allocator to promise when `llvm.coro.id` says 0.
 const DEFAULT_ALIGNMENT: u32 = 16;
+
+/// What a function has of a coroutine that is not yet split.
+#[derive(Default)]
+pub struct Coroutine {
+    pub has_id: bool,
+    /// What `llvm.coro.begin` gave.
+    pub handle: Option<Value>,
+    /// Each `coro_suspend`.
+    pub suspensions: Vec<Value>,
+}
 
 impl Context<'_> {
     pub(super) fn coroutine(&mut self, name: &str, call: Call) -> Expansion {
         let Call { result, args, .. } = call;
         let no_flags = Flags::empty();
         let val = match (name, args) {
+            // LLVM lists the pieces here once it has split a coroutine. Its frame then stays where it is allocated.
+            ("id", &[_, _, _, pieces]) if self.code.as_const(pieces).is_none() => {
+                self.split_coroutines.note_frames();
+                Val::new(Ty::TOKEN, self.code.body.int(Type::I1, 1))
+            }
+            ("alloc", &[id]) if self.is_split(id) => self.code.int_const(Ty::I1, 1),
+            ("begin" | "free", &[id, frame]) if self.is_split(id) => frame,
+            ("subfn.addr", &[_, index]) => {
+                let destroys = self.immediate(index)? != 0;
+                Val::new(Ty::PTR, self.code.body.func_addr(self.split_coroutines.continuation(self.module, destroys)))
+            }
             ("id", &[align, promise, ..]) => {
+                self.coroutine.has_id = true;
                 let align = Some(self.immediate(align)? as u32).filter(|&align| align != 0);
                 self.op(Op::CoroId, Ty::VOID, &[promise], Imm::Index(align.unwrap_or(DEFAULT_ALIGNMENT)), no_flags)?;
                 self.code.zero(Ty::TOKEN)
@@ -27,10 +49,10 @@ impl Context<'_> {
             }
             ("begin", &[_, memory]) => {
                 let handle = self.plain(Op::CoroBegin, Ty::PTR, &[memory])?;
-                *self.coroutine_handle = handle.map(|handle| handle.first);
+                self.coroutine.handle = handle.map(|handle| handle.first);
                 return Ok(handle);
             }
-            ("frame", []) => match *self.coroutine_handle {
+            ("frame", []) => match self.coroutine.handle {
                 Some(handle) => Val::new(Ty::PTR, handle),
                 None => bail!("`llvm.coro.frame` comes before `llvm.coro.begin`"),
             },
@@ -60,6 +82,11 @@ impl Context<'_> {
         Ok(Some(val))
     }
 
+    /// Whether a token is the `llvm.coro.id` of a coroutine that LLVM has split. Only such a token is a constant.
+    fn is_split(&self, id: Val) -> bool {
+        id.ty == Ty::TOKEN && id.first.some().is_some_and(|token| self.code.body.as_const(token).is_some())
+    }
+
     fn await_suspend(&mut self, op: Op, result: Ty, args: &[Val]) -> Expansion {
         let Some(Symbol::Func(wrapper)) = self.code.symbol_at(self.code.pointer(args[2])?) else {
             bail!("the last argument of `llvm.coro.await.suspend` must name a function");
@@ -77,7 +104,7 @@ impl Context<'_> {
             code.emit(Op::CoroSave, Type::VOID, &[], Imm::None, Flags::empty());
         }
         let suspension = code.emit(Op::CoroSuspend, Type::VOID, &[], Imm::None, flags);
-        self.suspensions.push(suspension);
+        self.coroutine.suspensions.push(suspension);
         code.block = code.body.add_block();
         for outcome in [0, 1, -1] {
             let outcome = code.body.int(Type::I8, outcome);

@@ -108,7 +108,7 @@ impl Context<'_> {
 }
 
 /// The operations on two floats of one type that need no library.
-pub(super) fn binary(code: &mut Code, name: &str, operands: [Val; 2], flags: Flags) -> Expansion {
+pub fn binary(code: &mut Code, name: &str, operands: [Val; 2], flags: Flags) -> Expansion {
     let op = match name {
         "minnum" | "minimumnum" | "minimum" => Op::FMin,
         "maxnum" | "maximumnum" | "maximum" => Op::FMax,

@@ -20,13 +20,19 @@ impl Context<'_> {
             ("memcpy" | "memcpy.inline", _) => return self.bulk(Op::MemCopy, call),
             ("memmove", _) => return self.bulk(Op::MemMove, call),
             ("memset" | "memset.inline", _) => return self.bulk(Op::MemSet, call),
+            ("masked.load" | "masked.gather", &[from, ref align @ .., mask, rest]) => {
+                self.code.masked_load(from, self.stated_alignment(align, call)?, mask, rest)?
+            }
+            ("masked.store" | "masked.scatter", &[val, to, ref align @ .., mask]) => {
+                self.code.masked_store(val, to, self.stated_alignment(align, call)?, mask)?
+            }
             ("trap" | "debugtrap" | "ubsantrap", _) => self.trap("trap"),
             ("assume" | "donothing" | "sideeffect" | "prefetch" | "pseudoprobe" | "fake.use" | "var.annotation", _)
             | ("dbg.value" | "dbg.declare" | "dbg.label" | "dbg.assign" | "dbg.addr" | "codeview.annotation", _)
             | ("invariant.end" | "experimental.noalias.scope.decl" | "va_end", _) => Val::VOID,
             ("expect" | "expect.with.probability" | "ssa.copy" | "annotation" | "ptr.annotation", [val, ..])
             | ("launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence", [val]) => *val,
-            ("invariant.start" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check", _) => {
+            ("invariant.start" | "is.constant" | "allow.runtime.check" | "allow.ubsan.check" | "eh.typeid.for", _) => {
                 self.code.zero(call.result)
             }
             ("stacksave", []) => self.code.stack_save(call.result)?,
@@ -62,13 +68,18 @@ impl Context<'_> {
         Val::VOID
     }
 
-    /// `memcpy`, `memmove` or `memset`. Before LLVM 7 the alignment was an argument.
+    /// The alignment of a call's pointers, which older versions of LLVM give as an argument.
+    fn stated_alignment(&self, argument: &[Val], call: Call) -> Result<u32> {
+        argument.first().map_or(Ok(call.align), |&align| Ok(self.immediate(align)?.max(1) as u32))
+    }
+
+    /// `memcpy`, `memmove` or `memset`.
     fn bulk(&mut self, op: Op, call: Call) -> Expansion {
-        let (to, source, bytes, align, volatile) = match *call.args {
-            [to, source, bytes, volatile] => (to, source, bytes, call.align, volatile),
-            [to, source, bytes, align, volatile] => (to, source, bytes, self.immediate(align)?.max(1) as u32, volatile),
-            _ => return Ok(None),
-        };
+        let [to, source, bytes, ref align @ .., volatile] = *call.args else { return Ok(None) };
+        if align.len() > 1 {
+            return Ok(None);
+        }
+        let align = self.stated_alignment(align, call)?;
         let bytes = if bytes.ty == Ty::I32 { bytes } else { self.code.resize(bytes, Ty::I64, false)? };
         let flags = if self.immediate(volatile)? == 0 { Flags::empty() } else { Flags::VOLATILE };
         // A `float4` stored into an array of floats. A copy has one alignment, which would lose the wide load.

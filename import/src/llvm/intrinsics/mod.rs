@@ -11,11 +11,13 @@ mod printf;
 mod table;
 mod warps;
 
-pub use floats::library_math;
+pub use coroutines::Coroutine;
+pub use floats::{binary as float_binary, library_math};
 pub use printf::print;
 
 use super::code::{Code, Val};
 use super::error::{Error, Result, bail};
+use super::translate::SplitCoroutines;
 use super::types::Ty;
 use smallvec::SmallVec;
 use warpline_ir::{Flags, Function, Imm, Linkage, Module, Op, Symbol, Type, Value};
@@ -36,8 +38,8 @@ pub struct Context<'a> {
     pub code: &'a mut Code,
     pub module: &'a mut Module,
     pub variadic_args: Option<Value>,
-    pub coroutine_handle: &'a mut Option<Value>,
-    pub suspensions: &'a mut Vec<Value>,
+    pub coroutine: &'a mut Coroutine,
+    pub split_coroutines: &'a mut SplitCoroutines,
 }
 
 type Expansion = Result<Option<Val>>;
@@ -45,7 +47,8 @@ type Expansion = Result<Option<Val>>;
 /// Drops the types at the end of an overloaded name, such as `.p0.i64` and `.v2f32`.
 fn without_overloads(mut name: &str) -> &str {
     while let Some(dot) = name.bytes().rposition(|byte| byte == b'.')
-        && let [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..] | [b'b', b'f', b'1', b'6', ..] = name.as_bytes()[dot + 1..]
+        && let [b'i' | b's' | b'f' | b'p' | b'v', b'0'..=b'9', ..] | [b'b', b'f', b'1', b'6', ..] =
+            name.as_bytes()[dot + 1..]
     {
         name = &name[..dot];
     }

@@ -2,6 +2,7 @@
 
 use super::{Call, Context, Expansion, call_library};
 use crate::llvm::code::{Access, Val};
+use crate::llvm::error::Error;
 use crate::llvm::types::Ty;
 use warpline_ir::intrinsic::grid_register;
 use warpline_ir::{AtomicOp, Flags, Imm, IntCond, MemScope, Op, Order, Type};
@@ -29,7 +30,9 @@ impl Context<'_> {
                 let from = Access::plain(self.code.pointer(pointer)?, self.immediate(align)?.max(1) as u32);
                 self.code.load(result, Access { flags: Flags::INVARIANT, ..from })?
             }
-            (_, &[pointer]) if name.starts_with("ptr.") && name.contains(".to.") => {
+            (_, &[pointer])
+                if name.starts_with("ptr.") && name.contains(".to.") || name == "internal.addrspace.wrap" =>
+            {
                 self.code.cast(Op::SpaceCast, pointer, result, Flags::empty())?
             }
             // Unlike `sqrt.rn.f`, it follows the function's modes.
@@ -37,6 +40,12 @@ impl Context<'_> {
             ("reflect", &[query]) => {
                 let query = self.code.space_cast(self.code.pointer(query)?, Type::PTR);
                 Val::new(Ty::I32, call_library(self.code, self.module, "__nvvm_reflect", &[query], Type::I32)?)
+            }
+            // LLVM's back end writes only a comment for these.
+            ("compiler.error" | "compiler.warn", [_]) => Val::VOID,
+            ("texsurf.handle" | "texsurf.handle.internal", _) => {
+                let error = Error::new("texture and surface references, which CUDA 12 removed, are not supported");
+                return Err(error.help("pass a texture or surface object to the kernel"));
             }
             ("move" | "move.float" | "move.double" | "move.ptr", &[val]) if val.ty == result => val,
             (_, &[val]) if name.starts_with("bitcast.") => self.code.bitcast(val, result)?,

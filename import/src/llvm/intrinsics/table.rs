@@ -41,6 +41,10 @@ impl Context<'_> {
     fn operands_of(&self, nvvm: &Nvvm, args: &[Val]) -> Option<SmallVec<[Val; 8]>> {
         let mut operands = SmallVec::from_slice(args);
         for &(position, wanted) in nvvm.selectors.iter().rev() {
+            // A later LLVM added this last argument, whose 0 means what the call meant before.
+            if position == args.len() && wanted == Some(0) {
+                continue;
+            }
             let given = self.code.as_const(*args.get(position)?);
             if wanted.is_some() && given != wanted {
                 return None;

@@ -121,7 +121,9 @@ impl<'a> Reader<'a> {
                 b'(' => self.lex.skip_group(b')')?,
                 b'"' => drop(self.lex.string()?),
                 b'=' => self.lex.advance(1),
-                b'a'..=b'z' if !matches!(self.lex.peek_word(), "ret" | "br" | "unreachable" | "call" | "store") => {
+                b'a'..=b'z'
+                    if !matches!(self.lex.peek_word(), "ret" | "br" | "unreachable" | "call" | "store" | "to") =>
+                {
                     self.lex.word();
                 }
                 _ => return Ok(()),

@@ -2,8 +2,8 @@
 
 use super::Reader;
 use super::instructions::{cast_opcode, int_opcode};
-use super::literals::{is_at_number, scalar_literal, wide_literal};
-use crate::llvm::code::Val;
+use super::literals::{is_at_number, quad_literal, scalar_literal, wide_literal};
+use crate::llvm::code::{Val, label_address};
 use crate::llvm::error::Result;
 use crate::llvm::lexer::unescape;
 use crate::llvm::types::{Kind, Ty};
@@ -90,8 +90,9 @@ impl Reader<'_> {
                 self.out.code.lanewise(ty, [], |_, _, []| Ok(lane))?
             }
             "blockaddress" => {
-                return Err(start.error("the address of a label is not supported").help("use a `switch`"));
+                return Err(label_address().at(start.pos));
             }
+            word if let Some(halves) = quad_literal(word) => self.out.code.quad(halves)?,
             word => match wide_literal(word).filter(|_| self.out.code.types.is_int(ty)) {
                 Some(words) => self.out.code.int_from_words(ty, |i| words[i]),
                 None => {

@@ -9,7 +9,7 @@ use warpline_ir::Block;
 
 impl Reader<'_> {
     #[inline]
-    fn label(&mut self) -> Result<Block> {
+    pub(super) fn label(&mut self) -> Result<Block> {
         self.lex.expect_word("label")?;
         let (start, block) = (self.lex.pos, self.block_name()?);
         self.out.branch_target(block).map_err(|error| error.at(start))

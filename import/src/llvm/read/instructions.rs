@@ -1,7 +1,7 @@
 //! Picks each instruction's reader, and reads those that only compute.
 
 use super::Reader;
-use crate::llvm::code::{Predicate, Val, unsupported_instruction};
+use crate::llvm::code::{Predicate, Val, label_address};
 use crate::llvm::error::Result;
 use crate::llvm::lexer::Lexer;
 use smallvec::SmallVec;
@@ -145,6 +145,11 @@ impl Reader<'_> {
             "cmpxchg" => self.compare_exchange(),
             "fence" => self.fence(),
             "va_arg" => self.va_arg(),
+            "invoke" | "callbr" => self.call_and_jump(),
+            word
+            @ ("landingpad" | "resume" | "catchswitch" | "catchpad" | "catchret" | "cleanuppad" | "cleanupret") => {
+                self.handler_instruction(word)
+            }
             word => match (int_opcode(word), cast_opcode(word)) {
                 (Some(op), _) => self.int_binary(op),
                 (_, Some(op)) => {
@@ -231,6 +236,7 @@ fn unknown_instruction(start: Lexer, word: &str, is_label: bool) -> crate::llvm:
     match word {
         _ if is_label || start.peek() == b'}' => start.error("the block before this has no terminator"),
         "" => start.expected("an instruction"),
-        _ => unsupported_instruction(word).unwrap_or_else(|| start.error(format!("unknown instruction `{word:.40}`"))),
+        "indirectbr" => label_address(),
+        _ => start.error(format!("unknown instruction `{word:.40}`")),
     }
 }

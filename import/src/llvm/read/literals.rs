@@ -85,3 +85,10 @@ pub fn wide_literal(word: &str) -> Option<[u64; MAX_BITS as usize / 64]> {
     }
     (!digits.is_empty()).then_some(words)
 }
+
+/// The low and the high half of an `fp128`. `0xL` has them in that order, and `f0x` in the other.
+pub fn quad_literal(word: &str) -> Option<[u64; 2]> {
+    let bits = u128::from_str_radix(word.get(3..).filter(|digits| digits.len() == 32)?, 16).ok()?;
+    let [first, second] = [(bits >> 64) as u64, bits as u64];
+    word.starts_with("0xL").then_some([first, second]).or(word.starts_with("f0x").then_some([second, first]))
+}

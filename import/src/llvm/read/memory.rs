@@ -89,8 +89,7 @@ impl Reader<'_> {
 
     pub(super) fn atomic_rmw(&mut self) -> Result<Val> {
         let flags = self.volatile();
-        let start = self.lex;
-        let update = Update::from_keyword(self.lex.word()).map_err(|error| error.at(start.pos))?;
+        let update = Update(self.lex.word());
         let (pointer, val) = (self.typed_operand()?, self.next_operand()?);
         let at = self.access(pointer, val.ty, flags, Some(Op::AtomicRmw))?;
         self.out.atomic_rmw(update, val, at)

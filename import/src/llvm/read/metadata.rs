@@ -158,7 +158,7 @@ impl<'a> Reader<'a> {
 
     /// `!{ptr @function, !"key", i32 value, ...}`
     fn annotation(&mut self, node: Lexer<'a>) -> Result<()> {
-        let bounds = annotations(&items(node)?);
+        let bounds = annotations(&items(node)?).map_err(|error| error.at(node.pos))?;
         self.lex = node;
         self.lex.skip_to(b"{")?;
         self.lex.eat(b'{');

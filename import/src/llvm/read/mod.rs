@@ -14,6 +14,7 @@ mod metadata;
 mod outline;
 mod symbols;
 mod types;
+mod unwinding;
 
 use super::error::{Result, bail};
 use super::lexer::Lexer;

@@ -50,7 +50,10 @@ impl Reader<'_> {
                 b'@' => {
                     let name = self.lex.name(b'@')?;
                     self.lex.expect(b'=')?;
-                    self.add_entity(name, variable_kind(self.lex)?, self.lex)?;
+                    let (start, kind) = (self.lex, variable_kind(self.lex)?);
+                    self.lex.skip_variable()?;
+                    self.add_entity(name, kind, start)?;
+                    continue;
                 }
                 b'$' | b'^' => {}
                 _ => match self.lex.word() {

@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
         }
         let (pos, line, lines) = (start.pos, start.line, self.lex.line - start.line);
         let mut entity = Entity { name, kind, pos, line, lines, symbol: None, annotations: LaunchBounds::default() };
-        let holds_addresses = || start.rest_of_line().contains(&b'@');
+        let holds_addresses = || start.rest().iter().take(self.lex.pos - pos).any(|&byte| byte == b'@');
         entity.symbol =
             self.out.add_entity(&entity.full_name(), kind, line, holds_addresses).map_err(|error| error.at(pos))?;
         self.outline.entities.push(entity);

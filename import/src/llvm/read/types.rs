@@ -167,7 +167,9 @@ impl Reader<'_> {
         let word = self.lex.word();
         match int_width(word) {
             Some(bits) => self.out.code.types.int(bits).map_err(|error| error.at(start.pos)),
-            None if is_foreign_float(word) => Err(foreign_float(word).at(start.pos)),
+            None if is_foreign_float(word) => {
+                foreign_float(&mut self.out.code.types, word).map_err(|error| error.at(start.pos))
+            }
             None => Err(start.expected("a type")),
         }
     }

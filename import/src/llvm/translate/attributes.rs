@@ -34,6 +34,7 @@ pub struct LaunchBounds {
     pub max_registers: u32,
     pub cluster_size: [u32; 3],
     pub max_cluster_size: u32,
+    pub grid_of_clusters: bool,
     /// The node that lists the parameters, from 1, that are grid constants.
     pub grid_constants: Option<u32>,
 }
@@ -88,6 +89,7 @@ impl LaunchBounds {
     pub fn merge(&mut self, other: LaunchBounds) {
         let either = |a: [u32; 3], b: [u32; 3]| std::array::from_fn(|axis| a[axis].max(b[axis]));
         self.is_kernel |= other.is_kernel;
+        self.grid_of_clusters |= other.grid_of_clusters;
         self.max_threads = either(self.max_threads, other.max_threads);
         self.exact_threads = either(self.exact_threads, other.exact_threads);
         self.min_workgroups = self.min_workgroups.max(other.min_workgroups);
@@ -106,6 +108,7 @@ impl LaunchBounds {
         kernel.max_registers = Some(self.max_registers).filter(|&count| count != 0);
         kernel.cluster_size = stated(self.cluster_size);
         kernel.max_cluster_size = Some(self.max_cluster_size).filter(|&count| count != 0);
+        kernel.grid_of_clusters = self.grid_of_clusters;
         self.is_kernel.then_some(kernel)
     }
 }
@@ -116,9 +119,6 @@ impl FunctionAttributes {
             Attribute::Flag("noinline") => self.no_inline = true,
             Attribute::Flag("alwaysinline") => self.always_inline = true,
             Attribute::Flag("optnone") => self.unoptimized = true,
-            Attribute::Text("nvvm.blocksareclusters", _) => {
-                bail!("`nvvm.blocksareclusters` is not supported: launch a grid of blocks, not one of clusters")
-            }
             Attribute::Text(key, value) if apply_string(self, key, value).is_none() => {
                 bail!("`{value}` is not a valid value for `{key}`")
             }
@@ -167,6 +167,7 @@ fn apply_string(attributes: &mut FunctionAttributes, key: &str, value: &str) -> 
         Some(sizes)
     };
     match key {
+        "nvvm.blocksareclusters" => attributes.bounds.grid_of_clusters = true,
         "nvvm.kernel" => attributes.bounds.is_kernel = true,
         "nvvm.maxntid" => attributes.bounds.max_threads = sizes()?,
         "nvvm.reqntid" => attributes.bounds.exact_threads = sizes()?,

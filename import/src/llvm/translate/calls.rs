@@ -18,8 +18,11 @@ pub struct CallSite {
     pub args: SmallVec<[Val; 8]>,
     must_be_tail: bool,
     is_fastcc: bool,
+    pub(super) is_result_signed: bool,
+    /// The positions of the arguments that are `signext`.
+    pub(super) signed: SmallVec<[usize; 2]>,
     /// The position and layout of each that is `byval`.
-    copies: SmallVec<[(usize, Layout); 2]>,
+    pub(super) copies: SmallVec<[(usize, Layout); 2]>,
     /// The least alignment that is stated for a pointer; 1 for a pointer with none.
     align: u32,
     /// The alignment that is stated for the last pointer.
@@ -35,6 +38,7 @@ impl CallSite {
     #[inline]
     pub fn apply(&mut self, keyword: &str) {
         self.is_fastcc |= keyword == "fastcc";
+        self.is_result_signed |= keyword == "signext";
     }
 
     #[inline]
@@ -42,9 +46,12 @@ impl CallSite {
         if let Some(pointee) = attributes.by_value.filter(|&pointee| pointee != Ty::VOID) {
             self.copies.push((self.args.len(), code.layout(pointee, 1, attributes.align)?));
         }
-        if arg.ty.is_ptr() {
+        if code.types.lanes(arg.ty).0.is_ptr() {
             self.last_align = attributes.align.unwrap_or(1);
             self.align = self.align.min(self.last_align);
+        }
+        if attributes.is_signed {
+            self.signed.push(self.args.len());
         }
         self.args.push(arg);
         Ok(())
@@ -60,8 +67,8 @@ impl Translator {
             code: &mut self.code,
             module: &mut self.module,
             variadic_args: self.flow.variadic_args,
-            coroutine_handle: &mut self.flow.coroutine_handle,
-            suspensions: &mut self.flow.suspensions,
+            coroutine: &mut self.flow.coroutine,
+            split_coroutines: &mut self.split_coroutines,
         };
         match (name.strip_prefix("llvm."), name, kind) {
             (Some(rest), ..) => Ok(context.expand(rest, call)?.or_else(|| Some(self.call_unknown(name, site)))),
@@ -105,7 +112,10 @@ impl Translator {
         let (op, imm) = match target {
             Ok(Symbol::Func(func)) => (if is_tail { Op::TailCall } else { Op::Call }, Imm::Func(func)),
             Ok(variable) => bail!("`@{}` is called, but is not a function", self.module.name(variable)),
-            Err(_) => (if is_tail { Op::TailCallIndirect } else { Op::CallIndirect }, Imm::None),
+            Err(_) => {
+                let imm = self.convention(site, fixed.len()).to_imm(&mut self.module);
+                (if is_tail { Op::TailCallIndirect } else { Op::CallIndirect }, imm)
+            }
         };
         if !is_tail {
             return Ok(self.code.emit_flat(op, result, &operands, imm, Flags::empty()));

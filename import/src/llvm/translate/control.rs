@@ -3,7 +3,8 @@
 use super::Translator;
 use crate::llvm::code::Val;
 use crate::llvm::error::{Error, Result, bail};
-use crate::llvm::graph::{finish_allocas, mark_loop_headers, thread_suspensions};
+use crate::llvm::graph::{finish_allocas, finish_coroutine, mark_loop_headers};
+use crate::llvm::intrinsics::Coroutine;
 use crate::llvm::types::Ty;
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, Groups, Table};
@@ -37,10 +38,7 @@ pub struct Flow {
     pub result: Ty,
     /// The hidden parameter of a variadic function.
     pub variadic_args: Option<Value>,
-    /// What `llvm.coro.begin` gave.
-    pub coroutine_handle: Option<Value>,
-    /// Each `coro_suspend`.
-    pub suspensions: Vec<Value>,
+    pub coroutine: Coroutine,
     /// For each edge: its target, the edge, and the block that the target's phis know it by.
     edges: Vec<(Block, (Edge, Block))>,
     phis: Vec<Phi>,
@@ -50,8 +48,7 @@ pub struct Flow {
 
 impl Flow {
     pub fn reset(&mut self, result: Ty) {
-        (self.result, self.coroutine_handle) = (result, None);
-        self.suspensions.clear();
+        (self.result, self.coroutine) = (result, Coroutine::default());
         self.edges.clear();
         self.phis.clear();
         self.latches.clear();
@@ -153,8 +150,8 @@ pub fn finish_body(reader: &mut impl BodyReader, func: FuncId) -> Result<()> {
     let out = reader.out();
     let body = &mut out.code.body;
     body.resolve_aliases();
-    if !out.flow.suspensions.is_empty() {
-        thread_suspensions(body, &out.flow.suspensions, &scratch);
+    if out.flow.coroutine.has_id {
+        finish_coroutine(&out.module, body, &out.flow.coroutine, &scratch);
     }
     if !out.flow.latches.is_empty() {
         mark_loop_headers(body, &out.flow.latches, &scratch);

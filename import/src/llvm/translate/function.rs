@@ -1,6 +1,7 @@
 //! A function's signature, and the values that its body sees for its parameters.
 
 use super::attributes::linkage;
+use super::passing::MAX_ALIGN;
 use super::{FunctionAttributes, ParamAttributes, Translator};
 use crate::llvm::code::{Access, Val};
 use crate::llvm::error::{Result, bail};
@@ -131,15 +132,17 @@ impl Translator {
             }
             return Ok(Val::new(source.ty, self.code.space_cast(copy, space)));
         }
+        if is_kernel && self.code.types.is_narrow_pointer(source.ty) {
+            param.ty = Type::I32;
+            let offset = self.add_param(func, param);
+            return self.code.receive_offset(offset, source.ty);
+        }
         if source.ty.scalar().is_some() {
-            if is_kernel {
-                self.code.types.check_pointer_bits(source.ty)?;
-            }
             param.noalias = noalias && source.ty.is_ptr();
             return Ok(Val::new(source.ty, self.add_param(func, param)));
         }
         if is_kernel {
-            let layout = self.code.layout(source.ty, 1, None)?;
+            let layout = self.code.layout(source.ty, 1, Some(self.code.types[source.ty].align.min(MAX_ALIGN)))?;
             param.by_value = Some(layout);
             let bytes = self.add_param(func, param);
             return self.code.load(source.ty, Access::plain(bytes, layout.align));

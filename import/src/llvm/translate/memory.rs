@@ -1,8 +1,9 @@
 //! Accesses to memory, with the orders and scopes of atomic ones.
 
 use super::Translator;
-use crate::llvm::code::{Access, Val};
+use crate::llvm::code::{Access, Code, Val};
 use crate::llvm::error::{Error, Result, bail};
+use crate::llvm::intrinsics::float_binary;
 use crate::llvm::types::Ty;
 use warpline_ir::{AtomicOp, Flags, IntCond, Mem, MemScope, Op, Order};
 
@@ -33,27 +34,49 @@ impl Atomicity {
     }
 }
 
-/// The operation of an `atomicrmw`.
+/// The operation of an `atomicrmw`, by its keyword.
 #[derive(Clone, Copy)]
-pub struct Update {
-    op: AtomicOp,
-    negates: bool,
-}
+pub struct Update<'a>(pub &'a str);
 
-impl Update {
-    pub fn from_keyword(word: &str) -> Result<Self> {
-        let op = match word {
+impl Update<'_> {
+    /// The IR's own operation, if it has this one.
+    fn atomic_op(self) -> Option<AtomicOp> {
+        Some(match self.0 {
             "xchg" => AtomicOp::Exchange,
             "max" => AtomicOp::SMax,
             "min" => AtomicOp::SMin,
             "uinc_wrap" => AtomicOp::Inc,
             "udec_wrap" => AtomicOp::Dec,
-            "fsub" => AtomicOp::FAdd,
-            _ => AtomicOp::from_name(word).ok_or_else(|| {
-                Error::new(format!("`atomicrmw {word}` is not supported")).help("write it as a loop around `cmpxchg`")
-            })?,
-        };
-        Ok(Self { op, negates: word == "fsub" })
+            word => AtomicOp::from_name(word)?,
+        })
+    }
+
+    /// What takes the place of `old`.
+    fn apply(self, code: &mut Code, old: Val, val: Val) -> Result<Val> {
+        match self.0 {
+            "add" => code.int(Op::Add, old, val),
+            "sub" => code.int(Op::Sub, old, val),
+            "and" => code.int(Op::And, old, val),
+            "or" => code.int(Op::Or, old, val),
+            "xor" => code.int(Op::Xor, old, val),
+            "max" => code.int(Op::SMax, old, val),
+            "min" => code.int(Op::SMin, old, val),
+            "umax" => code.int(Op::UMax, old, val),
+            "umin" => code.int(Op::UMin, old, val),
+            "nand" => code.int(Op::And, old, val).and_then(|both| code.int_imm(Op::Xor, both, -1)),
+            "usub_cond" | "usub_sat" => {
+                let (fits, difference) = (code.icmp(IntCond::Uge, old, val)?, code.int(Op::Sub, old, val)?);
+                let otherwise = if self.0 == "usub_sat" { code.zero(old.ty) } else { old };
+                Ok(code.select(fits, difference, otherwise))
+            }
+            word => {
+                let name = word.strip_prefix('f').filter(|name| name.contains("imum")).unwrap_or_default();
+                let new = float_binary(code, name, [old, val], Flags::empty())?;
+                new.ok_or_else(|| {
+                    Error::new(format!("`atomicrmw {word:.40}` is not supported on `{}`", code.types.show(old.ty)))
+                })
+            }
+        }
     }
 }
 
@@ -93,14 +116,16 @@ impl Translator {
         self.code.store_whole(val, to).map(|()| Val::VOID)
     }
 
-    pub fn atomic_rmw(&mut self, update: Update, mut val: Val, mut at: Access) -> Result<Val> {
-        at.mem = at.mem.with_op(update.op);
-        if update.negates {
-            val = self.code.float(Op::FNeg, [val], Flags::empty())?;
+    pub fn atomic_rmw(&mut self, mut update: Update, mut val: Val, mut at: Access) -> Result<Val> {
+        if update.0 == "fsub" {
+            (update, val) = (Update("fadd"), self.code.float(Op::FNeg, [val], Flags::empty())?);
         }
         // LLVM promises no more for a vector than that each lane is atomic.
         self.code.lanewise(val.ty, [val], |code, ty, [lane]| {
-            let old = code.atomic(Op::AtomicRmw, ty, &[lane], at);
+            let old = match update.atomic_op().filter(|&op| ty.scalar().is_some() || op == AtomicOp::Exchange) {
+                Some(op) => code.atomic(Op::AtomicRmw, ty, &[lane], Access { mem: at.mem.with_op(op), ..at }),
+                None => code.atomic_loop(ty, at, |code, old| update.apply(code, old, lane)),
+            };
             at = at.advanced(code.types[ty].size);
             old
         })

@@ -1,7 +1,7 @@
 //! The metadata that matters: kernel annotations, loop hints, debug locations, and what made the module.
 
 use super::{LaunchBounds, Translator};
-use crate::llvm::error::Result;
+use crate::llvm::error::{Error, Result};
 use std::borrow::Cow;
 use std::ops::Range;
 use warpline_ir::{Flags, FuncId, Loc, Op, Unroll, Value};
@@ -41,16 +41,19 @@ pub struct DebugNode<'a> {
 }
 
 /// What an entry of `!nvvm.annotations` says of its first item.
-pub fn annotations(entry: &[Item]) -> LaunchBounds {
+pub fn annotations(entry: &[Item]) -> Result<LaunchBounds> {
     let mut bounds = LaunchBounds::default();
     for pair in entry.windows(2) {
         match pair {
+            [Item::Text(key), Item::Int(1..)] if key == "managed" => {
+                return Err(Error::new("managed variables are not supported").help("pass a pointer to managed memory"));
+            }
             [Item::Text(key), Item::Int(value)] => bounds.annotate(key, *value),
             [Item::Text(key), Item::Node(list)] if key == "grid_constant" => bounds.grid_constants = Some(*list),
             _ => {}
         }
     }
-    bounds
+    Ok(bounds)
 }
 
 /// The strings in the nodes that the named metadata `name` lists.

@@ -25,10 +25,12 @@ pub use function::{Header, Parameter};
 pub use globals::{Contents, Variable};
 pub use memory::{Atomicity, Update};
 pub use metadata::{DebugNode, Item, Metadata, annotations};
+pub use split_coroutines::SplitCoroutines;
 pub use symbols::{EntityKind, is_exported, module_assembly, symbol_name, unnamed};
 
 use super::code::Code;
 use super::error::Result;
+use super::graph::compare_offsets;
 use warpline_ir::{Body, FuncId, GlobalId, Module, Str};
 
 pub struct Translator {
@@ -38,7 +40,7 @@ pub struct Translator {
     pub debug: debug_info::DebugInfo,
     /// The name of the file being read.
     file: Str,
-    split_coroutines: split_coroutines::SplitCoroutines,
+    split_coroutines: SplitCoroutines,
     orders: cuda_atomics::StatedOrders,
     /// The functions that flush subnormals to zero.
     flushing: Vec<FuncId>,
@@ -80,7 +82,10 @@ impl Translator {
         self.relax_cuda_atomics(metadata)?;
         self.mark_grid_constants(metadata)?;
         self.privatize_tables_of_shared_addresses();
-        self.split_coroutines.mark(&mut self.module);
+        if self.code.has_received_offsets {
+            self.module.functions_mut().for_each(|(_, function)| compare_offsets(&mut function.body));
+        }
+        self.split_coroutines.finish(&mut self.module);
         Ok(self.module)
     }
 }

@@ -1,12 +1,15 @@
 //! How NVPTX passes the parameters and results of a device function, which the IR has flattened to scalars.
 
-use super::{Header, Parameter, Translator};
+use super::{CallSite, Header, Parameter, Translator};
 use crate::llvm::types::{Kind, Ty};
 use smallvec::{SmallVec, smallvec};
-use warpline_ir::{FuncId, Layout, Passing, Type};
+use warpline_ir::{Convention, FuncId, Layout, Passing, Type};
 
 /// The largest struct that the IR passes as bytes.
 const MAX_BYTES: u32 = 64 << 10;
+
+/// PTX aligns no parameter to more.
+pub(super) const MAX_ALIGN: u32 = 128;
 
 /// One for each leaf, or none if all are words.
 type Leaves = SmallVec<[Passing; 4]>;
@@ -21,6 +24,21 @@ impl Translator {
             first += self.code.types[param.ty].leaves as usize;
         }
         self.module[func].result_passing = self.passing(header.result, header.is_result_signed).into_vec();
+    }
+
+    /// What a call through a pointer says of its result and its first `count` arguments.
+    pub(super) fn convention(&self, site: &CallSite, count: usize) -> Convention {
+        let mut args = Vec::new();
+        for (position, arg) in site.args[..count].iter().enumerate() {
+            let copy = site.copies.binary_search_by_key(&position, |copy| copy.0).ok().filter(|_| arg.ty == Ty::PTR);
+            let end = args.len() + self.code.types[arg.ty].leaves as usize;
+            match copy.map(|index| site.copies[index].1) {
+                Some(layout) => args.extend(as_passed(layout).map(Passing::Pointee)),
+                None => args.extend(self.passing(arg.ty, site.signed.binary_search(&position).is_ok())),
+            }
+            args.resize(end, Passing::Word);
+        }
+        Convention { args, results: self.passing(site.result, site.is_result_signed).into_vec() }
     }
 
     fn param_passing(&self, &Parameter { ty, attributes }: &Parameter) -> Leaves {
@@ -41,10 +59,10 @@ impl Translator {
     }
 
     fn passed_layout(&self, ty: Ty, align: Option<u32>) -> Option<Layout> {
-        self.code.layout(ty, 1, align).ok().filter(|layout| layout.size <= MAX_BYTES)
+        self.code.layout(ty, 1, align).ok().and_then(as_passed)
     }
 
-    /// `None` unless each leaf has aligned bytes of its own.
+    /// `None` unless each leaf has bytes of its own.
     fn fields(&self, ty: Ty) -> Option<Leaves> {
         let mut leaves = Leaves::new();
         self.add_fields(ty, 0, self.passed_layout(ty, None)?, &mut leaves).map(|()| leaves)
@@ -52,21 +70,25 @@ impl Translator {
 
     fn add_fields(&self, ty: Ty, start: u32, of: Layout, leaves: &mut Leaves) -> Option<()> {
         let types = &self.code.types;
-        if types.is_bit_packed(ty) || types.check_pointer_bits(ty).is_err() {
+        if types.is_bit_packed(ty) || types.is_narrow_pointer(ty) {
             return None;
         }
-        if let Kind::Scalar(_) | Kind::OddInt(_) = types[ty].kind {
-            let (mut offset, mut is_aligned) = (start, true);
+        if let Kind::Scalar(_) | Kind::OddInt(_) | Kind::Quad = types[ty].kind {
+            let mut offset = start;
             types.for_each_leaf(ty, &mut |leaf, _| {
-                is_aligned &= offset.is_multiple_of(leaf.bytes()) && leaf.bytes() <= of.align;
                 leaves.push(Passing::Field { offset, of });
                 offset += leaf.bytes();
             });
-            return is_aligned.then_some(());
+            return (offset <= of.size).then_some(());
         }
         (0..if types[ty].leaves == 0 { 0 } else { types.member_count(ty) }).try_for_each(|index| {
             let member = types.member(ty, index).ok()?;
             self.add_fields(member.ty, start + member.offset as u32, of, leaves)
         })
     }
+}
+
+/// `None` if it is too large to pass as bytes.
+fn as_passed(Layout { size, align }: Layout) -> Option<Layout> {
+    (size <= MAX_BYTES).then_some(Layout { size, align: align.min(MAX_ALIGN) })
 }

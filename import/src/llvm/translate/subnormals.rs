@@ -1,6 +1,6 @@
 //! A function's mode for subnormal floats, and the module's flag that tells it to libdevice.
 //!
-//! As in LLVM's back end, only `float` is ever flushed.
+//! As in LLVM's back end, the mode of `float` decides, and it holds for `half` and for changes of sign too.
 
 use super::{Item, Metadata, Translator};
 use crate::llvm::error::{Error, Result};
@@ -46,7 +46,10 @@ fn flushes(key: &str, value: &str) -> Result<bool> {
 
 impl Translator {
     pub(super) fn flush_subnormals(&mut self, metadata: &impl Metadata) -> Result<()> {
-        self.flushing.iter().for_each(|&func| flush::turn_on(&mut self.module[func].body));
+        for &func in &self.flushing {
+            flush::turn_on(&mut self.module[func].body);
+            flush::turn_on_for_halves_and_signs(&mut self.module[func].body);
+        }
         self.module.reflect_ftz = (metadata.named("llvm.module.flags")?.iter())
             .any(|flag| matches!(&flag[..], [_, Item::Text(name), Item::Int(1..)] if name == "nvvm-reflect-ftz"));
         Ok(())

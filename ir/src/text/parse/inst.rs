@@ -6,8 +6,8 @@ use super::{Parsed, Parser};
 use crate::rewrite::*;
 use crate::text::implied::{ResultType, result_type};
 use crate::{
-    AtomicOp, Axis, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Level, Mem, MemScope, Op, Order,
-    Precision, Scan, Shape, Symbol, TextureMode, TextureQuery, Traits, Type, intrinsic,
+    AtomicOp, Axis, Convention, Diagnostic, Flags, FloatCond, Imm, Inst, IntCond, Intrinsic, Level, Mem, MemScope, Op,
+    Order, Passing, Precision, Scan, Shape, Symbol, TextureMode, TextureQuery, Traits, Type, intrinsic,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -163,7 +163,12 @@ impl<'a> Parser<'a> {
                     None => Ok(()),
                 }
             }
-            Shape::CallIndirect => self.operand(draft).and_then(|()| self.arguments(draft)),
+            Shape::CallIndirect => {
+                self.operand(draft).and_then(|()| self.arguments(draft))?;
+                let convention = Convention { args: self.passings("passes")?, results: self.passings("receives")? };
+                inst.imm = convention.to_imm(&mut self.module);
+                Ok(())
+            }
             Shape::Message => {
                 inst.imm = Imm::Text(self.string()?);
                 self.further_operands(draft)
@@ -217,6 +222,20 @@ impl<'a> Parser<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// `name(word, signed, ...)`, if that comes next.
+    fn passings(&mut self, name: &str) -> Parsed<Vec<Passing>> {
+        let mut all = Vec::new();
+        if self.eat_word(name) {
+            self.expect(b'(')?;
+            self.list(b')', |parser| {
+                let passing = if parser.eat_word("word") { Some(Passing::Word) } else { parser.passing()? };
+                all.extend(passing);
+                passing.map_or_else(|| parser.expected("`word`, `signed`, `field` or `pointee`"), |_| Ok(()))
+            })?;
+        }
+        Ok(all)
     }
 
     fn further_operands(&mut self, draft: &mut Draft<'a>) -> Parsed {

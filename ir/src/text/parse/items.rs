@@ -264,7 +264,7 @@ impl<'a> Parser<'a> {
     }
 
     /// How a parameter or a result is passed, if that comes next.
-    fn passing(&mut self) -> Parsed<Option<Passing>> {
+    pub(super) fn passing(&mut self) -> Parsed<Option<Passing>> {
         Ok(Some(if self.eat_word("signed") {
             Passing::Signed
         } else if self.eat_word("field") {
@@ -324,6 +324,10 @@ impl<'a> Parser<'a> {
             let stage = self.in_parentheses(|parser| parser.choice(Stage::ALL, Stage::name))?;
             let earlier = std::mem::replace(&mut kernel.stage, stage);
             return self.state(start, &mut Some(earlier).filter(|&it| it != Stage::Compute), stage).map(|()| true);
+        }
+        if self.eat_word("grid_of_clusters") {
+            kernel.grid_of_clusters = true;
+            return Ok(true);
         }
         for (name, stated) in
             [("workgroup_size", &mut kernel.workgroup_size), ("cluster_size", &mut kernel.cluster_size)]

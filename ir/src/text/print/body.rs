@@ -5,8 +5,8 @@ use crate::rewrite::*;
 use crate::text::implied;
 use crate::text::literal::Constant;
 use crate::{
-    Block, Body, Edge, Flags, Function, Imm, Inst, Layout, Level, Loc, Mem, Op, Precision, Scope, Shape, TextureMode,
-    Type, Unroll, Value,
+    Block, Body, Convention, Edge, Flags, Function, Imm, Inst, Layout, Level, Loc, Mem, Op, Passing, Precision, Scope,
+    Shape, TextureMode, Type, Unroll, Value,
 };
 use cranelift_entity::{EntityRef, SecondaryMap};
 use std::fmt::{self, Write};
@@ -313,11 +313,23 @@ impl BodyPrinter<'_, '_> {
                 }
                 if offset == [0; 3] { Ok(()) } else { write!(self, " offset({x}, {y}, {z})") }
             }
+            Imm::Convention { .. } => {
+                let Convention { args, results } = Convention::of(self.printer.module, inst.imm);
+                self.passings("passes", &args).and_then(|()| self.passings("receives", &results))
+            }
             Imm::Var(var) => write!(self, " var({})", var.index()),
             Imm::Element { root, lane: None, .. } => write!(self, " root({root})"),
             Imm::Element { root, lane: Some(lane), .. } => write!(self, " root({root}) lane({lane})"),
             _ => Ok(()),
         }
+    }
+
+    fn passings(&mut self, name: &str, list: &[Passing]) -> fmt::Result {
+        for (position, &passing) in list.iter().enumerate() {
+            if position == 0 { write!(self, " {name}(") } else { self.write_str(", ") }?;
+            write!(self, "{passing}")?;
+        }
+        self.write_str(if list.is_empty() { "" } else { ")" })
     }
 
     fn edge(&mut self, edge: Edge) -> fmt::Result {

@@ -214,12 +214,7 @@ impl<'a> Printer<'a> {
     }
 
     fn passing(&mut self, passing: Passing) -> fmt::Result {
-        match passing {
-            Passing::Word => Ok(()),
-            Passing::Signed => self.out.write_str(" signed"),
-            Passing::Field { offset, of } => write!(self.out, " field({offset}, {}, {})", of.size, of.align),
-            Passing::Pointee(Layout { size, align }) => write!(self.out, " pointee({size}, {align})"),
-        }
+        if passing == Passing::Word { Ok(()) } else { write!(self.out, " {passing}") }
     }
 
     fn attributes(&mut self, function: &Function) -> fmt::Result {
@@ -231,6 +226,7 @@ impl<'a> Printer<'a> {
             max_registers,
             subgroup_size,
             cluster_size,
+            grid_of_clusters,
             max_cluster_size,
         } = function.kernel.unwrap_or_default();
         if stage != Stage::Compute {
@@ -248,6 +244,7 @@ impl<'a> Printer<'a> {
         ] {
             bound.map_or(Ok(()), |bound| write!(self.out, " {name}({bound})"))?;
         }
+        self.word_if(grid_of_clusters, "grid_of_clusters");
         if function.inline != Inline::Auto {
             write!(self.out, " inline({})", function.inline.name())?;
         }

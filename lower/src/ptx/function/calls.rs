@@ -39,7 +39,14 @@ pub(super) fn write_header(context: &Context, func: FuncId, text: &mut Text) {
     let function = &context.module[func];
     write_signature(context, func, function, text);
     let Some(Kernel {
-        workgroup_size, max_threads, min_workgroups, max_registers, cluster_size, max_cluster_size, ..
+        workgroup_size,
+        max_threads,
+        min_workgroups,
+        max_registers,
+        cluster_size,
+        grid_of_clusters,
+        max_cluster_size,
+        ..
     }) = function.kernel
     else {
         return;
@@ -49,7 +56,8 @@ pub(super) fn write_header(context: &Context, func: FuncId, text: &mut Text) {
     }
     let has_clusters = context.sm >= crate::FIRST_SM_WITH_CLUSTERS;
     if let Some(size) = cluster_size.filter(|_| has_clusters) {
-        text.str("\n.explicitcluster\n.reqnctapercluster ").args(&size.map(|workgroups| Arg::Int(workgroups.into())));
+        text.str(if grid_of_clusters { "\n.blocksareclusters" } else { "\n.explicitcluster" });
+        text.str("\n.reqnctapercluster ").args(&size.map(|workgroups| Arg::Int(workgroups.into())));
     }
     let max_cluster_size = max_cluster_size.filter(|_| has_clusters && cluster_size.is_none());
     let max_threads = max_threads.filter(|_| workgroup_size.is_none());
@@ -117,7 +125,7 @@ impl Writer<'_> {
             if let Passing::Pointee(_) = place.passing {
                 self.take_address(reg, name, "cvta.local.u64");
             } else {
-                self.read_param(reg, place.ty, Arg::At(&name, place.offset.into()));
+                self.read_place(reg, name, place);
             }
         }
     }
@@ -160,6 +168,20 @@ impl Writer<'_> {
         self.text.inst(&[make_generic], &[Arg::Reg(to), address]);
     }
 
+    /// Reads a device function's parameter, or a call's result.
+    fn read_place(&mut self, to: Reg, name: Arg, place: Place) {
+        if place.is_aligned() {
+            return self.read_param(to, place.ty, Arg::At(&name, place.offset.into()));
+        }
+        let (class, mut whole) = (to.class, Arg::Int(0));
+        for offset in place.bytes().rev() {
+            let byte = self.compute(class, &["ld.param.u8"], &[Arg::At(&name, offset.into())]);
+            let raised = self.compute(class, &["shl", class.suffix()], &[whole, Arg::Int(8)]);
+            whole = self.compute(class, &["or", class.suffix()], &[raised, byte]);
+        }
+        self.text.inst(&["mov", class.suffix()], &[Arg::Reg(to), whole]);
+    }
+
     /// Reads the low bytes of a parameter or a result.
     fn read_param(&mut self, to: Reg, ty: Type, from: Arg) {
         if ty == Type::I1 {
@@ -175,6 +197,7 @@ impl Writer<'_> {
         let (ty, reg, is_signed) = (place.ty, self.reg(value), place.passing == Passing::Signed);
         let is_field = match place.passing {
             Passing::Pointee(layout) => return self.copy_to_param(name, reg, layout),
+            _ if !place.is_aligned() => return self.write_bytes(name, place, reg),
             passing => matches!(passing, Passing::Field { .. }),
         };
         let data = match ty.bits() {
@@ -186,6 +209,14 @@ impl Writer<'_> {
         };
         let width = if is_field { data_suffix(if ty == Type::I1 { Type::I8 } else { ty }) } else { word(ty) };
         self.text.inst(&["st.param", width], &[Arg::At(&name, place.offset.into()), data]);
+    }
+
+    fn write_bytes(&mut self, name: Arg, place: Place, whole: Arg) {
+        let class = Class::of(place.ty);
+        for (shift, offset) in (0..).step_by(8).zip(place.bytes()) {
+            let byte = self.compute(class, &["shr", class.suffix()], &[whole, Arg::Int(shift)]);
+            self.text.inst(&["st.param.u8"], &[Arg::At(&name, offset.into()), byte]);
+        }
     }
 
     fn copy_to_param(&mut self, name: Arg, from: Arg, layout: Layout) {
@@ -211,14 +242,7 @@ impl Writer<'_> {
         let (body, Context { abi, module, names, .. }) = (self.body, self.context);
         let is_indirect = body[value].op == Op::CallIndirect;
         let args = &body.operands(value)[usize::from(is_indirect)..];
-        let as_word = |value| (body.ty(value), Passing::Word);
-        let (params, results) = match body[value].func() {
-            Some(callee) => (abi.params(module, callee), abi.results(module, callee)),
-            None => (
-                abi::params(args.iter().copied().map(as_word)),
-                abi::results(Vec::from_iter(body.results(value).map(as_word)).into_iter()),
-            ),
-        };
+        let (params, results) = abi.call(module, body, value);
         self.text.str("\t{\n");
         for (position, (&place, &arg)) in params.iter().zip(args).enumerate() {
             let name = numbered(ARGUMENT, place.variable);
@@ -254,7 +278,7 @@ impl Writer<'_> {
         self.text.str(";\n");
         for (place, result) in results.into_iter().zip(body.results(value)) {
             let reg = self.register(result);
-            self.read_param(reg, place.ty, Arg::At(&RETURNED, place.offset.into()));
+            self.read_place(reg, RETURNED, place);
         }
         self.text.str("\t}\n");
     }

@@ -7,6 +7,7 @@ mod cycles;
 mod division;
 mod floats;
 mod integers;
+mod pairs;
 mod short_pointers;
 mod subgroups;
 #[cfg(test)]
@@ -72,6 +73,9 @@ fn function(
     }
     if !at_risk.is_empty() {
         runner.run(Pass::LimitUnrolling, f, |f| forbid_unrolling(f.body, &at_risk, Risk::Ends))?;
+    }
+    if options.optimize && pairs::has_half_arithmetic(f.body) {
+        runner.run(Pass::PairHalves, f, |f| pairs::pair_halves(f.module, f.body, sm, scratch))?;
     }
     // Only now, since the steps above can pass a pointer along an edge, where its space is lost.
     if runner.run(Pass::CopyByValue, f, |f| opt::copy_by_value_params(function, f.body, scratch))? {

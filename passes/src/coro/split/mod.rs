@@ -84,7 +84,7 @@ fn split_body(
     let unsplit = Unsplit { cfg: &cfg, dominators: &dominators, points: &points, handle, promise };
     let crossings = find_crossings(body, &cfg, &points, handle, scratch);
     check_saves(body, &unsplit, &crossings, scratch)?;
-    let slots = unsplit.frame_slots(body, &coroutines.summaries, scratch).map_err(|at| {
+    let slots = unsplit.frame_slots(module, body, &coroutines.summaries, scratch).map_err(|at| {
         let cause = "keeps the address of a local from before `coro_begin`, where that local moves into the frame";
         (at, cause, "take the address after `coro_begin`")
     })?;
