@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import check, cuda_programs, packages, workloads
+from . import check, cuda_programs, llvm_tests, packages, workloads
 from .program import Program
 from .tools import Failure, in_parallel
 
@@ -32,6 +32,11 @@ def test(options: argparse.Namespace) -> bool:
     return check.check(chosen_programs(options), options.warpline)
 
 
+def llvm(options: argparse.Namespace) -> bool:
+    """Compile and assemble LLVM's own NVPTX and coroutine tests, and give the cause of each failure."""
+    return llvm_tests.check(options.warpline, options.only)
+
+
 def compare(options: argparse.Namespace) -> bool:
     """Run the workloads on an NVIDIA GPU beside nvcc's and LLVM's builds, compare their buffers, and time them."""
     if options.phase != "run":
@@ -47,15 +52,16 @@ def compare(options: argparse.Namespace) -> bool:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/corpus", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (build, test, compare):
+    for action in (build, test, llvm, compare):
         command = commands.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(action=action)
         add = command.add_argument
         add("--only", default="", metavar="REGEX", help="take only the names that match")
         if action is not build:
             add("--warpline", type=Path, default=Path("target/release/warpline"), help="the compiler (%(default)s)")
-        if action is not compare:
+        if action in (build, test):
             add("--sample", action="store_true", help="take only the few programs that CI takes")
+        if action is not compare:
             continue
         add("--phase", choices=["build", "run"], help="only make the bundle, or only run it")
         add("--bundle", type=Path, default=Path("target/workloads"), help="what the phases share (%(default)s)")

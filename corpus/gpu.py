@@ -13,6 +13,7 @@ from typing import Any
 import cupy
 import numpy as np
 
+from . import objects
 from .tools import Failure, in_parallel, run
 
 COMPILERS = ["nvcc", "llvm", "warpline"]
@@ -31,6 +32,11 @@ def source_names(symbols: list[str]) -> list[str]:
     return re.sub(r"&_INTERNAL_\w+::|&\((\w+)\(.*?\)\)", r"&\1", names).splitlines()
 
 
+def exact_architecture(ptx: Path) -> str:
+    """The only compute capability that can run this code; empty if later ones can too."""
+    return "".join(re.findall(r"(?m)^\.target sm_(\d+)a", ptx.read_text()))
+
+
 class Module:
     """One compiler's build of a source file's kernels. All go through the same ptxas."""
 
@@ -40,7 +46,7 @@ class Module:
         by_source_name = dict(zip(source_names(entries), entries))
         self.entries = {kernel: by_source_name[name] for kernel, name in zip(wanted, source_names(wanted))}
         self.cubin = scratch / f"{ptx.stem}.cubin"
-        arch = f"-arch=sm_{cupy.cuda.Device(0).compute_capability}"
+        arch = f"-arch=sm_{cupy.cuda.Device(0).compute_capability}{'a' if exact_architecture(ptx) else ''}"
         run(ptxas, arch, f"--entry={','.join(self.entries.values())}", ptx, "-o", self.cubin)
         self.loaded = cupy.RawModule(path=str(self.cubin))
 
@@ -66,6 +72,7 @@ class Workload:
     def __init__(self, record: Json) -> None:
         random = cupy.random.RandomState(1)
         self.buffers = [Buffer(buffer, random) for buffer in record["buffers"]]
+        self.objects = {it["placeholder"]: objects.make(it, self.relocated(it["address"])) for it in record["objects"]}
         self.steps = record["steps"]
 
     def relocated(self, word: int) -> int:
@@ -79,6 +86,9 @@ class Workload:
         data = np.array(recorded, "u1")
         words = data[: len(data) // 8 * 8].view("u8")
         words[:] = np.array([self.relocated(word) for word in words.tolist()], "u8")
+        for position, word in enumerate(words.tolist()):
+            if made := self.objects.get(word):
+                words[position:][: len(made.words)] = made.words
         return data.view([("bytes", "u1", (len(data),))])
 
     def prepare(self, step: Json, module: Module, stream: Any) -> Callable[[], None]:
@@ -87,6 +97,8 @@ class Workload:
             return partial(cupy.cuda.runtime.memsetAsync, address, step["byte"], step["size"], stream.ptr)
         function, arguments = module.function(step["kernel"]), tuple(map(self.argument, step["arguments"]))
         function.max_dynamic_shared_size_bytes = max(step["shared"], function.max_dynamic_shared_size_bytes)
+        for attribute, value in step["attributes"]:
+            cupy.cuda.driver.funcSetAttribute(function.kernel.ptr, attribute, value)
         return partial(function, tuple(step["grid"]), tuple(step["block"]), arguments, shared_mem=step["shared"])
 
     def capture(self, module: Module) -> Any:
@@ -168,7 +180,8 @@ def measure_all(bundle: Path, ptxas: str, only: str) -> Iterator[Row]:
     records = {
         path.stem: wanted
         for path in sorted(bundle.glob("*.json"))
-        if (wanted := [record for record in json.loads(path.read_text()) if re.search(only, record["name"])])
+        if exact_architecture(path.with_suffix(".llvm.ptx")) in ("", cupy.cuda.Device(0).compute_capability)
+        and (wanted := [record for record in json.loads(path.read_text()) if re.search(only, record["name"])])
     }
     if not records:
         raise Failure(f"{bundle} has no such workload")

@@ -1,5 +1,6 @@
 """The pinned packages. Each is fetched when first needed, into a folder that its version names."""
 
+import os
 import shutil
 import sys
 import tarfile
@@ -73,3 +74,25 @@ def ggml(version: str) -> Path:
         (folder.parent / library).rename(folder)
 
     return _folder(f"ggml-{version}", fill)
+
+
+def llvm_tests() -> Path:
+    """The NVPTX and coroutine folders of llvm/test, from Debian's source of LLVM 22. apt's own lists stay as they are."""
+
+    def fill(folder: Path) -> None:
+        scratch = folder.parent.resolve()
+        keyring = "signed-by=/usr/share/keyrings/debian-archive-keyring.gpg"
+        sources = scratch / "sources.list"
+        sources.write_text(f"deb-src [{keyring}] http://deb.debian.org/debian-security bookworm-security main\n")
+        lists = scratch / "lists"
+        (lists / "partial").mkdir(parents=True)
+        places = {"Etc::SourceList": sources, "Etc::SourceParts": os.devnull, "State::Lists": lists, "Cache": scratch}
+        apt = ["env", f"--chdir={scratch}", "apt-get", *(f"-oDir::{key}={place}" for key, place in places.items())]
+        run(*apt, "update")
+        run(*apt, "source", "--download-only", "llvm-toolchain-22")
+        [archive] = scratch.glob("*.orig.tar.xz")
+        folder.mkdir()
+        wanted = [f"*/llvm/test/{part}" for part in ("CodeGen/NVPTX", "Transforms/Coroutines")]
+        run("tar", "-xf", archive, "-C", folder, "--strip-components=3", "--wildcards", *wanted)
+
+    return _folder("llvm-22-tests", fill)

@@ -3,6 +3,7 @@
 // Standard input has a line for each kernel: its name, and the sizes of its parameters.
 #include "workload.h"
 #include <cstdint>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <iomanip>
 #include <iostream>
@@ -14,6 +15,8 @@
 namespace {
 // Buffers get addresses that no other argument is likely to equal, so that they can be found inside structs.
 constexpr uint64_t FIRST_ADDRESS = 0x5a17ull << 48, ADDRESS_STRIDE = 1ull << 36;
+// Textures and tensor maps are made when the launches are replayed. Until then, these words stand for them.
+constexpr uint64_t FIRST_PLACEHOLDER = 0x7e57ull << 48;
 
 // Launchers size their grids for an H100 that runs sm_80 code, half occupied.
 constexpr int ARCHITECTURE = 80, MULTIPROCESSORS = 132, RESIDENT_THREADS = 1024;
@@ -45,11 +48,35 @@ std::map<const void *, std::string> &kernel_names() {
 }
 
 std::map<std::string, std::vector<size_t>> parameter_sizes;
-JsonList buffers, steps;
+std::map<const void *, JsonList> cluster_attributes;
+JsonList buffers, objects, steps;
 struct {
   dim3 grid, block;
   size_t shared;
 } configuration;
+
+template <class T> JsonList list_of(const T *numbers, size_t count) {
+  JsonList list;
+  for (size_t i = 0; i < count; i++) list.next() << +numbers[i];
+  return list;
+}
+
+std::ostream &add_object(const char *kind, uint64_t *placeholder, const void *address) {
+  *placeholder = FIRST_PLACEHOLDER + objects.size;
+  return objects.next() << R"({"kind": ")" << kind << R"(", "placeholder": )" << *placeholder << R"(, "address": )"
+                        << uint64_t(address);
+}
+
+CUresult encode_tiled(CUtensorMap *map, int type, unsigned rank, void *address, const uint64_t *sizes,
+                      const uint64_t *strides, const unsigned *box, const unsigned *steps, int interleave, int swizzle,
+                      int promotion, int fill) {
+  const int modes[] = {interleave, swizzle, promotion, fill};
+  add_object("tensor_map", map->opaque, address)
+      << R"(, "type": )" << type << R"(, "sizes": )" << list_of(sizes, rank) << R"(, "strides": )"
+      << list_of(strides, rank - 1) << R"(, "box": )" << list_of(box, rank) << R"(, "steps": )" << list_of(steps, rank)
+      << R"(, "modes": )" << list_of(modes, 4) << '}';
+  return CUDA_SUCCESS;
+}
 } // namespace
 
 bool recorder::add_workload(const char *name, bool is_held_out, void (*launch)()) {
@@ -85,12 +112,12 @@ cudaError_t cudaLaunchKernel(const void *stub, dim3 grid, dim3 block, void **val
   const std::string &name = kernel_names().at(stub);
   JsonList arguments;
   for (size_t size : parameter_sizes.at(name)) {
-    JsonList bytes;
-    for (size_t i = 0; i < size; i++) bytes.next() << +static_cast<uint8_t *>(values[arguments.size])[i];
+    JsonList bytes = list_of(static_cast<uint8_t *>(values[arguments.size]), size);
     arguments.next() << bytes;
   }
   steps.next() << R"({"kernel": ")" << name << R"(", "grid": )" << grid << R"(, "block": )" << block
-               << R"(, "shared": )" << shared << R"(, "arguments": )" << arguments << '}';
+               << R"(, "shared": )" << shared << R"(, "attributes": )" << cluster_attributes[stub]
+               << R"(, "arguments": )" << arguments << '}';
   return cudaSuccess;
 }
 
@@ -99,7 +126,27 @@ cudaError_t cudaMemsetAsync(void *address, int byte, size_t size, cudaStream_t) 
   return cudaSuccess;
 }
 
-// CUB's sorts mention it, for a case that no workload has.
+cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture, const cudaResourceDesc *resource,
+                                    const cudaTextureDesc *sampling, const cudaResourceViewDesc *) {
+  if (resource->resType != cudaResourceTypePitch2D) abort();
+  const auto &image = resource->res.pitch2D;
+  const int format[] = {image.desc.x, image.desc.y, image.desc.z, image.desc.w, image.desc.f};
+  add_object("texture", (uint64_t *)texture, image.devPtr)
+      << R"(, "format": )" << list_of(format, 5) << R"(, "width": )" << image.width << R"(, "height": )" << image.height
+      << R"(, "pitch": )" << image.pitchInBytes << R"(, "edges": )" << list_of(sampling->addressMode, 2)
+      << R"(, "filter": )" << sampling->filterMode << '}';
+  return cudaSuccess;
+}
+
+cudaError_t cudaGetDriverEntryPoint(const char *name, void **function, unsigned long long,
+                                    cudaDriverEntryPointQueryResult *status) {
+  if (name != std::string("cuTensorMapEncodeTiled")) abort();
+  *function = (void *)encode_tiled, *status = cudaDriverEntryPointSuccess;
+  return cudaSuccess;
+}
+
+// CUB and CUTLASS mention these, for cases that no workload has.
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *, const void *, void **) { abort(); }
 cudaError_t cudaMemcpyAsync(void *, const void *, size_t, cudaMemcpyKind, cudaStream_t) { abort(); }
 
 cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
@@ -111,6 +158,12 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) {
       {cudaDevAttrMaxSharedMemoryPerBlock, 48 << 10},
   };
   *value = device.at(attribute);
+  return cudaSuccess;
+}
+
+cudaError_t cudaFuncSetAttribute(const void *stub, cudaFuncAttribute attribute, int value) {
+  if (attribute >= cudaFuncAttributeRequiredClusterWidth && attribute <= cudaFuncAttributeRequiredClusterDepth)
+    cluster_attributes[stub].next() << '[' << attribute << ", " << value << ']';
   return cudaSuccess;
 }
 
@@ -128,7 +181,6 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, 
 cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
 cudaError_t cudaGetDeviceCount(int *count) { return *count = 1, cudaSuccess; }
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
-cudaError_t cudaFuncSetAttribute(const void *, cudaFuncAttribute, int) { return cudaSuccess; }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 cudaError_t cudaPeekAtLastError() { return cudaSuccess; }
@@ -142,9 +194,10 @@ int main() {
     parameter_sizes[name].assign(std::istream_iterator<size_t>(fields), {});
   }
   for (const Workload &workload : workloads()) {
-    buffers = {}, steps = {};
+    buffers = {}, objects = {}, steps = {};
     workload.launch();
     std::cout << std::boolalpha << R"({"name": ")" << workload.name << R"(", "is_held_out": )" << workload.is_held_out
-              << R"(, "buffers": )" << buffers << R"(, "steps": )" << steps << "}\n";
+              << R"(, "buffers": )" << buffers << R"(, "objects": )" << objects << R"(, "steps": )" << steps
+              << "}\n";
   }
 }
