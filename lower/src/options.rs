@@ -93,6 +93,16 @@ pub struct Profile {
     pub f64_subnormals: bool,
     /// SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch.
     pub reconvergence: bool,
+    /// SPIR-V: buffers can hold 8-bit values.
+    pub storage_8: bool,
+    /// SPIR-V: buffers can hold 16-bit values.
+    pub storage_16: bool,
+    /// SPIR-V: buffers and shared memory have an atomic sum of f32.
+    pub float_atomics: bool,
+    /// SPIR-V: shared variables can overlap, and hold 8- and 16-bit values.
+    pub shared_layout: bool,
+    /// SPIR-V: pointers are device addresses, and buffers need no bindings.
+    pub buffer_addresses: bool,
     /// The size of a subgroup, if it is known.
     pub subgroup_size: Option<u32>,
     /// The most storage buffers that one kernel can bind.
@@ -128,6 +138,11 @@ impl Profile {
             f32_subnormals: false,
             f64_subnormals: false,
             reconvergence: false,
+            storage_8: false,
+            storage_16: false,
+            float_atomics: false,
+            shared_layout: false,
+            buffer_addresses: false,
             subgroup_size: (target == Target::Ptx).then_some(32),
             max_storage_buffers,
             max_shared_bytes,
@@ -149,6 +164,11 @@ impl Profile {
             ("f32-subnormals", self.f32_subnormals),
             ("f64-subnormals", self.f64_subnormals),
             ("reconvergence", self.reconvergence),
+            ("8-bit-storage", self.storage_8),
+            ("16-bit-storage", self.storage_16),
+            ("float-atomics", self.float_atomics),
+            ("shared-layout", self.shared_layout),
+            ("buffer-addresses", self.buffer_addresses),
         ]
         .into_iter()
     }
@@ -186,6 +206,11 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// Whether pointers to buffers are the device's own addresses, on a target that would otherwise bind them.
+    pub(crate) fn uses_addresses(&self) -> bool {
+        self.target == Target::SpirV && self.profile.buffer_addresses
+    }
+
     /// Whether f64 arithmetic is done in integers.
     pub fn emulates_f64(&self) -> bool {
         self.lacks_f64() && !self.demote_f64

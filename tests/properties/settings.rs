@@ -11,14 +11,34 @@ pub struct Settings {
     without_f16: bool,
     pub without_i64: bool,
     pub without_subgroups: bool,
+    without_views: bool,
+    with_addresses: bool,
     bounds_checks: bool,
 }
 
 pub fn settings() -> impl Strategy<Value = Settings> {
-    [prop::bool::weighted(0.25); 6].prop_map(
-        |[unoptimized, oldest_sm, without_f16, without_i64, without_subgroups, bounds_checks]| {
+    [prop::bool::weighted(0.25); 8].prop_map(
+        |[
+            unoptimized,
+            oldest_sm,
+            without_f16,
+            without_i64,
+            without_subgroups,
+            without_views,
+            with_addresses,
+            bounds_checks,
+        ]| {
             let level = if unoptimized { OptLevel::O0 } else { OptLevel::O2 };
-            Settings { level, oldest_sm, without_f16, without_i64, without_subgroups, bounds_checks }
+            Settings {
+                level,
+                oldest_sm,
+                without_f16,
+                without_i64,
+                without_subgroups,
+                without_views,
+                with_addresses,
+                bounds_checks,
+            }
         },
     )
 }
@@ -34,6 +54,10 @@ impl Settings {
                 profile.i64 &= !self.without_i64;
                 profile.i64_atomics &= profile.i64;
                 profile.subgroups &= !self.without_subgroups;
+                if self.without_views {
+                    [profile.storage_8, profile.storage_16, profile.float_atomics, profile.shared_layout] = [false; 4];
+                }
+                profile.buffer_addresses = self.with_addresses && profile.i64;
                 profile.bounds_checks = self.bounds_checks;
             }
         }

@@ -4,6 +4,7 @@ mod abi;
 mod addresses;
 #[path = "../common/mod.rs"]
 mod common;
+mod device_addresses;
 mod floats;
 mod foreign_pointers;
 mod modules;

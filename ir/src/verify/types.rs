@@ -154,7 +154,7 @@ impl Typing<'_> {
                 require!(operands == wanted, "gives {}, but the function returns {}", listed(operands), listed(wanted));
                 Type::VOID
             }
-            Internal(1..) if matches!(inst.imm, Imm::Element { .. }) => return self.exactly(0, Type::I32),
+            Internal(1..) if matches!(inst.imm, Imm::Element { .. }) => return self.operand(0, is_size, "i32 or i64"),
             Internal(_) | Leaf => return Ok(()),
             Fence | Lifetime | Jump | Suspend => Type::VOID,
         };

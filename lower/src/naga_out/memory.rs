@@ -55,6 +55,7 @@ impl Builder<'_> {
             }
             &Home::Input(varying) => self.declare_input(data, varying)?,
             Home::Output(_) | Home::Override(_) => self.word(0),
+            Home::Addresses | Home::View(_) => return None,
             Home::Workgroup => {
                 let ty = self.emitter.array(data.element, data.atomic, size);
                 let is_open = data.length == Length::DynamicShared

@@ -53,7 +53,7 @@ pub fn compile(
     agree_on_defaults(&mut reflection.kernels);
     let mut errors = Diagnostics::default();
     let mut scratch = scratch::for_passes();
-    let mut requirements = Requirements::default();
+    let mut requirements = Requirements::new(options);
     for (mut shader, info) in shaders.into_iter().zip(&mut reflection.kernels) {
         scratch.reset();
         let k = &mut Kernel::new(&mut module, &mut shader, info);

@@ -150,8 +150,10 @@ impl Checker<'_> {
     }
 
     fn has_access(&self, inst: &Inst, root: Root, is_one_lane: bool) -> bool {
-        let Some(root) = self.shader.roots.get(root) else { return false };
-        let is_writable = matches!(root.home, Home::Storage { writable: true, .. } | Home::Workgroup | Home::Private);
+        let Some((root, home)) = self.shader.roots.get(root).map(|data| (data, self.shader.home(root))) else {
+            return false;
+        };
+        let is_writable = home.is_writable_buffer() || matches!(home, Home::Workgroup | Home::Private);
         match inst.op {
             op if let Home::Output(_) = root.home => op == Op::ElemStore && self.body.ty(inst.args[1]) == root.element,
             Op::ElemCount => true,
@@ -161,9 +163,9 @@ impl Checker<'_> {
             }
             op if op.has(Traits::WRITES) && !is_writable => false,
             Op::ElemLoad | Op::ElemUniformLoad => {
-                inst.ty == if is_one_lane { root.element.lane() } else { root.element }
+                inst.ty == if is_one_lane { root.element.lane() } else { root.value_type() }
             }
-            Op::ElemStore => self.body.ty(inst.args[1]) == root.element,
+            Op::ElemStore => self.body.ty(inst.args[1]) == root.value_type(),
             Op::ElemRmw | Op::ElemCas => root.atomic && inst.ty == root.element,
             _ => false,
         }

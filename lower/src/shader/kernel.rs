@@ -81,6 +81,8 @@ fn describe(root: &RootData) -> String {
         Home::Override(constant) => format!("override({})", constant.id),
         Home::Input(_) => "input".into(),
         Home::Output(_) => "output".into(),
+        Home::Addresses => "addresses".into(),
+        Home::View(of) => format!("view({})", of.as_u32()),
         Home::Workgroup => "workgroup".into(),
         Home::Private => "private".into(),
         Home::Constant(bits) => format!("constant {bits:?}"),

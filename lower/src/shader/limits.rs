@@ -1,6 +1,6 @@
 //! What a finished shader needs of a device, and whether the profile has room for it.
 
-use super::program::{Length, Root, Shader};
+use super::program::{Home, Length, Root, Shader};
 use crate::common::is_subgroup_op;
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
@@ -49,7 +49,10 @@ pub fn check(module: &Module, shader: &Shader, info: &KernelInfo, options: &Targ
         Diagnostic::error(format!(
             "kernel `{kernel}` needs {count} storage buffers ({names}), and this {target} device binds at most {max}"
         ))
-        .help("declare parameters that share a binding, or raise the profile's limit if the device allows")
+        .help(match options.target {
+            Target::SpirV => "enable `buffer-addresses`, declare parameters that share a binding, or raise the limit",
+            _ => "declare parameters that share a binding, or raise the profile's limit if the device allows",
+        })
     } else if options.target == Target::Msl && msl_buffers(shader, info) > MAX_MSL_BUFFERS {
         let count = msl_buffers(shader, info);
         Diagnostic::error(format!(
@@ -85,11 +88,26 @@ pub struct Requirements {
     i64: bool,
     i64_atomics: bool,
     subgroups: bool,
+    storage_8: bool,
+    storage_16: bool,
+    float_atomics: bool,
+    shared_layout: bool,
+    buffer_addresses: bool,
 }
 
 impl Requirements {
-    pub fn add(&mut self, Shader { body, roots, .. }: &Shader) {
-        for root in roots.values() {
+    /// A host must pass device addresses even to a kernel that only stores them.
+    pub fn new(options: &TargetOptions) -> Self {
+        Self { buffer_addresses: options.uses_addresses(), ..Self::default() }
+    }
+
+    pub fn add(&mut self, shader @ Shader { body, roots, .. }: &Shader) {
+        for (id, root) in roots {
+            let is_shared = matches!(shader.home(id), Home::Workgroup);
+            self.storage_8 |= root.element == Type::I8 && !is_shared;
+            self.storage_16 |= root.element == Type::I16 && !is_shared;
+            self.float_atomics |= root.atomic && root.element.is_float();
+            self.shared_layout |= is_shared && shader.base(id) != id;
             self.add_type(root.element);
             self.i64_atomics |= root.atomic && root.element == Type::I64;
         }
@@ -117,6 +135,11 @@ impl Requirements {
             (self.i64, "i64"),
             (self.i64_atomics, "i64-atomics"),
             (self.subgroups, "subgroups"),
+            (self.storage_8, "8-bit-storage"),
+            (self.storage_16, "16-bit-storage"),
+            (self.float_atomics, "float-atomics"),
+            (self.shared_layout, "shared-layout"),
+            (self.buffer_addresses, "buffer-addresses"),
         ];
         features.iter().filter(|(used, _)| *used).map(|&(_, name)| name.to_owned()).collect()
     }

@@ -28,7 +28,7 @@ use kernel::Kernel;
 use program::Shader;
 use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::{self, Bump};
-use warpline_ir::{Diagnostics, Module, Stage};
+use warpline_ir::{Diagnostic, Diagnostics, Module, Stage};
 use warpline_passes::opt::{self, OptLevel};
 use warpline_passes::runner::{FunctionUnit, Pass, Runner};
 
@@ -48,6 +48,10 @@ pub fn prepare(
     reflection: &mut Reflection,
     runner: &mut Runner,
 ) -> Result<Vec<Shader>, Diagnostics> {
+    if options.uses_addresses() && !(options.profile.i64 && options.profile.vulkan >= (1, 2)) {
+        let error = Diagnostic::error("`buffer-addresses` needs i64, and Vulkan 1.2 or later");
+        return Err(error.help("enable those too, or bind the buffers").into());
+    }
     let mut scratch = scratch::for_passes();
     // No global has a symbol: a host reaches them through a state binding.
     reflection.globals = crate::describe::globals(module, |_| None);
@@ -126,7 +130,9 @@ fn prepare_kernel(
     runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;
     runner.run(Pass::ExpandOperations, k, |k| expand::run(&mut k.shader.body, options, k.info, scratch))?;
     if options.optimize {
-        let starts_binding = |param| !options.shared_bindings.iter().any(|group| group.contains(&param));
+        let is_declared = k.module[func].params.iter().any(|param| param.role.is_some());
+        let is_view = |param| options.shared_bindings.iter().any(|group| group.contains(&param));
+        let starts_binding = |param| (is_declared || !options.uses_addresses()) && !is_view(param);
         runner.run(Pass::Vectorize, k, |k| {
             common::vectorize(k.module, &k.module[func], &mut k.shader.body, 1, &starts_binding, scratch);
         })?;
@@ -136,6 +142,9 @@ fn prepare_kernel(
     // No parameters and no pointers.
     runner.run(Pass::LowerParameters, k, |k| {
         k.parameters = abi::Parameters::lower(&k.module[func], &mut k.shader.body, scratch);
+        if options.uses_addresses() {
+            k.parameters.words.retain(|word| k.module[func].params[word.param as usize].role.is_some());
+        }
     })?;
     let guards = runner.try_run(Pass::GuardForeignPointers, k, |k| {
         let context = pointers::Context { options, words: &k.parameters.words, scratch };

@@ -50,6 +50,16 @@ impl Shader {
         Self { func, body, roots, stage, interface, handles, aliased, varyings, open_arrays }
     }
 
+    /// The root whose memory this one is: itself, unless it is a view.
+    pub fn base(&self, root: Root) -> Root {
+        if let Home::View(of) = self.roots[root].home { of } else { root }
+    }
+
+    /// Where a root's memory is.
+    pub fn home(&self, root: Root) -> &Home {
+        &self.roots[self.base(root)].home
+    }
+
     /// The roots that are outputs, in order.
     pub fn outputs(&self) -> impl Iterator<Item = (Root, Varying)> {
         self.roots
@@ -74,11 +84,26 @@ pub struct RootData {
     /// A hint from the source; the emitter makes it valid and unique.
     pub name: String,
     pub home: Home,
-    /// A scalar or a vector of two or four lanes. Never i1, i8, i16 or bf16. An input or an output has its own type.
+    /// A scalar or a vector of two or four lanes. Never i1 or bf16. Only a view has i8 or i16, which it reads and
+    /// writes as an `i32`. An input or an output has its own type.
     pub element: Type,
     /// Whether every access is atomic, plain loads and stores included. Then `element` is an integer.
     pub atomic: bool,
     pub length: Length,
+}
+
+impl RootData {
+    /// The type that its elements are read and written as.
+    pub fn value_type(&self) -> Type {
+        if matches!(self.element, Type::I8 | Type::I16) { Type::I32 } else { self.element }
+    }
+}
+
+impl Home {
+    /// Whether it is the device's memory, and the kernel may write it.
+    pub fn is_writable_buffer(&self) -> bool {
+        matches!(self, Self::Storage { writable: true, .. } | Self::Addresses)
+    }
 }
 
 /// Where a root lives.
@@ -103,6 +128,10 @@ pub enum Home {
     Input(Varying),
     /// An output of the stage, as its one element. It is only written.
     Output(Varying),
+    /// All that the device's addresses reach. Its index is an `i64`: the element's address.
+    Addresses,
+    /// The memory of another root, as elements of another kind.
+    View(Root),
     Workgroup,
     /// The thread's own memory, uninitialised.
     Private,

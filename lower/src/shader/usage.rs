@@ -1,6 +1,6 @@
 //! How a shader uses memory, which decides what its barriers must order and which buffers must be coherent.
 
-use super::program::{Home, Root, Shader};
+use super::program::{Root, Shader};
 use crate::common::graph::{is_barrier, reaching};
 use crate::common::is_subgroup_op;
 use warpline_ir::analysis::Cfg;
@@ -49,7 +49,7 @@ impl<'a> Usage<'a> {
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.has_device_fence |= inst.op == Op::Fence && inst.mem().scope >= MemScope::Device;
             if let Some(root) = shader.root_of(inst) {
-                let root = &mut usage.roots[root];
+                let root = &mut usage.roots[shader.base(root)];
                 root.is_read |= inst.op.has(Traits::READS);
                 root.is_written |= inst.op.has(Traits::WRITES);
                 root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
@@ -73,7 +73,7 @@ fn storage_access_precedes_barrier(shader: &Shader, scratch: &Bump) -> bool {
     let orders = |op| is_barrier(op) || op == Op::SubgroupBarrier;
     let is_ahead = reaching(body, &cfg, orders, scratch);
     let is_access = |inst: Value| {
-        let is_writable = |root| matches!(shader.roots[root].home, Home::Storage { writable: true, .. });
+        let is_writable = |root| shader.home(root).is_writable_buffer();
         body[inst].op != Op::ElemCount && shader.root_of(&body[inst]).is_some_and(is_writable)
     };
     cfg.order().iter().filter(|&&block| is_ahead[block]).any(|&block| {

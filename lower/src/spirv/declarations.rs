@@ -21,6 +21,7 @@ pub enum Key {
     Override(u16),
     Derived(Op, [Word; 3]),
     Signed(Type),
+    Addressed(Type, Option<Decoration>),
     Image(TextureType, bool, ImageFormat),
     SampledImage(Word),
     BuiltIn(BuiltIn, bool),
@@ -75,8 +76,19 @@ impl Declarations {
             if !self.is_recent && controls.contains(&capability) && is_first_control() {
                 self.builder.extension("SPV_KHR_float_controls");
             }
-            if capability == Capability::DemoteToHelperInvocation {
-                self.builder.extension("SPV_EXT_demote_to_helper_invocation");
+            match capability {
+                Capability::DemoteToHelperInvocation => self.builder.extension("SPV_EXT_demote_to_helper_invocation"),
+                Capability::AtomicFloat32AddEXT => self.builder.extension("SPV_EXT_shader_atomic_float_add"),
+                Capability::StorageBuffer8BitAccess if !self.is_recent => {
+                    self.builder.extension("SPV_KHR_8bit_storage")
+                }
+                Capability::WorkgroupMemoryExplicitLayoutKHR => {
+                    self.builder.extension("SPV_KHR_workgroup_memory_explicit_layout");
+                }
+                Capability::PhysicalStorageBufferAddresses => {
+                    self.builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450);
+                }
+                _ => {}
             }
         }
     }
@@ -165,19 +177,9 @@ impl Declarations {
     ///
     /// Buffers must not share a block: NVIDIA's driver takes all that do to be read-only if one of them is.
     pub fn buffer(&mut self, element: Type) -> Word {
-        if element.bits() == 16 {
-            self.require(Capability::StorageBuffer16BitAccess);
-        }
+        self.require_access(element, StorageClass::StorageBuffer);
         let (id, element_id) = (self.builder.id(), self.ty(element));
         self.builder.type_runtime_array_id(Some(id), element_id);
-        self.builder.decorate(id, Decoration::ArrayStride, [Operand::LiteralBit32(element.bytes())]);
-        self.block(&[(id, 0)])
-    }
-
-    /// A new block whose one member is an array of this length.
-    pub fn uniform_array(&mut self, element: Type, length: u32) -> Word {
-        let (id, element_id, length) = (self.builder.id(), self.ty(element), self.word(length));
-        self.builder.type_array_id(Some(id), element_id, length);
         self.builder.decorate(id, Decoration::ArrayStride, [Operand::LiteralBit32(element.bytes())]);
         self.block(&[(id, 0)])
     }

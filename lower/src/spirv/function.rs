@@ -1,6 +1,7 @@
 //! One kernel's function: its variables, its statements, and the encoding of instructions.
 
 use super::declarations::Declarations;
+use super::layout::has_shared_layout;
 use super::memory::Storage;
 use crate::reflection::KernelInfo;
 use crate::shader::emit::{Structured, Unwritable};
@@ -27,6 +28,8 @@ pub struct Writer<'a> {
     pub roots: Table<'a, Root, Storage>,
     /// The variable and the type of each texture and sampler.
     pub handles: Vec<(Word, Word)>,
+    /// Whether its shared variables are blocks.
+    pub has_shared_layout: bool,
     pub written: Written,
     code: &'a mut Vec<Word>,
     scratch: &'a Bump,
@@ -57,6 +60,7 @@ pub fn write(
         info,
         roots: Table::new(kernel.shader.roots.len(), Storage::NONE, scratch),
         handles: Vec::new(),
+        has_shared_layout: has_shared_layout(kernel.shader),
         code,
         scratch,
         ids: Table::new(body.num_values(), 0, scratch),

@@ -1,9 +1,10 @@
 //! A shader's roots as variables, and the accesses to their elements.
 
 use super::function::Writer;
+use super::layout::shared_offset;
 use crate::reflection::{BindingRole, Setting};
 use crate::shader::names::identifier;
-use crate::shader::program::{Field, Home, Length, Root};
+use crate::shader::program::{Field, Home, Length, Root, RootData};
 use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op as Spv, Scope, StorageClass, Word};
 use smallvec::SmallVec;
 use warpline_ir::{AtomicOp, Flags, Inst, Op, Type};
@@ -33,25 +34,28 @@ fn atomic_instruction(op: AtomicOp) -> Option<Spv> {
         AtomicOp::SMax => Spv::AtomicSMax,
         AtomicOp::UMin => Spv::AtomicUMin,
         AtomicOp::UMax => Spv::AtomicUMax,
+        AtomicOp::FAdd => Spv::AtomicFAddEXT,
         _ => return None,
     })
 }
 
 impl Writer<'_> {
     pub fn declare_root(&mut self, root: Root) -> Option<Storage> {
-        let data = &self.kernel.shader.roots[root];
-        let storage = match &data.home {
+        let shader = self.kernel.shader;
+        let (data, base) = (&shader.roots[root], shader.base(root));
+        let storage = match shader.home(root) {
             &Home::Storage { binding, writable } => {
                 let block = self.declarations.buffer(data.element);
                 let storage = self.bind(StorageClass::StorageBuffer, block, binding);
                 if !writable {
                     self.declarations.builder.decorate(storage.variable, Decoration::NonWritable, []);
                 }
-                if self.kernel.shader.aliased.contains(&root) {
+                let is_view = |other: &RootData| matches!(other.home, Home::View(of) if of == base);
+                if shader.aliased.contains(&base) || writable && shader.roots.values().any(is_view) {
                     self.declarations.builder.decorate(storage.variable, Decoration::Aliased, []);
                 }
                 // Atomic accesses are coherent in any case, and wgpu refuses the decoration.
-                if !data.atomic && self.kernel.usage.is_coherent(root) {
+                if !data.atomic && self.kernel.usage.is_coherent(base) {
                     self.declarations.builder.decorate(storage.variable, Decoration::Coherent, []);
                 }
                 storage
@@ -62,7 +66,8 @@ impl Writer<'_> {
             }
             &Home::UniformArray { binding } => {
                 let length = if let Length::Fixed(length) = data.length { length } else { 1 };
-                let block = self.declarations.uniform_array(data.element, length);
+                let length = self.declarations.word(length);
+                let block = self.declarations.array_block(data.element, length, 0);
                 self.bind(StorageClass::Uniform, block, binding)
             }
             &Home::Override(constant) => {
@@ -72,6 +77,9 @@ impl Writer<'_> {
             &Home::Input(varying) | &Home::Output(varying) => {
                 let class = if let Home::Input(_) = data.home { StorageClass::Input } else { StorageClass::Output };
                 return Some(Storage { variable: self.declare_varying(root, class, varying)?, class, length: 0 });
+            }
+            Home::Addresses | Home::View(_) => {
+                return Some(Storage { class: StorageClass::PhysicalStorageBuffer, ..Storage::NONE });
             }
             Home::Workgroup | Home::Private | Home::Constant(_) => self.declare_array(root),
         };
@@ -116,6 +124,15 @@ impl Writer<'_> {
             Some(bytes) => self.declarations.elements_in(self.kernel.shader, bytes, data.element.bytes()),
             None => self.declarations.word(fixed),
         };
+        let (shader, class) = (self.kernel.shader, StorageClass::Workgroup);
+        if matches!(shader.home(root), Home::Workgroup) && self.has_shared_layout {
+            self.declarations.require(Capability::WorkgroupMemoryExplicitLayoutKHR);
+            self.declarations.require_access(data.element, class);
+            let block = self.declarations.array_block(data.element, length, shared_offset(shader, shader.base(root)));
+            let variable = self.declarations.global(class, block, None);
+            self.declarations.builder.decorate(variable, Decoration::Aliased, []);
+            return Storage { variable, class, length };
+        }
         let array = self.declarations.array(data.element, length);
         let (variable, class) = match &data.home {
             Home::Constant(lanes) => {
@@ -132,11 +149,57 @@ impl Writer<'_> {
         Storage { variable, class, length }
     }
 
+    fn element_pointer(&mut self, root: Root, (index, lane): (Word, Option<u8>), pointee: Type) -> Word {
+        let is_in_block = match self.kernel.shader.home(root) {
+            Home::Storage { .. } | Home::UniformArray { .. } => true,
+            Home::Workgroup => self.has_shared_layout,
+            _ => false,
+        };
+        let mut chain = SmallVec::<[Word; 4]>::from_slice(&[self.roots[root].variable]);
+        chain.extend(is_in_block.then(|| self.declarations.word(0)));
+        chain.push(index);
+        chain.extend(lane.map(|lane| self.declarations.word(lane.into())));
+        let pointee = self.declarations.ty(pointee);
+        let pointer_type = self.declarations.pointer(self.roots[root].class, pointee);
+        self.put_typed(Spv::AccessChain, pointer_type, &chain)
+    }
+
+    /// A load or a store of a `ty`, which is a `stored` in memory.
+    fn plain_access(
+        &mut self,
+        inst: &Inst,
+        pointer: Word,
+        [ty, stored]: [Type; 2],
+        modes: MemoryAccess,
+    ) -> Option<Word> {
+        let mut operands = SmallVec::<[Word; 4]>::from_slice(&[pointer]);
+        if inst.op == Op::ElemStore {
+            let value = self.id(inst.args[1]);
+            operands.push(if stored == ty { value } else { self.compute(Spv::UConvert, stored, &[value]) });
+        }
+        operands.extend((!modes.is_empty()).then_some(modes.bits()));
+        operands.extend(modes.contains(MemoryAccess::ALIGNED).then_some(stored.bytes()));
+        let loaded = match inst.op {
+            Op::ElemStore => {
+                self.put(Spv::Store, &operands);
+                return Some(0);
+            }
+            Op::ElemLoad => self.compute(Spv::Load, stored, &operands),
+            Op::ElemUniformLoad => {
+                self.barrier(Scope::Workgroup);
+                let loaded = self.compute(Spv::Load, stored, &operands);
+                self.barrier(Scope::Workgroup);
+                loaded
+            }
+            _ => return None,
+        };
+        Some(if stored == ty { loaded } else { self.compute(Spv::UConvert, ty, &[loaded]) })
+    }
+
     /// One of the `elem_*` instructions.
     pub fn access(&mut self, inst: &Inst, root: Root, lane: Option<u8>, op: AtomicOp) -> Option<Word> {
         let storage = self.roots[root];
-        let home = &self.kernel.shader.roots[root].home;
-        let is_in_block = matches!(home, Home::Storage { .. } | Home::UniformArray { .. });
+        let (home, element) = (self.kernel.shader.home(root), self.kernel.shader.roots[root].element);
         if let Home::Override(_) = home {
             return (inst.op == Op::ElemLoad).then_some(storage.variable);
         }
@@ -151,34 +214,23 @@ impl Writer<'_> {
         }
         let ty = if inst.op == Op::ElemStore { self.body.ty(inst.args[1]) } else { inst.ty };
         let [index, first, second] = inst.args.map(|operand| self.id(operand));
-        let mut chain = SmallVec::<[Word; 4]>::from_slice(&[storage.variable]);
-        chain.extend(is_in_block.then(|| self.declarations.word(0)));
-        chain.push(index);
-        chain.extend(lane.map(|lane| self.declarations.word(lane.into())));
-        let pointee = self.declarations.ty(ty);
-        let pointer_type = self.declarations.pointer(storage.class, pointee);
-        let pointer = self.put_typed(Spv::AccessChain, pointer_type, &chain);
-
-        if inst.op == Op::ElemUniformLoad {
-            self.barrier(Scope::Workgroup);
-            let loaded = self.compute(Spv::Load, ty, &[pointer]);
-            self.barrier(Scope::Workgroup);
-            return Some(loaded);
-        }
-        if !self.kernel.shader.roots[root].atomic {
-            let (volatile, modes) = (MemoryAccess::VOLATILE.bits(), usize::from(inst.flags.contains(Flags::VOLATILE)));
-            return match inst.op {
-                Op::ElemLoad => Some(self.compute(Spv::Load, ty, &[pointer, volatile][..1 + modes])),
-                Op::ElemStore => {
-                    self.put(Spv::Store, &[pointer, first, volatile][..2 + modes]);
-                    Some(0)
-                }
-                _ => None,
-            };
+        // A narrow element is a word in registers.
+        let stored = if matches!(element, Type::I8 | Type::I16) { element } else { ty };
+        let pointer = match home {
+            Home::Addresses => self.pointer_at(index, inst, root),
+            _ => self.element_pointer(root, (index, lane), stored),
+        };
+        if !self.kernel.shader.roots[root].atomic || inst.op == Op::ElemUniformLoad {
+            let mut modes = MemoryAccess::NONE;
+            modes.set(MemoryAccess::VOLATILE, inst.flags.contains(Flags::VOLATILE));
+            modes.set(MemoryAccess::ALIGNED, matches!(home, Home::Addresses));
+            return self.plain_access(inst, pointer, [ty, stored], modes);
         }
 
-        if ty == Type::I64 {
-            self.declarations.require(Capability::Int64Atomics);
+        match ty {
+            Type::I64 => self.declarations.require(Capability::Int64Atomics),
+            Type::F32 => self.declarations.require(Capability::AtomicFloat32AddEXT),
+            _ => {}
         }
         let scope = if storage.class == StorageClass::Workgroup { Scope::Workgroup } else { Scope::Device };
         let [scope, relaxed] = [scope as u32, 0].map(|number| self.declarations.word(number));

@@ -5,6 +5,7 @@
 mod arithmetic;
 mod declarations;
 mod function;
+mod layout;
 mod memory;
 mod modes;
 mod terms;

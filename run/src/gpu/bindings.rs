@@ -3,7 +3,7 @@
 use super::layout::{self, Layout, Parts, write};
 use crate::request::Request;
 use crate::{Launch, check};
-use warpline_ir::Diagnostics;
+use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::messages;
 use warpline_lower::reflection::{BindingRole, KernelInfo, Reflection};
 
@@ -32,8 +32,15 @@ impl<'a> Bindings<'a> {
             (&reflection.kernels[check::find_kernel(reflection, &launch.kernel)?], Request::from(launch));
         let values = check::launch(reflection.target, kernel, &request)?;
         launch.globals.iter().try_for_each(|(name, bytes)| check::writable(reflection, name, bytes).map(drop))?;
+        if layout::takes_addresses(reflection) {
+            let error =
+                Diagnostic::error("this code takes device addresses, which only the host that owns the buffers has");
+            return Err(error
+                .help("write them into the uniform block yourself, or compile without `buffer-addresses`")
+                .into());
+        }
         let Layout { parts, inline, constants } =
-            Layout::new(kernel, (&request, &values), u64::MAX, |_| layout::fresh_tag())?;
+            Layout::new(kernel, (&request, &values), u64::MAX, layout::Addressing::Tags(&|_| layout::fresh_tag()))?;
         let mut contents = vec![Vec::new(); kernel.bindings.len()];
         for (contents, parts) in contents.iter_mut().zip(&parts) {
             parts.iter().for_each(|part| write(contents, part.offset as usize, &launch.buffers[part.allocation]));

@@ -9,6 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use warpline_ir::Diagnostic;
+use warpline_lower::Reflection;
 use warpline_lower::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, ParamInfo, ParamRole};
 
 /// Buffers in a shared binding start at multiples of this, as every type's alignment divides it. Sizes round up to it.
@@ -46,6 +47,19 @@ pub struct Layout {
     /// The bindings whose bytes come from the arguments themselves, and those bytes.
     pub inline: Vec<(usize, Vec<u8>)>,
     pub constants: Constants,
+}
+
+/// Where an allocation starts to a kernel, given the position of its buffer.
+pub enum Addressing<'a> {
+    /// At a tag: if possible, the one that this gives.
+    Tags(&'a dyn Fn(usize) -> u32),
+    /// At the device's own address for it.
+    Device(&'a dyn Fn(usize) -> u64),
+}
+
+/// Whether code takes the device's own addresses.
+pub fn takes_addresses(reflection: &Reflection) -> bool {
+    reflection.requires.iter().any(|feature| feature == "buffer-addresses")
 }
 
 /// The upper half of an allocation's addresses. Tags are taken from a cycle, which a process enters anywhere, so that
@@ -104,18 +118,23 @@ impl Constants {
 }
 
 impl Layout {
-    /// Lays out a launch that has been checked. A binding can hold `max_bytes`, and `tag_of` a buffer's allocation is
-    /// the tag that it would like.
+    /// Lays out a launch that has been checked. A binding can hold `max_bytes`.
     pub fn new(
         kernel: &KernelInfo,
         (request, values): (&Request, &Values),
         max_bytes: u64,
-        tag_of: impl Fn(usize) -> u32,
+        addressing: Addressing,
     ) -> Result<Self, Diagnostic> {
         let args = &*values.arguments(kernel, request);
         let (parts, constants) = (vec![Parts::new(); kernel.bindings.len()], Constants::new(kernel, request, args));
         let mut layout = Self { parts, inline: Vec::new(), constants };
-        let tags = distinct_tags(&kernel.params, args, &request.buffers, tag_of)?;
+        let starts = match addressing {
+            Addressing::Tags(tag_of) => {
+                let tags = distinct_tags(&kernel.params, args, &request.buffers, tag_of)?;
+                Vec::from_iter(tags.into_iter().map(|tag| AddressInfo::tagged_address(tag, 0)))
+            }
+            Addressing::Device(address_of) => Vec::from_iter((0..request.buffers.len()).map(address_of)),
+        };
         // A buffer that is only read may be in several bindings, but the kernel must see one address for it.
         let mut origins = vec![None; request.buffers.len()];
         for (param, arg) in kernel.params.iter().zip(args) {
@@ -146,7 +165,7 @@ impl Layout {
         }
         let address_of = |buffer: usize| {
             let Extent { allocation, offset, .. } = request.buffers[buffer];
-            (AddressInfo::tagged_address(tags[allocation], 0) + offset).wrapping_add(origins[allocation].unwrap_or(0))
+            (starts[allocation] + offset).wrapping_add(origins[allocation].unwrap_or(0))
         };
         let mut uniforms = Vec::new();
         for (param, arg) in kernel.params.iter().zip(args) {

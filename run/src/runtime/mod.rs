@@ -135,6 +135,8 @@ impl Device {
     pub fn target_options(&self) -> TargetOptions {
         let mut options = TargetOptions::new(self.0.kind.target());
         options.profile = self.0.description.profile.clone();
+        // Nothing checks an access through an address, so the user must ask for them.
+        options.profile.buffer_addresses = false;
         options
     }
 

@@ -36,15 +36,11 @@ fn is_uniform(kind: BindingKind) -> bool {
     kind == BindingKind::Uniform || kind.is_pushed()
 }
 
-/// The element that a root can have in a declared binding, given the one that suits its accesses.
-pub fn element_in(binding: Binding, (element, atomic): (Type, bool)) -> (Type, bool) {
-    match binding.kind {
-        kind if is_uniform(kind) => (Type::I32, false),
-        _ => {
-            let lanes = element.lanes().min(binding.granule / element.lane().bytes());
-            (element.lane().with_lanes(lanes).unwrap_or(element.lane()), atomic)
-        }
-    }
+/// The element that a root can have in a declared binding, given the one that suits its accesses. A uniform block has
+/// only words.
+pub fn element_in(binding: Binding, (element, atomic): (Type, bool)) -> Option<(Type, bool)> {
+    let lanes = element.lanes().min(binding.granule / element.lane().bytes());
+    (!is_uniform(binding.kind)).then(|| (element.lane().with_lanes(lanes).unwrap_or(element.lane()), atomic))
 }
 
 /// Puts each declared binding where the source has it, and takes sizes and overrides from the API instead of the

@@ -98,7 +98,7 @@ impl<'a> Forms<'a> {
             for value in body.insts(block) {
                 match body[value] {
                     Inst { op: Op::ElemStore, args, imm: Imm::Element { root, .. }, .. } => {
-                        copy(&mut self.stored[Root::from_u32(root)], self.values[args[1]]);
+                        copy(&mut self.stored[shader.base(Root::from_u32(root))], self.values[args[1]]);
                     }
                     _ => self.values[value] = self.of_result(shader, value),
                 }
@@ -123,9 +123,7 @@ impl<'a> Forms<'a> {
                 Home::Uniforms { .. } | Home::UniformArray { .. } | Home::Override(_) | Home::Constant(_) => {
                     Form::CONSTANT
                 }
-                Home::Storage { .. } | Home::Workgroup | Home::Private | Home::Input(_) | Home::Output(_) => {
-                    self.stored[Root::from_u32(root)]
-                }
+                _ => self.stored[shader.base(Root::from_u32(root))],
             },
             (Op::Select, _) => b | c | Form::COPY,
             (Op::Vector, _) => body.operands(value).iter().fold(Form::empty(), |all, &lane| all | self[lane]),

@@ -4,9 +4,9 @@ use super::offset::{Offset, power_dividing};
 use super::rewrite::Pointer;
 use crate::Target;
 use crate::common::halves::{join_halves, split_halves};
-use crate::shader::program::{Length, Root, RootData};
+use crate::shader::program::{Home, Length, Root, RootData};
 use smallvec::SmallVec;
-use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, Op, Shape, Type, Value};
+use warpline_ir::{AtomicOp, Body, Builder, Flags, Imm, Inst, Op, PrimaryMap, Shape, Type, Value};
 
 /// One instruction that reads or writes memory.
 #[derive(Clone, Copy)]
@@ -23,6 +23,10 @@ pub struct Access<'a> {
     pub align: u32,
     /// Where it may go.
     pub roots: &'a [Root],
+    /// The root or the view through which it reaches each of those.
+    pub views: &'a [Root],
+    /// If its pointer is opaque: that pointer's address.
+    pub address: Value,
     /// Whether it only moves data from one place to another.
     pub is_copy: bool,
     pub target: Target,
@@ -52,18 +56,27 @@ impl Access<'_> {
         self.target != Target::SpirV && self.inst.flags.contains(Flags::VOLATILE)
     }
 
-    /// Replaces the instruction. `root` gives a root's description, and the lower half of its address. This may split
-    /// the block, so for linear time a block's accesses are lowered from last to first.
-    pub fn lower<'r>(&self, body: &mut Body, root: impl Fn(Root) -> (&'r RootData, u32), clamp: bool) {
+    /// Replaces the instruction. `start_of` gives the lower half of a root's address. This may split the block, so for
+    /// linear time a block's accesses are lowered from last to first.
+    pub fn lower(
+        &self,
+        body: &mut Body,
+        roots: &PrimaryMap<Root, RootData>,
+        start_of: impl Fn(Root) -> u32,
+        clamp: bool,
+    ) {
         let (inst, loc) = (self.inst, body.loc(self.value));
-        let lower_in = |b: &mut Builder, id: Root| {
-            let flags = if inst.op == Op::AtomicLoad { Flags::VOLATILE } else { inst.flags & Flags::VOLATILE };
-            let (root, start) = root(id);
+        let lower_in = |b: &mut Builder, base: Root| {
+            let id = self.views[self.roots.partition_point(|&other| other < base)];
+            let is_addressed = matches!(roots[base].home, Home::Addresses);
+            let kept = if is_addressed { Flags::VOLATILE | Flags::INVARIANT } else { Flags::VOLATILE };
+            let flags = if inst.op == Op::AtomicLoad { Flags::VOLATILE } else { inst.flags & kept };
             let mut access = *self;
             if self.is_opaque {
-                access.pointer.offset = self.pointer.offset.advanced(-i64::from(start));
+                access.pointer.offset = self.pointer.offset.advanced(-i64::from(start_of(base)));
             }
-            Port { b, id, root, clamp, flags, read_op: Op::ElemLoad }.lower(&access)
+            let addressed = is_addressed.then_some(&access);
+            Port { b, id, root: &roots[id], addressed, clamp, flags, read_op: Op::ElemLoad }.lower(&access)
         };
         let result = match *self.roots {
             // Through null, or a pointer that was never set. A vector is built, so that its `extract`s fold away.
@@ -71,7 +84,7 @@ impl Access<'_> {
                 let lanes: Lanes = (0..inst.ty.lanes()).map(|_| body.undef(inst.ty.lane())).collect();
                 from_lanes(&mut Builder::before(body, self.value), &lanes)
             }),
-            [only] if !self.needs_loop(root(only).0) => lower_in(&mut Builder::before(body, self.value), only),
+            [only] if !self.needs_loop(&roots[self.views[0]]) => lower_in(&mut Builder::before(body, self.value), only),
             [ref others @ .., last] => {
                 let head = body.block_of(self.value).unwrap_or_default();
                 let tail = body.split_block(self.value);
@@ -122,6 +135,8 @@ pub(super) struct Port<'p, 'b> {
     pub b: &'p mut Builder<'b>,
     id: Root,
     pub root: &'p RootData,
+    /// The access, if the root is reached by device addresses.
+    addressed: Option<&'p Access<'p>>,
     clamp: bool,
     flags: Flags,
     read_op: Op,
@@ -153,6 +168,12 @@ impl Port<'_, '_> {
 
     /// The index of the element that holds the byte at `offset`.
     pub fn index(&mut self, offset: Offset) -> Value {
+        if let Some(access) = self.addressed {
+            let bytes = i64::from(access.inst.mem().offset) + offset.past(access.pointer.offset);
+            let (address, size) = (self.b.add(access.address, bytes), self.root.element.bytes());
+            let is_aligned = power_dividing(offset.past(access.pointer.offset) as u64, access.align) >= size;
+            return if is_aligned { address } else { self.b.and(address, -i64::from(size)) };
+        }
         let index = offset.in_units(self.root.element.bytes(), self.b);
         if !self.clamp {
             return index;
@@ -173,16 +194,18 @@ impl Port<'_, '_> {
 
     /// An `elem_*` operation on a whole element.
     pub fn element_op(&mut self, op: Op, combine: AtomicOp, operands: &[Value]) -> Value {
-        let ty = if op == Op::ElemStore { Type::VOID } else { self.root.element };
+        let ty = if op == Op::ElemStore { Type::VOID } else { self.root.value_type() };
         self.b.inst(Inst::new(op, ty, operands).with_imm(self.imm(None, combine)).with_flags(self.flags))
     }
 
     pub fn read(&mut self, index: Value) -> Value {
-        self.element_op(self.read_op, AtomicOp::Exchange, &[index])
+        let read = self.element_op(self.read_op, AtomicOp::Exchange, &[index]);
+        self.b.convert(Op::Trunc, self.root.element, read)
     }
 
     fn write(&mut self, index: Value, element: Value) {
-        self.element_op(Op::ElemStore, AtomicOp::Exchange, &[index, element]);
+        let written = self.b.convert(Op::ZExt, self.root.value_type(), element);
+        self.element_op(Op::ElemStore, AtomicOp::Exchange, &[index, written]);
     }
 
     fn load(&mut self, ty: Type, offset: Offset, align: u32) -> Value {

@@ -40,6 +40,8 @@ pub enum Foreign<'a> {
     Marked,
     /// These accesses have guards, which let only the addresses of escaping globals pass.
     Guarded(&'a [Value]),
+    /// They are the device's own, and [`Object::FOREIGN`] is all the memory that they reach.
+    Followed,
 }
 
 pub struct Analysis<'a> {
@@ -64,7 +66,8 @@ impl<'a> Analysis<'a> {
         let cfg = Cfg::new(body, scratch);
         remove_unreachable_blocks(body, &cfg);
         let users = users(body, scratch);
-        let inherited = if let Foreign::Guarded([_, ..]) = foreign { layout.escaping() } else { &[] };
+        let inherited =
+            if let Foreign::Guarded([_, ..]) | Foreign::Followed = foreign { layout.escaping() } else { &[] };
         let objects = Objects::collect((module, body), context, layout, inherited, &users);
         let mut work = Sweep::new(body, cfg.order(), scratch);
         let derivations = Derivations::new(body, &cfg, &objects, &|_| true, scratch);
@@ -73,6 +76,7 @@ impl<'a> Analysis<'a> {
         let mut solver = Solver::new(input, &mut work, scratch);
         match foreign {
             Foreign::Marked => solver.mark_foreign(),
+            Foreign::Followed => solver.follow_foreign(inherited),
             Foreign::Guarded(accesses) => solver.inherit(accesses, inherited),
         }
         let targets = solver.solve();

@@ -14,6 +14,7 @@ impl Access<'_> {
             Exchange | Add | Sub | And | Or | Xor | UMin | UMax => true,
             // In MSL and WGSL the sign belongs to the element's type.
             SMin | SMax => self.target == crate::Target::SpirV,
+            FAdd => root.element.is_float(),
             _ => false,
         };
         root.atomic && self.is_atomic() && self.writes() && !(native && self.ty.bytes() == root.element.bytes())

@@ -71,6 +71,13 @@ impl AccessSummary {
         written: false,
     };
 
+    /// That of one access alone.
+    pub fn of(access: &Access) -> Self {
+        let mut summary = Self::NONE;
+        summary.add(access);
+        summary
+    }
+
     fn add(&mut self, access: &Access) {
         let (lane, size) = (access.ty.lane(), access.ty.lane().bytes());
         let aligned = access.align >= size;

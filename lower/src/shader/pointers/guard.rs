@@ -38,6 +38,9 @@ pub fn guard_foreign_pointers(
     layout: &GlobalLayout,
 ) -> Result<Guards, Diagnostic> {
     move_pointers_as_integers(body);
+    if context.options.uses_addresses() {
+        return Ok(Guards::default());
+    }
     let mut is_word = Table::new(0, false, context.scratch);
     context.words.iter().for_each(|word| is_word[word.value] = true);
     let is_opaque = |value: Value| match body[value].op {
@@ -58,7 +61,8 @@ pub fn guard_foreign_pointers(
              come from the kernel's parameters and variables",
             context.options.target.name()
         ));
-        let help = "pass each buffer as a parameter and store indexes in place of pointers, or compile for PTX";
+        let help = "pass each buffer as a parameter and store indexes in place of pointers; or compile for PTX, or for \
+                    SPIR-V with `buffer-addresses`";
         return Err(module.locate(error.help(help), func, body, body.loc(access)));
     }
     // The foreign object sorts first.

@@ -22,12 +22,14 @@ mod points_to;
 mod rewrite;
 mod roots;
 mod sweep;
+mod views;
 
 pub use analysis::Context;
 pub use copies::source_of;
 pub use globals::GlobalLayout;
 pub use guard::{Guards, guard_foreign_pointers};
 
+use super::abi::element_in;
 use super::limits::Growth;
 use super::program::{Length, Root, RootData, Shader};
 use crate::reflection::KernelInfo;
@@ -39,6 +41,7 @@ use derivation::Derivations;
 use opaque::Decoder;
 use placement::Placement;
 use rewrite::{Pointer, Rewriter};
+use views::{Views, pad_for_views};
 use warpline_ir::scratch::{List, Table};
 use warpline_ir::{Body, Diagnostic, EntityRef, Imm, Module, Op, Shape, Type, Value};
 
@@ -53,11 +56,12 @@ pub fn resolve(
     clamp: bool,
 ) -> Result<(), Diagnostic> {
     let (Context { options, words, scratch }, func, body) = (context, shader.func, &mut shader.body);
-    if !guards.is_empty() {
+    if !guards.is_empty() || options.uses_addresses() {
         layout.count_guarded_kernel().map_err(|error| error.at(module.symbol_place(func)))?;
     }
+    let foreign = if options.uses_addresses() { Foreign::Followed } else { Foreign::Guarded(&guards.accesses) };
     let Analysis { cfg, users, objects, mut derivations, sites } =
-        Analysis::new(module, body, context, layout, Foreign::Guarded(&guards.accesses));
+        Analysis::new(module, body, context, layout, foreign);
     let accessed = sites.iter().map(|site| site.objects);
     let placement = Placement::new((module, body), &objects, accessed, options, layout, scratch);
     // So far every word was taken for the start of a binding, which made no difference to the targets.
@@ -79,11 +83,11 @@ pub fn resolve(
         let mut roots = List::from_iter_in(site.objects.iter().filter_map(|&object| placement.root(object)), scratch);
         roots.sort_unstable();
         roots.dedup();
-        let pointer = match site.leader {
+        let (pointer, address) = match site.leader {
             Some(_) => decoder.decode(body, site, &roots, guard_of[site.access]),
-            None => rewriter.parts(body, body[site.access].args[0]),
+            None => (rewriter.parts(body, body[site.access].args[0]), Value::NONE),
         };
-        describe_access(body, site, pointer, roots.into_bump_slice(), options.target)
+        Access { address, ..describe_access(body, site, pointer, roots.into_bump_slice(), options.target) }
     }));
 
     let usages = elements::summarize(body, accesses, placement.roots.len(), scratch);
@@ -99,6 +103,16 @@ pub fn resolve(
         let data = describer.describe(plan, &usages[root], info);
         shader.roots.push(data.map_err(|error| error.at(module.symbol_place(func)))?);
     }
+    let mut views = Views::new(options, &placement, &shader.roots);
+    for access in accesses.iter_mut().filter(|_| options.target == Target::SpirV) {
+        access.views = scratch.alloc_slice_fill_iter(access.roots.iter().map(|&root| {
+            let declared = describer.declared(&placement.roots[root]);
+            views.choose(&mut shader.roots, (access, root), |best| {
+                declared.map_or(Some(best), |it| element_in(it, best))
+            })
+        }));
+    }
+    pad_for_views(&shader.roots, info);
     let growth = Growth::of(body);
     for access in accesses.iter().rev() {
         if growth.is_excessive(body) {
@@ -107,7 +121,7 @@ pub fn resolve(
         if let Some(error) = unsupported_atomic(access, |root| &shader.roots[root], options) {
             return Err(module.locate(error, func, body, body.loc(access.value)));
         }
-        access.lower(body, |root| (&shader.roots[root], placement.roots[root].address as u32), clamp);
+        access.lower(body, &shader.roots, |root| placement.roots[root].address as u32, clamp);
     }
     body.resolve_aliases();
     body.slots.clear();
@@ -120,7 +134,19 @@ fn describe_access<'a>(body: &Body, site: &Site, pointer: Pointer, roots: &'a [R
     let ty = if inst.op.shape() == Shape::Store { body.ty(inst.args[1]) } else { inst.ty };
     let align = offset.align(derivation::MAX_UNIT).max(inst.mem().align());
     let pointer = Pointer { offset, ..pointer };
-    Access { value, inst, ty, pointer, is_opaque: leader.is_some(), align, roots, is_copy, target }
+    Access {
+        value,
+        inst,
+        ty,
+        pointer,
+        is_opaque: leader.is_some(),
+        align,
+        roots,
+        views: roots,
+        address: Value::NONE,
+        is_copy,
+        target,
+    }
 }
 
 /// Brings constant indexes within their roots. One that is outside is never used in a valid run, but validators
@@ -130,7 +156,8 @@ pub fn clamp_constant_indexes(shader: &mut Shader) {
     for value in body.values() {
         if let Imm::Element { root, .. } = body[value].imm
             && body.is_placed(value)
-            && let Some(index) = body.operands(value).first().and_then(|&index| body.as_const(index))
+            && let Some(&index) = body.operands(value).first().filter(|&&index| body.ty(index) == Type::I32)
+            && let Some(index) = body.as_const(index)
             && let Some(root) = shader.roots.get(Root::new(root as usize))
         {
             let length = if let Length::Fixed(length) = root.length { length } else { 1 << 31 };
@@ -146,7 +173,7 @@ fn unsupported_atomic<'r>(
     root: impl Fn(Root) -> &'r RootData,
     options: &TargetOptions,
 ) -> Option<Diagnostic> {
-    if !access.is_atomic() || !access.roots.iter().any(|&id| root(id).atomic) {
+    if !access.is_atomic() || !access.views.iter().any(|&id| root(id).atomic) {
         return None;
     }
     if access.ty.bytes() == 8 && !(options.profile.i64 && options.profile.i64_atomics) {

@@ -40,6 +40,11 @@ impl Offset {
         Self { bytes: self.bytes.wrapping_add(bytes), ..self }
     }
 
+    /// How many bytes it was advanced from `start`.
+    pub fn past(self, start: Self) -> i64 {
+        self.bytes.wrapping_sub(start.bytes)
+    }
+
     /// The largest power of two, up to `max`, that is known to divide it.
     pub fn align(self, max: u32) -> u32 {
         power_dividing(u64::from(self.scale) | self.bytes as u64, max)

@@ -33,9 +33,9 @@ impl<'a> Decoder<'a> {
     }
 
     /// Decodes the pointer of an access that may reach `roots`, and replaces the placeholder of its guard. Its leader
-    /// must have been decoded. The offset counts from the tag's first address.
+    /// must have been decoded. The offset counts from the tag's first address. It also returns the whole address.
     #[inline(never)]
-    pub fn decode(&mut self, body: &mut Body, site: &Site, roots: &[Root], guard: Option<Value>) -> Pointer {
+    pub fn decode(&mut self, body: &mut Body, site: &Site, roots: &[Root], guard: Option<Value>) -> (Pointer, Value) {
         let (inst, anchor) = (body[site.access], guard.unwrap_or(site.access));
         let b = &mut Builder::before(body, anchor);
         let address = self.addresses.of(b, inst.args[0]);
@@ -57,7 +57,7 @@ impl<'a> Decoder<'a> {
         if let Some(guard) = guard {
             body.replace(guard, is_valid);
         }
-        Pointer { root: chosen, offset }
+        (Pointer { root: chosen, offset }, address)
     }
 
     fn has_tag(&self, b: &mut Builder, root: Root, tag: Value) -> Value {

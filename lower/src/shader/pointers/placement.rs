@@ -24,6 +24,8 @@ const MODULE_TAGS: u32 = 2039;
 pub enum Region {
     /// With the position of its group among the options' shared bindings.
     Buffer(Option<usize>),
+    /// All that the device's addresses reach.
+    Addresses,
     State,
     /// The tables whose addresses [escape](super::globals), at the same offsets in every kernel.
     EscapingTables,
@@ -38,7 +40,7 @@ impl Region {
     fn address(self, layout: &GlobalLayout) -> u64 {
         let of_module = 4 + 2 * (layout.fingerprint() % MODULE_TAGS);
         let tag = match self {
-            Self::Buffer(_) => return 0,
+            Self::Buffer(_) | Self::Addresses => return 0,
             Self::Private => 0,
             Self::Workgroup => 1,
             Self::DynamicShared => 2,
@@ -62,7 +64,8 @@ pub struct RootPlan {
 }
 
 pub struct Placement<'a> {
-    /// Buffers come first, so a buffer's root and binding have one number.
+    /// Buffers come first, so a buffer's root and binding have one number. What addresses reach is last, and so is what
+    /// an access falls back on.
     pub roots: PrimaryMap<Root, RootPlan>,
     /// The root of each object that is accessed.
     homes: Table<'a, Object, Option<Root>>,
@@ -105,7 +108,7 @@ impl<'a> Placement<'a> {
         let (homes, addresses) = (Table::new(count, None, scratch), Table::new(count, 0, scratch));
         let mut placement = Self { roots: PrimaryMap::new(), homes, addresses };
         let mut only_roots = smallvec::SmallVec::<[(Region, Root); 4]>::new();
-        for object in objects.kinds.keys() {
+        for object in objects.kinds.keys().skip(1).chain([Object::FOREIGN]) {
             let Some(leader) = groups.leader(object) else { continue };
             let region = regions[object.index()];
             let is_only = matches!(
@@ -201,7 +204,7 @@ impl<'a> Placement<'a> {
 
 fn region(module: &Module, kind: ObjectKind, options: &TargetOptions, layout: &GlobalLayout) -> Region {
     match kind {
-        ObjectKind::Foreign => Region::Buffer(None),
+        ObjectKind::Foreign => Region::Addresses,
         ObjectKind::Buffer { word, .. } => {
             Region::Buffer(options.shared_bindings.iter().position(|group| group.contains(&word.param)))
         }

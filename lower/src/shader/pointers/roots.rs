@@ -8,7 +8,7 @@ use crate::TargetOptions;
 use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, PlacedGlobal, StateInfo};
 use crate::shader::abi;
 use crate::shader::program::{Home, Length, RootData};
-use warpline_ir::{Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Term, Type};
+use warpline_ir::{Binding, Diagnostic, GlobalId, Init, Module, Param, Role, Symbol, Term, Type};
 
 /// Offsets are signed 32-bit numbers.
 const MAX_ROOT_BYTES: u64 = 1 << 31;
@@ -37,10 +37,8 @@ impl Describer<'_> {
             return Err(Diagnostic::error(message).help("pass large arrays as buffers"));
         }
         let (mut element, mut atomic) = usage.element(plan.region, &self.options.profile);
-        if let ObjectKind::Buffer { word, .. } = self.objects.kinds[plan.members[0]]
-            && let Some(Role::Binding(binding)) = self.params[word.param as usize].role
-        {
-            (element, atomic) = abi::element_in(binding, (element, atomic));
+        if let Some(binding) = self.declared(plan) {
+            (element, atomic) = abi::element_in(binding, (element, atomic)).unwrap_or((Type::I32, false));
         }
         let stride = element.bytes();
         let count = (plan.bytes as u32).div_ceil(stride).max(1);
@@ -69,6 +67,7 @@ impl Describer<'_> {
                 }
                 bind(info, BindingRole::Buffer)
             }
+            Region::Addresses => (Home::Addresses, Length::Runtime),
             Region::State => {
                 let globals = self.globals(plan).map(|(global, offset)| PlacedGlobal {
                     name: self.module.name(global).to_owned(),
@@ -96,6 +95,12 @@ impl Describer<'_> {
         Ok(RootData { name, home, element, atomic, length })
     }
 
+    /// The binding that a root is, if the source declared it.
+    pub fn declared(&self, plan: &RootPlan) -> Option<Binding> {
+        let ObjectKind::Buffer { word, .. } = self.objects.kinds[plan.members[0]] else { return None };
+        if let Some(Role::Binding(binding)) = self.params[word.param as usize].role { Some(binding) } else { None }
+    }
+
     /// The size of a root that is an open array.
     fn open_size(&self, plan: &RootPlan) -> Result<Option<Term>, Diagnostic> {
         let find = |(global, _)| self.open_arrays.iter().find(|array| array.0 == global);
@@ -112,7 +117,8 @@ impl Describer<'_> {
         match self.objects.kinds[object] {
             ObjectKind::Buffer { word, .. } => info.params[word.param as usize].name.clone(),
             ObjectKind::Global(global) => self.module.name(global).to_owned(),
-            ObjectKind::Slot(_) | ObjectKind::Foreign => "stack".to_owned(),
+            ObjectKind::Slot(_) => "stack".to_owned(),
+            ObjectKind::Foreign => "memory".to_owned(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! `discard` before Vulkan 1.3, where SPIR-V can only end the thread. Its neighbours' derivatives would be undefined.
 
-use crate::shader::program::{Home, Shader};
+use crate::shader::program::Shader;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Builder, Imm, Op, Traits, Type, Value, ssa};
 
@@ -13,7 +13,7 @@ pub fn defer_discards(shader: &mut Shader, scratch: &Bump) {
         return;
     }
     let is_seen = |value: Value| {
-        let is_buffer = |root| matches!(shader.roots[root].home, Home::Storage { .. });
+        let is_buffer = |root| shader.home(root).is_writable_buffer();
         body[value].op == Op::TextureStore
             || body[value].has(Traits::WRITES) && shader.root_of(&body[value]).is_some_and(is_buffer)
     };

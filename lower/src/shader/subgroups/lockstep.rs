@@ -7,7 +7,7 @@
 
 use crate::common::divergence::{Flow, Memory, Question, Taint};
 use crate::common::graph::{connected_sets, is_barrier};
-use crate::shader::program::{Root, Shader};
+use crate::shader::program::Shader;
 use crate::shader::uniformity::memory_of;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -60,7 +60,7 @@ fn find_apart<'a>(
     }
     let flow = Flow::toward(body, is_stop, scratch);
     // Without barriers between them, threads may see a write at different times.
-    let memory = |root| match memory_of(&shader.roots[Root::from_u32(root)]) {
+    let memory = |root| match memory_of(shader, root) {
         Memory::Writable => Memory::Private,
         other => other,
     };

@@ -11,7 +11,7 @@ mod exchange;
 mod exited;
 mod regions;
 
-use super::program::{Home, Root, RootData, Shader};
+use super::program::{Home, Root, Shader};
 use super::structure::Regions;
 use crate::common::divergence::{Flow, Memory, Question, Taint};
 use crate::common::graph::is_barrier;
@@ -83,17 +83,17 @@ pub fn make_barriers_uniform<'a>(
 }
 
 /// What a root holds, as far as that bears on what threads read from it.
-pub fn memory_of(root: &RootData) -> Memory {
-    match root.home {
+pub fn memory_of(shader: &Shader, root: u32) -> Memory {
+    match shader.home(Root::from_u32(root)) {
         Home::Uniforms { .. } | Home::Override(_) => Memory::Arguments,
         Home::Constant(_) | Home::UniformArray { .. } | Home::Storage { writable: false, .. } => Memory::ReadOnly,
-        Home::Storage { writable: true, .. } | Home::Workgroup => Memory::Writable,
+        Home::Storage { writable: true, .. } | Home::Addresses | Home::View(_) | Home::Workgroup => Memory::Writable,
         Home::Private | Home::Input(_) | Home::Output(_) => Memory::Private,
     }
 }
 
 fn find_taint<'a>(shader: &Shader, flow: &Flow, question: Question, scratch: &'a Bump) -> Taint<'a> {
-    Taint::new(&shader.body, flow, question, &|root| memory_of(&shader.roots[Root::from_u32(root)]), scratch)
+    Taint::new(&shader.body, flow, question, &|root| memory_of(shader, root), scratch)
 }
 
 /// Moves `first` and what follows it to a new block in `zone`, which the old one jumps to.

@@ -49,6 +49,7 @@ impl<'a> Translator<'a, '_> {
                 elements = Elements::Members(self.scratch.alloc_slice_fill_iter(named));
                 self.bind_root(binding, AddressSpace::Uniform, &ty)
             }
+            Home::Addresses | Home::View(_) => unreachable!("only SPIR-V has addresses and views"),
             Home::Workgroup => {
                 let ty = self.module.array_type(element, is_atomic, extent);
                 let variable = self.module.variable(&data.name, AddressSpace::Workgroup, None, &ty);

@@ -8,6 +8,7 @@ use super::layout::{self, Constants, fresh_tag};
 use crate::runtime::driver::{Code, Description, Driver, Loaded, Mailbox, Memory, Opened, Outcome, lock};
 use queue::Queue;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use warpline_lower::Artifact;
@@ -47,6 +48,11 @@ pub trait Api: Sized + Send + 'static {
 
     /// A buffer of zeros.
     fn buffer(&mut self, bytes: u64) -> Outcome<Self::Buffer>;
+
+    /// Its address in shaders that follow addresses, if the device has those.
+    fn address(_buffer: &Self::Buffer) -> Option<u64> {
+        None
+    }
 
     fn pipeline(&mut self, code: &Artifact, kernel: &KernelInfo, constants: &Constants) -> Outcome<Self::Pipeline>;
 
@@ -94,7 +100,14 @@ impl<A: Api> Driver for Arc<Shared<A>> {
     fn allocate(&self, len: u64) -> Outcome<Box<dyn Memory>> {
         let capacity = len.max(1).next_multiple_of(PADDING);
         let buffer = lock(&self.queue).buffer(capacity)?;
-        Ok(Box::new(Allocation { buffer, len, capacity, tag: fresh_tag(), device: self.clone() }))
+        Ok(Box::new(Allocation {
+            buffer,
+            len,
+            capacity,
+            tag: fresh_tag(),
+            is_addressed: false.into(),
+            device: self.clone(),
+        }))
     }
 
     fn load(&self, code: Arc<Code>) -> Outcome<Box<dyn Loaded>> {
@@ -112,6 +125,8 @@ struct Allocation<A: Api> {
     /// Its size with the padding.
     capacity: u64,
     tag: u32,
+    /// Whether a kernel may have its address.
+    is_addressed: AtomicBool,
     device: Arc<Shared<A>>,
 }
 
@@ -125,6 +140,15 @@ impl<A: Api> Memory for Allocation<A> {
     }
 
     fn address(&self) -> Option<u64> {
-        None
+        A::address(&self.buffer).inspect(|_| self.is_addressed.store(true, Ordering::Relaxed))
+    }
+}
+
+impl<A: Api> Drop for Allocation<A> {
+    /// Queued work holds only the buffers that it binds. One more command holds this one until that work is done.
+    fn drop(&mut self) {
+        if *self.is_addressed.get_mut() {
+            lock(&self.device.queue).record(self.capacity, |api| api.clear(&self.buffer, 0..4)).unwrap_or(());
+        }
     }
 }

@@ -3,9 +3,9 @@
 use super::queue::{Queue, Records};
 use super::state::State;
 use super::{Allocation, Api, Resource, Shared};
-use crate::gpu::layout::{self, Layout, Part};
+use crate::gpu::layout::{self, Addressing, Layout, Part};
 use crate::request::Request;
-use crate::runtime::driver::{Code, Loaded, Outcome, lock};
+use crate::runtime::driver::{Code, Loaded, Memory, Outcome, lock};
 use crate::supplied::Values;
 use crate::{Dispatch, check};
 use rustc_hash::FxHashMap;
@@ -106,7 +106,14 @@ impl<A: Api> Program<A> {
         let values = check::launch(artifact.reflection.target, kernel, request)?;
         check::device(device, &artifact.reflection, kernel, request, &values)?;
         let tag_of = |buffer: usize| dispatch.arrays[buffer].memory::<Allocation<A>>().tag;
-        let layout = Layout::new(kernel, (request, &values), device.max_buffer_bytes & !(super::PADDING - 1), tag_of)?;
+        let address_of = |buffer: usize| dispatch.arrays[buffer].memory::<Allocation<A>>().address().unwrap_or(0);
+        let addressing = if layout::takes_addresses(&artifact.reflection) {
+            Addressing::Device(&address_of)
+        } else {
+            Addressing::Tags(&tag_of)
+        };
+        let layout =
+            Layout::new(kernel, (request, &values), device.max_buffer_bytes & !(super::PADDING - 1), addressing)?;
         for (binding, parts) in kernel.bindings.iter().zip(&layout.parts) {
             let len = if binding.role == BindingRole::PushConstants { 0 } else { layout::span(parts) };
             check::binding(device, binding, layout::padded(kernel, binding, len))?;

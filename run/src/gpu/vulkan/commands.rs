@@ -116,6 +116,10 @@ impl Api for Vulkan {
         self.clear(&buffer, 0..bytes).map(|()| buffer)
     }
 
+    fn address(buffer: &Self::Buffer) -> Option<u64> {
+        buffer.address
+    }
+
     fn pipeline(&mut self, code: &Artifact, kernel: &KernelInfo, constants: &Constants) -> Outcome<Self::Pipeline> {
         let subgroup_size = self.chosen_subgroup_size.map(|chosen| kernel.subgroup_size.unwrap_or(chosen));
         Pipeline::new(&self.context, code, kernel, constants, subgroup_size)

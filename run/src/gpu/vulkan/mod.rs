@@ -2,6 +2,7 @@
 
 mod batch;
 mod commands;
+mod features;
 mod float_controls;
 mod objects;
 
@@ -9,13 +10,12 @@ use super::shader;
 use crate::runtime::driver::{Description, Mailbox, Opened, lost};
 use ash::vk;
 use commands::{Clock, Vulkan};
+use features::Features;
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::{Profile, Target};
 
 /// CUDA's warp size, and so the subgroup size that most kernels expect.
 const WARP_SIZE: u32 = 32;
-/// The extension without which lanes need not meet again after a branch.
-const RECONVERGENCE: &std::ffi::CStr = ash::khr::shader_maximal_reconvergence::NAME;
 
 /// Owns the instance, and keeps the loader's code mapped for as long.
 struct Instance {
@@ -75,71 +75,6 @@ impl Drop for Instance {
     }
 }
 
-/// The optional features that Warpline's SPIR-V can use, as far as a device has them.
-#[derive(Default)]
-struct Features {
-    core: vk::PhysicalDeviceFeatures,
-    v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    v13: Option<vk::PhysicalDeviceVulkan13Features<'static>>,
-    /// Present if the device has [`RECONVERGENCE`].
-    reconvergence: Option<vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>>,
-}
-
-impl Features {
-    fn query(instance: &ash::Instance, device: vk::PhysicalDevice, properties: &vk::PhysicalDeviceProperties) -> Self {
-        // SAFETY: this is a query, on a device that the instance listed.
-        let extensions = unsafe { instance.enumerate_device_extension_properties(device) }.unwrap_or_default();
-        let reconverges = extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(RECONVERGENCE));
-        let mut has = Self {
-            v13: (properties.api_version >= vk::API_VERSION_1_3).then(Default::default),
-            reconvergence: reconverges.then(Default::default),
-            ..Self::default()
-        };
-        let mut chain = has.chain();
-        // SAFETY: the chain holds only structures of versions that the device has.
-        unsafe { instance.get_physical_device_features2(device, &mut chain) };
-        let core = chain.features;
-        macro_rules! only {
-            ($kind:ident, $from:expr, $($field:ident),*) => { vk::$kind { $($field: $from.$field,)* ..Default::default() } };
-        }
-        Self {
-            // On a CPU, an access out of bounds would otherwise land in this process's memory.
-            core: only!(PhysicalDeviceFeatures, core, shader_int16, shader_int64, shader_float64)
-                .robust_buffer_access(properties.device_type == vk::PhysicalDeviceType::CPU),
-            v11: only!(
-                PhysicalDeviceVulkan11Features,
-                has.v11,
-                storage_buffer16_bit_access,
-                uniform_and_storage_buffer16_bit_access
-            ),
-            v12: only!(
-                PhysicalDeviceVulkan12Features,
-                has.v12,
-                shader_float16,
-                shader_buffer_int64_atomics,
-                shader_shared_int64_atomics,
-                shader_subgroup_extended_types,
-                subgroup_broadcast_dynamic_id,
-                uniform_buffer_standard_layout,
-                vulkan_memory_model,
-                vulkan_memory_model_device_scope
-            ),
-            v13: has.v13.map(|v13| only!(PhysicalDeviceVulkan13Features, v13, subgroup_size_control, maintenance4)),
-            reconvergence: has.reconvergence.map(|has| {
-                only!(PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR, has, shader_maximal_reconvergence)
-            }),
-        }
-    }
-
-    fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
-        let chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        let chain = chain.push_next(&mut self.v11).push_next(&mut self.v12);
-        let chain = self.reconvergence.iter_mut().fold(chain, vk::PhysicalDeviceFeatures2::push_next);
-        self.v13.iter_mut().fold(chain, vk::PhysicalDeviceFeatures2::push_next)
-    }
-}
-
 /// Describes the device, and says whether its pipelines can ask for a subgroup size.
 fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Features) -> (Description, bool) {
     use vk::SubgroupFeatureFlags as Subgroup;
@@ -162,20 +97,10 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
     } else {
         v11.subgroup_size..=v11.subgroup_size
     };
-    let all = |flags: &[vk::Bool32]| !flags.contains(&vk::FALSE);
     let operations = Subgroup::VOTE | Subgroup::BALLOT | Subgroup::ARITHMETIC | Subgroup::SHUFFLE;
     let mut profile = Profile::baseline(Target::SpirV);
-    profile.vulkan = (1, if features.v13.is_some_and(|v13| v13.maintenance4 == vk::TRUE) { 3 } else { 2 });
-    profile.f16 = all(&[
-        features.v12.shader_float16,
-        features.v11.storage_buffer16_bit_access,
-        features.v11.uniform_and_storage_buffer16_bit_access,
-    ]);
-    profile.f64 = all(&[features.core.shader_float64]);
-    profile.i64 = all(&[features.core.shader_int64]);
-    profile.i64_atomics = all(&[features.v12.shader_buffer_int64_atomics, features.v12.shader_shared_int64_atomics]);
+    features.describe(&mut profile);
     profile.subgroups = v11.subgroup_supported_operations.contains(operations | Subgroup::SHUFFLE_RELATIVE);
-    profile.reconvergence = features.reconvergence.is_some_and(|has| has.shader_maximal_reconvergence == vk::TRUE);
     float_controls::describe(&v12, &mut profile);
     profile.subgroup_size = Some(if sizes.contains(&WARP_SIZE) { WARP_SIZE } else { v11.subgroup_size });
     profile.max_storage_buffers = limits.max_per_stage_descriptor_storage_buffers;
@@ -216,15 +141,15 @@ pub(super) fn open(mailbox: Mailbox) -> Opened {
         let mut features = Features::query(&instance.handle, physical, &properties);
         let (description, size_control) = describe(&instance.handle, physical, &features);
         let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-        let extension = features.reconvergence.map(|_| RECONVERGENCE.as_ptr());
+        let extensions = features.extensions();
         let mut chain = features.chain();
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut chain);
-        let info = info.enabled_extension_names(extension.as_slice());
+        let info = info.enabled_extension_names(&extensions);
         let device = instance.handle.create_device(physical, &info, None).map_err(failed)?;
         let period = properties.limits.timestamp_period;
         let clock = u64::MAX.checked_shr(64 - timestamp_bits).map(|mask| Clock { period, mask });
         let subgroup_size = description.profile.subgroup_size.filter(|_| size_control);
-        let context = objects::Context::new(instance, physical, device)?;
+        let context = objects::Context::new(instance, physical, device, description.profile.buffer_addresses)?;
         shader::open(Vulkan::new(context, family, clock, subgroup_size)?, description, mailbox)
     }
 }

@@ -33,6 +33,7 @@ impl Drop for Device {
 pub struct Context {
     // Before the device, so that it frees its blocks first.
     allocator: Mutex<Allocator>,
+    has_addresses: bool,
     pub device: Device,
 }
 
@@ -44,7 +45,12 @@ fn not_allocated(error: AllocationError, bytes: u64) -> Diagnostics {
 }
 
 impl Context {
-    pub fn new(instance: Instance, physical_device: vk::PhysicalDevice, handle: ash::Device) -> Outcome<Arc<Self>> {
+    pub fn new(
+        instance: Instance,
+        physical_device: vk::PhysicalDevice,
+        handle: ash::Device,
+        has_addresses: bool,
+    ) -> Outcome<Arc<Self>> {
         let [least, most] = BLOCK_BYTES;
         let sizes = AllocationSizes::new(least, least);
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -52,11 +58,15 @@ impl Context {
             device: handle.clone(),
             physical_device,
             debug_settings: Default::default(),
-            buffer_device_address: false,
+            buffer_device_address: has_addresses,
             allocation_sizes: sizes.with_max_device_memblock_size(most).with_max_host_memblock_size(most),
         });
         let device = Device { handle, _instance: instance };
-        Ok(Arc::new(Self { allocator: Mutex::new(allocator.map_err(|error| not_allocated(error, 0))?), device }))
+        Ok(Arc::new(Self {
+            allocator: Mutex::new(allocator.map_err(|error| not_allocated(error, 0))?),
+            has_addresses,
+            device,
+        }))
     }
 
     pub fn allocate(
@@ -78,6 +88,7 @@ impl Context {
 pub struct Buffer {
     pub handle: vk::Buffer,
     pub size: u64,
+    pub address: Option<u64>,
     memory: Allocation,
     context: Arc<Context>,
 }
@@ -87,14 +98,17 @@ impl Buffer {
         use vk::BufferUsageFlags as Usage;
         let device = &context.device.handle;
         let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = if context.has_addresses { usage | Usage::SHADER_DEVICE_ADDRESS } else { usage };
         let handle = unsafe { device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None) };
         let handle = handle.map_err(|error| match error {
             vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => out_of_memory(size),
             error => failed(error),
         })?;
-        let mut buffer = Self { handle, size, memory: Allocation::default(), context: context.clone() };
+        let mut buffer = Self { handle, size, address: None, memory: Allocation::default(), context: context.clone() };
         buffer.memory = context.allocate(unsafe { device.get_buffer_memory_requirements(handle) }, location, true)?;
         unsafe { device.bind_buffer_memory(handle, buffer.memory.memory(), buffer.memory.offset()) }.map_err(failed)?;
+        let info = vk::BufferDeviceAddressInfo::default().buffer(handle);
+        buffer.address = context.has_addresses.then(|| unsafe { device.get_buffer_device_address(&info) });
         Ok(Arc::new(buffer))
     }
 

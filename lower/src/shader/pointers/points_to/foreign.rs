@@ -9,7 +9,7 @@ use warpline_ir::{GlobalId, Init, Op, Value};
 const FOREIGN: Targets = &[Object::FOREIGN];
 const EVERYWHERE: Place = Place { offset: 0, stride: 1, bytes: 1 };
 
-impl Solver<'_, '_, '_> {
+impl<'a> Solver<'_, '_, 'a> {
     /// Takes all data from outside the launch, and every large literal, for a foreign address.
     pub fn mark_foreign(&mut self) {
         let Input { module, body, objects, .. } = self.input;
@@ -40,15 +40,30 @@ impl Solver<'_, '_, '_> {
         }
     }
 
-    /// Lets the pointer of each access be one that an earlier launch, or the initial contents of a global, left in
-    /// memory: the address of any of `globals`.
-    pub fn inherit(&mut self, accesses: &[Value], globals: &[GlobalId]) {
-        let Input { body, objects, derivations, .. } = self.input;
+    /// As [`mark_foreign`](Self::mark_foreign), where foreign memory is real. An earlier launch may have left there the
+    /// address of any of `globals`.
+    pub fn follow_foreign(&mut self, globals: &[GlobalId]) {
+        let (Input { module, objects, .. }, inherited) = (self.input, self.targets_of(globals));
+        self.has_foreign_memory = true;
+        self.mark_foreign();
+        for object in objects.kinds.keys().filter(|&object| objects.outlives_launch(module, object)) {
+            self.write(objects.contents(objects.stand_in(object)), EVERYWHERE, inherited);
+        }
+    }
+
+    fn targets_of(&self, globals: &[GlobalId]) -> Targets<'a> {
+        let objects = self.input.objects;
         let targets = globals.iter().map(|&global| objects.stand_in(objects.of_global(global)));
         let mut targets = List::from_iter_in(targets, self.scratch);
         targets.sort_unstable();
         targets.dedup();
-        let targets = targets.into_bump_slice();
+        targets.into_bump_slice()
+    }
+
+    /// Lets the pointer of each access be one that an earlier launch, or the initial contents of a global, left in
+    /// memory: the address of any of `globals`.
+    pub fn inherit(&mut self, accesses: &[Value], globals: &[GlobalId]) {
+        let (Input { body, derivations, .. }, targets) = (self.input, self.targets_of(globals));
         for &access in accesses {
             self.include(derivations[body[access].args[0]].origin, targets);
         }

@@ -72,6 +72,8 @@ pub struct Solver<'i, 's, 'a> {
     /// Who is in which list of readers.
     reads: FxHashSet<(Object, Value)>,
     stale: Vec<Object>,
+    /// Whether what is stored at a foreign address can be read back.
+    has_foreign_memory: bool,
     work: &'i mut Sweep<'s>,
 }
 
@@ -87,6 +89,7 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
             memory: objects.kinds.keys().map(|_| Memory::default()).collect(),
             reads: FxHashSet::default(),
             stale: Vec::new(),
+            has_foreign_memory: false,
             work,
         };
         for (object, &kind) in objects.kinds.iter() {
@@ -220,7 +223,7 @@ impl<'i, 's, 'a> Solver<'i, 's, 'a> {
             }
             for lane in 0..ty.lanes() as usize {
                 let place = Place { offset: offset.wrapping_add(lane as i64 * i64::from(bytes)), stride, bytes };
-                if let Some(written) = written.filter(|_| object != Object::FOREIGN) {
+                if let Some(written) = written.filter(|_| object != Object::FOREIGN || self.has_foreign_memory) {
                     self.write(object, place, self.lane(written, lane));
                 }
                 let mut last: Targets = &[];
