@@ -363,6 +363,13 @@ pub static PROFILE: &[Setting] = &[
         doc: "SPIR-V: pointers are device addresses, and buffers need no bindings",
     },
     Setting {
+        name: "speculates_loads",
+        flag: Flag::Feature("speculates-loads"),
+        kind: Kind::Switch(|options, on| options.target.profile.speculates_loads = on),
+        default: None,
+        doc: "SPIR-V: the driver may load from a uniform address in code that no lane runs, as lavapipe does",
+    },
+    Setting {
         name: "subgroup_size",
         flag: Flag::Value("subgroup-size", "LANES"),
         kind: Kind::Integer(|options, lanes| options.target.profile.subgroup_size = Some(lanes)),

@@ -103,6 +103,8 @@ pub struct Profile {
     pub shared_layout: bool,
     /// SPIR-V: pointers are device addresses, and buffers need no bindings.
     pub buffer_addresses: bool,
+    /// SPIR-V: the driver may load from an address that all lanes share even where none of them runs, as lavapipe does.
+    pub speculates_loads: bool,
     /// The size of a subgroup, if it is known.
     pub subgroup_size: Option<u32>,
     /// The most storage buffers that one kernel can bind.
@@ -143,6 +145,7 @@ impl Profile {
             float_atomics: false,
             shared_layout: false,
             buffer_addresses: false,
+            speculates_loads: false,
             subgroup_size: (target == Target::Ptx).then_some(32),
             max_storage_buffers,
             max_shared_bytes,

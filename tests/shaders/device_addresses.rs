@@ -2,7 +2,7 @@
 
 use crate::common::{skip, tools};
 use crate::{agrees_with_interpreter, bytes, compile_with, words};
-use warpline::run::{Device, DeviceKind, Dispatch, Launch};
+use warpline::run::{Device, Dispatch, GpuKind, Launch};
 use warpline::{Compiler, OptLevel, Options, Source, Target, TargetOptions};
 
 /// Sums a list whose nodes the host linked, and notes the last node's address and a shared variable's value.
@@ -54,7 +54,7 @@ kernel @mixed(%data: ptr) {
 
 #[test]
 fn a_kernel_follows_pointers_that_the_host_stored() {
-    let Ok(device) = Device::open(DeviceKind::Vulkan).map_err(skip) else { return };
+    let Ok(device) = Device::open(GpuKind::Vulkan).map_err(skip) else { return };
     for has_narrow_storage in [false, true] {
         let mut options = Options::new(Target::SpirV);
         options.target = device.target_options();
@@ -97,7 +97,7 @@ fn each_feature_gives_valid_code_and_is_stated() {
         let artifact = compile_with(source, options, OptLevel::O2).unwrap();
         let has = |feature: &str| artifact.reflection.requires.iter().any(|it| it == feature);
         assert_eq!([has("8-bit-storage"), has("buffer-addresses")], [true, has_addresses]);
-        assert_eq!([has("float-atomics"), has("shared-layout")], [source == MIXED; 2]);
+        assert_eq!([has("float-atomics"), has("shared-layout")], [source == MIXED, true]);
         let Ok(mut validator) = tools::command("spirv-val", "--target-env vulkan1.2").map_err(skip) else { return };
         tools::output(validator.arg(tools::write(folder.path().join("a.spv"), artifact.code))).unwrap();
     }

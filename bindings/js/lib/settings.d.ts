@@ -79,6 +79,18 @@ export interface Profile {
   f64Subnormals?: boolean;
   /** SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch. */
   reconvergence?: boolean;
+  /** SPIR-V: buffers can hold 8-bit values. */
+  storage8?: boolean;
+  /** SPIR-V: buffers can hold 16-bit values. */
+  storage16?: boolean;
+  /** SPIR-V: buffers and shared memory have an atomic sum of f32. */
+  floatAtomics?: boolean;
+  /** SPIR-V: shared variables can overlap, and hold 8- and 16-bit values. */
+  sharedLayout?: boolean;
+  /** SPIR-V: pointers are device addresses, and buffers need no bindings. */
+  bufferAddresses?: boolean;
+  /** SPIR-V: the driver may load from a uniform address in code that no lane runs, as lavapipe does. */
+  speculatesLoads?: boolean;
   /** The size of the device's subgroups. */
   subgroupSize?: number;
   /** The most storage buffers that a kernel can bind. */

@@ -35,6 +35,18 @@ class Profile(TypedDict, total=False):
     """SPIR-V: the device can keep the subnormals of f64."""
     reconvergence: bool
     """SPIR-V: the device has maximal reconvergence, so lanes meet again after every branch."""
+    storage_8: bool
+    """SPIR-V: buffers can hold 8-bit values."""
+    storage_16: bool
+    """SPIR-V: buffers can hold 16-bit values."""
+    float_atomics: bool
+    """SPIR-V: buffers and shared memory have an atomic sum of f32."""
+    shared_layout: bool
+    """SPIR-V: shared variables can overlap, and hold 8- and 16-bit values."""
+    buffer_addresses: bool
+    """SPIR-V: pointers are device addresses, and buffers need no bindings."""
+    speculates_loads: bool
+    """SPIR-V: the driver may load from a uniform address in code that no lane runs, as lavapipe does."""
     subgroup_size: int
     """The size of the device's subgroups."""
     max_storage_buffers: int

@@ -177,6 +177,9 @@ fn prepare_kernel(
     if options.target == Target::Wgsl {
         runner.try_run(Pass::DropFences, k, |k| expand::drop_idle_fences(k.module, k.shader, scratch))?;
     }
+    if options.uses_addresses() && profile.speculates_loads && k.shader.stage == Stage::Compute {
+        runner.run(Pass::SpreadAddresses, k, |k| pointers::spread_addresses(k.shader))?;
+    }
     runner.run(Pass::ClampIndexes, k, |k| pointers::clamp_constant_indexes(k.shader))?;
     runner.run(Pass::LayOutUniforms, k, |k| abi::lay_out_uniforms(&k.parameters, k.shader, k.info, scratch))?;
 

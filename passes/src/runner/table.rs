@@ -133,6 +133,7 @@ passes! {
     ShareDoubles "share-doubles" "Sends f64 arithmetic that is to be emulated through one copy of each opcode; pointers must be resolved, and the body tidy.";
     LegalizeNumbers "legalize-numbers" "Rewrites the types and opcodes that the device lacks; pointers must be resolved, and the body tidy.";
     DropFences "drop-fences" "Removes the fences that order nothing and refuses the rest, since WGSL has none; pointers must be resolved.";
+    SpreadAddresses "spread-addresses" "Hides that a load's device address is uniform, from a driver that would then load even where no lane runs; pointers must be resolved.";
     ClampIndexes "clamp-indexes" "Brings constant indexes within their roots, as validators demand even of code that never runs.";
     LayOutUniforms "lay-out-uniforms" "Gives each parameter that the finished code reads its place in the uniform block.";
     ScaleDivisions "scale-divisions" "Scales the operands of each division whose divisor may be beyond a shader's range; numbers must be legal.";

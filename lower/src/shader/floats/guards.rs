@@ -139,7 +139,9 @@ impl<'a> Guards<'a> {
     fn zero(&mut self, body: &mut Body, ty: Type) -> Value {
         if self.zeros.is_empty() {
             let first = body.first(body.entry()).unwrap_or_default();
-            self.zeros.push(opaque_zero(&mut Builder::before(body, first), self.axis));
+            let b = &mut Builder::before(body, first);
+            let number = b.grid_index(Op::GroupId, self.axis);
+            self.zeros.push(opaque_zero(b, number));
         }
         self.zeros.iter().copied().find(|&zero| body.ty(zero) == ty).unwrap_or_else(|| {
             let (word, anchor) = (self.zeros[0], body.first_after_definition(self.zeros[0]));
@@ -153,8 +155,7 @@ impl<'a> Guards<'a> {
 
 /// No number has more one bits than its own value. Neither ranges nor known bits show that, so a driver cannot fold
 /// this, whatever it knows of the device's limits.
-fn opaque_zero(b: &mut Builder, axis: Axis) -> Value {
-    let number = b.grid_index(Op::GroupId, axis);
+pub fn opaque_zero(b: &mut Builder, number: Value) -> Value {
     let ones = b.unary(Op::PopCount, number);
     let larger = b.binary(Op::UMax, number, ones);
     b.sub(larger, number)

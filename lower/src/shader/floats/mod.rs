@@ -15,7 +15,7 @@ mod hazards;
 
 pub use division::{divide_by_constants, scale_divisions};
 pub use fusion::fuse_products;
-pub use guards::guard_floats;
+pub use guards::{guard_floats, opaque_zero};
 
 use warpline_ir::{Flags, Inst};
 

@@ -279,7 +279,11 @@ impl Port<'_, '_> {
         let index = self.index(offset);
         let element = self.read(index);
         if size == self.root.element.bytes() {
-            return self.b.reinterpret(ty, element);
+            return if ty == Type::I1 {
+                self.b.convert(Op::Trunc, ty, element)
+            } else {
+                self.b.reinterpret(ty, element)
+            };
         }
         let shift = self.shift(offset);
         self.extract_part(element, shift, ty)
@@ -301,7 +305,8 @@ impl Port<'_, '_> {
         }
         let index = self.index(offset);
         if size == self.root.element.bytes() {
-            let element = self.b.reinterpret(self.root.element, value);
+            let bits = if ty == Type::I1 { self.b.convert(Op::ZExt, Type::I8, value) } else { value };
+            let element = self.b.reinterpret(self.root.element, bits);
             return self.write(index, element);
         }
         let shift = self.shift(offset);

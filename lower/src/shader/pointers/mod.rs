@@ -30,8 +30,9 @@ pub use globals::GlobalLayout;
 pub use guard::{Guards, guard_foreign_pointers};
 
 use super::abi::element_in;
+use super::floats::opaque_zero;
 use super::limits::Growth;
-use super::program::{Length, Root, RootData, Shader};
+use super::program::{Home, Length, Root, RootData, Shader};
 use crate::reflection::KernelInfo;
 use crate::{Target, TargetOptions};
 use access::Access;
@@ -43,7 +44,7 @@ use placement::Placement;
 use rewrite::{Pointer, Rewriter};
 use views::{Views, pad_for_views};
 use warpline_ir::scratch::{List, Table};
-use warpline_ir::{Body, Diagnostic, EntityRef, Imm, Module, Op, Shape, Type, Value};
+use warpline_ir::{Body, Builder, Diagnostic, EntityRef, Imm, Module, Op, Shape, Type, Value};
 
 /// Leaves no pointer or slot in a body that has its [guards](guard_foreign_pointers) and no messages. Adds the shader's
 /// roots, and their bindings to `info`. With `clamp`, every index stays within its root.
@@ -146,6 +147,27 @@ fn describe_access<'a>(body: &Body, site: &Site, pointer: Pointer, roots: &'a [R
         address: Value::NONE,
         is_copy,
         target,
+    }
+}
+
+/// Makes the address of each load seem to differ between lanes. A driver that would load from one address for all, even
+/// where none of them runs, then loads only for those that do.
+pub fn spread_addresses(shader: &mut Shader) {
+    let is_addressed = |root| matches!(shader.home(root), Home::Addresses);
+    let is_load = |&value: &Value| {
+        shader.body[value].op == Op::ElemLoad && shader.root_of(&shader.body[value]).is_some_and(is_addressed)
+    };
+    let (loads, body) = (Vec::from_iter(shader.body.placed().filter(is_load)), &mut shader.body);
+    if loads.is_empty() {
+        return;
+    }
+    let b = &mut Builder::before(body, body.first(body.entry()).unwrap_or_default());
+    let thread = b.op(Op::LocalIndex, Type::I32, &[], Imm::None);
+    let zero = opaque_zero(b, thread);
+    let zero = b.convert(Op::ZExt, Type::I64, zero);
+    for load in loads {
+        let b = &mut Builder::before(body, load);
+        b[load].args[0] = b.or(b[load].args[0], zero);
     }
 }
 

@@ -100,6 +100,7 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
     let operations = Subgroup::VOTE | Subgroup::BALLOT | Subgroup::ARITHMETIC | Subgroup::SHUFFLE;
     let mut profile = Profile::baseline(Target::SpirV);
     features.describe(&mut profile);
+    profile.speculates_loads = v12.driver_id == vk::DriverId::MESA_LLVMPIPE;
     profile.subgroups = v11.subgroup_supported_operations.contains(operations | Subgroup::SHUFFLE_RELATIVE);
     float_controls::describe(&v12, &mut profile);
     profile.subgroup_size = Some(if sizes.contains(&WARP_SIZE) { WARP_SIZE } else { v11.subgroup_size });
