@@ -31,6 +31,14 @@ fn system_call(name: &str) -> Option<(&'static [Type], &'static [Type])> {
     })
 }
 
+/// Whether a function of this name is left for the driver to supply.
+pub fn is_system_call(name: &str, function: &Function) -> bool {
+    let has_signature = |(params, results): (&[Type], &[Type])| {
+        function.param_types().eq(params.iter().copied()) && function.results == results
+    };
+    function.is_declaration() && system_call(name).is_some_and(has_signature)
+}
+
 /// The type and the offset of each word in which an array is returned.
 fn words(of: Layout) -> impl Iterator<Item = (Type, u32)> {
     let mut offset = 0;
@@ -92,7 +100,7 @@ fn check_size(result: &Variable) -> Result<()> {
 
 /// PTX has no tail calls, but coroutines that resume each other count on them, and a shader's stack is small. Where
 /// nothing of the caller's can still be in use, this makes a tail call of each call that only a return follows.
-pub fn mark_tail_calls(module: &Module, body: &mut Body) {
+pub fn mark_tail_calls(module: &Module, body: &mut Body, scratch: &Bump) {
     if !body.slots.is_empty() {
         return;
     }
@@ -109,8 +117,7 @@ pub fn mark_tail_calls(module: &Module, body: &mut Body) {
         }
     }
     // A block that returned the results of these calls alone is now dead.
-    let scratch = Bump::new();
-    let cfg = Cfg::new(body, &scratch);
+    let cfg = Cfg::new(body, scratch);
     remove_unreachable_blocks(body, &cfg);
 }
 

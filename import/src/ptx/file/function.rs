@@ -79,7 +79,7 @@ pub fn define(unit: &mut Unit, func: FuncId, context: Context, scratch: &Bump) -
         fail(if loc.scope == Scope::NONE { loc } else { definition.at }, cause)
     })?;
     if definition.kernel.is_none() {
-        calls::mark_tail_calls(&unit.module, &mut body);
+        calls::mark_tail_calls(&unit.module, &mut body, scratch);
     }
     unit.module[func].body = body;
     if definition.kernel.is_some() {

@@ -76,8 +76,9 @@ impl<'a> Unit<'a> {
         let aliases = FxHashMap::from_iter(file.aliases.iter().map(|&(_, alias, target)| (alias, target)));
         self.definitions = one_for_each_name(&file.functions, |it| (it.name, it.at, it.body.is_some()))?;
         self.definitions.retain(|definition| !aliases.contains_key(definition.name));
-        for definition in &self.definitions {
+        for definition in self.definitions.clone() {
             let function = calls::declare(&mut self.module, definition, self.name)?;
+            self.spend(function.results.len(), definition.at)?;
             symbols.insert(definition.name, (self.module.add_function(function).into(), Type::PTR));
         }
         for &(at, alias, target) in &file.aliases {
@@ -102,7 +103,7 @@ impl<'a> Unit<'a> {
         let Some(left) = self.budget.checked_sub(amount) else {
             return fail(
                 at,
-                "the branch tables and the results of calls have over 2^20 entries more than the file has bytes",
+                "the branch tables and the results of functions have over 2^20 entries more than the file has bytes",
             );
         };
         self.budget = left;

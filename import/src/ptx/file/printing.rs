@@ -1,5 +1,6 @@
 //! Finds the strings that `printf` and `assert` are given, and turns calls of `vprintf` into `print`.
 
+use super::calls::is_system_call;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{ConstantData, underlying_object};
 use warpline_ir::format::promoted_types;
@@ -9,13 +10,8 @@ use warpline_ir::{
 };
 
 pub fn decode_calls(module: &mut Module, scratch: &mut Bump) {
-    let supplied = |name| {
-        module.function_named(name).filter(|&func| {
-            module[func].is_declaration() && module[func].params.first().is_some_and(|it| it.ty == Type::PTR)
-        })
-    };
-    let (print, assert) =
-        (supplied("vprintf").filter(|&func| module[func].params.len() == 2), supplied("__assertfail"));
+    let [print, assert] = ["vprintf", "__assertfail"]
+        .map(|name| module.function_named(name).filter(|&func| is_system_call(name, &module[func])));
     if print.is_none() && assert.is_none() {
         return;
     }
@@ -100,11 +96,6 @@ fn replace_with_print(module: &mut Module, body: &mut Body, call: Value) {
         b.load_with(ty, buffer, Mem::natural(ty).with_offset((end - ty.bytes()) as i32))
     }));
     b.op(Op::Print, Type::VOID, &arguments, Imm::Text(module.intern(&format)));
-    match b.ty(call) {
-        Type::I32 => {
-            let count = b.int(Type::I32, arguments.len() as i64);
-            b.replace(call, count);
-        }
-        _ => b.remove(call),
-    }
+    let count = b.int(Type::I32, arguments.len() as i64);
+    b.replace(call, count);
 }
