@@ -130,13 +130,20 @@ fn find_joins<'a>(body: &Body, cfg: &Cfg, dominators: &Dominators, scratch: &'a 
     }
     let mut last_written_in = Table::new(body.vars.len(), Block::NONE, scratch);
     let mut crosses_blocks = Table::new(body.vars.len(), false, scratch);
+    // Until this is set, the variable has been written in one block, which dominates all its reads.
+    let mut may_join = Table::new(body.vars.len(), false, scratch);
     let mut writes = List::new_in(scratch);
     for &block in cfg.order() {
         for inst in body.insts(block) {
             match (body[inst].op, body[inst].imm) {
                 (_, Imm::Var(var)) if last_written_in[var] == block => {}
-                (Op::VarGet, Imm::Var(var)) => crosses_blocks[var] = true,
+                (Op::VarGet, Imm::Var(var)) => {
+                    let written = last_written_in[var];
+                    crosses_blocks[var] = true;
+                    may_join[var] = may_join[var] || written == Block::NONE || !dominators.dominates(written, block);
+                }
                 (_, Imm::Var(var)) => {
+                    may_join[var] |= last_written_in[var] != Block::NONE;
                     last_written_in[var] = block;
                     writes.push((var, block));
                 }
@@ -144,11 +151,15 @@ fn find_joins<'a>(body: &Body, cfg: &Cfg, dominators: &Dominators, scratch: &'a 
             }
         }
     }
+    let mut joined = body.vars.keys().filter(|&var| crosses_blocks[var] && may_join[var]).peekable();
+    if joined.peek().is_none() {
+        return joins;
+    }
     let writes = Groups::new(body.vars.len(), &writes, scratch);
     let frontiers = dominators.frontiers(body, cfg, scratch);
     let mut last_joined = Table::new(body.num_blocks(), Var::NONE, scratch);
     let mut work = List::new_in(scratch);
-    for var in body.vars.keys().filter(|&var| crosses_blocks[var]) {
+    for var in joined {
         work.extend_from_slice(writes.get(var));
         while let Some(written) = work.pop() {
             for &block in frontiers.get(written) {

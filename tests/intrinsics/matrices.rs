@@ -135,14 +135,20 @@ fn wmma_product(id: Intrinsic, random: &mut fastrand::Rng) -> (Module, Launch, V
 #[test]
 fn wmma_multiplies_matrices_of_every_shape_type_and_layout() {
     let (random, mut gpus, mut failures) = (&mut fastrand::Rng::with_seed(1), common::gpus(), Vec::new());
-    for id in intrinsic::with_stem("wmma").filter(|id| id.name().starts_with("wmma.mma")) {
+    for (number, id) in intrinsic::with_stem("wmma").filter(|id| id.name().starts_with("wmma.mma")).enumerate() {
         let (module, launch, wanted) = wmma_product(id, random);
         let able = gpus.iter_mut().filter(|gpu| {
             let options = gpu.target_options();
-            options.target == Target::Ptx && intrinsic::row(id).requires.is_met_by(options.profile.sm)
+            // A driver takes long over each shader, so those get a sample.
+            if options.target == Target::Ptx {
+                intrinsic::row(id).requires.is_met_by(options.profile.sm)
+            } else {
+                number % 17 == 0
+            }
         });
         for gpu in able.map(Some).chain([None]) {
-            let (mut launch, device) = (launch.clone(), if gpu.is_some() { "CUDA" } else { "the interpreter" });
+            let (mut launch, device) =
+                (launch.clone(), gpu.as_ref().map_or("the interpreter", |gpu| gpu.name()).to_owned());
             crate::launch(module.clone(), gpu, &mut launch).unwrap();
             failures.extend((launch.buffers[3] != wanted).then(|| format!("{id:?} on {device}")));
         }
@@ -158,10 +164,6 @@ store %mine, %q0\nstore %mine + 128, %q1\nstore %mine + 256, %q2\nstore %mine + 
 /// Each lane has the address of one of `@tile`'s 16 rows, in an order of its own.
 const ROW: &str = "%low = and %t, 15\n%index = xor %low, 5\n%row = ptr_add @tile, %index * 16";
 
-fn only_ptx(target: Target) -> bool {
-    target == Target::Ptx
-}
-
 /// Code that scales a row of attention scores counts on this layout, though PTX does not promise it.
 #[test]
 fn an_accumulator_of_wmma_is_laid_out_as_on_ampere() {
@@ -170,7 +172,7 @@ fn an_accumulator_of_wmma_is_laid_out_as_on_ampere() {
             "{OWN_WORD}\n{NUMBERED_TILE}
 %a, %b, %c, %d = intrinsic \"wmma.load.c.sync.aligned.row.m16n16k16.f16\", @tile\nstore %own, %{register}\nreturn"
         );
-        expect(&body, 32, only_ptx, |t| 0x10001 * ((row + t / 4) * 16 + column + t % 4 * 2) + 0x10000);
+        expect(&body, 32, |_| true, |t| 0x10001 * ((row + t / 4) * 16 + column + t % 4 * 2) + 0x10000);
     }
 }
 
@@ -183,8 +185,8 @@ fn ldmatrix_gives_each_lane_its_part_of_the_rows_that_other_lanes_name() {
 store %own, %second\nreturn"
         )
     };
-    expect(&load(""), 32, only_ptx, |t| element(t / 4, t % 4 * 2) | element(t / 4, t % 4 * 2 + 1) << 16);
-    expect(&load(".trans"), 32, only_ptx, |t| element(t % 4 * 2, t / 4) | element(t % 4 * 2 + 1, t / 4) << 16);
+    expect(&load(""), 32, |_| true, |t| element(t / 4, t % 4 * 2) | element(t / 4, t % 4 * 2 + 1) << 16);
+    expect(&load(".trans"), 32, |_| true, |t| element(t % 4 * 2, t / 4) | element(t % 4 * 2 + 1, t / 4) << 16);
 }
 
 #[test]
@@ -195,6 +197,6 @@ fn stmatrix_undoes_ldmatrix() {
 barrier\nintrinsic \"stmatrix.sync.aligned.m8n8.x2{form}.b16\", %row, %second, %first\nbarrier
 %word: i32 = load %mine\nstore %own, %word\nreturn"
         );
-        expect(&body, 32, only_ptx, |t| (64 + 2 * t) | (65 + 2 * t) << 16);
+        expect(&body, 32, |_| true, |t| (64 + 2 * t) | (65 + 2 * t) << 16);
     }
 }

@@ -61,7 +61,12 @@ impl Forms {
             };
             Some((id, only.operands))
         };
-        let forms = intrinsic::with_stem(wanted[0]).filter_map(form).collect();
+        // Plain arithmetic has one form, which its name finds with no search.
+        let is_plain = |&id: &Intrinsic| intrinsic::row(id).is_core && intrinsic::row(id).traits.is_empty();
+        let forms = match Intrinsic::named(mnemonic).filter(is_plain) {
+            Some(id) => form(id).into_iter().collect(),
+            None => intrinsic::with_stem(wanted[0]).filter_map(form).collect(),
+        };
         Rc::clone(self.0.entry(mnemonic.into()).or_insert(forms))
     }
 }
