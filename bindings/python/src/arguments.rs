@@ -1,101 +1,139 @@
 //! Python's values as a kernel's arguments.
 
-use crate::building::Number;
+use crate::array::Array;
+use crate::errors::attempt;
+use crate::program::Kernel;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use warpline::ir::{FuncId, Module, Param, Type};
-use warpline::run::Arg;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use warpline::ir::Type;
+use warpline::reflection::{ParamInfo, ParamRole};
+use warpline::run::{Arg, Dispatch};
 use warpline::{Constant, Diagnostic, Diagnostics};
-use warpline_bindings::Outcome;
-use warpline_run::usage;
 
 /// One argument. Only its parameter can say what bytes a number is.
-#[derive(FromPyObject)]
-pub enum Argument {
-    /// A buffer's position; its elements' type in the text form, if they have one; and whether they have a sign.
-    Array(usize, Option<String>, bool),
+enum Argument<'py> {
+    Array(Bound<'py, Array>),
     /// Bytes with no padding at their end, and each address in them.
-    Struct(PyBackedBytes, Vec<(u32, usize)>),
-    /// `None` is the null pointer.
-    Scalar(Option<Number>),
+    Struct(PyBackedBytes, Vec<(u32, Bound<'py, Array>)>),
+    Number(Constant),
+    Null,
 }
 
-impl Argument {
-    /// As much as is known before the kernel is: which buffers it names.
-    pub fn untyped(&self) -> Arg {
-        match self {
-            &Self::Array(buffer, ..) => Arg::Buffer(buffer),
-            Self::Struct(bytes, buffers) if buffers.is_empty() => Arg::Bytes(bytes.to_vec()),
-            Self::Struct(bytes, buffers) => Arg::Struct { bytes: bytes.to_vec(), buffers: buffers.clone() },
-            Self::Scalar(_) => Arg::Bytes(vec![0; 8]),
-        }
+/// A cause and a way out.
+type Mistake = (String, &'static str);
+
+impl<'py> Argument<'py> {
+    /// The usual values, which need no call into Python.
+    fn plain(value: &Bound<'py, PyAny>) -> Option<Self> {
+        Some(if value.is_instance_of::<PyInt>() {
+            let integer = value.extract::<i64>().map(i128::from).or_else(|_| value.extract());
+            Self::Number(integer.map_or_else(|_| value.extract().unwrap_or(f64::INFINITY).into(), Constant::Int))
+        } else if let Ok(array) = value.cast::<Array>() {
+            Self::Array(array.clone())
+        } else if let Ok(number) = value.cast::<PyFloat>() {
+            Self::Number(number.value().into())
+        } else if value.is_none() {
+            Self::Null
+        } else {
+            return None;
+        })
     }
 
-    /// The error is a cause and a way out.
-    fn typed(
-        &self,
-        param: &Param,
-        used: impl FnOnce(Type, bool) -> Option<Type>,
-    ) -> Result<Arg, (String, &'static str)> {
-        let ty = param.ty;
-        let takes_address = param.by_value.is_none() && (ty.is_ptr() || ty == Type::I64);
-        let mut arg = self.untyped();
-        match (self, &mut arg) {
-            (Self::Struct(..), Arg::Bytes(bytes) | Arg::Struct { bytes, .. }) => {
-                let (size, align) = param.by_value.map_or((ty.bytes(), 1), |layout| (layout.size, layout.align));
-                if ![bytes.len(), bytes.len().next_multiple_of(align as usize)].contains(&(size as usize)) {
-                    return Err((format!("it has {size} bytes, not {}", bytes.len()), "check each field's dtype"));
-                }
-                bytes.resize(size as usize, 0);
+    fn new(value: &Bound<'py, PyAny>, convert: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Some(plain) = Self::plain(value) {
+            return Ok(plain);
+        }
+        let value = convert.call1((value,))?;
+        Self::plain(&value).map_or_else(|| value.extract().map(|(bytes, arrays)| Self::Struct(bytes, arrays)), Ok)
+    }
+
+    fn typed(self, kernel: &Kernel, position: usize, dispatch: &mut Dispatch) -> Result<Arg, Mistake> {
+        let param = &kernel.kernel.params()[position];
+        let mut add = |array: &Bound<Array>| {
+            dispatch.arrays.push(array.get().bytes.clone());
+            dispatch.arrays.len() - 1
+        };
+        match (self, kernel.types[position].filter(|ty| !ty.is_vector())) {
+            (Self::Struct(bytes, arrays), _) => {
+                let (bytes, buffers) =
+                    (padded(param, &bytes)?, Vec::from_iter(arrays.iter().map(|(at, it)| (*at, add(it)))));
+                Ok(if buffers.is_empty() { Arg::Bytes(bytes) } else { Arg::Struct { bytes, buffers } })
             }
-            _ if param.by_value.is_some() || ty.is_vector() => {
-                return Err((
-                    "it is a struct or a vector".into(),
-                    "pass bytes, or a tuple of arrays and NumPy scalars",
-                ));
+            (_, None) => {
+                Err(("it is a struct or a vector".into(), "pass bytes, or a tuple of arrays and NumPy scalars"))
             }
-            (Self::Array(..) | Self::Scalar(None), _) if !takes_address => {
-                return Err((format!("it is {ty}, not a pointer"), "pass a number"));
+            (Self::Number(number), Some(ty)) => {
+                let help = if ty.is_ptr() { "pass an array or None" } else { "an integer must be whole, and fit" };
+                let bits = number.bits(ty).ok_or_else(|| (format!("the number is no {ty}"), help))?;
+                Ok(Arg::Bytes((bits & ty.mask()).to_le_bytes()[..ty.bytes() as usize].to_vec()))
             }
-            // What a shader's binding holds is often a struct, which any dtype may stand for.
-            (Self::Array(_, Some(given), is_signed), _) if param.role.is_none() => {
-                if let Some(used) = Type::from_name(given).and_then(|given| used(given, *is_signed)) {
+            (_, Some(ty)) if !ty.is_ptr() && ty != Type::I64 => {
+                Err((format!("it is {ty}, not a pointer"), "pass a number"))
+            }
+            (Self::Null, _) => Ok(Arg::Bytes(vec![0; 8])),
+            (Self::Array(array), _) => {
+                // What a shader's binding holds is often a struct, which any dtype may stand for.
+                if let Some((given, is_signed)) = array.get().element.filter(|_| param.role.is_none())
+                    && let Some(used) = kernel.kernel.other_element_type(position, given, is_signed)
+                {
                     let help = "convert the array with `astype`, or pass its raw bytes with `view(\"u1\")`";
                     return Err((format!("the kernel uses {used} elements, but the array has {given}"), help));
                 }
+                Ok(Arg::Buffer(add(&array)))
             }
-            (&Self::Scalar(Some(number)), Arg::Bytes(bytes)) => {
-                let help = if ty.is_ptr() { "pass an array or None" } else { "an integer must be whole, and fit" };
-                let bits = Constant::from(number).bits(ty).ok_or((format!("the number is no {ty}"), help))?;
-                *bytes = (bits & ty.mask()).to_le_bytes()[..ty.bytes() as usize].to_vec();
-            }
-            _ => {}
         }
-        Ok(arg)
     }
 }
 
-/// The arguments in their parameters' types.
-pub fn bind(module: &Module, kernel: FuncId, arguments: &[Argument]) -> Outcome<Vec<Arg>> {
-    let (function, name) = (&module[kernel], module.name(kernel));
-    let params = usage::explicit_params(function);
-    let error = |message| Diagnostic::error(message).at(module.symbol_place(kernel));
-    let label = |param: &Param| module.get_str(param.name).map_or(param.ty.to_string(), String::from);
-    if params.len() != arguments.len() {
-        let error = error(format!("`{name}` takes {} arguments, but got {}", params.len(), arguments.len()));
-        return Err(error
-            .help(format!("give one for each of ({})", Vec::from_iter(params.iter().map(label)).join(", ")))
-            .into());
+/// A struct's bytes, with the padding at its end.
+fn padded(param: &ParamInfo, bytes: &[u8]) -> Result<Vec<u8>, Mistake> {
+    let (size, align) = match param.role {
+        // They are the binding's contents, which the runtime checks.
+        Some(ParamRole::Binding { .. }) => return Ok(bytes.to_vec()),
+        _ => (param.size as usize, if param.ty == "bytes" { param.align as usize } else { 1 }),
+    };
+    if ![bytes.len(), bytes.len().next_multiple_of(align.max(1))].contains(&size) {
+        return Err((format!("it has {size} bytes, not {}", bytes.len()), "check each field's dtype"));
     }
-    let (mut args, mut errors) = (Vec::new(), Diagnostics::default());
-    for (position, (param, argument)) in params.iter().zip(arguments).enumerate() {
-        match argument.typed(param, |given, signed| usage::other_element_type(&function.body, position, given, signed))
-        {
-            Ok(arg) => args.push(arg),
+    Ok(bytes.iter().copied().chain(std::iter::repeat(0)).take(size).collect())
+}
+
+/// Gives a launch its arguments, in their parameters' types.
+pub fn bind<'py>(
+    kernel: &Kernel,
+    args: &Bound<'py, PyAny>,
+    convert: &Bound<'py, PyAny>,
+    dispatch: &mut Dispatch,
+) -> PyResult<()> {
+    let args = match (args.cast::<PyList>(), args.cast::<PyTuple>()) {
+        (Ok(list), _) => list.to_tuple(),
+        (_, Ok(tuple)) => tuple.clone(),
+        _ => {
+            return Err(PyTypeError::new_err(format!(
+                "`args` must be a list or a tuple, not {}",
+                args.get_type().name()?
+            )));
+        }
+    };
+    let (params, name) = (kernel.kernel.params(), kernel.kernel.name());
+    let error = |message| Diagnostic::error(message).at(kernel.kernel.place());
+    let mut errors = Diagnostics::default();
+    if params.len() != args.len() {
+        let names = Vec::from_iter(params.iter().map(|param| param.name.as_str())).join(", ");
+        let error = error(format!("`{name}` takes {} arguments, but got {}", params.len(), args.len()));
+        return attempt(|| Err(error.help(format!("give one for each of ({names})")).into()));
+    }
+    dispatch.args.reserve_exact(params.len());
+    for (position, value) in args.iter().enumerate() {
+        match Argument::new(&value, convert)?.typed(kernel, position, dispatch) {
+            Ok(arg) => dispatch.args.push(arg),
             Err((cause, help)) => {
-                errors.push(error(format!("argument {position} of `{name}` ({}): {cause}", label(param))).help(help));
+                let label = &params[position].name;
+                errors.push(error(format!("argument {position} of `{name}` ({label}): {cause}")).help(help));
             }
         }
     }
-    errors.into_result().map(|()| args)
+    attempt(|| errors.into_result())
 }

@@ -1,59 +1,105 @@
-//! A GPU that Python's threads share.
+//! A device, and waiting for it while Ctrl+C still works.
 
-use crate::errors::detached;
-use crate::waiting::launch_interruptibly;
+use crate::array::Array;
+use crate::compiling::{Input, units};
+use crate::errors::{attempt, detached, exception};
+use crate::hooks::{Callbacks, with_hooks};
+use crate::program::Program;
 use pyo3::prelude::*;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use warpline::run::{self, GpuKind, Launch};
-use warpline::{Artifact, TargetOptions};
-use warpline_bindings::{Outcome, refuse};
+use std::time::Duration;
+use warpline::Artifact;
+use warpline::run::{self, DeviceKind};
+use warpline_bindings::{Driver, Settings, json, without_panic};
 
-/// A device that launches take turns at. It is `None` until the first of them opens it.
-type Shared = Arc<Mutex<Option<run::Gpu>>>;
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[pyclass(frozen)]
-pub struct Gpu {
-    kind: GpuKind,
-    name: String,
-    options: TargetOptions,
-    device: Mutex<Shared>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Gpu {
-    pub fn options_for(&self, launch: &Launch) -> TargetOptions {
-        launch.specialize(self.options.clone())
-    }
-
-    pub fn launch(&self, py: Python<'_>, artifact: Artifact, launch: Launch) -> PyResult<(Launch, Outcome)> {
-        let (kind, device) = (self.kind, lock(&self.device).clone());
-        let finished = launch_interruptibly(py, launch, move |launch| match &mut *lock(&device) {
-            Some(gpu) => gpu.launch(&artifact, launch),
-            closed => closed.insert(run::Gpu::open(kind)?).launch(&artifact, launch),
-        });
-        // An interrupted kernel may never end, so later launches do not queue behind it.
-        finished.inspect_err(|_| *lock(&self.device) = Shared::default())
-    }
-}
+pub struct Device(pub run::Device);
 
 #[pymethods]
-impl Gpu {
+impl Device {
     #[new]
-    fn new(py: Python<'_>, kind: &str) -> PyResult<Self> {
+    fn new(py: Python<'_>, kind: &str, is_private: bool) -> PyResult<Self> {
         detached(py, || {
-            let Some(&kind) = GpuKind::ALL.iter().find(|known| known.name() == kind) else {
-                return refuse(format!("there is no device `{kind}`"), "choose interp, vulkan, webgpu or cuda");
-            };
-            let gpu = run::Gpu::open(kind)?;
-            let (name, options) = (gpu.name().into(), gpu.target_options());
-            Ok(Self { kind, name, options, device: Mutex::new(Arc::new(Mutex::new(Some(gpu)))) })
+            let kind: DeviceKind = kind.parse()?;
+            if is_private { run::Device::open_private(kind) } else { run::Device::open(kind) }.map(Self)
         })
     }
 
     fn name(&self) -> &str {
-        &self.name
+        self.0.name()
+    }
+
+    fn index(&self) -> u32 {
+        self.0.index()
+    }
+
+    fn zeros(&self, py: Python<'_>, bytes: u64) -> PyResult<Array> {
+        detached(py, || self.0.zeros(bytes).map(Array::from))
+    }
+
+    /// `address` is what the CUDA array interface of `owner` says.
+    #[allow(unsafe_code)]
+    fn adopt(&self, address: u64, bytes: u64, owner: Py<PyAny>) -> PyResult<Array> {
+        // SAFETY: that interface promises that the memory lasts as long as its object.
+        attempt(|| unsafe { self.0.import(address, bytes, owner) }.map(Array::from))
+    }
+
+    fn load(
+        &self,
+        py: Python<'_>,
+        options: &str,
+        inputs: Vec<Py<Input>>,
+        libraries: Vec<Py<Input>>,
+        hooks: Option<Callbacks>,
+    ) -> PyResult<Program> {
+        with_hooks(py, hooks, |hooks| {
+            let mut driver = Driver::for_device(self.0.target_options(), &Settings::read(options)?)?;
+            units(&libraries).into_iter().try_for_each(|library| driver.add_library(library))?;
+            driver.build(&units(&inputs), hooks).load(&self.0).map(Program).map_err(|errors| driver.advise(errors))
+        })
+    }
+
+    fn load_artifact(&self, py: Python<'_>, code: &[u8], reflection: &str) -> PyResult<Program> {
+        detached(py, || {
+            self.0.load_artifact(Artifact::new(code.into(), json::read("reflection", reflection)?)).map(Program)
+        })
+    }
+
+    /// Waits for all queued work. If a signal's handler raises an exception meanwhile, that work is cancelled.
+    fn wait(&self, py: Python<'_>) -> PyResult<()> {
+        loop {
+            match py.detach(|| without_panic(|| self.0.wait(SIGNAL_INTERVAL))) {
+                Ok(true) => return Ok(()),
+                Ok(false) => py.check_signals().inspect_err(|_| self.0.cancel())?,
+                Err(errors) => return Err(exception(py, &errors, &self.0.take_printed())),
+            }
+        }
+    }
+
+    fn take_printed(&self) -> String {
+        self.0.take_printed()
+    }
+
+    fn take_seconds(&self) -> Option<f64> {
+        self.0.take_elapsed().map(|elapsed| elapsed.as_secs_f64())
+    }
+
+    fn stream(&self) -> Option<usize> {
+        self.0.stream()
+    }
+
+    /// `stream` is the handle that `owner` has given.
+    #[allow(unsafe_code)]
+    fn set_stream(&self, py: Python<'_>, stream: usize, owner: Py<PyAny>) -> PyResult<()> {
+        // SAFETY: a stream lasts as long as its object.
+        detached(py, || unsafe { self.0.set_stream(stream, owner) })
+    }
+
+    /// Each is the device's stream, or one that another library names as it gives or takes an array.
+    #[allow(unsafe_code)]
+    fn order_streams(&self, first: usize, second: usize) -> PyResult<()> {
+        // SAFETY: both protocols promise that such a stream is valid.
+        attempt(|| unsafe { self.0.order_streams(first, second) })
     }
 }

@@ -1,8 +1,14 @@
-"""NumPy's arrays and scalars as a launch's buffers and arguments."""
+"""Values as the arguments that the native module knows."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from ._arrays import Array, plain
+from ._exchange import is_in_cuda_memory
+
+if TYPE_CHECKING:
+    from ._devices import Device
 
 
 def bytes_of(value: np.ndarray | np.generic | bytes) -> bytes:
@@ -11,74 +17,45 @@ def bytes_of(value: np.ndarray | np.generic | bytes) -> bytes:
         return bytes(value)
     if not isinstance(value, np.ndarray | np.generic):
         raise TypeError(f"expected an array, a NumPy scalar or bytes, not {value!r}, which has no fixed size")
-    if value.dtype.hasobject or not value.dtype.isnative:
-        raise TypeError(f"a kernel cannot read the dtype {value.dtype}; convert it with `astype`")
+    plain(value.dtype)
     return value.tobytes()
 
 
-def _element_type(dtype: np.dtype) -> str | None:
-    kind = {"f": "f", "i": "i", "u": "i"}.get(dtype.kind)
-    return kind and f"{kind}{dtype.itemsize * 8}"
+def _as_array(device: "Device", value: object) -> Array | None:
+    """`None` if it is no array at all."""
+    if isinstance(value, Array):
+        return value
+    if device.kind == "cuda" and is_in_cuda_memory(value):
+        return device.from_dlpack(value)
+    if hasattr(value, "__dlpack__") or hasattr(value, "__cuda_array_interface__"):
+        raise TypeError(f"this {type(value).__name__} is not on the device; put it there with `Device.array`")
+    return None
 
 
-def _layout(array: np.ndarray) -> object:
-    """Equal for arrays that are the same bytes in the same order."""
-    start = array.__array_interface__["data"][0]
-    return (start, array.nbytes) if array.flags.c_contiguous else (start, array.shape, array.strides, array.itemsize)
+def _struct(device: "Device", fields: tuple[Any, ...]) -> tuple[bytes, list[tuple[int, Array]]]:
+    packed, addresses = b"", []
+    for field in fields:
+        array = _as_array(device, field)
+        is_address = field is None or array is not None
+        align = 8 if is_address else field.dtype.alignment if isinstance(field, np.generic) else 1
+        packed += bytes(-len(packed) % align)
+        if array is not None:
+            addresses.append((len(packed), array))
+        packed += bytes(8) if is_address else bytes_of(field)
+    return packed, addresses
 
 
-class Buffers:
-    """The distinct arrays among a launch's arguments, and their contents before it."""
-
-    def __init__(self) -> None:
-        self.views: list[list[np.ndarray]] = []
-        self.contents: list[bytes] = []
-
-    def _position(self, array: np.ndarray) -> int:
-        for position, views in enumerate(self.views):
-            if _layout(views[0]) == _layout(array):
-                views.append(array)
-                return position
-            if np.shares_memory(views[0], array):
-                raise ValueError("two arguments overlap in part; pass the whole array twice, or copy one")
-        self.contents.append(bytes_of(array))
-        self.views.append([array])
-        return len(self.views) - 1
-
-    def _struct(self, fields: tuple[Any, ...]) -> tuple[bytes, list[tuple[int, int]]]:
-        packed, addresses = b"", []
-        for field in fields:
-            is_address = field is None or isinstance(field, np.ndarray)
-            align = 8 if is_address else field.dtype.alignment if isinstance(field, np.generic) else 1
-            packed += bytes(-len(packed) % align)
-            if isinstance(field, np.ndarray):
-                addresses.append((len(packed), self._position(field)))
-            packed += bytes(8) if is_address else bytes_of(field)
-        return packed, addresses
-
-    def argument(self, value: object) -> object:
-        """One argument as the native module takes it."""
-        match value:
-            case np.ndarray():
-                return self._position(value), _element_type(value.dtype), value.dtype.kind == "i"
-            case tuple():
-                return self._struct(value)
-            case None | int() | float():
-                return value
-            case np.bool_() | np.integer() | np.floating():
-                return value.item()
-            case bytes() | np.generic():
-                return bytes_of(value), []
+def convert(device: "Device", value: object) -> object:
+    """Any argument but an `Array`, a Python number and `None`, which need no converting."""
+    if isinstance(value, np.floating):
+        return float(value)
+    if isinstance(value, np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, tuple):
+        return _struct(device, value)
+    if isinstance(value, bytes | np.generic):
+        return bytes_of(value), []
+    array = _as_array(device, value)
+    if array is None:
         raise TypeError(f"an argument is an array, a number, None, bytes or a tuple, not {type(value).__name__}")
-
-    def update(self, results: list[bytes]) -> None:
-        """Writes what changed into the arrays: all of it, or after an error none."""
-        writes = []
-        for views, before, after in zip(self.views, self.contents, results, strict=True):
-            if after != before:
-                array = next((view for view in views if view.flags.writeable), None)
-                if array is None:
-                    raise ValueError("the kernel wrote to an array that is read-only; pass a copy")
-                writes.append((array, np.frombuffer(after, array.dtype).reshape(array.shape)))
-        for array, result in writes:
-            array[...] = result
+    return array

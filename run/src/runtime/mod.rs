@@ -12,6 +12,7 @@ use crate::{GpuKind, Limits, gpu, interp};
 use driver::{Code, Description, Driver, Mailbox, Outcome, lock, out_of_memory};
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use warpline_ir::{Diagnostic, Diagnostics, Module};
 use warpline_lower::{Artifact, Target, TargetOptions, describe};
@@ -80,13 +81,15 @@ struct Shared {
     description: Description,
     driver: Arc<dyn Driver>,
     mailbox: Mailbox,
+    /// Whether the host has given up on the work that is queued.
+    is_abandoned: AtomicBool,
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
         self.driver.cancel();
         // No driver can take a kernel back from a GPU, and it may never end.
-        if self.driver.wait(PATIENCE) == Ok(false) {
+        if self.driver.wait(if *self.is_abandoned.get_mut() { Duration::ZERO } else { PATIENCE }) == Ok(false) {
             let driver = self.driver.clone();
             std::thread::spawn(move || while driver.wait(Duration::MAX) == Ok(false) {});
         }
@@ -113,7 +116,7 @@ impl Device {
             DeviceKind::Interp => interp::device::open(mailbox.clone()),
             DeviceKind::Gpu(kind) => gpu::open(kind, sharing, mailbox.clone()),
         }?;
-        Ok(Self(Arc::new(Shared { kind, description, driver: driver.into(), mailbox })))
+        Ok(Self(Arc::new(Shared { kind, description, driver: driver.into(), mailbox, is_abandoned: false.into() })))
     }
 
     /// What it was opened as.
@@ -216,11 +219,13 @@ impl Device {
     /// As [`synchronize`](Self::synchronize), but gives up after `timeout`. Returns whether the work is done.
     pub fn wait(&self, timeout: Duration) -> Outcome<bool> {
         let is_done = self.0.driver.wait(timeout)?;
+        self.0.is_abandoned.fetch_and(!is_done, Relaxed);
         lock(&self.0.mailbox).failure.take_if(|_| is_done).map_or(Ok(is_done), Err)
     }
 
-    /// Ends the interpreter's queued launches, so that the next wait fails. A GPU runs on.
+    /// Ends the interpreter's queued launches, so that the next wait fails. A GPU runs on, but closing it then does not wait.
     pub fn cancel(&self) {
+        self.0.is_abandoned.store(true, Relaxed);
         self.0.driver.cancel();
     }
 
