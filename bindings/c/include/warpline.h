@@ -14,6 +14,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The arguments and the settings of a launch. It keeps its arrays alive, and can be launched many times.
+typedef struct WarplineArguments WarplineArguments;
+
+// Bytes on a device, or a view of some of them. The memory is freed when its last view has gone and no queued work
+// uses it.
+typedef struct WarplineArray WarplineArray;
+
 // Code, and all that a host needs to launch it.
 typedef struct WarplineArtifact WarplineArtifact;
 
@@ -27,6 +34,9 @@ typedef struct WarplineCache WarplineCache;
 // Options, libraries and a cache. It keeps no state of any one build.
 typedef struct WarplineCompiler WarplineCompiler;
 
+// A device and its queue, which does launches and writes in order. Its arrays and programs keep it open.
+typedef struct WarplineDevice WarplineDevice;
+
 // Every error of one call.
 typedef struct WarplineError WarplineError;
 
@@ -37,8 +47,14 @@ typedef struct WarplineHooks WarplineHooks;
 // Something to compile, link or use as a library. It never changes, and can be used many times.
 typedef struct WarplineInput WarplineInput;
 
+// One kernel of a program, which it keeps alive.
+typedef struct WarplineKernel WarplineKernel;
+
 // Functions and globals that can be added to.
 typedef struct WarplineModule WarplineModule;
+
+// Kernels on a device, and the globals and the heap that they share from launch to launch.
+typedef struct WarplineProgram WarplineProgram;
 
 // Read-only data in the shape of JSON. A null in it is a NULL record. Each function here takes NULL, or a record of
 // another kind, as one that has nothing, so calls can be chained.
@@ -289,6 +305,173 @@ double warpline_record_number(const struct WarplineRecord *record, double fallba
 
 // All of a record as JSON.
 const char *warpline_record_json(const struct WarplineRecord *record);
+
+// Opens the best device of a kind: "interp", "vulkan", "webgpu" or "cuda". CUDA works in the primary context of the GPU
+// that is current, or else of the first, and on its default stream.
+struct WarplineError *warpline_device_open(const char *kind, struct WarplineDevice **out);
+
+// The device's own name.
+const char *warpline_device_name(const struct WarplineDevice *device);
+
+// A compiler for this device's target and profile. `options` is a JSON object with no `target`, or NULL.
+struct WarplineError *warpline_device_compiler(const struct WarplineDevice *device,
+                                               const char *options,
+                                               struct WarplineCompiler **out);
+
+// Waits for all queued work. The first trap since the last wait is an error.
+struct WarplineError *warpline_device_synchronize(const struct WarplineDevice *device);
+
+// As `warpline_device_synchronize`, but gives up after a time. `is_done` gets 1 if the work is done, and otherwise 0.
+struct WarplineError *warpline_device_wait(const struct WarplineDevice *device,
+                                           uint32_t milliseconds,
+                                           int32_t *is_done);
+
+// Ends the interpreter's queued launches, so that the next wait fails. A GPU runs on.
+void warpline_device_cancel(const struct WarplineDevice *device);
+
+// What finished launches have printed since this was last called, to be freed with `warpline_string_free`. CUDA writes
+// to standard output by itself.
+char *warpline_device_take_printed(const struct WarplineDevice *device);
+
+// How long the last timed launch ran, once it has been waited for; -1 if there was none, or the device has no clock.
+double warpline_device_take_seconds(const struct WarplineDevice *device);
+
+// Makes CUDA queue on another `CUstream`, behind the work that is queued so far. NULL is the default stream. The stream
+// must last until another is set, or the device closes.
+struct WarplineError *warpline_device_set_stream(const struct WarplineDevice *device, void *stream);
+
+// Frees this handle to a device.
+void warpline_device_free(struct WarplineDevice *device);
+
+// No arguments so far.
+struct WarplineArguments *warpline_arguments_new(void);
+
+// Adds a scalar, a struct, or the contents of a uniform buffer or of push constants. Eight zeros are a null pointer.
+struct WarplineError *warpline_arguments_push_bytes(struct WarplineArguments *arguments,
+                                                    const void *bytes,
+                                                    size_t size);
+
+// Adds an array, for a pointer or a binding.
+struct WarplineError *warpline_arguments_push_array(struct WarplineArguments *arguments,
+                                                    const struct WarplineArray *array);
+
+// Puts an array's address at byte `offset` of the struct that was added last.
+struct WarplineError *warpline_arguments_put_array(struct WarplineArguments *arguments,
+                                                   uint32_t offset,
+                                                   const struct WarplineArray *array);
+
+// Adds a texture whose texels are in an array: each mip level in turn, and in it each layer or plane and each row.
+// `format` and `dimension` are WebGPU's words, such as "rgba8unorm" and "2d". `size` has the width, the height, and the
+// depth or the layers.
+struct WarplineError *warpline_arguments_push_texture(struct WarplineArguments *arguments,
+                                                      const struct WarplineArray *texels,
+                                                      const char *format,
+                                                      const char *dimension,
+                                                      const uint32_t *size,
+                                                      uint32_t levels);
+
+// Adds a sampler, from WebGPU's words with commas between them, such as "linear,repeat".
+struct WarplineError *warpline_arguments_push_sampler(struct WarplineArguments *arguments, const char *settings);
+
+// Gives a shader's override a value, by its name or id.
+struct WarplineError *warpline_arguments_set_override(struct WarplineArguments *arguments,
+                                                      const char *name,
+                                                      double value);
+
+// Sets the size of dynamic shared memory.
+void warpline_arguments_set_shared_bytes(struct WarplineArguments *arguments, uint32_t bytes);
+
+// Unless `timed` is 0, measures how long the kernel runs, for `warpline_device_take_seconds`.
+void warpline_arguments_set_timed(struct WarplineArguments *arguments, int32_t timed);
+
+// Frees a launch's arguments. Launches that are queued do not need them.
+void warpline_arguments_free(struct WarplineArguments *arguments);
+
+// An array with a copy of `size` bytes, or of zeros if `bytes` is NULL.
+struct WarplineError *warpline_array_new(const struct WarplineDevice *device,
+                                         const void *bytes,
+                                         size_t size,
+                                         struct WarplineArray **out);
+
+// An array in memory of your own, with no copy: the GPU's on "cuda", and the host's on "interp". Unless it is NULL,
+// `release` is called once, on any thread, when nothing uses the memory any more. That is so after an error too.
+struct WarplineError *warpline_array_import(const struct WarplineDevice *device,
+                                            uint64_t address,
+                                            size_t size,
+                                            void (*release)(void *user),
+                                            void *user,
+                                            struct WarplineArray **out);
+
+// The `size` bytes of an array that start at `offset`.
+struct WarplineError *warpline_array_view(const struct WarplineArray *array,
+                                          size_t offset,
+                                          size_t size,
+                                          struct WarplineArray **out);
+
+// Its size in bytes.
+size_t warpline_array_size(const struct WarplineArray *array);
+
+// Its address in kernels, to store in another array or a global; 0 where kernels reach only their arguments.
+uint64_t warpline_array_address(const struct WarplineArray *array);
+
+// Where other code finds it, with no copy: a `CUdeviceptr` on "cuda", a pointer on "interp", and otherwise 0.
+uint64_t warpline_array_exported_address(const struct WarplineArray *array);
+
+// Queues a write over the start of an array.
+struct WarplineError *warpline_array_write(const struct WarplineArray *to, const void *bytes, size_t size);
+
+// Waits as `warpline_device_synchronize` does, and copies the first `size` bytes of an array.
+struct WarplineError *warpline_array_read(const struct WarplineArray *from, void *bytes, size_t size);
+
+// Frees an array or a view.
+void warpline_array_free(struct WarplineArray *array);
+
+// Links the inputs and loads them, with a compiler from `warpline_device_compiler`. `hooks` may be NULL. A shader is
+// finished when a launch first needs it, so that is when its target's refusals come.
+struct WarplineError *warpline_load(const struct WarplineDevice *device,
+                                    const struct WarplineCompiler *compiler,
+                                    struct WarplineInput *const *inputs,
+                                    size_t count,
+                                    const struct WarplineHooks *hooks,
+                                    struct WarplineProgram **out);
+
+// Loads finished code. It serves only the launches that it was compiled for.
+struct WarplineError *warpline_load_artifact(const struct WarplineDevice *device,
+                                             const struct WarplineArtifact *artifact,
+                                             struct WarplineProgram **out);
+
+// Queues a write over the start of an externally initialised global.
+struct WarplineError *warpline_program_write_global(const struct WarplineProgram *program,
+                                                    const char *name,
+                                                    const void *bytes,
+                                                    size_t size);
+
+// Waits as `warpline_device_synchronize` does, and copies the first `size` bytes of a global.
+struct WarplineError *warpline_program_read_global(const struct WarplineProgram *program,
+                                                   const char *name,
+                                                   void *bytes,
+                                                   size_t size);
+
+// The kernel with this name in the source.
+struct WarplineError *warpline_program_kernel(const struct WarplineProgram *program,
+                                              const char *name,
+                                              struct WarplineKernel **out);
+
+// Frees this handle to a program.
+void warpline_program_free(struct WarplineProgram *program);
+
+// The parameters that take arguments, as a list in the shape of the reflection's.
+const struct WarplineRecord *warpline_kernel_params(const struct WarplineKernel *kernel);
+
+// Checks a launch and queues it. `grid` and `block` have three numbers each; `block` may be NULL if the kernel states its
+// workgroup size. A trap, and what the kernel prints, arrive at the next wait.
+struct WarplineError *warpline_kernel_launch(const struct WarplineKernel *kernel,
+                                             struct WarplineArguments *arguments,
+                                             const uint32_t *grid,
+                                             const uint32_t *block);
+
+// Frees a kernel.
+void warpline_kernel_free(struct WarplineKernel *kernel);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -6,7 +6,7 @@ use crate::record::WarplineRecord;
 use std::ffi::{c_char, c_void};
 use std::ptr::null;
 use std::sync::OnceLock;
-use warpline::{Diagnostic, Reflection};
+use warpline::{Artifact, Diagnostic, Reflection};
 use warpline_bindings::{Compiled, read_state};
 
 /// Code, and all that a host needs to launch it.
@@ -25,6 +25,13 @@ impl From<Compiled> for WarplineArtifact {
         let last = std::array::from_fn(|position| rest.get(position).copied().unwrap_or(0));
         let code = words.iter().copied().chain([last]).map(u32::from_ne_bytes).collect();
         Self { code, size: artifact.code.len(), reflection: artifact.reflection, remarks, records: Default::default() }
+    }
+}
+
+impl From<&WarplineArtifact> for Artifact {
+    fn from(artifact: &WarplineArtifact) -> Self {
+        let code = artifact.code.iter().flat_map(|word| word.to_ne_bytes()).take(artifact.size);
+        Self::new(code.collect(), artifact.reflection.clone())
     }
 }
 

@@ -27,6 +27,13 @@ pub unsafe fn array<'a, T>(pointer: *const T, count: usize, name: &str) -> Outco
     Ok(unsafe { std::slice::from_raw_parts(pointer, count) })
 }
 
+/// As [`array`], for bytes that are only written.
+#[cfg(feature = "interp")]
+pub unsafe fn array_mut<'a>(pointer: *mut u8, count: usize, name: &str) -> Outcome<&'a mut [u8]> {
+    let is_empty = unsafe { array(pointer.cast::<std::mem::MaybeUninit<u8>>(), count, name) }?.is_empty();
+    Ok(if is_empty { &mut [] } else { unsafe { std::slice::from_raw_parts_mut(pointer, count) } })
+}
+
 /// A string for C, with each zero in it written as `\0`.
 pub fn c_string(text: &str) -> CString {
     CString::new(text.replace('\0', "\\0")).unwrap_or_default()

@@ -12,7 +12,7 @@ use warpline::{Cache, Hooks};
 use warpline_bindings::{Driver, Outcome, Settings, Unit};
 
 /// Options, libraries and a cache. It keeps no state of any one build.
-pub struct WarplineCompiler(Driver);
+pub struct WarplineCompiler(pub Driver);
 
 /// Artifacts in memory, and optionally in a folder. Compilers with different options can share one.
 pub struct WarplineCache(Arc<Cache>);
@@ -47,7 +47,7 @@ pub extern "C" fn warpline_compiler_set_cache(
     })
 }
 
-unsafe fn units(inputs: *const *mut WarplineInput, count: usize) -> Outcome<Vec<Unit>> {
+pub unsafe fn units(inputs: *const *mut WarplineInput, count: usize) -> Outcome<Vec<Unit>> {
     let unit = |(position, input): (usize, &*mut WarplineInput)| {
         Ok(given(unsafe { input.as_ref() }, &format!("inputs[{position}]"))?.0.clone())
     };

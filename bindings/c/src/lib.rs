@@ -16,6 +16,8 @@ mod hooks;
 mod input;
 mod module;
 mod record;
+#[cfg(feature = "interp")]
+mod runtime;
 
 use std::ffi::c_char;
 

@@ -324,6 +324,82 @@ static void threads(void) {
   warpline_artifact_free(expected), warpline_compiler_free(compiler);
 }
 
+static const char ADD[] =
+    "wir 1\nglobal @calls externally_initialized = i32 0\n"
+    "kernel @add(%n: i32, %pair: ptr by_value(16, 8)) {\n%from: ptr = load %pair\n%to: ptr = load %pair + 8\n"
+    "%x: i32 = load %from\n%y = add %x, %n\nstore %to, %y\n%old = atomic_rmw add @calls, i32 1\n"
+    "print \"%d\\n\", %y\nreturn\n}\nkernel @stop(%p: ptr) {\ntrap \"stop\"\n}";
+
+static void count_release(void *count) { ++*(int *)count; }
+
+static void running(void) {
+  WarplineDevice *device;
+  WarplineCompiler *compiler;
+  WarplineProgram *program;
+  WarplineKernel *add, *stop;
+  WarplineArray *own, *shared, *view;
+  WarplineInput *input = input_of(ADD);
+  FAILS(warpline_device_open("metal", &device), "no device `metal`");
+  OK(warpline_device_open("interp", &device));
+  CHECK(strcmp(warpline_device_name(device), "the interpreter") == 0);
+  FAILS(warpline_device_compiler(device, "{\"fast\": 1}", &compiler), "unknown field `fast`");
+  OK(warpline_device_compiler(device, NULL, &compiler));
+  OK(warpline_load(device, compiler, &input, 1, NULL, &program));
+  FAILS(warpline_program_kernel(program, "sub", &add), "no kernel `sub`");
+  OK(warpline_program_kernel(program, "add", &add));
+  OK(warpline_program_kernel(program, "stop", &stop));
+  CHECK(SAYS(FIELD(ITEM(warpline_kernel_params(add), 0), "ty"), "i32"));
+
+  int32_t n = 5, host[2] = {1, 2}, got[2], is_done;
+  int releases = 0;
+  uint32_t one[3] = {1, 1, 1};
+  FAILS(warpline_array_new(device, NULL, SIZE_MAX, &own), "out of memory");
+  OK(warpline_array_new(device, NULL, sizeof got, &own));
+  OK(warpline_array_write(own, &n, sizeof n));
+  OK(warpline_array_import(device, (uintptr_t)host, sizeof host, count_release, &releases, &shared));
+  FAILS(warpline_array_view(shared, 8, 4, &view), "do not fit");
+  OK(warpline_array_view(shared, 4, 4, &view));
+  CHECK(warpline_array_size(view) == 4 && warpline_array_exported_address(view) == (uintptr_t)&host[1]);
+  CHECK(warpline_array_address(view) == warpline_array_address(shared) + 4);
+
+  WarplineArguments *arguments = warpline_arguments_new(), *other = warpline_arguments_new();
+  FAILS(warpline_arguments_put_array(arguments, 0, own), "no struct");
+  OK(warpline_arguments_push_bytes(arguments, &n, sizeof n));
+  FAILS(warpline_kernel_launch(add, arguments, one, one), "takes 2 arguments");
+  OK(warpline_arguments_push_bytes(arguments, (char[16]){0}, 16));
+  OK(warpline_arguments_put_array(arguments, 0, own));
+  OK(warpline_arguments_put_array(arguments, 8, view));
+  warpline_arguments_set_timed(arguments, 1), warpline_arguments_set_shared_bytes(arguments, 16);
+  FAILS(warpline_kernel_launch(add, arguments, one, NULL), "states no workgroup size");
+  OK(warpline_program_write_global(program, "calls", &n, sizeof n));
+  OK(warpline_kernel_launch(add, arguments, one, one));
+  warpline_arguments_free(arguments), warpline_array_free(shared), warpline_array_free(view);
+  OK(warpline_program_read_global(program, "calls", got, 4));
+  FAILS(warpline_program_read_global(program, "calls", got, 8), "has 4 bytes");
+  char *printed = warpline_device_take_printed(device);
+  CHECK(got[0] == 6 && host[1] == 10 && releases == 1 && strcmp(printed, "10\n") == 0);
+  CHECK(warpline_device_take_seconds(device) >= 0 && warpline_device_take_seconds(device) == -1);
+
+  OK(warpline_arguments_push_array(other, own));
+  OK(warpline_kernel_launch(stop, other, one, one));
+  FAILS(warpline_device_synchronize(device), "the kernel trapped: stop");
+  OK(warpline_device_wait(device, 60000, &is_done));
+  OK(warpline_arguments_set_override(other, "n", 1));
+  FAILS(warpline_kernel_launch(stop, other, one, one), "no open override `n`");
+  FAILS(warpline_arguments_push_texture(other, own, "rgb8", "2d", one, 1), "no format");
+  FAILS(warpline_arguments_push_sampler(other, "cubic"), "no setting of a sampler");
+  FAILS(warpline_device_set_stream(device, NULL), "only `cuda` has streams");
+  WarplineArtifact *ptx;
+  WarplineProgram *none;
+  OK(compile("{\"target\": \"ptx\"}", STORE, NULL, &ptx));
+  FAILS(warpline_load_artifact(device, ptx, &none), "interp cannot run ptx");
+  warpline_device_cancel(device), warpline_device_free(device), warpline_program_free(program);
+  OK(warpline_array_read(own, got, sizeof got));
+  CHECK(is_done == 1 && got[0] == 5 && got[1] == 0);
+  warpline_string_free(printed), warpline_arguments_free(other), warpline_artifact_free(ptx), warpline_array_free(own);
+  warpline_kernel_free(add), warpline_kernel_free(stop), warpline_compiler_free(compiler), warpline_input_free(input);
+}
+
 int main(void) {
   every_target();
   diagnostics();
@@ -333,6 +409,7 @@ int main(void) {
   hooks_and_cache();
   reading_state();
   threads();
+  running();
   printf("warpline %s: the C API passed\n", warpline_version());
   return 0;
 }

@@ -5,7 +5,7 @@ use super::{Array, Device};
 use crate::request::{Request, addresses};
 use crate::supplied::{self, Values};
 use crate::usage::{self, Accesses};
-use crate::{Arg, check};
+use crate::{Arg, Texture, check};
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use warpline_ir::{Diagnostic, Place, Type};
@@ -106,6 +106,13 @@ impl Dispatch {
     pub fn push_array(&mut self, array: &Array) -> &mut Self {
         self.args.push(Arg::Buffer(self.arrays.len()));
         self.arrays.push(array.clone());
+        self
+    }
+
+    /// Adds a texture as the next argument. Its texels are in the array, and what the kernel stores goes there.
+    pub fn push_texture(&mut self, texture: Texture, texels: &Array) -> &mut Self {
+        self.args.push(Arg::Texture { buffer: self.arrays.len(), texture });
+        self.arrays.push(texels.clone());
         self
     }
 
