@@ -6,7 +6,8 @@ mod common;
 use common::bytes;
 use std::sync::Arc;
 use std::time::Duration;
-use warpline::run::{Arg, Array, Device, DeviceKind, Dispatch, GpuKind, Kernel, Program};
+use warpline::ir::Dimension;
+use warpline::run::{Arg, Array, Device, DeviceKind, Dispatch, GpuKind, Kernel, Program, Texture, TextureFormat};
 use warpline::{Compiler, Diagnostics, OptLevel, Options, Source};
 
 const CUDA: DeviceKind = DeviceKind::Gpu(GpuKind::Cuda);
@@ -197,7 +198,8 @@ fn overrides_size_a_workgroup_and_its_array_and_constants_are_pushed() {
       store %to, %sum
       return
     }";
-    for device in devices().filter(|device| device.kind() != GpuKind::WebGpu.into()) {
+    let immediates = text.replace("push_constants", "immediates");
+    for (device, text) in devices().flat_map(|device| [(device.clone(), text), (device, &immediates)]) {
         let (k, out) = (load(&device, text).kernel("k").unwrap(), array(&device, [0; 4]));
         let (mut wide, mut narrow) = (dispatch(3, &[&out, &array(&device, [100])]), dispatch(2, &[&out]));
         narrow.push_bytes(&bytes([200]));
@@ -209,6 +211,77 @@ fn overrides_size_a_workgroup_and_its_array_and_constants_are_pushed() {
         assert_fails(k.launch(&wide), "overrides that ask for 3 threads in x");
         narrow.args[1] = Arg::Bytes(vec![0; 2]);
         assert_fails(k.launch(&narrow), "`push` needs a buffer of at least 4 bytes");
+    }
+}
+
+/// The devices that have textures.
+fn shading_devices() -> impl Iterator<Item = Device> {
+    devices().filter(|device| device.kind() != CUDA)
+}
+
+fn floats(array: &Array) -> Vec<f32> {
+    array.read().unwrap().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
+}
+
+/// What `operation` yields on each device, for a texture whose channels count up from 0 in steps of 1/64.
+fn assert_texel(ty: &str, (format, size, levels): (&str, [u32; 3], u32), sampler: &str, operation: &str, red: f32) {
+    let (format, compares) = (TextureFormat::from_name(format).unwrap(), operation.contains("compare"));
+    let (kind, filter, result) =
+        if compares { ("depth", "comparison", "f32") } else { ("sampled", "filtering", "f32x4") };
+    let text = format!(
+        "kernel @k(%t: texture.{ty}.f32 texture({kind}, 0, 0), %s: sampler sampler({filter}, 1, 1),
+           %out: ptr binding(read_write, 0, 2, 16, 4)) {{\n%x: {result} = {operation}\nstore %out, %x\nreturn\n}}"
+    );
+    let mut texture = Texture::new(format, Dimension::from_name(ty.trim_end_matches(".array")).unwrap(), size);
+    texture.levels = levels;
+    let mut texels = vec![0; texture.bytes()];
+    for (position, texel) in texels.chunks_mut(format.bytes()).enumerate() {
+        format.encode([(position as f32 / 64.0).to_bits(); 4], texel);
+    }
+    for device in shading_devices() {
+        let (mut dispatch, out) = (Dispatch::new([1; 3], [1; 3]), array(&device, [0; 4]));
+        dispatch
+            .push_texture(texture, &device.array(&texels).unwrap())
+            .args
+            .push(Arg::Sampler(sampler.parse().unwrap()));
+        load(&device, &text).kernel("k").unwrap().launch(dispatch.push_array(&out)).unwrap();
+        let got = floats(&out)[0] * if compares { 1.0 } else { 64.0 };
+        assert!((got - red).abs() < 0.2, "{got} for {operation} of {} on {device:?}", format.name());
+    }
+}
+
+#[test]
+fn textures_are_sampled() {
+    let level = |operands| format!("texture_sample level %t, %s, {operands}");
+    for format in ["r8unorm", "rgba8unorm-srgb", "rg16float", "r32float"] {
+        assert_texel("2d", (format, [4, 4, 1], 3), "linear", &level("0.5, 0.25, 0.0"), 3.5);
+    }
+    assert_texel("2d", ("r16float", [4, 4, 1], 3), "mip=linear", &level("0.6, 0.3, 0.5"), 11.5);
+    assert_texel("2d", ("r32float", [4, 4, 1], 1), "mirror-repeat", &level("1.3, -0.3, 0.0"), 6.0);
+    assert_texel("2d.array", ("r32float", [3, 3, 2], 2), "nearest", "texture_load %t, 0, 0, 1, 1", 19.0);
+    assert_texel("2d", ("rgba32float", [16, 2, 1], 1), "nearest", "texture_load %t, 3, 1, 0", 19.0);
+    assert_texel("3d", ("r32float", [2, 2, 2], 1), "nearest", &level("0.9, 0.1, 0.9, 0.0"), 5.0);
+    assert_texel("cube", ("r32float", [1, 1, 6], 1), "nearest", &level("0.0, -2.0, 0.0, 0.0"), 3.0);
+    for format in ["depth16unorm", "depth32float"] {
+        let operation = "texture_sample compare level %t, %s, 0.5, 0.25, 1, 0.3, 0.0";
+        assert_texel("2d.array", (format, [4, 4, 2], 1), "linear,less", operation, 0.5);
+    }
+}
+
+#[test]
+fn a_storage_texture_is_written_back_to_its_array() {
+    let text = "kernel @k(%t: texture.2d.storage.u32 texture(write r32uint, 0, 0)) {
+      %x = local_id x
+      texture_store %t, %x, 1, %x, 0, 0, 1
+      return
+    }";
+    let texture = Texture::new(TextureFormat::from_name("r32uint").unwrap(), Dimension::D2, [3, 2, 1]);
+    for device in shading_devices() {
+        let (k, all) = (load(&device, text).kernel("k").unwrap(), array(&device, [9; 8]));
+        k.launch(dispatch(2, &[]).push_texture(texture, &all.view(4, 24).unwrap())).unwrap();
+        assert_holds(&all, [9, 9, 9, 9, 0, 1, 9, 9]);
+        assert_fails(k.launch(dispatch(2, &[]).push_texture(texture, &all)), "takes 24 bytes, but its buffer has 32");
+        assert_fails(k.launch(&dispatch(2, &[&all])), "it is no texture");
     }
 }
 

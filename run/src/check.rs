@@ -52,7 +52,10 @@ pub fn launch(target: Target, kernel: &KernelInfo, launch: &Request) -> Result<V
             .help(format!("give one for each parameter: {}", params.join(", "))));
     }
     for (position, (param, arg)) in kernel.params.iter().zip(launch.args).enumerate() {
-        if supplied::inline_contents(param, arg).is_none() {
+        if matches!(param.role, Some(ParamRole::Texture { .. } | ParamRole::Sampler { .. })) {
+            let unsuited = |cause| format!("argument {position} does not suit `{}`: {cause}", param.name);
+            handle(param, arg, launch).map_err(|cause| Diagnostic::error(unsuited(cause)))?;
+        } else if supplied::inline_contents(param, arg).is_none() {
             argument(param, arg, launch)?;
         }
         if let Some(ParamRole::Binding { min_size, .. }) = param.role {
@@ -62,6 +65,18 @@ pub fn launch(target: Target, kernel: &KernelInfo, launch: &Request) -> Result<V
     }
     let values = Values::new(kernel, launch.overrides)?;
     sizes(target, kernel, launch, &values).map(|()| values)
+}
+
+/// Says why an argument is not the texture or the sampler that its parameter takes.
+fn handle(param: &ParamInfo, arg: &Arg, launch: &Request) -> Result<(), String> {
+    match (supplied::texture_of(param), &param.role, arg) {
+        (Some((ty, kind)), _, Arg::Texture { buffer, texture }) => {
+            let texels = launch.buffers.get(*buffer).ok_or_else(|| format!("the launch has no buffer {buffer}"))?;
+            texture.check(ty, kind, usize::try_from(texels.len).unwrap_or(usize::MAX))
+        }
+        (_, Some(ParamRole::Sampler { comparison, .. }), Arg::Sampler(sampler)) => sampler.check(*comparison),
+        (texture, ..) => Err(format!("it is no {}", if texture.is_some() { "texture" } else { "sampler" })),
+    }
 }
 
 fn argument(param: &ParamInfo, arg: &Arg, launch: &Request) -> Checked {

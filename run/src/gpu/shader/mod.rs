@@ -1,11 +1,14 @@
 //! The driver of every API that runs shaders. Each API supplies only its buffers, pipelines and commands.
 
+mod binder;
+pub mod handles;
 mod program;
 mod queue;
 mod state;
 
 use super::layout::{self, Constants, fresh_tag};
 use crate::runtime::driver::{Code, Description, Driver, Loaded, Mailbox, Memory, Opened, Outcome, lock};
+use handles::Handle;
 use queue::Queue;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -54,7 +57,14 @@ pub trait Api: Sized + Send + 'static {
         None
     }
 
-    fn pipeline(&mut self, code: &Artifact, kernel: &KernelInfo, constants: &Constants) -> Outcome<Self::Pipeline>;
+    /// It serves any handles that [filter](Handle::filtering) as these do.
+    fn pipeline(
+        &mut self,
+        code: &Artifact,
+        kernel: &KernelInfo,
+        constants: &Constants,
+        handles: &[Handle<Self>],
+    ) -> Outcome<Self::Pipeline>;
 
     fn upload(&mut self, to: &Self::Buffer, offset: u64, bytes: &[u8]) -> Outcome;
 
@@ -70,6 +80,7 @@ pub trait Api: Sized + Send + 'static {
         pipeline: &Self::Pipeline,
         kernel: &KernelInfo,
         resources: &[Resource<Self>],
+        handles: &[Handle<Self>],
         grid: [u32; 3],
         timed: bool,
     ) -> Outcome<Option<Self::Download>>;

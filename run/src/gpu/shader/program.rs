@@ -1,9 +1,11 @@
 //! A program's shaders and pipelines, which are made when a launch first needs them, and launches of those.
 
+use super::binder::Binder;
+use super::handles::{Filtering, Handle};
 use super::queue::{Queue, Records};
 use super::state::State;
 use super::{Allocation, Api, Resource, Shared};
-use crate::gpu::layout::{self, Addressing, Layout, Part};
+use crate::gpu::layout::{self, Addressing, Layout};
 use crate::request::Request;
 use crate::runtime::driver::{Code, Loaded, Memory, Outcome, lock};
 use crate::supplied::Values;
@@ -27,13 +29,15 @@ struct Key {
     shared_bindings: Vec<Vec<u32>>,
 }
 
+/// A pipeline's constants, and which of its handles filter.
+type PipelineKey = (Vec<(u32, u32)>, Vec<Filtering>);
+
 /// A kernel as it is compiled for some launches.
 struct Variant<A: Api> {
     artifact: Arc<Artifact>,
     /// The kernel's position in the artifact.
     kernel: usize,
-    /// By their constants.
-    pipelines: FxHashMap<Vec<(u32, u32)>, A::Pipeline>,
+    pipelines: FxHashMap<PipelineKey, A::Pipeline>,
     /// Its part in the program's state, once it has been launched with the buffer that holds that now.
     records: Option<Arc<Records<A>>>,
     /// What is bound in place of null, by binding.
@@ -155,49 +159,6 @@ fn attach<A: Api>(kept: &mut Kept<A>, queue: &mut Queue<A>, key: &Key) -> Outcom
     Ok(())
 }
 
-/// The resources of one dispatch, as they are gathered.
-struct Binder<'a, A: Api> {
-    queue: &'a mut Queue<A>,
-    dispatch: &'a Dispatch,
-    alignment: u64,
-    /// Each allocation that is bound as it stands, and whether it is written.
-    bound: SmallVec<[(usize, bool); 8]>,
-    /// The copies that must go back to their allocations after the dispatch.
-    copies: Vec<(A::Buffer, Part)>,
-}
-
-impl<A: Api> Binder<'_, A> {
-    /// Binds an allocation itself if the API allows that. Otherwise the parts are gathered in a buffer of their own.
-    fn bind<'r>(&mut self, parts: &[Part], size: u64, is_written: bool) -> Outcome<Resource<'r, A>> {
-        let allocation = |part: &Part| self.dispatch.arrays[part.allocation].memory::<Allocation<A>>();
-        if let [part] = parts {
-            let clashes = |&(other, writes): &(usize, bool)| other == part.allocation && (writes || is_written);
-            if part.start.is_multiple_of(self.alignment)
-                && part.start + size <= allocation(part).capacity
-                && (A::BINDS_DISJOINT_RANGES || !self.bound.iter().any(clashes))
-            {
-                self.bound.push((part.allocation, is_written));
-                return Ok(Resource::Buffer(allocation(part).buffer.clone(), part.start..part.start + size));
-            }
-        }
-        let gathered = self.queue.buffer(size)?;
-        for part in parts.iter().filter(|part| part.len > 0) {
-            let part = Part { len: part.len.next_multiple_of(4), ..*part };
-            let from = &allocation(&part).buffer;
-            self.queue.record(0, |api| api.copy(from, part.start..part.start + part.len, &gathered, part.offset))?;
-            self.copies.extend(is_written.then(|| (gathered.clone(), part)));
-        }
-        Ok(Resource::Buffer(gathered, 0..size))
-    }
-
-    fn copy_back(self) -> Outcome {
-        self.copies.iter().try_for_each(|(gathered, part)| {
-            let to = &self.dispatch.arrays[part.allocation].memory::<Allocation<A>>().buffer;
-            self.queue.record(0, |api| api.copy(gathered, part.offset..part.offset + part.len, to, part.start))
-        })
-    }
-}
-
 impl<A: Api> Loaded for Program<A> {
     fn launch(&self, kernel: usize, request: &Request, _: &Values, dispatch: &Dispatch) -> Outcome {
         let (key, kept) = (self.key(kernel, request), &mut *lock(&self.kept));
@@ -213,13 +174,17 @@ impl<A: Api> Loaded for Program<A> {
         if pipelines.len() >= MAX_KEPT {
             pipelines.clear();
         }
-        let pipeline = match pipelines.entry(layout.constants.by_id.clone()) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(queue.api()?.pipeline(&artifact, kernel, &layout.constants)?),
-        };
+        let mut binder = Binder::new(queue, dispatch, self.device.description.binding_alignment);
+        let handles =
+            kernel.handles.iter().map(|info| binder.handle(kernel, info, request)).collect::<Outcome<Vec<_>>>()?;
+        let pipeline =
+            match pipelines.entry((layout.constants.by_id.clone(), handles.iter().map(Handle::filtering).collect())) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    entry.insert(binder.queue.api()?.pipeline(&artifact, kernel, &layout.constants, &handles)?)
+                }
+            };
 
-        let alignment = self.device.description.binding_alignment;
-        let mut binder = Binder { queue, dispatch, alignment, bound: SmallVec::new(), copies: Vec::new() };
         let mut resources = SmallVec::<[_; 8]>::new();
         for (position, (binding, parts)) in kernel.bindings.iter().zip(&layout.parts).enumerate() {
             let size = layout::padded(kernel, binding, layout::span(parts));
@@ -236,8 +201,10 @@ impl<A: Api> Loaded for Program<A> {
         if let Some(records) = records.as_ref().filter(|records| records.ranges != [None, None]) {
             binder.queue.expect(records)?;
         }
-        let ticks =
-            binder.queue.record(0, |api| api.dispatch(pipeline, kernel, &resources, request.grid, dispatch.timed))?;
+        let size =
+            |handle: &Handle<A>| if let Handle::Image(image) = handle { image.texture.bytes() as u64 } else { 0 };
+        let launch = |api: &mut A| api.dispatch(pipeline, kernel, &resources, &handles, request.grid, dispatch.timed);
+        let ticks = binder.queue.record(handles.iter().map(size).sum(), launch)?;
         binder.copy_back()?;
         queue.launched(ticks)
     }

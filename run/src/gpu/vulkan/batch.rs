@@ -16,8 +16,14 @@ const UNIFORM_BYTES: u64 = 32 << 10;
 const UNIFORM_ALIGNMENT: u64 = 256;
 /// The sets in a pool, and its descriptors of each type beyond those of the dispatch that it is made for.
 const POOL_SIZE: u32 = 256;
-const DESCRIPTOR_TYPES: &[vk::DescriptorType] =
-    &[vk::DescriptorType::STORAGE_BUFFER, vk::DescriptorType::UNIFORM_BUFFER];
+const DESCRIPTOR_TYPES: &[vk::DescriptorType] = &[
+    vk::DescriptorType::STORAGE_BUFFER,
+    vk::DescriptorType::UNIFORM_BUFFER,
+    vk::DescriptorType::SAMPLED_IMAGE,
+    vk::DescriptorType::STORAGE_IMAGE,
+    vk::DescriptorType::SAMPLER,
+    vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+];
 
 /// Null handles are those not made yet; destroying one does nothing.
 pub struct Batch {

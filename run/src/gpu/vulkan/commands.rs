@@ -4,8 +4,10 @@
 
 use super::batch::Batch;
 use super::failed;
-use super::objects::{Buffer, Context, Pipeline, descriptor_type};
+use super::images::{self, Image, Sampler};
+use super::objects::{Buffer, Context, Pipeline, descriptor_type, handle_descriptors};
 use crate::gpu::layout::Constants;
+use crate::gpu::shader::handles::{Handle, is_written};
 use crate::gpu::shader::{Api, Resource};
 use crate::runtime::driver::{Outcome, lost};
 use ash::vk::{self, PipelineStageFlags as Stage};
@@ -26,6 +28,9 @@ pub struct Clock {
     /// The bits of a timestamp that count.
     pub mask: u64,
 }
+
+/// A handle's image, or its sampler.
+type Made = (Option<Arc<Image>>, vk::Sampler);
 
 pub struct Vulkan {
     context: Arc<Context>,
@@ -71,7 +76,29 @@ impl Vulkan {
         Buffer::new(&self.context, bytes, MemoryLocation::GpuToCpu)
     }
 
-    fn bind(&mut self, pipeline: &Arc<Pipeline>, kernel: &KernelInfo, resources: &[Resource<Self>]) -> Outcome {
+    /// Makes what a descriptor needs of a handle. An image is filled.
+    fn make(&mut self, handle: &Handle<Self>) -> Outcome<Made> {
+        match handle {
+            Handle::Image(source) => {
+                let image = Image::new(&self.context, source)?;
+                image.fill(self.batch()?.1, source);
+                Ok((Some(image), vk::Sampler::null()))
+            }
+            Handle::Sampler(sampler) => {
+                let sampler = Sampler::new(&self.context, sampler)?;
+                self.batch()?.1.keep(&sampler);
+                Ok((None, sampler.handle))
+            }
+        }
+    }
+
+    fn bind(
+        &mut self,
+        pipeline: &Arc<Pipeline>,
+        kernel: &KernelInfo,
+        resources: &[Resource<Self>],
+        made: &[Made],
+    ) -> Outcome {
         let ((device, batch), compute) = (self.batch()?, vk::PipelineBindPoint::COMPUTE);
         batch.keep(pipeline);
         unsafe { device.cmd_bind_pipeline(batch.commands, compute, pipeline.handle) };
@@ -91,11 +118,19 @@ impl Vulkan {
         if pipeline.set_layouts.is_empty() {
             return Ok(());
         }
-        let sets = batch.sets(pipeline, resources.len() as u32)?;
-        let writes = SmallVec::<[_; 8]>::from_iter(buffers.iter().map(|(info, buffer)| {
-            let write = vk::WriteDescriptorSet::default().dst_set(sets[info.group as usize]).dst_binding(info.binding);
-            write.descriptor_type(descriptor_type(info)).buffer_info(buffer)
+        let sets = batch.sets(pipeline, (resources.len() + made.len()) as u32)?;
+        let handles = Vec::from_iter(handle_descriptors(kernel).map(|(info, ty, [texture, sampler])| {
+            let image_view = texture.and_then(|it| made[it].0.as_ref()).map_or(Default::default(), |image| image.view);
+            let sampler = sampler.map_or(Default::default(), |it| made[it].1);
+            (info, ty, [vk::DescriptorImageInfo { sampler, image_view, image_layout: images::LAYOUT }])
         }));
+        let write = |group: u32, binding, ty| {
+            vk::WriteDescriptorSet::default().dst_set(sets[group as usize]).dst_binding(binding).descriptor_type(ty)
+        };
+        let buffers =
+            buffers.iter().map(|(info, it)| write(info.group, info.binding, descriptor_type(info)).buffer_info(it));
+        let handles = handles.iter().map(|(info, ty, it)| write(info.group, info.binding, *ty).image_info(it));
+        let writes = SmallVec::<[_; 8]>::from_iter(buffers.chain(handles));
         unsafe {
             device.update_descriptor_sets(&writes, &[]);
             device.cmd_bind_descriptor_sets(batch.commands, compute, pipeline.layout, 0, &sets, &[]);
@@ -120,7 +155,13 @@ impl Api for Vulkan {
         buffer.address
     }
 
-    fn pipeline(&mut self, code: &Artifact, kernel: &KernelInfo, constants: &Constants) -> Outcome<Self::Pipeline> {
+    fn pipeline(
+        &mut self,
+        code: &Artifact,
+        kernel: &KernelInfo,
+        constants: &Constants,
+        _: &[Handle<Self>],
+    ) -> Outcome<Self::Pipeline> {
         let subgroup_size = self.chosen_subgroup_size.map(|chosen| kernel.subgroup_size.unwrap_or(chosen));
         Pipeline::new(&self.context, code, kernel, constants, subgroup_size)
     }
@@ -161,10 +202,12 @@ impl Api for Vulkan {
         pipeline: &Self::Pipeline,
         kernel: &KernelInfo,
         resources: &[Resource<Self>],
+        handles: &[Handle<Self>],
         [x, y, z]: [u32; 3],
         timed: bool,
     ) -> Outcome<Option<Self::Download>> {
-        self.bind(pipeline, kernel, resources)?;
+        let made = handles.iter().map(|handle| self.make(handle)).collect::<Outcome<Vec<_>>>()?;
+        self.bind(pipeline, kernel, resources, &made)?;
         let (ticks, pool) = (self.clock.filter(|_| timed).map(|_| self.staging(16)).transpose()?, self.timestamps);
         let (device, batch) = self.batch()?;
         let commands = batch.commands;
@@ -181,6 +224,13 @@ impl Api for Vulkan {
             }
         }
         batch.barrier(if ticks.is_some() { Stage::HOST } else { Stage::empty() });
+        for (handle, (image, _)) in handles.iter().zip(&made) {
+            if let (Handle::Image(to), Some(image)) = (handle, image)
+                && is_written(to.kind)
+            {
+                image.copy_back(batch, to);
+            }
+        }
         Ok(ticks)
     }
 

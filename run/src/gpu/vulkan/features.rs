@@ -48,8 +48,18 @@ impl Features {
         }
         Self {
             // On a CPU, an access out of bounds would otherwise land in this process's memory.
-            core: only!(PhysicalDeviceFeatures, core, shader_int16, shader_int64, shader_float64)
-                .robust_buffer_access(properties.device_type == vk::PhysicalDeviceType::CPU),
+            core: only!(
+                PhysicalDeviceFeatures,
+                core,
+                shader_int16,
+                shader_int64,
+                shader_float64,
+                image_cube_array,
+                shader_storage_image_extended_formats,
+                shader_storage_image_read_without_format,
+                shader_storage_image_write_without_format
+            )
+            .robust_buffer_access(properties.device_type == vk::PhysicalDeviceType::CPU),
             v11: only!(
                 PhysicalDeviceVulkan11Features,
                 has.v11,

@@ -4,6 +4,7 @@ mod batch;
 mod commands;
 mod features;
 mod float_controls;
+mod images;
 mod objects;
 
 use super::shader;

@@ -7,6 +7,7 @@ use super::{Instance, failed};
 use crate::gpu::layout::{self, Constants};
 use crate::gpu::shader;
 use crate::runtime::driver::{Outcome, lock, out_of_memory};
+use crate::supplied;
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
@@ -14,14 +15,15 @@ use std::ffi::CString;
 use std::sync::{Arc, Mutex};
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::Artifact;
-use warpline_lower::reflection::{BindingInfo, KernelInfo};
+use warpline_lower::reflection::{BindingInfo, HandleInfo, KernelInfo};
 
 /// Small buffers are cut from blocks of memory that grow from the first of these sizes to the second.
 const BLOCK_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 
 pub struct Device {
     pub handle: ash::Device,
-    _instance: Instance,
+    pub physical: vk::PhysicalDevice,
+    pub(super) instance: Instance,
 }
 
 impl Drop for Device {
@@ -45,7 +47,7 @@ fn not_allocated(error: AllocationError, bytes: u64) -> Diagnostics {
 }
 
 impl Context {
-    pub fn new(
+    pub(super) fn new(
         instance: Instance,
         physical_device: vk::PhysicalDevice,
         handle: ash::Device,
@@ -61,7 +63,7 @@ impl Context {
             buffer_device_address: has_addresses,
             allocation_sizes: sizes.with_max_device_memblock_size(most).with_max_host_memblock_size(most),
         });
-        let device = Device { handle, _instance: instance };
+        let device = Device { handle, physical: physical_device, instance };
         Ok(Arc::new(Self {
             allocator: Mutex::new(allocator.map_err(|error| not_allocated(error, 0))?),
             has_addresses,
@@ -136,6 +138,25 @@ pub fn descriptor_type(info: &BindingInfo) -> vk::DescriptorType {
     if info.role.is_uniform() { vk::DescriptorType::UNIFORM_BUFFER } else { vk::DescriptorType::STORAGE_BUFFER }
 }
 
+/// Each descriptor among a kernel's handles: its type, and the positions of its texture and of its sampler.
+pub fn handle_descriptors(
+    kernel: &KernelInfo,
+) -> impl Iterator<Item = (&HandleInfo, vk::DescriptorType, [Option<usize>; 2])> {
+    let texture = |info: &HandleInfo| supplied::texture_of(&kernel.params[info.param as usize]);
+    kernel.handles.iter().enumerate().filter_map(move |(position, info)| {
+        let is_partner = |other: &HandleInfo| {
+            (other.group, other.binding) == (info.group, info.binding) && other.param != info.param
+        };
+        Some(match (texture(info), kernel.handles.iter().position(is_partner)) {
+            (Some((ty, _)), None) if ty.storage => (info, vk::DescriptorType::STORAGE_IMAGE, [Some(position), None]),
+            (Some(_), None) => (info, vk::DescriptorType::SAMPLED_IMAGE, [Some(position), None]),
+            (Some(_), sampler) => (info, vk::DescriptorType::COMBINED_IMAGE_SAMPLER, [Some(position), sampler]),
+            (None, None) => (info, vk::DescriptorType::SAMPLER, [None, Some(position)]),
+            (None, Some(_)) => return None,
+        })
+    })
+}
+
 /// Null handles are those not made yet; destroying one does nothing.
 pub struct Pipeline {
     pub handle: vk::Pipeline,
@@ -164,10 +185,13 @@ impl Pipeline {
     fn make_layout(&mut self, kernel: &KernelInfo) -> Result<(), vk::Result> {
         let device = &self.context.device.handle;
         for group in 0..layout::group_count(kernel) {
-            let members = Vec::from_iter(shader::buffers_in(kernel, group).map(|info| {
-                let member = vk::DescriptorSetLayoutBinding::default().binding(info.binding).descriptor_count(1);
-                member.descriptor_type(descriptor_type(info)).stage_flags(vk::ShaderStageFlags::COMPUTE)
-            }));
+            let buffers = shader::buffers_in(kernel, group).map(|info| (info.binding, descriptor_type(info)));
+            let handles = handle_descriptors(kernel).filter(|(info, ..)| info.group == group);
+            let members = buffers.chain(handles.map(|(info, ty, _)| (info.binding, ty))).map(|(binding, ty)| {
+                let member = vk::DescriptorSetLayoutBinding::default().binding(binding).descriptor_count(1);
+                member.descriptor_type(ty).stage_flags(vk::ShaderStageFlags::COMPUTE)
+            });
+            let members = Vec::from_iter(members);
             let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&members);
             self.set_layouts.push(unsafe { device.create_descriptor_set_layout(&info, None) }?);
         }

@@ -1,9 +1,13 @@
-//! Runs WGSL through wgpu, with only what a browser would give: standard features, and the adapter's limits.
+//! Runs WGSL through wgpu, with only what a browser can give: standard features, and the adapter's limits.
+
+mod textures;
 
 use super::layout::{self, Constants};
+use super::shader::handles::{Handle, is_written};
 use super::shader::{self, Api, Resource};
 use crate::runtime::driver::{Description, Mailbox, Opened, Outcome, lock, lost, out_of_memory};
 use pollster::block_on;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::fmt::Display;
@@ -18,6 +22,16 @@ use warpline_lower::{Artifact, Profile, Target};
 use wgpu::{BufferUsages, Features};
 
 const UNIFORM_BYTES: u64 = 64 << 10;
+/// What is asked for, as far as the adapter has it. wgpu has its own names for the standard's tiers of texture formats.
+const FEATURES: Features = Features::SHADER_F16
+    .union(Features::SUBGROUP)
+    .union(Features::IMMEDIATES)
+    .union(Features::TIMESTAMP_QUERY)
+    .union(Features::FLOAT32_FILTERABLE)
+    .union(Features::BGRA8UNORM_STORAGE)
+    .union(Features::EXTERNAL_TEXTURE)
+    .union(Features::TEXTURE_FORMAT_16BIT_NORM)
+    .union(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
 
 /// The batch that is being recorded.
 struct Recording {
@@ -26,7 +40,7 @@ struct Recording {
     encoder: wgpu::CommandEncoder,
 }
 
-struct WebGpu {
+pub struct WebGpu {
     device: wgpu::Device,
     queue: wgpu::Queue,
     recording: Option<Recording>,
@@ -35,13 +49,14 @@ struct WebGpu {
     uniforms: (Vec<u8>, wgpu::Buffer),
     uniform_alignment: usize,
     timestamps: Option<(wgpu::QuerySet, wgpu::Buffer)>,
+    depth_pipelines: FxHashMap<wgpu::TextureFormat, wgpu::RenderPipeline>,
     /// The first error that has not been looked at. wgpu would otherwise panic with it.
     error: Arc<Mutex<Option<wgpu::Error>>>,
     /// Why the device is lost.
     lost: Arc<OnceLock<String>>,
 }
 
-struct Pipeline {
+pub struct Pipeline {
     handle: wgpu::ComputePipeline,
     groups: Vec<wgpu::BindGroupLayout>,
 }
@@ -65,8 +80,7 @@ fn connect() -> Outcome<(WebGpu, Description)> {
         Diagnostic::error("found no WebGPU adapter")
             .help("install a Vulkan, Metal or Direct3D 12 driver, or run on the interpreter")
     })?;
-    let features = adapter.features()
-        & (Features::SHADER_F16 | Features::SUBGROUP | Features::IMMEDIATES | Features::TIMESTAMP_QUERY);
+    let features = adapter.features() & FEATURES;
     let request =
         wgpu::DeviceDescriptor { required_features: features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) = block_on(adapter.request_device(&request)).map_err(failed)?;
@@ -110,15 +124,20 @@ fn for_naga(source: &str) -> String {
     source.lines().flat_map(|line| [if refused(line.trim()) { "" } else { line }, "\n"]).collect()
 }
 
-fn layout_entry(info: &BindingInfo) -> wgpu::BindGroupLayoutEntry {
+fn buffer_type(info: &BindingInfo) -> wgpu::BindingType {
     let storage = wgpu::BufferBindingType::Storage { read_only: info.read_only };
     let ty = if info.role.is_uniform() { wgpu::BufferBindingType::Uniform } else { storage };
-    wgpu::BindGroupLayoutEntry {
-        binding: info.binding,
-        visibility: wgpu::ShaderStages::COMPUTE,
-        ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
-        count: None,
-    }
+    wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None }
+}
+
+fn range_of<'a>(buffer: &'a wgpu::Buffer, Range { start, end }: &Range<u64>) -> wgpu::BindingResource<'a> {
+    wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: *start, size: NonZeroU64::new(end - start) })
+}
+
+/// What has been made of a handle.
+enum Made {
+    View(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
 }
 
 fn new_buffer(device: &wgpu::Device, size: u64, usage: BufferUsages) -> wgpu::Buffer {
@@ -141,8 +160,19 @@ impl WebGpu {
         });
         let uniforms = (Vec::new(), new_buffer(&device, UNIFORM_BYTES, BufferUsages::UNIFORM | BufferUsages::COPY_DST));
         let uniform_alignment = device.limits().min_uniform_buffer_offset_alignment as usize;
-        let (recording, in_flight) = Default::default();
-        Self { device, queue, recording, in_flight, uniforms, uniform_alignment, timestamps, error, lost }
+        let (recording, in_flight, depth_pipelines) = Default::default();
+        Self {
+            device,
+            queue,
+            recording,
+            in_flight,
+            uniforms,
+            uniform_alignment,
+            timestamps,
+            depth_pipelines,
+            error,
+            lost,
+        }
     }
 
     /// Yields what has just been made, unless wgpu has reported an error.
@@ -191,6 +221,7 @@ impl WebGpu {
         pipeline: &Pipeline,
         kernel: &KernelInfo,
         resources: &[Resource<Self>],
+        made: &[Made],
     ) -> Outcome<Vec<wgpu::BindGroup>> {
         let mut buffers = SmallVec::<[_; 8]>::new();
         for (info, resource) in kernel.bindings.iter().zip(resources) {
@@ -201,11 +232,15 @@ impl WebGpu {
             }
         }
         let groups = (0..).zip(&pipeline.groups).map(|(group, layout)| {
-            let members = buffers.iter().filter(|(info, _)| info.group == group);
-            let entries = Vec::from_iter(members.map(|(info, (buffer, Range { start, end }))| {
-                let range = wgpu::BufferBinding { buffer, offset: *start, size: NonZeroU64::new(end - start) };
-                wgpu::BindGroupEntry { binding: info.binding, resource: wgpu::BindingResource::Buffer(range) }
-            }));
+            let buffers =
+                buffers.iter().map(|(info, (buffer, range))| (info.group, info.binding, range_of(buffer, range)));
+            let handles = kernel.handles.iter().zip(made).map(|(info, made)| match made {
+                Made::View(view) => (info.group, info.binding, wgpu::BindingResource::TextureView(view)),
+                Made::Sampler(sampler) => (info.group, info.binding, wgpu::BindingResource::Sampler(sampler)),
+            });
+            let members = buffers.chain(handles).filter(|&(own, ..)| own == group);
+            let entries =
+                Vec::from_iter(members.map(|(_, binding, resource)| wgpu::BindGroupEntry { binding, resource }));
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
         });
         self.checked(groups.collect())
@@ -227,9 +262,25 @@ impl Api for WebGpu {
     }
 
     /// The layout is spelt out, as an automatic one would drop a binding that the code never uses.
-    fn pipeline(&mut self, code: &Artifact, kernel: &KernelInfo, constants: &Constants) -> Outcome<Pipeline> {
+    fn pipeline(
+        &mut self,
+        code: &Artifact,
+        kernel: &KernelInfo,
+        constants: &Constants,
+        handles: &[Handle<Self>],
+    ) -> Outcome<Pipeline> {
+        let types = handles.iter().map(|handle| textures::binding_type(handle, self.device.features()));
+        let (types, visibility) = (types.collect::<Outcome<Vec<_>>>()?, wgpu::ShaderStages::COMPUTE);
         let groups = Vec::from_iter((0..layout::group_count(kernel)).map(|group| {
-            let entries = Vec::from_iter(shader::buffers_in(kernel, group).map(layout_entry));
+            let buffers = shader::buffers_in(kernel, group).map(|info| (info.binding, buffer_type(info)));
+            let handles = kernel.handles.iter().zip(&types).filter(|(info, _)| info.group == group);
+            let members = buffers.chain(handles.map(|(info, &ty)| (info.binding, ty)));
+            let entries = Vec::from_iter(members.map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility,
+                ty,
+                count: None,
+            }));
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries })
         }));
         let layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -282,10 +333,17 @@ impl Api for WebGpu {
         pipeline: &Pipeline,
         kernel: &KernelInfo,
         resources: &[Resource<Self>],
+        handles: &[Handle<Self>],
         [x, y, z]: [u32; 3],
         timed: bool,
     ) -> Outcome<Option<wgpu::Buffer>> {
-        let (groups, timestamps) = (self.bind(pipeline, kernel, resources)?, self.timestamps.clone().filter(|_| timed));
+        let made = handles.iter().map(|handle| match handle {
+            Handle::Image(image) => self.new_texture(image).map(Made::View),
+            Handle::Sampler(sampler) => Ok(Made::Sampler(textures::new_sampler(&self.device, sampler))),
+        });
+        let made = made.collect::<Outcome<Vec<_>>>()?;
+        let (groups, timestamps) =
+            (self.bind(pipeline, kernel, resources, &made)?, self.timestamps.clone().filter(|_| timed));
         let timestamp_writes = timestamps.as_ref().map(|(query_set, _)| wgpu::ComputePassTimestampWrites {
             query_set,
             beginning_of_pass_write_index: Some(0),
@@ -303,6 +361,13 @@ impl Api for WebGpu {
             }
         }
         pass.dispatch_workgroups(x, y, z);
+        for (handle, made) in handles.iter().zip(&made) {
+            if let (Handle::Image(image), Made::View(view)) = (handle, made)
+                && is_written(image.kind)
+            {
+                self.copy_back(image, view);
+            }
+        }
         let Some((set, resolved)) = &timestamps else { return Ok(None) };
         self.encoder().resolve_query_set(set, 0..2, resolved, 0);
         self.download(resolved, 0..16).map(Some)
