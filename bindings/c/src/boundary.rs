@@ -2,6 +2,7 @@
 
 use crate::error::WarplineError;
 use std::ffi::{CStr, CString, c_char};
+use warpline::advice::{self, Interface};
 use warpline_bindings::{Outcome, refuse, without_panic};
 
 /// An argument that must not be null.
@@ -41,7 +42,7 @@ pub fn c_string(text: &str) -> CString {
 
 /// Does `work`, and gives its error or its panic as C's result.
 pub fn attempt(work: impl FnOnce() -> Outcome) -> Option<Box<WarplineError>> {
-    without_panic(work).err().map(WarplineError::new)
+    without_panic(work).err().map(|errors| WarplineError::new(advice::reword(errors, Interface::Named(str::to_owned))))
 }
 
 /// As [`attempt`], for work that makes something. `out` is null, or can be written.

@@ -33,11 +33,6 @@ pub fn without_panic<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
     })
 }
 
-/// Has errors that come after a build, as a launch's do, name options and not the command's flags.
-pub fn advise(errors: Diagnostics) -> Diagnostics {
-    advice::reword(errors, str::to_owned)
-}
-
 /// An error with a cause and a way out.
 pub fn refuse<T>(cause: impl Into<String>, help: impl Into<String>) -> Outcome<T> {
     Err(Diagnostic::error(cause).help(help).into())

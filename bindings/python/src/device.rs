@@ -56,7 +56,7 @@ impl Device {
         with_hooks(py, hooks, |hooks| {
             let mut driver = Driver::for_device(self.0.target_options(), &Settings::read(options)?)?;
             units(&libraries).into_iter().try_for_each(|library| driver.add_library(library))?;
-            driver.build(&units(&inputs), hooks).load(&self.0).map(Program).map_err(|errors| driver.advise(errors))
+            driver.build(&units(&inputs), hooks).load(&self.0).map(Program)
         })
     }
 

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyInt;
 use warpline::ir::Type;
 use warpline::run::{self, Dispatch};
-use warpline_bindings::{advise, json, refuse};
+use warpline_bindings::{json, refuse};
 
 #[pyclass(frozen)]
 pub struct Program(pub run::Program);
@@ -110,13 +110,13 @@ impl Kernel {
 
     fn launch(&self, py: Python<'_>, call: Call) -> PyResult<()> {
         let dispatch = self.dispatch(call)?;
-        detached(py, || self.kernel.launch(&dispatch).map_err(advise))
+        detached(py, || self.kernel.launch(&dispatch))
     }
 
     /// Gives the code and the JSON of its reflection.
     fn compile(&self, py: Python<'_>, call: Call) -> PyResult<Option<(Vec<u8>, String)>> {
         let dispatch = self.dispatch(call)?;
-        let artifact = detached(py, || self.kernel.compile(&dispatch).map_err(advise))?;
+        let artifact = detached(py, || self.kernel.compile(&dispatch))?;
         Ok(artifact.map(|artifact| (artifact.code.clone(), json::write(&artifact.reflection))))
     }
 }

@@ -13,7 +13,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::OnceLock;
 use warpline::Hooks;
 use warpline::run::{Kernel, Program};
-use warpline_bindings::{advise, refuse};
+use warpline_bindings::refuse;
 
 /// Kernels on a device, and the globals and the heap that they share from launch to launch.
 pub struct WarplineProgram(Program);
@@ -37,7 +37,7 @@ pub unsafe extern "C" fn warpline_load(
     unsafe {
         produce(out, || {
             let (device, compiler) = (&given(device, "device")?.device, &given(compiler, "compiler")?.0);
-            compiler.build(&units(inputs, count)?, hooks).load(device).map(WarplineProgram).map_err(advise)
+            compiler.build(&units(inputs, count)?, hooks).load(device).map(WarplineProgram)
         })
     }
 }
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn warpline_kernel_launch(
         };
         (dispatch.grid, dispatch.block) = (*given(grid, "grid")?, block);
         dispatch.shared_bytes = shared_bytes.unwrap_or_else(|| kernel.shared_bytes());
-        kernel.launch(dispatch).map_err(advise)
+        kernel.launch(dispatch)
     })
 }
 
