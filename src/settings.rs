@@ -363,6 +363,13 @@ pub static PROFILE: &[Setting] = &[
         doc: "SPIR-V: pointers are device addresses, and buffers need no bindings",
     },
     Setting {
+        name: "cooperative_matrices",
+        flag: Flag::Feature("cooperative-matrices"),
+        kind: Kind::Switch(|options, on| options.target.profile.cooperative_matrices = on),
+        default: None,
+        doc: "SPIR-V: subgroups of 32 lanes multiply 16 by 16 matrices of f16, and each lane holds eight elements",
+    },
+    Setting {
         name: "speculates_loads",
         flag: Flag::Feature("speculates-loads"),
         kind: Kind::Switch(|options, on| options.target.profile.speculates_loads = on),

@@ -140,6 +140,8 @@ bitflags::bitflags! {
         const FTZ = 1 << 15;
         /// An `f32` quotient may be off by two units in the last place.
         const ULP2 = 1 << 16;
+        /// Internal: a matrix lies in memory column by column.
+        const COLUMN_MAJOR = 1 << 24;
     }
 }
 

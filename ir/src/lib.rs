@@ -52,5 +52,5 @@ pub use opcode::{Op, Shape, Traits};
 pub use role::{Binding, BindingKind, Override, OverrideKind, Role, TextureAccess, TextureKind};
 pub use terms::{Expression, Operator, Term, Terms};
 pub use texture::{Channel, Dimension, Level, TexelFormat, TextureMode, TextureOperation, TextureQuery, TextureType};
-pub use types::{Space, Type};
+pub use types::{MatrixType, MatrixUse, Space, Type};
 pub use verify::{Allow, verify, verify_body, verify_body_with, verify_with};

@@ -357,6 +357,11 @@ opcodes! {
     ElemCas "elem_cas" Internal(3), [INTERNAL READS WRITES EFFECT] "Internal. `(index: i32, expected: T, new: T) -> T`: a strong `atomic_cas` on an element.";
     ElemUniformLoad "elem_uniform_load" Internal(1), [INTERNAL READS WRITES EFFECT CONVERGENT] "Internal. `(index: i32) -> T`: `uniform_load` of an element.";
     ElemCount "elem_count" Internal(0), [INTERNAL] "Internal. `() -> i32`: how many elements a root has.";
+    MatrixLoad "matrix_load" Internal(2), [INTERNAL READS EFFECT CONVERGENT] "Internal. `(ptr, stride: i32) -> matrix`. Once pointers are resolved, it has an index, and its stride counts the root's elements.";
+    MatrixStore "matrix_store" Internal(3), [INTERNAL WRITES EFFECT CONVERGENT] "Internal. `(ptr, stride: i32, matrix)`, as for `matrix_load`.";
+    MatrixProduct "matrix_product" Internal(3), [INTERNAL EFFECT CONVERGENT] "Internal. `(a, b, sum) -> sum`, on matrices.";
+    MatrixGet "matrix_get" Internal(1), [INTERNAL READS] "Internal. `(matrix) -> T`: this lane's element `Imm::Index`.";
+    MatrixSet "matrix_set" Internal(2), [INTERNAL READS] "Internal. `(matrix, T) -> matrix`: the same with that element replaced.";
     LocalIndex "local_index" Internal(0), [INTERNAL] "Internal. `() -> i32`: the thread's place in its workgroup, row by row, as a shader's device has it.";
     SubgroupId "subgroup_id" Internal(0), [INTERNAL] "Internal. `() -> i32`: the subgroup's place in its workgroup.";
     SubgroupCount "subgroup_count" Internal(0), [INTERNAL] "Internal. `() -> i32`: subgroups in a workgroup.";

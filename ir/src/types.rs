@@ -39,6 +39,33 @@ impl Space {
     }
 }
 
+/// A cooperative matrix of 16 by 16 floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixType {
+    /// Its place in a product.
+    pub role: MatrixUse,
+    /// Whether its elements are f32 and not f16.
+    pub is_f32: bool,
+}
+
+impl MatrixType {
+    /// The type of its elements.
+    pub const fn element(self) -> Type {
+        if self.is_f32 { Type::F32 } else { Type::F16 }
+    }
+}
+
+/// Which operand of `a * b + sum` a matrix is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixUse {
+    /// The left factor.
+    A,
+    /// The right factor.
+    B,
+    /// The accumulator.
+    Sum,
+}
+
 /// A scalar, a pointer, a handle, or a vector of two to four scalars. Integers have no sign; operations do.
 // From the lowest bit: five for the lane's `Kind`, two for the number of lanes less one, and nine for a parameter of
 // the kind. A pointer's parameter is its space, and a texture's is its `TextureType`.
@@ -95,10 +122,12 @@ kinds! {
     F64 = 9, "f64", 64, I64;
     /// A generic pointer. Pointers of every space take eight bytes in memory.
     PTR = 10, "ptr", 64, I64;
+    /// Internal: one lane's share of a matrix, on a device with cooperative matrices.
+    MATRIX = 11, "matrix", 32, VOID;
     /// A sampler. Like a texture it is a handle: it can only be passed to a call or to a texture's opcode.
-    SAMPLER = 11, "sampler", 32, VOID;
+    SAMPLER = 12, "sampler", 32, VOID;
     /// A sampled one-dimensional texture of floats. [`Type::texture`] makes the others.
-    TEXTURE = 12, "texture", 32, VOID;
+    TEXTURE = 13, "texture", 32, VOID;
 }
 
 /// Folding asks for a mask at nearly every instruction, so it is looked up.
@@ -133,6 +162,20 @@ impl Type {
     /// What is known of a texture.
     pub const fn as_texture(self) -> Option<TextureType> {
         if self.kind() == Self::TEXTURE.kind() { Some(TextureType::unpack(self.0 >> PARAMETER_SHIFT)) } else { None }
+    }
+
+    /// Internal: a matrix.
+    pub const fn matrix(matrix: MatrixType) -> Type {
+        Type(Self::MATRIX.0 | ((matrix.role as u16) << 1 | matrix.is_f32 as u16) << PARAMETER_SHIFT)
+    }
+
+    /// Internal: what is known of a matrix.
+    pub const fn as_matrix(self) -> Option<MatrixType> {
+        if self.kind() != Self::MATRIX.kind() {
+            return None;
+        }
+        let bits = (self.0 >> PARAMETER_SHIFT) as usize;
+        Some(MatrixType { role: [MatrixUse::A, MatrixUse::B, MatrixUse::Sum][bits >> 1], is_f32: bits & 1 != 0 })
     }
 
     /// Whether this is a texture or a sampler.
@@ -263,7 +306,7 @@ impl Type {
             _ => (name, 1),
         };
         let kind = KIND_TABLE.iter().take_while(|kind| !kind.name.is_empty()).position(|kind| kind.name == lane)?;
-        Type(kind as u16).with_lanes(lanes)
+        Type(kind as u16).with_lanes(lanes).filter(|&ty| ty != Self::MATRIX)
     }
 }
 

@@ -81,7 +81,8 @@ pub fn lower(mut module: Module, options: &TargetOptions, runner: &mut Runner) -
         Target::Ptx => ptx::emit(module, options, runner),
         #[cfg(feature = "spirv")]
         Target::SpirV => {
-            shader::emit::compile(module, options, spirv::SpirvEmitter::new(options), Pass::WriteSpirv, runner)
+            let emitter = spirv::SpirvEmitter::new(options, options.uses_matrix_hardware(&module));
+            shader::emit::compile(module, options, emitter, Pass::WriteSpirv, runner)
         }
         #[cfg(feature = "msl")]
         Target::Msl => {

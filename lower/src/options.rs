@@ -1,6 +1,7 @@
 //! What to emit, and what the device can do.
 
 use serde::{Deserialize, Serialize};
+use warpline_ir::{Imm, Module, Type, intrinsic};
 
 /// An output format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,6 +104,8 @@ pub struct Profile {
     pub shared_layout: bool,
     /// SPIR-V: pointers are device addresses, and buffers need no bindings.
     pub buffer_addresses: bool,
+    /// SPIR-V: subgroups of 32 lanes multiply 16 by 16 matrices of f16, and each lane holds eight elements.
+    pub cooperative_matrices: bool,
     /// SPIR-V: the driver may load from an address that all lanes share even where none of them runs, as lavapipe does.
     pub speculates_loads: bool,
     /// The size of a subgroup, if it is known.
@@ -145,6 +148,7 @@ impl Profile {
             float_atomics: false,
             shared_layout: false,
             buffer_addresses: false,
+            cooperative_matrices: false,
             speculates_loads: false,
             subgroup_size: (target == Target::Ptx).then_some(32),
             max_storage_buffers,
@@ -172,6 +176,7 @@ impl Profile {
             ("float-atomics", self.float_atomics),
             ("shared-layout", self.shared_layout),
             ("buffer-addresses", self.buffer_addresses),
+            ("cooperative-matrices", self.cooperative_matrices),
         ]
         .into_iter()
     }
@@ -209,6 +214,28 @@ pub struct TargetOptions {
 }
 
 impl TargetOptions {
+    /// Whether a module's `wmma` goes to the device's cooperative matrices. Either all of it does or none, since the
+    /// portable definitions put a fragment's elements in another order.
+    pub fn uses_matrix_hardware(&self, module: &Module) -> bool {
+        let profile = &self.profile;
+        let has_warps = profile.subgroups && profile.subgroup_size.is_none_or(|lanes| lanes == 32);
+        if !(self.target == Target::SpirV
+            && profile.cooperative_matrices
+            && profile.f16
+            && has_warps
+            && profile.vulkan >= (1, 2))
+        {
+            return false;
+        }
+        let bodies = module.functions().values().map(|function| &function.body);
+        let rows = bodies.flat_map(|body| body.placed().map(|value| body[value].imm)).filter_map(|imm| match imm {
+            Imm::Intrinsic(id) => Some(intrinsic::row(id)).filter(|row| row.is_opaque),
+            _ => None,
+        });
+        let has_textures = module.kernels().any(|kernel| module[kernel].param_types().any(Type::is_handle));
+        !has_textures && rows.map(|row| row.matrix.is_some()).min() == Some(true)
+    }
+
     /// Whether pointers to buffers are the device's own addresses, on a target that would otherwise bind them.
     pub(crate) fn uses_addresses(&self) -> bool {
         self.target == Target::SpirV && self.profile.buffer_addresses

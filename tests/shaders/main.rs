@@ -7,6 +7,7 @@ mod common;
 mod device_addresses;
 mod floats;
 mod foreign_pointers;
+mod matrices;
 mod modules;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;

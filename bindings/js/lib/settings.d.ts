@@ -89,6 +89,8 @@ export interface Profile {
   sharedLayout?: boolean;
   /** SPIR-V: pointers are device addresses, and buffers need no bindings. */
   bufferAddresses?: boolean;
+  /** SPIR-V: subgroups of 32 lanes multiply 16 by 16 matrices of f16, and each lane holds eight elements. */
+  cooperativeMatrices?: boolean;
   /** SPIR-V: the driver may load from a uniform address in code that no lane runs, as lavapipe does. */
   speculatesLoads?: boolean;
   /** The size of the device's subgroups. */

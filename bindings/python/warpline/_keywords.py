@@ -45,6 +45,8 @@ class Profile(TypedDict, total=False):
     """SPIR-V: shared variables can overlap, and hold 8- and 16-bit values."""
     buffer_addresses: bool
     """SPIR-V: pointers are device addresses, and buffers need no bindings."""
+    cooperative_matrices: bool
+    """SPIR-V: subgroups of 32 lanes multiply 16 by 16 matrices of f16, and each lane holds eight elements."""
     speculates_loads: bool
     """SPIR-V: the driver may load from a uniform address in code that no lane runs, as lavapipe does."""
     subgroup_size: int

@@ -3,8 +3,8 @@
 use super::Family;
 use super::form::Form;
 use super::fragments::{self, Matrix, Shape, register, registers};
-use super::row::{Row, Rows, for_each, optional};
-use crate::{Space, Type};
+use super::row::{MatrixOp, Row, Rows, for_each, optional};
+use crate::{MatrixType, MatrixUse, Space, Type};
 
 pub const WMMA: Family = Family { stems: &["wmma"], describe: wmma };
 pub const MMA: Family = Family { stems: &["mma"], describe: mma };
@@ -87,10 +87,22 @@ fn wmma(rows: &mut Rows) {
                 needs(form.add(rows, name, nvvm, operands.join(", ")), input)
                     .since_if(logic == ".and.popc", 80, 71)
                     .opaque()
-                    .define_all(move |_, x| product.define(x, (input == "f16").then_some(a)));
+                    .define_all(move |_, x| product.define(x, (input == "f16").then_some(a)))
+                    .matrix = cooperative(shape, 'c', d).filter(|_| input == "f16" && c == d).map(MatrixOp::Product);
             }}
         }
     }
+}
+
+/// The type of operand `a`, `b` or another, if every device with cooperative matrices has it.
+fn cooperative(shape: Shape, operand: char, element: &str) -> Option<MatrixType> {
+    let role = match operand {
+        'a' => MatrixUse::A,
+        'b' => MatrixUse::B,
+        _ => MatrixUse::Sum,
+    };
+    let fits = [shape.m, shape.n, shape.k] == [16; 3] && matches!(element, "f16" | "f32");
+    fits.then_some(MatrixType { role, is_f32: element == "f32" })
 }
 
 fn wmma_accesses(
@@ -115,6 +127,8 @@ fn wmma_accesses(
             let row = needs(form.add(rows, name, nvvm, operands.join(", ")), input).opaque();
             let operand = action.chars().next_back().unwrap_or_default();
             let matrix = Matrix { shape, operand, element, is_row_major: *layout == "row" };
+            let access = if is_store { MatrixOp::Store } else { MatrixOp::Load };
+            row.matrix = cooperative(shape, operand, element).map(|ty| access(ty, matrix.is_row_major));
             if is_store {
                 row.memory().define_effect(move |_, x| matrix.store(x[0], x.get(count + 1).copied(), &x[1..=count]))
             } else {

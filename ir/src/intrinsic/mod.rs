@@ -31,7 +31,7 @@ mod warps;
 pub use arithmetic::stem_of;
 pub use atomics::wide_atomic;
 pub use registers::grid_register;
-pub use row::{Constant, Nvvm, Primitive, Requirement, Row};
+pub use row::{Constant, MatrixOp, Nvvm, Primitive, Requirement, Row};
 
 use crate::formula::Arithmetic;
 use crate::wide::Limbs;

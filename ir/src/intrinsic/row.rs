@@ -2,7 +2,7 @@
 
 use crate::formula::{Arithmetic, Code, Expr};
 use crate::wide::Limbs;
-use crate::{Builder, Space, Traits, Type, Value};
+use crate::{Builder, MatrixType, Space, Traits, Type, Value};
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
@@ -30,6 +30,8 @@ pub struct Row {
     pub is_core: bool,
     /// Whether its definition lays out data in its own way, and so cannot be mixed with the hardware's instructions.
     pub is_opaque: bool,
+    /// What it is to a device with cooperative matrices, if such a device can do it.
+    pub matrix: Option<MatrixOp>,
     /// What it asks of the machine, if core opcodes cannot say all of that.
     pub primitive: Option<Primitive>,
     definition: Option<Definition>,
@@ -74,6 +76,17 @@ impl Requirement {
     pub fn is_met_by(self, sm: u32) -> bool {
         sm >= self.sm && (self.only_on.is_empty() || self.only_on.contains(&sm))
     }
+}
+
+/// A `wmma` of f16 factors, 16 by 16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixOp {
+    /// A load; row by row, or else column by column.
+    Load(MatrixType, bool),
+    /// A store, likewise.
+    Store(MatrixType, bool),
+    /// A product, with this accumulator.
+    Product(MatrixType),
 }
 
 /// What only whoever runs the threads can do. The interpreter does each of these itself.
@@ -266,6 +279,7 @@ impl Rows {
             requires: Requirement::default(),
             is_core: false,
             is_opaque: false,
+            matrix: None,
             primitive: None,
             definition: None,
         })

@@ -108,7 +108,7 @@ impl Checker<'_> {
             Type::I64 => profile.i64,
             Type::F16 => profile.f16,
             Type::F64 => profile.f64,
-            ty => ty.is_handle(),
+            ty => ty.is_handle() || ty.as_matrix().is_some(),
         }
     }
 
@@ -125,7 +125,7 @@ impl Checker<'_> {
                 operands.iter().all(|&it| !self.body.ty(it).is_handle() || self.shader.handle(it).is_some())
             }
             _ if ty.is_vector() || ty.is_handle() => false,
-            Op::Derivative | Op::Discard => true,
+            Op::Derivative | Op::Discard | Op::MatrixProduct | Op::MatrixGet | Op::MatrixSet => true,
             Op::And | Op::Or | Op::Xor | Op::Select | Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => true,
             Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Abs => ty != Type::I1,
             Op::Shl | Op::LShr | Op::AShr | Op::SMin | Op::SMax | Op::UMin | Op::UMax => ty != Type::I1,
@@ -166,6 +166,9 @@ impl Checker<'_> {
                 inst.ty == if is_one_lane { root.element.lane() } else { root.value_type() }
             }
             Op::ElemStore => self.body.ty(inst.args[1]) == root.value_type(),
+            Op::MatrixLoad | Op::MatrixStore => {
+                matches!(home, Home::Storage { .. } | Home::Addresses | Home::Workgroup)
+            }
             Op::ElemRmw | Op::ElemCas => root.atomic && inst.ty == root.element,
             _ => false,
         }

@@ -93,6 +93,7 @@ pub struct Requirements {
     float_atomics: bool,
     shared_layout: bool,
     buffer_addresses: bool,
+    cooperative_matrices: bool,
 }
 
 impl Requirements {
@@ -123,7 +124,7 @@ impl Requirements {
             Type::F16 => self.f16 = true,
             Type::F64 => self.f64 = true,
             Type::I64 => self.i64 = true,
-            _ => {}
+            ty => self.cooperative_matrices |= ty.as_matrix().is_some(),
         }
     }
 
@@ -140,6 +141,7 @@ impl Requirements {
             (self.float_atomics, "float-atomics"),
             (self.shared_layout, "shared-layout"),
             (self.buffer_addresses, "buffer-addresses"),
+            (self.cooperative_matrices, "cooperative-matrices"),
         ];
         features.iter().filter(|(used, _)| *used).map(|&(_, name)| name.to_owned()).collect()
     }

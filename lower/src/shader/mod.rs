@@ -115,6 +115,9 @@ fn prepare_kernel(
     }
     let cfg = Cfg::new(&k.shader.body, scratch);
     remove_unreachable_blocks(&mut k.shader.body, &cfg);
+    if options.target == Target::SpirV && profile.cooperative_matrices {
+        runner.run(Pass::LowerMatrices, k, |k| expand::lower_matrices(&mut k.shader.body))?;
+    }
     runner.try_run(Pass::CheckOperations, k, |k| {
         stages::check_stage(k.module, func, &k.shader.body)?;
         expand::check(k.module, (func, &k.shader.body), options, k.info)

@@ -104,7 +104,7 @@ fn add_edges(b: &mut Builder, stmts: &[Stmt], targets: Targets) -> bool {
 /// The module, with the kernel in its first signature. A trap or a print then only writes its record, as on a device.
 ///
 /// `None` if the shader depends on more of its host than a launch says: on shared bindings, on words that may or may
-/// not be addresses, on globals that the host writes into the state binding, or on handles, open arrays, views or a pipeline.
+/// not be addresses, on globals that the host writes into the state binding, or on handles, open arrays, views, matrices or a pipeline.
 pub fn to_module(kernel: &Kernel) -> Option<Module> {
     let (info, shader, scratch) = (&*kernel.info, &*kernel.shader, &Bump::new());
     let mut addresses = info.params.iter().flat_map(|param| &param.addresses);
@@ -112,6 +112,7 @@ pub fn to_module(kernel: &Kernel) -> Option<Module> {
         |name: &str| kernel.module.global_named(name).is_some_and(|id| kernel.module[id].externally_initialized);
     if addresses.any(|address| address.offset_at.is_some() || !address.certain)
         || info.stage.is_some()
+        || shader.body.values().any(|value| shader.body.ty(value).as_matrix().is_some())
         || shader.roots.values().any(|root| matches!(root.home, Home::Addresses | Home::View(_)))
         || !(shader.handles.is_empty() && shader.open_arrays.is_empty())
         || info.state.iter().flat_map(|state| &state.globals).any(|global| is_hosts(&global.name))

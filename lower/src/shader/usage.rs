@@ -47,6 +47,7 @@ impl<'a> Usage<'a> {
             usage.has_barrier |= is_barrier(inst.op);
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
+            usage.uses_lanes |= matches!(inst.op, Op::MatrixLoad | Op::MatrixStore);
             usage.has_device_fence |= inst.op == Op::Fence && inst.mem().scope >= MemScope::Device;
             if let Some(root) = shader.root_of(inst) {
                 let root = &mut usage.roots[shader.base(root)];

@@ -57,7 +57,7 @@ fn writers_refuse_what_they_have_no_translation_for() {
     for (inst, expected) in cases {
         let [spirv, msl, wgsl] = [Target::SpirV, Target::Msl, Target::Wgsl].map(TargetOptions::new);
         let written = [
-            is_written(SpirvEmitter::new(&spirv), inst),
+            is_written(SpirvEmitter::new(&spirv, false), inst),
             is_written(NagaEmitter::new(&msl), inst),
             is_written(WgslEmitter::new(&wgsl), inst),
         ];

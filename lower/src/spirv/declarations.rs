@@ -43,15 +43,25 @@ pub struct Declarations {
     pub has_float_size: bool,
     /// Whether a fragment can be discarded while its thread goes on, as from Vulkan 1.3.
     pub can_demote: bool,
+    /// Whether it has Vulkan's memory model, in which each access says whether other threads must see it.
+    pub has_memory_model: bool,
+}
+
+fn memory_model(is_vulkans: bool) -> MemoryModel {
+    if is_vulkans { MemoryModel::Vulkan } else { MemoryModel::GLSL450 }
 }
 
 impl Declarations {
-    pub fn new(vulkan: (u32, u32)) -> Self {
+    pub fn new(vulkan: (u32, u32), has_memory_model: bool) -> Self {
         let minor_version = if vulkan < (1, 2) { 3 } else { 5 };
         let mut builder = Builder::new();
         builder.set_version(1, minor_version);
         builder.capability(Capability::Shader);
-        builder.memory_model(AddressingModel::Logical, MemoryModel::GLSL450);
+        builder.memory_model(AddressingModel::Logical, memory_model(has_memory_model));
+        if has_memory_model {
+            builder.capability(Capability::VulkanMemoryModel);
+            builder.capability(Capability::VulkanMemoryModelDeviceScope);
+        }
         let glsl = builder.ext_inst_import("GLSL.std.450");
         let known = FxHashMap::with_capacity_and_hasher(64, Default::default());
         Self {
@@ -63,6 +73,7 @@ impl Declarations {
             is_too_long: false,
             has_float_size: false,
             can_demote: vulkan >= (1, 3),
+            has_memory_model,
         }
     }
 
@@ -78,6 +89,7 @@ impl Declarations {
             }
             match capability {
                 Capability::DemoteToHelperInvocation => self.builder.extension("SPV_EXT_demote_to_helper_invocation"),
+                Capability::CooperativeMatrixKHR => self.builder.extension("SPV_KHR_cooperative_matrix"),
                 Capability::AtomicFloat32AddEXT => self.builder.extension("SPV_EXT_shader_atomic_float_add"),
                 Capability::StorageBuffer8BitAccess if !self.is_recent => {
                     self.builder.extension("SPV_KHR_8bit_storage")
@@ -86,7 +98,8 @@ impl Declarations {
                     self.builder.extension("SPV_KHR_workgroup_memory_explicit_layout");
                 }
                 Capability::PhysicalStorageBufferAddresses => {
-                    self.builder.memory_model(AddressingModel::PhysicalStorageBuffer64, MemoryModel::GLSL450);
+                    self.builder
+                        .memory_model(AddressingModel::PhysicalStorageBuffer64, memory_model(self.has_memory_model));
                 }
                 _ => {}
             }
@@ -122,6 +135,7 @@ impl Declarations {
                     let lane = this.ty(ty.lane());
                     this.builder.type_vector_id(Some(id), lane, ty.lanes())
                 }
+                _ if let Some(matrix) = ty.as_matrix() => this.matrix(matrix, id),
                 Type::VOID => this.builder.type_void_id(Some(id)),
                 Type::I1 => this.builder.type_bool_id(Some(id)),
                 _ if ty.is_float() => this.builder.type_float_id(Some(id), ty.bits(), None),
@@ -197,6 +211,9 @@ impl Declarations {
 
     /// For a vector, these bits in every lane.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Word {
+        if ty.as_matrix().is_some() {
+            return self.any_matrix(ty);
+        }
         self.once(Key::Constant(ty, bits), |this, id| {
             let type_id = this.ty(ty);
             let (op, operands) = match ty {

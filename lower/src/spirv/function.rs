@@ -217,6 +217,7 @@ impl Writer<'_> {
             (_, Imm::Element { root, lane, op }) => self.access(inst, Root::from_u32(root), lane, op),
             (_, Imm::Texture(_)) => self.texture_operation(value),
             (_, Imm::Query(query)) => self.texture_query(value, query),
+            (Op::MatrixProduct | Op::MatrixGet | Op::MatrixSet, _) => Some(self.matrix_operation(inst)),
             (Op::Derivative, _) => self.derivative(value),
             (Op::Discard, _) => {
                 self.discard();

@@ -55,7 +55,7 @@ impl Writer<'_> {
         let element = shader.roots[root].element;
         let decoration = match inst.flags.contains(Flags::INVARIANT) {
             true => Some(Decoration::NonWritable),
-            false => self.kernel.usage.is_coherent(shader.base(root)).then_some(Decoration::Coherent),
+            false => self.must_be_coherent(root).then_some(Decoration::Coherent),
         };
         let declarations = &mut *self.declarations;
         declarations.require(Capability::PhysicalStorageBufferAddresses);

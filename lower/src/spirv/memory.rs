@@ -55,7 +55,7 @@ impl Writer<'_> {
                     self.declarations.builder.decorate(storage.variable, Decoration::Aliased, []);
                 }
                 // Atomic accesses are coherent in any case, and wgpu refuses the decoration.
-                if !data.atomic && self.kernel.usage.is_coherent(base) {
+                if !data.atomic && self.must_be_coherent(root) {
                     self.declarations.builder.decorate(storage.variable, Decoration::Coherent, []);
                 }
                 storage
@@ -164,21 +164,42 @@ impl Writer<'_> {
         self.put_typed(Spv::AccessChain, pointer_type, &chain)
     }
 
+    /// Whether a buffer needs the decoration that Vulkan's memory model has done away with.
+    pub fn must_be_coherent(&self, root: Root) -> bool {
+        !self.declarations.has_memory_model && self.kernel.usage.is_coherent(self.kernel.shader.base(root))
+    }
+
+    /// What follows the other operands of a plain access to a `stored`.
+    fn memory_operands(&mut self, inst: &Inst, root: Root, stored: Type) -> SmallVec<[Word; 3]> {
+        let (shader, mut modes) = (self.kernel.shader, MemoryAccess::NONE);
+        let (home, is_volatile) = (shader.home(root), inst.flags.contains(Flags::VOLATILE));
+        let is_shared = match home {
+            Home::Workgroup => true,
+            Home::Storage { .. } | Home::Addresses => self.kernel.usage.is_coherent(shader.base(root)),
+            _ => false,
+        } && self.declarations.has_memory_model;
+        let publishes = match inst.op {
+            Op::ElemStore | Op::MatrixStore => MemoryAccess::MAKE_POINTER_AVAILABLE,
+            _ => MemoryAccess::MAKE_POINTER_VISIBLE,
+        };
+        modes.set(MemoryAccess::VOLATILE, is_volatile);
+        modes.set(MemoryAccess::ALIGNED, matches!(home, Home::Addresses));
+        modes.set(MemoryAccess::NON_PRIVATE_POINTER, is_shared);
+        modes.set(publishes, is_shared && is_volatile);
+        let mut words = SmallVec::from_iter((!modes.is_empty()).then_some(modes.bits()));
+        words.extend(modes.contains(MemoryAccess::ALIGNED).then_some(stored.bytes()));
+        words.extend(modes.contains(publishes).then(|| self.declarations.word(Scope::Device as u32)));
+        words
+    }
+
     /// A load or a store of a `ty`, which is a `stored` in memory.
-    fn plain_access(
-        &mut self,
-        inst: &Inst,
-        pointer: Word,
-        [ty, stored]: [Type; 2],
-        modes: MemoryAccess,
-    ) -> Option<Word> {
+    fn plain_access(&mut self, inst: &Inst, pointer: Word, [ty, stored]: [Type; 2], modes: &[Word]) -> Option<Word> {
         let mut operands = SmallVec::<[Word; 4]>::from_slice(&[pointer]);
         if inst.op == Op::ElemStore {
             let value = self.id(inst.args[1]);
             operands.push(if stored == ty { value } else { self.compute(Spv::UConvert, stored, &[value]) });
         }
-        operands.extend((!modes.is_empty()).then_some(modes.bits()));
-        operands.extend(modes.contains(MemoryAccess::ALIGNED).then_some(stored.bytes()));
+        operands.extend_from_slice(modes);
         let loaded = match inst.op {
             Op::ElemStore => {
                 self.put(Spv::Store, &operands);
@@ -215,16 +236,19 @@ impl Writer<'_> {
         let ty = if inst.op == Op::ElemStore { self.body.ty(inst.args[1]) } else { inst.ty };
         let [index, first, second] = inst.args.map(|operand| self.id(operand));
         // A narrow element is a word in registers.
-        let stored = if matches!(element, Type::I8 | Type::I16) { element } else { ty };
+        let is_matrix = matches!(inst.op, Op::MatrixLoad | Op::MatrixStore);
+        let stored = if is_matrix || matches!(element, Type::I8 | Type::I16) { element } else { ty };
         let pointer = match home {
             Home::Addresses => self.pointer_at(index, inst, root),
             _ => self.element_pointer(root, (index, lane), stored),
         };
+        if is_matrix {
+            let modes = self.memory_operands(inst, root, stored);
+            return Some(self.matrix_access(inst, pointer, &modes));
+        }
         if !self.kernel.shader.roots[root].atomic || inst.op == Op::ElemUniformLoad {
-            let mut modes = MemoryAccess::NONE;
-            modes.set(MemoryAccess::VOLATILE, inst.flags.contains(Flags::VOLATILE));
-            modes.set(MemoryAccess::ALIGNED, matches!(home, Home::Addresses));
-            return self.plain_access(inst, pointer, [ty, stored], modes);
+            let modes = self.memory_operands(inst, root, stored);
+            return self.plain_access(inst, pointer, [ty, stored], &modes);
         }
 
         match ty {

@@ -6,6 +6,7 @@ mod arithmetic;
 mod declarations;
 mod function;
 mod layout;
+mod matrices;
 mod memory;
 mod modes;
 mod terms;
@@ -47,8 +48,9 @@ struct Workgroup {
 }
 
 impl SpirvEmitter {
-    pub fn new(options: &TargetOptions) -> Self {
-        let declarations = Declarations::new(options.profile.vulkan);
+    /// Cooperative matrices need Vulkan's memory model, which holds for the whole module.
+    pub fn new(options: &TargetOptions, has_matrices: bool) -> Self {
+        let declarations = Declarations::new(options.profile.vulkan, has_matrices);
         let (code, workgroups, names, requires) = Default::default();
         Self { declarations, code, workgroups, names, profile: options.profile.clone(), requires }
     }

@@ -68,6 +68,8 @@ impl Writer<'_> {
         let mut semantics = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::WORKGROUP_MEMORY;
         semantics.set(MemorySemantics::UNIFORM_MEMORY, orders_storage);
         semantics.set(MemorySemantics::IMAGE_MEMORY, self.kernel.usage.barriers_order_textures);
+        semantics
+            .set(MemorySemantics::MAKE_AVAILABLE | MemorySemantics::MAKE_VISIBLE, self.declarations.has_memory_model);
         self.declarations.word(semantics.bits())
     }
 

@@ -115,6 +115,7 @@ passes! {
     Devirtualize "devirtualize" "Makes each indirect call a switch over the functions of its signature whose address is taken.";
     Flatten "flatten" "Makes a kernel one body with no calls; it requires direct calls and no cycle of tail calls.";
     ShaderPrimitives "shader-primitives" "Makes a return of `exit`, gives shared variables their offsets, and answers the questions about memory that the code decides. Requires one body.";
+    LowerMatrices "lower-matrices" "Makes operations on cooperative matrices of the `wmma` that was left for them.";
     CheckOperations "check-operations" "Reports the operations in a flat kernel that the device cannot do at all.";
     MergeArms "merge-arms" "Makes one subgroup operation of two that name their members and start the arms of a divergent branch.";
     CheckMembers "check-members" "Makes a flat kernel trap if lanes that name each other come to subgroup operations apart.";

@@ -1,11 +1,13 @@
 //! Rewrites operations that no shader target has in terms of those that they do have, before pointers are resolved.
 
+mod matrices;
 mod orders;
 mod packing;
 mod primitives;
 mod private_globals;
 mod subgroups;
 
+pub use matrices::lower_matrices;
 pub use orders::drop_idle_fences;
 pub use packing::pack_narrow_vectors;
 pub use primitives::lower_primitives;
@@ -53,7 +55,9 @@ pub fn check(
                     .help("compile the module with `Compiler`, which runs the steps that do so")
             }
             op => {
-                if is_subgroup_op(op) {
+                if matches!(op, Op::MatrixLoad | Op::MatrixStore | Op::MatrixProduct) {
+                    first_of_32_lanes = first_of_32_lanes.or(Some(value));
+                } else if is_subgroup_op(op) {
                     first_subgroup_op = first_subgroup_op.or(Some(value));
                     first_of_32_lanes = first_of_32_lanes.or(inst.flags.contains(Flags::WARP32).then_some(value));
                 }

@@ -35,16 +35,24 @@ pub struct Access<'a> {
 /// Whether an opcode reads or writes through its first operand.
 pub fn is_access(op: Op) -> bool {
     use Op::*;
-    matches!(op, Load | Store | UniformLoad | AtomicLoad | AtomicStore | AtomicRmw | AtomicCas)
+    matches!(
+        op,
+        Load | Store | UniformLoad | AtomicLoad | AtomicStore | AtomicRmw | AtomicCas | MatrixLoad | MatrixStore
+    )
+}
+
+/// Whether such an opcode writes.
+pub fn writes(op: Op) -> bool {
+    op.shape() != Shape::Load && op != Op::MatrixLoad
 }
 
 impl Access<'_> {
     pub fn writes(&self) -> bool {
-        self.inst.op.shape() != Shape::Load
+        writes(self.inst.op)
     }
 
     pub fn is_atomic(&self) -> bool {
-        !matches!(self.inst.op, Op::Load | Op::Store | Op::UniformLoad)
+        !matches!(self.inst.op, Op::Load | Op::Store | Op::UniformLoad | Op::MatrixLoad | Op::MatrixStore)
     }
 
     pub fn is_plain_load(&self) -> bool {
@@ -151,6 +159,7 @@ impl Port<'_, '_> {
                 self.read_op = Op::ElemUniformLoad;
                 Some(self.load(ty, offset, align))
             }
+            Op::MatrixLoad | Op::MatrixStore => self.move_matrix(inst, offset),
             _ if access.is_atomic() && self.root.atomic => self.modify_atomically(access),
             Op::Store | Op::AtomicStore => {
                 self.store(inst.args[1], offset, align);
@@ -164,6 +173,16 @@ impl Port<'_, '_> {
                 Some(old)
             }
         }
+    }
+
+    /// Any element will do for a matrix, whose address and stride are multiples of the largest.
+    fn move_matrix(&mut self, inst: Inst, offset: Offset) -> Option<Value> {
+        let [_, stride, stored] = inst.args;
+        let matrix = stored.some().map_or(inst.ty, |stored| self.b.ty(stored)).as_matrix()?;
+        let stride = Offset::scaled(stride, matrix.element().bytes()).in_units(self.root.element.bytes(), self.b);
+        let args = [self.index(offset), stride, stored];
+        let moved = self.b.inst(Inst { args, imm: self.imm(None, AtomicOp::Exchange), ..inst });
+        (inst.op == Op::MatrixLoad).then_some(moved)
     }
 
     /// The index of the element that holds the byte at `offset`.

@@ -1,6 +1,6 @@
 //! What each access of a kernel can reach.
 
-use super::access::is_access;
+use super::access::{is_access, writes};
 use super::copies;
 use super::derivation::{Derivation, Derivations};
 use super::globals::GlobalLayout;
@@ -11,7 +11,7 @@ use crate::TargetOptions;
 use crate::shader::abi::Word;
 use warpline_ir::analysis::{Cfg, Dominators, remove_unreachable_blocks, users};
 use warpline_ir::scratch::{Bump, Groups, List, Table};
-use warpline_ir::{Body, Module, Op, Shape, Space, Value};
+use warpline_ir::{Body, Module, Op, Space, Value};
 
 /// What it takes to follow a kernel's pointers, beside its body.
 #[derive(Clone, Copy)]
@@ -110,7 +110,7 @@ fn reached<'a>(
     let space = if inst.op == Op::UniformLoad { Some(Space::Shared) } else { body.ty(inst.args[0]).space() };
     // A shader's cluster is its one workgroup.
     let space = if space == Some(Space::Cluster) { Some(Space::Shared) } else { space };
-    let (space, writes) = (space.unwrap_or(Space::Generic), inst.op.shape() != Shape::Load);
+    let (space, writes) = (space.unwrap_or(Space::Generic), writes(inst.op));
     let admitted = |object: &Object| objects.admits(module, *object, space, writes);
     if targets.iter().all(admitted) {
         return targets;

@@ -5,7 +5,7 @@
 //! virtual functions that reads an object as one of another kind. So wherever an address may be foreign, a guard tests
 //! its tag.
 
-use super::access::is_access;
+use super::access::{is_access, writes};
 use super::analysis::{Analysis, Context, Foreign, Site};
 use super::arithmetic::is_literal_address;
 use super::globals::GlobalLayout;
@@ -98,7 +98,7 @@ fn unavoidable_trap(module: &Module, body: &Body, analysis: &Analysis, context: 
         let block = body.block_of(site.access)?;
         let outlives_launch = |&object: &Object| analysis.objects.outlives_launch(module, object);
         traps[block] |= always_traps(&site);
-        leaves_result[block] |= body[site.access].op.shape() != Shape::Load && site.objects.iter().any(outlives_launch);
+        leaves_result[block] |= writes(body[site.access].op) && site.objects.iter().any(outlives_launch);
     }
     // Each block is visited at most twice: before there is a result, and after.
     let (mut seen, mut work) = ([table(), table()], List::from_iter_in([(body.entry(), false)], context.scratch));

@@ -132,7 +132,12 @@ pub fn resolve(
 fn describe_access<'a>(body: &Body, site: &Site, pointer: Pointer, roots: &'a [Root], target: Target) -> Access<'a> {
     let (Site { access: value, is_copy, leader, .. }, inst) = (*site, body[site.access]);
     let offset = pointer.offset.advanced(inst.mem().offset.into());
-    let ty = if inst.op.shape() == Shape::Store { body.ty(inst.args[1]) } else { inst.ty };
+    let (ty, is_copy) = match inst.op {
+        // A matrix asks nothing of its root, as a copy of whole vectors does not.
+        Op::MatrixLoad | Op::MatrixStore => (Type::I32.with_lanes(4).unwrap_or_default(), true),
+        op if op.shape() == Shape::Store => (body.ty(inst.args[1]), is_copy),
+        _ => (inst.ty, is_copy),
+    };
     let align = offset.align(derivation::MAX_UNIT).max(inst.mem().align());
     let pointer = Pointer { offset, ..pointer };
     Access {

@@ -4,11 +4,12 @@ use ash::{ext, khr, vk};
 use std::ffi::{CStr, c_char};
 use warpline_lower::Profile;
 
-/// The extensions of the last three fields, each of which is present if the device has its own.
-const EXTENSIONS: [&CStr; 3] = [
+/// The extensions of the last four fields, each of which is present if the device has its own.
+const EXTENSIONS: [&CStr; 4] = [
     khr::shader_maximal_reconvergence::NAME,
     ext::shader_atomic_float::NAME,
     khr::workgroup_memory_explicit_layout::NAME,
+    khr::cooperative_matrix::NAME,
 ];
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub struct Features {
     reconvergence: Option<vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>>,
     float_atomics: Option<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>>,
     shared_layout: Option<vk::PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR<'static>>,
+    matrices: Option<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>>,
 }
 
 impl Features {
@@ -30,13 +32,14 @@ impl Features {
     ) -> Self {
         // SAFETY: this is a query, on a device that the instance listed.
         let listed = unsafe { instance.enumerate_device_extension_properties(device) }.unwrap_or_default();
-        let [reconvergence, float_atomics, shared_layout] =
+        let [reconvergence, float_atomics, shared_layout, matrices] =
             EXTENSIONS.map(|name| listed.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name)));
         let mut has = Self {
             v13: (properties.api_version >= vk::API_VERSION_1_3).then(Default::default),
             reconvergence: reconvergence.then(Default::default),
             float_atomics: float_atomics.then(Default::default),
             shared_layout: shared_layout.then(Default::default),
+            matrices: matrices.then(Default::default),
             ..Self::default()
         };
         let mut chain = has.chain();
@@ -93,6 +96,9 @@ impl Features {
                     shader_shared_float32_atomic_add
                 )
             }),
+            matrices: has
+                .matrices
+                .map(|has| only!(PhysicalDeviceCooperativeMatrixFeaturesKHR, has, cooperative_matrix)),
             shared_layout: has.shared_layout.map(|has| {
                 only!(
                     PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR,
@@ -111,12 +117,18 @@ impl Features {
         let chain = self.v13.iter_mut().fold(chain, Chain::push_next);
         let chain = self.reconvergence.iter_mut().fold(chain, Chain::push_next);
         let chain = self.float_atomics.iter_mut().fold(chain, Chain::push_next);
+        let chain = self.matrices.iter_mut().fold(chain, Chain::push_next);
         self.shared_layout.iter_mut().fold(chain, Chain::push_next)
     }
 
     /// The names of the extensions to enable.
     pub fn extensions(&self) -> Vec<*const c_char> {
-        let has = [self.reconvergence.is_some(), self.float_atomics.is_some(), self.shared_layout.is_some()];
+        let has = [
+            self.reconvergence.is_some(),
+            self.float_atomics.is_some(),
+            self.shared_layout.is_some(),
+            self.matrices.is_some(),
+        ];
         EXTENSIONS.iter().zip(has).filter_map(|(name, has)| has.then_some(name.as_ptr())).collect()
     }
 
@@ -136,6 +148,9 @@ impl Features {
         profile.float_atomics = self
             .float_atomics
             .is_some_and(|has| all(&[has.shader_buffer_float32_atomic_add, has.shader_shared_float32_atomic_add]));
+        profile.cooperative_matrices = self.matrices.is_some_and(|has| {
+            all(&[has.cooperative_matrix, v12.vulkan_memory_model, v12.vulkan_memory_model_device_scope])
+        });
         profile.shared_layout = self.shared_layout.is_some_and(|has| {
             let narrow =
                 [has.workgroup_memory_explicit_layout8_bit_access, has.workgroup_memory_explicit_layout16_bit_access];

@@ -101,6 +101,8 @@ fn describe(instance: &ash::Instance, device: vk::PhysicalDevice, features: &Fea
     let operations = Subgroup::VOTE | Subgroup::BALLOT | Subgroup::ARITHMETIC | Subgroup::SHUFFLE;
     let mut profile = Profile::baseline(Target::SpirV);
     features.describe(&mut profile);
+    // Vulkan does not say how many elements a lane holds. NVIDIA's hold their even share.
+    profile.cooperative_matrices &= v12.driver_id == vk::DriverId::NVIDIA_PROPRIETARY;
     profile.speculates_loads = v12.driver_id == vk::DriverId::MESA_LLVMPIPE;
     profile.subgroups = v11.subgroup_supported_operations.contains(operations | Subgroup::SHUFFLE_RELATIVE);
     float_controls::describe(&v12, &mut profile);
