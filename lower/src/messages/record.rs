@@ -41,10 +41,12 @@ pub struct Record {
     pub values: Vec<Value>,
 }
 
+/// The function and the position in it, for each place of a chain of calls that has no line. Bitcode has only these.
+type Positions = Vec<(String, u32)>;
+
 /// The messages of one artifact.
 pub struct Catalog {
-    /// Each with the columns of its chain of calls. Bitcode has no lines, and only those tell its places apart.
-    numbers: FxHashMap<(MessageInfo, Vec<u32>), u32>,
+    numbers: FxHashMap<(MessageInfo, Positions), u32>,
     /// Whether an f64 is recorded as an f32, since that is what it will be computed as.
     demotes_f64: bool,
 }
@@ -94,9 +96,15 @@ impl Catalog {
         let place = chain.iter().find_map(|(_, place)| place.as_ref()).map(ToString::to_string);
         let message =
             MessageInfo { format, args: record.fields.iter().map(name).collect(), place, calls: calls.collect() };
-        let columns = chain.iter().map(|(_, place)| place.as_ref().map_or(0, |place| place.column)).collect();
+        let positions = chain.iter().filter_map(|(function, place)| {
+            place
+                .as_ref()
+                .filter(|place| place.line == 0 && place.column != 0)
+                .map(|place| (function.to_string(), place.column))
+        });
         let next = self.numbers.len() as u32 + 1;
-        record.values[0] = b.int(Type::I32, (*self.numbers.entry((message, columns)).or_insert(next)).into());
+        record.values[0] =
+            b.int(Type::I32, (*self.numbers.entry((message, positions.collect())).or_insert(next)).into());
         record
     }
 
