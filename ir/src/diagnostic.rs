@@ -38,6 +38,19 @@ pub enum Severity {
     Error,
     /// A decision of the compiler, explained.
     Remark,
+    /// The job went on, but the program may be at fault.
+    Warning,
+}
+
+impl Severity {
+    /// The word that starts its message.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Remark => "remark",
+            Self::Warning => "warning",
+        }
+    }
 }
 
 /// A further fact about a diagnostic, such as one step of a call chain.
@@ -50,7 +63,7 @@ pub struct Note {
     pub place: Option<Place>,
 }
 
-/// One error or remark: the place, the cause, and what to do.
+/// One error, warning or remark: the place, the cause, and what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -99,11 +112,7 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let prefix = |place: &Option<Place>| place.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-        let severity = match self.severity {
-            Severity::Error => "error",
-            Severity::Remark => "remark",
-        };
-        write!(f, "{}{severity}: {}", prefix(&self.place), self.message)?;
+        write!(f, "{}{}: {}", prefix(&self.place), self.severity.name(), self.message)?;
         for note in &self.notes {
             write!(f, "\n  {}note: {}", prefix(&note.place), note.message)?;
         }

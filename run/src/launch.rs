@@ -59,6 +59,8 @@ pub struct Launch {
     pub cancelled: Arc<AtomicBool>,
     /// What the kernel printed, even if it then trapped.
     pub printed: String,
+    /// What the interpreter found suspect: races in buffers, and indexes that were clamped.
+    pub warnings: Vec<Diagnostic>,
     /// How long the kernel ran, by the device's own clock where it has one.
     pub elapsed: Option<Duration>,
 }
@@ -78,6 +80,7 @@ impl Launch {
             overrides: Vec::new(),
             cancelled: Arc::default(),
             printed: String::new(),
+            warnings: Vec::new(),
             elapsed: None,
         }
     }

@@ -57,6 +57,9 @@ fn describe(rows: &mut Rows) {
     row.define_effect(|_, x| _ = super::warps::collective(Op::SubgroupBarrier, Type::VOID, x, Imm::None));
     rows.add("nanosleep.u32", &[word], &[]).nvvm("nanosleep").effect().define_as_nothing();
     rows.add("exit", &[], &[]).nvvm("exit").memory().primitive(Primitive::Exit);
+    // No instruction of PTX: a reader marks with it an index that its language clamps.
+    rows.add("check_index", &[word; 2], &[]).effect().primitive(Primitive::CheckIndex).define_as_nothing().ptx =
+        "// index $0, at most $1".into();
     rows.add("pmevent.mask", &[Type::I16], &[])
         .nvvm("pm.event.mask")
         .effect()

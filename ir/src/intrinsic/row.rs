@@ -100,6 +100,8 @@ pub enum Primitive {
     DynamicSharedBytes,
     /// Gives the size of all the workgroup's shared memory.
     TotalSharedBytes,
+    /// Reports an index, the first operand, that is above the second as an unsigned number.
+    CheckIndex,
     /// Ends the thread.
     Exit,
     /// Arrives at the barrier that the first operand numbers. A second operand says how many threads take part.

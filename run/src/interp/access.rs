@@ -3,19 +3,17 @@
 use super::Machine;
 use super::code::{Step, UNUSED};
 use super::memory::{Life, Object};
-use super::races::{Effect, Order};
+use super::races::{Effect, Order, Touch};
 use super::report::{Outcome, Request};
 use super::thread::{Status, Turn};
 use std::ops::Range;
-use warpline_ir::{Diagnostic, FuncId, Imm, Mem, Op, Space, Type, Value, eval};
+use warpline_ir::{Diagnostic, Imm, Mem, Op, Space, Type, eval};
 
 /// Who makes an access, for the race detector.
 #[derive(Clone, Copy)]
 pub struct Accessor<'a> {
     pub order: &'a Order,
-    pub thread: u32,
-    pub func: FuncId,
-    pub value: Value,
+    pub touch: Touch,
 }
 
 #[inline(always)]
@@ -71,9 +69,9 @@ impl Machine<'_> {
         let Some(range) = request.bytes_in(object, offset) else { return Err(self.bad_access(request)) };
         let (result, effect) = action(&mut object.bytes[range.clone()]);
         if let Some(shadow) = &mut object.shadow
-            && let Err(conflict) = shadow.record(range, effect, by.order.touch(by.thread, by.func, by.value), by.order)
+            && let Some(conflict) = shadow.record(range, effect, by.touch, by.order)
         {
-            return Err(self.race(request, conflict));
+            self.race(request, by.touch, conflict)?;
         }
         Ok(result)
     }
@@ -95,10 +93,15 @@ impl Machine<'_> {
 }
 
 impl<'m> Turn<'_, 'm> {
-    fn for_access(&mut self) -> (&mut Machine<'m>, Accessor<'_>) {
+    /// The thread as it is now, at the step that it executes.
+    pub fn touch(&self) -> Touch {
         let frame = self.thread.frame();
-        let (func, value) = (frame.code.func, frame.step().value);
-        (self.machine, Accessor { order: &self.group.order, thread: self.thread.index, func, value })
+        self.group.order.touch(self.thread.index, frame.code.site(frame.step()))
+    }
+
+    fn for_access(&mut self) -> (&mut Machine<'m>, Accessor<'_>) {
+        let touch = self.touch();
+        (self.machine, Accessor { order: &self.group.order, touch })
     }
 
     /// Makes the access of the `uniform_load` that the thread is at.
@@ -128,7 +131,8 @@ impl<'m> Turn<'_, 'm> {
             ((old, stored != old), Effect::Read)
         })?;
         self.thread.set(step.result, old);
-        self.group.order.synchronize(self.thread.index as usize, step.result != UNUSED);
+        let is_global = self.machine.memory.find(request.address).is_some_and(|(it, _)| it.space == Space::Global);
+        self.group.order.synchronize(self.thread.index as usize, step.result != UNUSED, is_global);
         if step.op == Op::Store || !changed && step.result != UNUSED {
             self.thread.status = Status::Polling;
         }

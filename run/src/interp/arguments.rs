@@ -5,8 +5,9 @@ use super::report::{Outcome, fault};
 use super::textures::Resource;
 use super::{Machine, SUBGROUP_SIZE};
 use crate::overrides::Overrides;
+use crate::request::addresses;
 use crate::{Arg, Launch, supplied, usage};
-use warpline_ir::{Diagnostic, FuncId, Module, Param, Role, Space, Stage};
+use warpline_ir::{BindingKind, Diagnostic, FuncId, Module, Param, Role, Space, Stage, TextureKind};
 
 const MAX_THREADS: u64 = 1024;
 
@@ -55,6 +56,19 @@ pub fn find_kernel(module: &Module, launch: &Launch) -> Outcome<FuncId> {
         return Ok(func);
     };
     Err(Diagnostic::error(problem).at(module.symbol_place(func)).into())
+}
+
+/// The addresses of the buffers that a launch may write: all but those of bindings that only read.
+pub fn written(params: &[Param], args: &[Arg], buffers: &[Buffer]) -> Vec<u64> {
+    let mut positions = Vec::new();
+    for (position, arg) in args.iter().enumerate() {
+        match (params.get(position).and_then(|param| param.role), arg) {
+            (Some(Role::Binding(binding)), _) if binding.kind != BindingKind::ReadWrite => {}
+            (Some(Role::Texture { kind: TextureKind::Storage(..), .. }), &Arg::Texture { buffer, .. }) => positions.push(buffer),
+            _ => positions.extend(addresses(arg).into_iter().map(|(_, buffer)| buffer)),
+        }
+    }
+    positions.into_iter().map(|position| buffers[position].address).collect()
 }
 
 impl Machine<'_> {

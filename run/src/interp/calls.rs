@@ -7,7 +7,7 @@ use super::memory::{Life, Origin};
 use super::report::{Outcome, fault};
 use super::thread::{Frame, Status, Turn};
 use std::rc::Rc;
-use warpline_ir::{Diagnostic, FuncId, Imm, Op, Space};
+use warpline_ir::{Diagnostic, EntityRef, FuncId, Imm, Op, Space};
 
 /// What a frame counts toward the memory limit, apart from its slots.
 pub fn frame_bytes(code: &Code) -> u64 {
@@ -100,7 +100,9 @@ impl Turn<'_, '_> {
             let error = Diagnostic::error(format!("call of `{}`, which is not defined", module.name(func)));
             return Err(error.help("link a module that defines it").into());
         }
-        Ok(self.machine.code[func].get_or_insert_with(|| Rc::new(Code::decode(func, &module[func].body, reconverges))))
+        let first_site = self.machine.first_sites[func.index()];
+        let decode = || Rc::new(Code::decode(func, first_site, &module[func].body, reconverges));
+        Ok(self.machine.code[func].get_or_insert_with(decode))
     }
 
     /// Calls a function with the values in transit.

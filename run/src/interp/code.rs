@@ -1,5 +1,6 @@
 //! Decodes a function into steps over numbered scalar registers. A vector takes one register for each lane.
 
+use super::races::Site;
 use super::subgroup::is_subgroup_op;
 use super::textures;
 use std::ops::Range;
@@ -71,6 +72,7 @@ pub struct StackSlot {
 /// A decoded function. Its parameters are the registers that follow [`UNUSED`].
 pub struct Code {
     pub func: FuncId,
+    first_site: Site,
     pub steps: Vec<Step>,
     /// A switch's cases are sorted.
     pub jumps: Vec<Jump>,
@@ -85,14 +87,14 @@ pub struct Code {
 
 impl Code {
     /// `reconverges` asks for a [`Kind::Converge`] step in each loop.
-    pub fn decode(func: FuncId, body: &Body, reconverges: bool) -> Self {
+    pub fn decode(func: FuncId, first_site: Site, body: &Body, reconverges: bool) -> Self {
         let scratch = &Bump::new();
         let cfg = Cfg::new(body, scratch);
         let loops = Loops::new(body, &cfg, &Dominators::new(body, &cfg, scratch), scratch);
         let (steps, jumps, lists, textures, slots, symbols) = Default::default();
         let mut decoder = Decoder {
             body,
-            code: Code { func, steps, jumps, lists, textures, registers: vec![0], slots, symbols },
+            code: Code { func, first_site, steps, jumps, lists, textures, registers: vec![0], slots, symbols },
             register_of: Table::new(body.num_values(), UNUSED, scratch),
             slot_of: Table::new(body.slots.len(), None, scratch),
             uses: use_counts(body, scratch),
@@ -131,6 +133,11 @@ impl Code {
         }
         decoder.pair_saves();
         decoder.code
+    }
+
+    #[inline(always)]
+    pub fn site(&self, step: &Step) -> Site {
+        self.first_site + step.value.as_u32()
     }
 
     pub fn operands(&self, step: &Step) -> &[Reg] {

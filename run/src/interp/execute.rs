@@ -40,12 +40,8 @@ impl Turn<'_, '_> {
         let (machine, thread) = (&mut *self.machine, &mut *self.thread);
         let (base, mut next, mut steps) = (thread.frame().base, thread.frame().next, machine.steps);
         let registers = &mut thread.registers[base..];
-        let by = |step: &Step| Accessor {
-            order: &self.group.order,
-            thread: thread.index,
-            func: code.func,
-            value: step.value,
-        };
+        let (order, touch) = (&self.group.order, self.group.order.touch(thread.index, 0));
+        let by = |step: &Step| Accessor { order, touch: touch.at(code.site(step)) };
         let stop = loop {
             let step = &code.steps[next as usize];
             (next, steps) = (next + 1, steps + 1);

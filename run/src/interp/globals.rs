@@ -106,6 +106,10 @@ impl Globals {
         memory.object(self.of_grid[self.homes[global].1]).bytes.to_vec()
     }
 
+    pub fn of_grid(&self) -> &[u64] {
+        &self.of_grid
+    }
+
     pub fn for_workgroup(&self, module: &Module, memory: &mut Memory) -> Outcome<Instances> {
         let shared = self.allocate(Owner::Workgroup, module, memory)?;
         self.initialize(&shared, [&shared, &[]], module, memory);

@@ -20,6 +20,8 @@ pub const MAX_OBJECT_BYTES: u64 = (1 << (OFFSET_BITS - 1)) - 1;
 const QUARANTINE: usize = 256;
 /// Dead objects up to this size keep their storage for the next one.
 const KEPT_BYTES: usize = 256;
+/// The most memory for finding races in buffers and globals, and eight times the most for one of them.
+const SHADOW_BYTES: usize = 128 << 20;
 /// Fills new shared memory. With zeros there, clearing it would change nothing, and so never count as a race.
 const GARBAGE: u8 = 0xcd;
 
@@ -56,7 +58,7 @@ pub struct Object {
     pub life: Life,
     pub read_only: bool,
     generation: u8,
-    /// The recent accesses, for shared memory.
+    /// The recent accesses, where races are looked for.
     pub shadow: Option<Box<Shadow>>,
 }
 
@@ -177,6 +179,16 @@ impl Memory {
         self.address(self.objects.len() - 1)
     }
 
+    /// Starts or stops looking for races in the writable objects that these addresses belong to.
+    pub fn watch(&mut self, addresses: &[u64], is_on: bool) {
+        let share = SHADOW_BYTES / addresses.len().max(8);
+        for &address in addresses {
+            if let Some((object, _)) = self.find(address) {
+                object.shadow = (is_on && !object.read_only).then(|| Box::new(Shadow::bounded(share)));
+            }
+        }
+    }
+
     /// Gives back what [`adopt`](Self::adopt) was given.
     pub fn take(&mut self, address: u64) -> Vec<u8> {
         self.object(address).bytes.take()
@@ -240,7 +252,7 @@ impl Memory {
         object.bytes = Storage::Own(bytes);
         (object.origin, object.space, object.life, object.read_only) = (origin, space, Life::Live, false);
         object.generation = object.generation.wrapping_add(1);
-        object.shadow = (space == Space::Shared).then(|| Box::new(Shadow::new(size)));
+        object.shadow = (space == Space::Shared).then(|| Box::new(Shadow::exact()));
         Ok(self.address(index))
     }
 

@@ -22,6 +22,7 @@ mod storage;
 mod subgroup;
 mod textures;
 mod thread;
+mod warnings;
 
 use crate::Launch;
 use arguments::{Argument, Buffer, find_kernel};
@@ -29,11 +30,13 @@ use code::Code;
 use coroutine::Coroutines;
 use globals::Globals;
 use memory::{Memory, Origin};
+use races::Site;
 use report::Outcome;
 use std::rc::Rc;
 use std::sync::{Arc, atomic::AtomicBool};
 use textures::Resource;
-use warpline_ir::{Diagnostic, Diagnostics, FuncId, Module, Op, SecondaryMap};
+use warnings::Warnings;
+use warpline_ir::{Diagnostic, Diagnostics, FuncId, Function, Module, Op, SecondaryMap};
 
 const SUBGROUP_SIZE: usize = 32;
 
@@ -51,11 +54,20 @@ pub struct Limits {
     pub heap_bytes: u64,
     /// Bytes of run-time size that one thread's `stack_alloc` can hold, in a module that still has that operation.
     pub stack_bytes: u64,
+    /// Whether the first of the launch's [warnings](Launch::warnings) is an error instead.
+    pub strict: bool,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { steps: 1 << 32, memory_bytes: 1 << 29, call_depth: 1 << 16, heap_bytes: 8 << 20, stack_bytes: 1024 }
+        Self {
+            steps: 1 << 32,
+            memory_bytes: 1 << 29,
+            call_depth: 1 << 16,
+            heap_bytes: 8 << 20,
+            stack_bytes: 1024,
+            strict: false,
+        }
     }
 }
 
@@ -87,7 +99,7 @@ pub fn interpret_with(module: &Module, launch: &mut Launch, limits: Limits) -> R
     let outcome = machine.run(launch, &buffers);
     launch.elapsed = Some(started.elapsed());
     launch.buffers = buffers.iter().map(|buffer| machine.memory.take(buffer.address)).collect();
-    launch.printed = machine.printed;
+    (launch.printed, launch.warnings) = (machine.printed, machine.warnings.list);
     outcome.map_err(|error| (*error).into())
 }
 
@@ -132,12 +144,15 @@ struct Machine<'m> {
     /// Whether some subgroup operation works on "the active lanes", so that it matters where lanes meet again.
     reconverges: bool,
     code: SecondaryMap<FuncId, Option<Rc<Code>>>,
+    /// The site of each function's first value.
+    first_sites: Vec<Site>,
     memory: Memory,
     globals: Globals,
     coroutines: Coroutines,
     /// The bytes in blocks of the heap.
     heap_held: u64,
     printed: String,
+    warnings: Warnings,
     /// Values on their way between frames, or along an edge.
     in_transit: Vec<u64>,
 }
@@ -146,6 +161,9 @@ impl<'m> Machine<'m> {
     fn new(module: &'m Module, kernel: FuncId, launch: &Launch, limits: Limits, resident: Resident) -> Self {
         let Resident { reconverges, code, memory, mut globals, coroutines, heap_held } = resident;
         globals.begin_launch(launch.shared_bytes);
+        let number_sites = |next: &mut Site, function: &Function| {
+            Some(std::mem::replace(next, *next + function.body.num_values() as Site))
+        };
         Self {
             module,
             kernel,
@@ -166,13 +184,20 @@ impl<'m> Machine<'m> {
             coroutines,
             heap_held,
             printed: String::new(),
+            warnings: Warnings::default(),
+            first_sites: module.functions().values().scan(0, number_sites).collect(),
             in_transit: Vec::new(),
         }
     }
 
     fn run(&mut self, launch: &Launch, buffers: &[Buffer]) -> Outcome {
         self.bind(launch, buffers).map_err(|error| Box::new(error.at(self.module.symbol_place(self.kernel))))?;
-        self.run_grid()
+        let mut watched = arguments::written(&self.module[self.kernel].params, &launch.args, buffers);
+        watched.extend(self.globals.of_grid());
+        self.memory.watch(&watched, true);
+        let outcome = self.run_grid();
+        self.memory.watch(&watched, false);
+        outcome
     }
 
     /// What lasts, and what was printed.

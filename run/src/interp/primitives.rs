@@ -52,6 +52,11 @@ impl Turn<'_, '_> {
             Primitive::TotalSharedBytes => {
                 self.group.shared.iter().map(|&object| memory.object(object).bytes.len() as u64).sum()
             }
+            Primitive::CheckIndex => {
+                let [index, last] = [0, 1].map(|position| self.thread.operand(position) as u32);
+                let message = || format!("the index {} is out of bounds, and is clamped to {last}", index as i32);
+                return if index > last { self.warn(message, "check the index first") } else { Ok(()) };
+            }
             Primitive::Exit => {
                 while !self.thread.frames.is_empty() {
                     self.pop_frame();

@@ -1,10 +1,11 @@
 //! Puts faults into words: what happened, to which memory, in which thread, and through which calls.
 
 use super::memory::{Life, Origin};
-use super::races::Conflict;
+use super::races::{Conflict, Site, Touch};
+use super::textures::Resource;
 use super::thread::{Frame, Thread, Workgroup};
 use super::{Machine, position_in};
-use warpline_ir::{Diagnostic, FuncId, Place, Space, Type, Value};
+use warpline_ir::{Diagnostic, EntityRef, FuncId, Place, Space, Type, Value};
 use warpline_lower::thread_note;
 
 /// The result of something that a thread does. The error is boxed to keep the usual case in registers.
@@ -100,16 +101,39 @@ impl Machine<'_> {
         }
     }
 
+    /// A race in shared memory is an error. Elsewhere it is a warning, since programs count on some of those.
     #[cold]
-    pub(super) fn race(&mut self, request: Request, Conflict { earlier, wrote }: Conflict) -> Box<Diagnostic> {
-        let (origin, offset) = self.memory.find(request.address).map_or((Origin::Null, 0), |(o, at)| (o.origin, at));
-        let (what, [x, y, z]) = (self.describe(origin), position_in(self.block, earlier.thread.into()));
-        let other =
-            format!("thread ({x}, {y}, {z}) {} it here, with no barrier between", if wrote { "wrote" } else { "used" });
-        Diagnostic::error(format!("data race in shared memory: {} at offset {offset} of {what}", verb(request.writes)))
-            .note(other, self.chain(earlier.func, earlier.value).find_map(|(_, place)| place))
-            .help("put a barrier between the two accesses, or make both atomic")
-            .into()
+    pub(super) fn race(&mut self, request: Request, now: Touch, Conflict { earlier, wrote }: Conflict) -> Outcome {
+        let found = self.memory.find(request.address).map(|(object, offset)| (object.origin, object.space, offset));
+        let (origin, space, offset) = found.unwrap_or((Origin::Null, Space::Global, 0));
+        let describe = |machine: &mut Self| {
+            let [x, y, z] = position_in(machine.block, earlier.thread() as u128);
+            let (thread, did) = (format!("thread ({x}, {y}, {z})"), if wrote { "wrote" } else { "used" });
+            let (other, help) = if earlier.group == now.group {
+                let help = "put a barrier between the two accesses, or make both atomic";
+                (format!("{thread} {did} it here, with no barrier between"), help)
+            } else {
+                let [x, y, z] = position_in(machine.grid, earlier.group.into());
+                let help = "no barrier orders two workgroups: make both accesses atomic, or use two launches";
+                (format!("{thread} of workgroup ({x}, {y}, {z}) {did} it here"), help)
+            };
+            let (access, place) = (verb(request.writes), machine.describe_byte(origin, request.address, offset));
+            Diagnostic::error(format!("data race in {} memory: {access} at {place}", space.name()))
+                .note(other, machine.site_chain(earlier.site).find_map(|(_, place)| place))
+                .help(help)
+        };
+        if space == Space::Shared { Err(describe(self).into()) } else { self.warn(now, earlier.site, describe) }
+    }
+
+    fn describe_byte(&self, origin: Origin, address: u64, offset: i64) -> String {
+        let texture = self.resources.iter().find_map(|resource| match resource {
+            Resource::Texture(texture, start) if start.wrapping_add_signed(offset) == address => Some(texture),
+            _ => None,
+        });
+        let place = texture.map_or(format!("offset {offset}"), |texture| {
+            format!("texel {:?}", position_in(texture.size, offset as u128 / texture.format.bytes() as u128))
+        });
+        format!("{place} of {}", self.describe(origin))
     }
 
     /// Two threads wait at different barriers, or came to one through different calls.
@@ -132,13 +156,28 @@ impl Machine<'_> {
         self.chain(frame.code.func, frame.step().value)
     }
 
+    fn site_chain(&self, site: Site) -> impl Iterator<Item = (&str, Option<Place>)> {
+        let func = self.first_sites.partition_point(|&first| first <= site) - 1;
+        self.chain(FuncId::new(func), Value::from_u32(site - self.first_sites[func]))
+    }
+
     /// Adds the thread, its source place and its call stack to an error.
     #[cold]
-    pub(super) fn blame(&self, mut error: Diagnostic, group: &Workgroup, thread: &Thread) -> Box<Diagnostic> {
+    pub(super) fn blame(&self, error: Diagnostic, group: &Workgroup, thread: &Thread) -> Box<Diagnostic> {
         let stack: Vec<_> = thread.frames.iter().rev().flat_map(|frame| self.frame_chain(frame)).collect();
+        Self::with_stack(error, &stack, thread_note(thread.id, group.id)).into()
+    }
+
+    /// As [`blame`](Self::blame), with only the calls that were inlined.
+    pub(super) fn blame_touch(&self, error: Diagnostic, touch: Touch) -> Diagnostic {
+        let thread =
+            thread_note(position_in(self.block, touch.thread() as u128), position_in(self.grid, touch.group.into()));
+        Self::with_stack(error, &Vec::from_iter(self.site_chain(touch.site)), thread)
+    }
+
+    fn with_stack(mut error: Diagnostic, stack: &[(&str, Option<Place>)], thread: String) -> Diagnostic {
         let others = std::mem::take(&mut error.notes);
-        error =
-            error.at(stack.iter().find_map(|(_, place)| place.clone())).note(thread_note(thread.id, group.id), None);
+        error = error.at(stack.iter().find_map(|(_, place)| place.clone())).note(thread, None);
         let hidden = MAX_CALL_NOTES / 2..stack.len().saturating_sub(1 + MAX_CALL_NOTES / 2);
         for (depth, pair) in stack.windows(2).enumerate() {
             if !hidden.contains(&depth) {
@@ -148,6 +187,6 @@ impl Machine<'_> {
             }
         }
         error.notes.extend(others);
-        error.into()
+        error
     }
 }

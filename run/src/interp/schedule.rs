@@ -3,12 +3,13 @@
 //! Workgroups run one after another. Only while all that have started keep polling memory do as many more start
 //! beside them, since they may be waiting for those.
 
-use super::races::Order;
+use super::races::{Clock, Order};
 use super::report::Outcome;
 use super::subgroup::{self, Released};
 use super::thread::{Status, Thread, Turn, Workgroup};
 use super::{Machine, SUBGROUP_SIZE, position_in};
 use crate::launch::check_not_cancelled;
+use std::rc::Rc;
 use warpline_ir::{Diagnostic, Op};
 
 /// Rounds of polling after which a workgroup is taken to be waiting for something.
@@ -29,6 +30,7 @@ struct Resident {
 impl Machine<'_> {
     pub(super) fn run_grid(&mut self) -> Outcome {
         let mut waiting = 0..self.grid.iter().map(|&size| u128::from(size)).product();
+        let clock = Clock::new(waiting.end);
         let mut residents: Vec<Resident> = Vec::new();
         let max_residents = MAX_RESIDENT_THREADS / self.block.iter().product::<u32>() as usize;
         loop {
@@ -36,7 +38,7 @@ impl Machine<'_> {
                 let room = if self.memory.is_tight() { 0 } else { max_residents.saturating_sub(residents.len()) };
                 let wanted = if residents.is_empty() { 1 } else { residents.len().min(room) };
                 for index in waiting.by_ref().take(wanted) {
-                    residents.push(self.start_group(index)?);
+                    residents.push(self.start_group(index, &clock)?);
                 }
             }
             if residents.is_empty() {
@@ -53,10 +55,10 @@ impl Machine<'_> {
         }
     }
 
-    fn start_group(&mut self, index: u128) -> Outcome<Resident> {
+    fn start_group(&mut self, index: u128, clock: &Rc<Clock>) -> Outcome<Resident> {
         let size: u32 = self.block.iter().product();
         let shared = self.globals.for_workgroup(self.module, &mut self.memory)?;
-        let order = Order::new(if shared.is_empty() { 0 } else { size as usize });
+        let order = Order::new(Rc::clone(clock), index as u32, size as usize);
         let thread = |index: u32| Thread::new(index, position_in(self.block, index.into()));
         let threads = (0..size).map(thread).collect();
         let group = Workgroup { id: position_in(self.grid, index), shared, order, barriers: Default::default() };

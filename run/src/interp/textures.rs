@@ -34,6 +34,15 @@ impl Operands {
     }
 }
 
+const ADVICE: &str = "compare the coordinates with the texture's size first";
+
+fn out_of_bounds(access: &str, index: [u32; 3], [width, height, depth]: [u32; 3], outcome: &str) -> String {
+    format!(
+        "{access} of texel {:?}, outside a texture of {width}x{height}x{depth}: {outcome}",
+        index.map(u32::cast_signed)
+    )
+}
+
 impl Turn<'_, '_> {
     fn resource(&self, handle: Reg) -> Option<Resource> {
         self.machine.resources.get(self.thread.get(handle) as usize).copied()
@@ -123,6 +132,13 @@ impl Turn<'_, '_> {
         let (level, sample) = (choice.min(texture.levels - 1), choice.min(texture.samples - 1));
         let (index, size) = (self.texel_index(operands), texture.level_size(level));
         let clamped = std::array::from_fn(|axis| index[axis].min(size[axis] - 1));
+        if clamped != index {
+            self.warn(|| out_of_bounds("load", index, size, "it is clamped"), ADVICE)?;
+        } else if choice != level.max(sample) {
+            let what = if texture.samples > 1 { "sample" } else { "level" };
+            let message = || format!("the texture has no {what} {}, and the last is loaded", choice as i32);
+            self.warn(message, "check it first")?;
+        }
         let at = address + texel_offset(&texture, level, clamped, sample) as u64;
         self.read_bytes(at, texture.format.bytes() as u64, |bytes| texture.format.decode(bytes))
     }
@@ -131,7 +147,7 @@ impl Turn<'_, '_> {
         let (texture, address) = self.texture(step)?;
         let index = self.texel_index(operands);
         if index.iter().zip(texture.size).any(|(&index, extent)| index >= extent) {
-            return Ok(());
+            return self.warn(|| out_of_bounds("store", index, texture.size, "a GPU may write another"), ADVICE);
         }
         let mut bytes = [0; 16];
         texture.format.encode(std::array::from_fn(|channel| self.word(operands.texel[channel])), &mut bytes);

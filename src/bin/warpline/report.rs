@@ -58,8 +58,12 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn diagnostic(&mut self, diagnostic: &Diagnostic) {
-        let label =
-            if diagnostic.severity == Severity::Error { self.paint("error", 31) } else { self.paint("remark", 34) };
+        let colour = match diagnostic.severity {
+            Severity::Error => 31,
+            Severity::Warning => 33,
+            _ => 34,
+        };
+        let label = self.paint(diagnostic.severity.name(), colour);
         self.message(&label, &diagnostic.message, diagnostic.place.as_ref());
         for note in &diagnostic.notes {
             self.message(&self.paint("note", 36), &note.message, note.place.as_ref());
