@@ -135,6 +135,12 @@ impl<'a> Build<'a> {
         self.pipeline.run(self.inputs, Goal::Unoptimized, &mut self.runner)
     }
 
+    /// What `warpline run` interprets: the [unoptimised](Self::unoptimized) module at `-O0`, else the
+    /// [optimised](Self::optimized) one. Its shaders also tell the interpreter of each index that they clamp.
+    pub fn for_interpreter(mut self) -> Result<Module, Diagnostics> {
+        self.pipeline.for_interpreter(self.inputs, &mut self.runner)
+    }
+
     /// The module that a back end would get.
     pub fn optimized(mut self) -> Result<Module, Diagnostics> {
         self.pipeline.run(self.inputs, Goal::Optimized, &mut self.runner)

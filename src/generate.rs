@@ -14,10 +14,10 @@
 //! # Ok::<(), warpline::Diagnostics>(())
 //! ```
 
-use crate::run::{Arg, Launch};
+use crate::run::{Arg, Launch, Texture, TextureFormat};
 use crate::{Diagnostic, Diagnostics, Hooks, Job, Source, Target};
-use warpline_generate::{Argument, Dialect, KERNEL, THREADS};
-use warpline_ir::Module;
+use warpline_generate::{Argument, Dialect, KERNEL, Request, THREADS};
+use warpline_ir::{Module, Stage};
 
 /// A kernel, all that it calls, and its inputs. Its result is its buffers, and its printed lines in any order.
 ///
@@ -26,7 +26,7 @@ use warpline_ir::Module;
 #[derive(Clone, Debug)]
 pub struct Program {
     bytes: Vec<u8>,
-    dialect: Dialect,
+    request: Request,
     made: warpline_generate::Program,
 }
 
@@ -39,11 +39,26 @@ impl Program {
             Target::SpirV => Dialect::Vulkan,
             _ => Dialect::Portable,
         };
-        Self::in_dialect(bytes, dialect)
+        Self::of(bytes, dialect.into())
     }
 
-    fn in_dialect(bytes: &[u8], dialect: Dialect) -> Self {
-        Self { bytes: bytes.to_vec(), dialect, made: warpline_generate::Program::new(bytes, dialect) }
+    /// As [`new`](Self::new), for an entry point `main` with bindings, push constants, textures and samplers.
+    ///
+    /// A vertex stage only has to compile. A fragment stage comes with a vertex stage, `cover`, whose three vertices
+    /// cover a picture of four columns and two rows. It has one colour of four unsigned integers, and expects a depth test
+    /// that passes below a half. [`as_compute`](Self::as_compute) says what it draws.
+    pub fn shader(bytes: &[u8], target: Target, stage: Stage) -> Self {
+        Self::of(bytes, Request { stage: Some(stage), ..Self::new(&[], target).request })
+    }
+
+    /// For a fragment stage, a compute stage with the same launch and the same effect on its buffers. It also writes the
+    /// red of each pixel that is drawn to the first buffer, from byte 32 on. Any other program stays as it is.
+    pub fn as_compute(&self) -> Self {
+        Self::of(&self.bytes, Request { as_compute: true, ..self.request })
+    }
+
+    fn of(bytes: &[u8], request: Request) -> Self {
+        Self { bytes: bytes.to_vec(), request, made: warpline_generate::Program::new(bytes, request) }
     }
 
     /// The whole program as one `.wir` module.
@@ -66,6 +81,13 @@ impl Program {
         launch.args.extend(inputs.arguments.into_iter().map(|argument| match argument {
             Argument::Bytes(bytes) => Arg::Bytes(bytes),
             Argument::Buffer(position) => Arg::Buffer(position),
+            Argument::Texture { buffer, format, dimension, size, levels } => {
+                let format = TextureFormat::from_name(format).expect("the generator has WebGPU's formats");
+                let mut texture = Texture::new(format, dimension, size);
+                texture.levels = levels;
+                Arg::Texture { buffer, texture }
+            }
+            Argument::Sampler(settings) => Arg::Sampler(settings.parse().expect("the generator has WebGPU's words")),
         }));
         (launch.buffers, launch.globals) = (inputs.buffers, inputs.globals);
         launch
@@ -73,8 +95,8 @@ impl Program {
 
     /// The smallest program that can be found from this one for which `fails` holds. It too has a defined result.
     pub fn shrink(&self, mut fails: impl FnMut(&Self) -> bool) -> Self {
-        let remake = |bytes: &[u8]| Self::in_dialect(bytes, self.dialect);
-        remake(&warpline_generate::shrink(&self.bytes, self.dialect, |bytes| fails(&remake(bytes))))
+        let remake = |bytes: &[u8]| Self::of(bytes, self.request);
+        remake(&warpline_generate::shrink(&self.bytes, self.request, |bytes| fails(&remake(bytes))))
     }
 }
 

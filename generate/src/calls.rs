@@ -176,7 +176,7 @@ impl Writer<'_> {
     /// The opcode's suffix and its operand for calling `first`, or by address either that or another like it.
     fn target(&mut self, first: &Callee) -> String {
         let (like, name) = (&first.signature, &first.name);
-        if like.form == Form::Uniform || !self.one_in(3) {
+        if like.form == Form::Uniform || self.is_graphics() || !self.one_in(3) {
             return format!(" {name}");
         }
         let other =

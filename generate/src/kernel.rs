@@ -2,10 +2,11 @@
 
 use crate::objects::ROW;
 use crate::pointers::{Class, Content, Pointer};
+use crate::statements::NEEDS_COMPUTE;
 use crate::symbols::Linkage;
 use crate::writer::{I1, I32, Kind, PTR, Role, Writer};
 use crate::{ALIAS, Argument, Dialect, KERNEL, THREADS};
-use warpline_ir::Space;
+use warpline_ir::{Space, Stage};
 
 /// Once a thread may run this many instructions, no statement is added.
 const BUDGET: u32 = 6000;
@@ -17,7 +18,10 @@ impl Writer<'_> {
         self.choose_character();
         let (at, _) = self.symbol(&[Linkage::External]);
         (self.draft.budget, self.draft.scope.weight) = (BUDGET, 1);
-        let params = self.parameters().join(", ");
+        let params = match self.stage {
+            Some(stage) => self.shader_parameters(stage),
+            None => self.parameters(),
+        };
         (0..self.below(4)).for_each(|_| self.declare_variable());
         while self.another(256) {}
         for value in self.scope().values.clone().into_iter().skip(1).filter(|value| value.role == Role::Variable) {
@@ -26,7 +30,13 @@ impl Writer<'_> {
                 Kind::Pointer(class) => self.load_from(&Pointer { name: value.name, class }),
             }
         }
-        put!(self, "store %result, {}\n  return", self.digest());
+        let attributes = match self.stage {
+            Some(stage) if self.is_graphics() => self.finish_stage(stage),
+            stage => {
+                put!(self, "store %result, {}\n  return", self.digest());
+                stage.map_or(String::new(), |_| format!("workgroup_size({THREADS}, 1, 1)"))
+            }
+        };
 
         let body = std::mem::take(&mut self.draft.code);
         for array in self.arrays.clone().iter().filter(|array| array.space == Space::Shared) {
@@ -37,7 +47,11 @@ impl Writer<'_> {
             emit!(self, I32, "load volatile {}", emit!(self, PTR, "kernel_state"));
         }
         let (slots, start) = (&self.draft.slots, &self.draft.code);
-        self.symbols.0[at].definition = format!("kernel @{KERNEL}({params}) {{\n{slots}{start}{body}}}");
+        self.symbols.0[at].definition = format!(
+            "kernel @{KERNEL}({}) {attributes} {{\n{slots}{start}{body}}}\n{}",
+            params.join(", "),
+            self.appendix
+        );
     }
 
     /// A program that lacks some things has more of the others, and leaves the fast paths open.
@@ -51,6 +65,14 @@ impl Writer<'_> {
         self.palette.extend(types);
         let [a, b] = [(); 2].map(|()| u32::from_le_bytes([(); 4].map(|()| self.choices.byte())));
         self.omitted = self.pick(&[0, a & b, a, a]);
+        if self.stage.is_some() {
+            self.inputs.state = None;
+        }
+        if self.is_graphics() {
+            (self.tame_floats, self.early_returns, self.inputs.groups) = (true, false, 1);
+            self.scope().uniform = self.stage == Some(Stage::Fragment);
+            self.omitted |= NEEDS_COMPUTE;
+        }
     }
 
     fn parameters(&mut self) -> Vec<String> {

@@ -21,13 +21,17 @@ mod numbers;
 mod objects;
 mod pointers;
 mod rounding;
+mod shaders;
 mod shrink;
 mod statements;
 mod symbols;
+mod textures;
 mod threads;
 
 pub use shrink::{Shrinker, shrink};
 pub use symbols::Split;
+
+use warpline_ir::{Dimension, Stage};
 
 /// The kernel's name.
 pub const KERNEL: &str = "main";
@@ -36,6 +40,10 @@ pub const KERNEL: &str = "main";
 pub const ALIAS: &str = "alias";
 /// The threads of a workgroup. They must fit in one subgroup.
 pub const THREADS: u32 = 8;
+/// The name of the vertex stage that comes with a fragment stage. Its three vertices cover the picture.
+pub const COVER: &str = "cover";
+/// The columns and rows of the picture that a fragment stage draws: a pixel for each thread.
+pub const PICTURE: [u32; 2] = [4, THREADS / 4];
 /// A heap of this size is enough for any program, if freed memory is used again.
 pub const HEAP_BYTES: u32 = 512 << 10;
 
@@ -50,6 +58,23 @@ pub enum Dialect {
     Native,
 }
 
+/// What kind of program is wanted.
+#[derive(Clone, Copy, Debug)]
+pub struct Request {
+    /// How much it may ask of its target.
+    pub dialect: Dialect,
+    /// The stage of a shader, which has bindings, push constants and textures; `None` for a plain kernel.
+    pub stage: Option<Stage>,
+    /// For a fragment stage: gives the compute stage that does the same, and writes each pixel to the first buffer.
+    pub as_compute: bool,
+}
+
+impl From<Dialect> for Request {
+    fn from(dialect: Dialect) -> Self {
+        Self { dialect, stage: None, as_compute: false }
+    }
+}
+
 /// One argument of the kernel.
 #[derive(Clone, Debug)]
 pub enum Argument {
@@ -57,6 +82,21 @@ pub enum Argument {
     Bytes(Vec<u8>),
     /// The buffer at this position.
     Buffer(usize),
+    /// A texture.
+    Texture {
+        /// The position of the buffer that has its texels.
+        buffer: usize,
+        /// Its format's name in WebGPU.
+        format: &'static str,
+        /// How its texels are arranged.
+        dimension: Dimension,
+        /// Its width, its height, and its depth or layers.
+        size: [u32; 3],
+        /// Its mip levels.
+        levels: u32,
+    },
+    /// A sampler, as `warpline run` takes it.
+    Sampler(String),
 }
 
 /// What a program is launched with.
@@ -86,8 +126,8 @@ pub struct Program {
 
 impl Program {
     /// The program that these bytes choose.
-    pub fn new(bytes: &[u8], dialect: Dialect) -> Self {
-        let mut writer = writer::Writer::new(bytes, dialect);
+    pub fn new(bytes: &[u8], request: impl Into<Request>) -> Self {
+        let mut writer = writer::Writer::new(bytes, request.into());
         writer.kernel();
         Self { inputs: writer.inputs, symbols: writer.symbols, spans: writer.choices.spans }
     }

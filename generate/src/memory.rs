@@ -186,7 +186,7 @@ impl Writer<'_> {
 
     /// A plain store of one byte, in a word whose other bytes belong to other threads.
     pub fn store_beside_others(&mut self) {
-        if self.draft.form != crate::calls::Form::Kernel || self.inputs.groups > 1 {
+        if self.draft.form != crate::calls::Form::Kernel || self.inputs.groups > 1 || self.is_graphics() {
             return;
         }
         let own = emit!(self, Type::PTR, "ptr_add %out, {} * 1", emit!(self, I32, "local_id x"));

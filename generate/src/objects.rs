@@ -170,9 +170,13 @@ impl Writer<'_> {
         let elements = if content == Content::Raw { self.pick(&[16, 8, 32, 64]) } else { self.pick(&[1, 1, 2, 4, 8]) };
         let (room, align) = (ROW.min(content.unit() * elements), self.pick(&[8, 4, 16, 1, 64]));
         let level = if scoped { self.draft.scope.level } else { self.function_level() };
-        let pointer = if scoped && content.unit() <= 16 && self.one_in(2) {
+        let pointer = if scoped && !self.is_graphics() && content.unit() <= 16 && self.one_in(2) {
             Pointer { name: self.allocate(room), class: Class::new(None, content, room, 16, level) }
-        } else if matches!(content, Content::Pointers(_)) && content.can_be_passed() && self.one_in(2) {
+        } else if matches!(content, Content::Pointers(_))
+            && content.can_be_passed()
+            && !self.is_graphics()
+            && self.one_in(2)
+        {
             let space = self.pick(&[Space::Shared, Space::Global, Space::Private]);
             let name = self.global(space, ROW * self.rows(space), if space == Space::Shared { "" } else { "= zero" });
             let row = self.own_row(&Array { name, space, content });

@@ -1,6 +1,6 @@
 //! Making a failing program smaller through its bytes, so that it stays valid and defined.
 
-use crate::{Dialect, Program};
+use crate::{Program, Request};
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ const MAX_PARTS: usize = 4;
 /// Proposes smaller and smaller programs, as its caller tells it which of them still fail.
 #[derive(Clone, Debug)]
 pub struct Shrinker {
-    dialect: Dialect,
+    request: Request,
     best: Vec<u8>,
     /// The length of the best program's text.
     size: usize,
@@ -25,12 +25,13 @@ pub struct Shrinker {
 
 impl Shrinker {
     /// Starts from the program that `bytes` choose.
-    pub fn new(bytes: Vec<u8>, dialect: Dialect) -> Self {
-        let program = Program::new(&bytes, dialect);
+    pub fn new(bytes: Vec<u8>, request: impl Into<Request>) -> Self {
+        let request = request.into();
+        let program = Program::new(&bytes, request);
         let (size, mut spans) = (program.text().len(), program.spans);
         spans.sort_by_key(|span| Reverse(span.len()));
         spans.extend((0..bytes.len()).filter(|&at| bytes[at] != 0).map(|at| at..at + 1));
-        Self { dialect, best: bytes, size, spans, next_span: 0, replacements: Vec::new(), has_shrunk: false }
+        Self { request, best: bytes, size, spans, next_span: 0, replacements: Vec::new(), has_shrunk: false }
     }
 
     /// The bytes of the smallest program that is known to fail.
@@ -44,7 +45,7 @@ impl Shrinker {
             while let Some(middle) = self.replacements.pop() {
                 let span = &self.spans[self.next_span - 1];
                 let bytes = [&self.best[..span.start], &middle, &self.best[span.end..]].concat();
-                if Program::new(&bytes, self.dialect).text().len() < self.size {
+                if Program::new(&bytes, self.request).text().len() < self.size {
                     return Some(bytes);
                 }
             }
@@ -59,7 +60,7 @@ impl Shrinker {
     /// Goes on from the last proposal, which still fails.
     pub fn accept(&mut self, bytes: Vec<u8>) {
         *self =
-            Self { next_span: self.next_span.saturating_sub(1), has_shrunk: true, ..Self::new(bytes, self.dialect) };
+            Self { next_span: self.next_span.saturating_sub(1), has_shrunk: true, ..Self::new(bytes, self.request) };
     }
 
     /// Nothing, the simplest choice, or one of its own parts may take a span's place.
@@ -77,8 +78,8 @@ impl Shrinker {
 }
 
 /// Bytes for a program that is as small as can be found, and for which `fails` still holds.
-pub fn shrink(bytes: &[u8], dialect: Dialect, mut fails: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
-    let mut shrinker = Shrinker::new(bytes.to_vec(), dialect);
+pub fn shrink(bytes: &[u8], request: impl Into<Request>, mut fails: impl FnMut(&[u8]) -> bool) -> Vec<u8> {
+    let mut shrinker = Shrinker::new(bytes.to_vec(), request);
     while let Some(smaller) = shrinker.propose() {
         if fails(&smaller) {
             shrinker.accept(smaller);

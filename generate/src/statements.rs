@@ -6,6 +6,8 @@ use crate::writer::{I1, I32, Kind, Role, Writer};
 
 /// Each block takes every variable, so their number is kept low.
 const MAX_VARIABLES: usize = 6;
+/// A bit for each kind of statement that needs a workgroup, or memory that the host gives only to a compute stage.
+pub const NEEDS_COMPUTE: u32 = 1 << 11 | 1 << 13 | 0b111 << 16 | 0b11 << 21 | 0b11 << 30;
 
 impl Writer<'_> {
     /// A few statements, or none.
@@ -25,6 +27,9 @@ impl Writer<'_> {
     }
 
     pub fn statement(&mut self) {
+        if self.stage.is_some() && self.one_in(3) && self.shader_statement().is_some() {
+            return;
+        }
         let kind = self.below(32);
         if self.omitted >> kind & 1 != 0 || self.statement_of(kind).is_none() {
             self.stand_in(kind);

@@ -5,8 +5,9 @@ use crate::choices::Choices;
 use crate::objects::Array;
 use crate::pointers::Class;
 use crate::symbols::{Linkage, MODULES, Symbol, Symbols};
-use crate::{Dialect, Inputs};
-use warpline_ir::Type;
+use crate::textures::Texture;
+use crate::{Dialect, Inputs, Request};
+use warpline_ir::{Stage, Type};
 
 /// Writes a line of the current function.
 macro_rules! put {
@@ -112,6 +113,12 @@ pub struct Draft {
 pub struct Writer<'a> {
     pub choices: Choices<'a>,
     pub dialect: Dialect,
+    /// As in the [`Request`].
+    pub stage: Option<Stage>,
+    pub as_compute: bool,
+    pub textures: Vec<Texture>,
+    /// Text that follows the kernel.
+    pub appendix: String,
     /// Whether floats are halves from -3.5 to 3.5, with zeros of either sign. If not, they are anything.
     pub tame_floats: bool,
     /// Whether the upper half of a workgroup may return before the others.
@@ -132,10 +139,14 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(bytes: &'a [u8], dialect: Dialect) -> Self {
+    pub fn new(bytes: &'a [u8], Request { dialect, stage, as_compute }: Request) -> Self {
         Self {
             choices: Choices::new(bytes),
             dialect,
+            stage,
+            as_compute,
+            textures: Vec::new(),
+            appendix: String::new(),
             tame_floats: true,
             early_returns: false,
             palette: vec![I32],

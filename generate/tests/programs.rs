@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use std::collections::BTreeSet;
-use warpline_generate::{Dialect, Program, shrink};
-use warpline_ir::{Module, Op, Shape, Traits, text, verify};
+use warpline_generate::{Dialect, Program, Request, shrink};
+use warpline_ir::{Module, Op, Stage, Traits, text, verify};
 
 fn parsed(text: &str) -> Module {
     let module = text::parse("generated.wir", text).and_then(|module| verify(&module).map(|()| module));
@@ -32,14 +32,19 @@ proptest! {
         let split = program.split();
         let jobs = split.jobs.into_iter().map(|(_, text)| text);
         split.modules.into_iter().chain(jobs).chain([program.text()]).for_each(|text| _ = parsed(&text));
+        for (&stage, as_compute) in Stage::ALL.iter().zip([false; 3]).chain([(&Stage::Fragment, true)]) {
+            parsed(&Program::new(&bytes, Request { dialect, stage: Some(stage), as_compute }).text());
+        }
     }
 }
 
 #[test]
 fn every_opcode_and_type_is_generated() {
     let (mut opcodes, mut types) = (BTreeSet::new(), BTreeSet::new());
-    for seed in 0..300 {
-        for function in parsed(&Program::new(&bytes(seed), Dialect::Native).text()).functions().values() {
+    for seed in 0..330 {
+        let stage = (seed >= 300).then(|| Stage::ALL[seed as usize % 3]);
+        let request = Request { dialect: Dialect::Native, stage, as_compute: false };
+        for function in parsed(&Program::new(&bytes(seed), request).text()).functions().values() {
             let body = &function.body;
             for inst in body.placed() {
                 for value in body.operands(inst).iter().copied().chain([inst]) {
@@ -49,11 +54,12 @@ fn every_opcode_and_type_is_generated() {
             }
         }
     }
-    let is_graphics =
-        |op: Op| matches!(op.shape(), Shape::Texture | Shape::Query | Shape::Derivative) || op == Op::Discard;
-    let is_missing = |&op: &Op| !op.has(Traits::INTERNAL) && !is_graphics(op) && !opcodes.contains(&op);
+    let is_missing = |&op: &Op| !op.has(Traits::INTERNAL) && !opcodes.contains(&op);
     let missing = Vec::from_iter(Op::ALL.into_iter().filter(is_missing));
     assert_eq!(missing, []);
+    let (handles, types): (Vec<_>, Vec<_>) =
+        types.into_iter().partition(|ty| ty.starts_with("texture") || ty == "sampler");
+    assert!(handles.len() > 12, "{handles:?}");
     // Nine kinds of number in one to four lanes, five kinds of pointer, and void.
     assert_eq!(types.len(), 9 * 4 + 5 + 1, "{types:?}");
 }

@@ -14,7 +14,9 @@ impl Pipeline<'_> {
         let mut linked = None;
         for input in inputs {
             let mut module = match input.0 {
-                Contents::Source(source) => source.parse_for(Purpose::Build(self.options))?,
+                Contents::Source(source) => {
+                    source.parse_for(Purpose::Build { options: self.options, check_indexes: self.check_indexes })?
+                }
                 Contents::Module(module) => *module,
             };
             runner.end_stage(Stage::Parse, &module);

@@ -6,7 +6,7 @@ mod linking;
 mod lowering;
 
 use crate::cache::Key;
-use crate::{Compiler, FloatModes, Forbid, Hooks, Input, Options, Pass, Stage};
+use crate::{Compiler, FloatModes, Forbid, Hooks, Input, OptLevel, Options, Pass, Stage};
 use rustc_hash::FxHashSet;
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Op};
 use warpline_lower::reflection::CoroutineInfo;
@@ -32,6 +32,8 @@ pub(crate) struct Pipeline<'a> {
     /// The names in `options.keep`.
     kept: FxHashSet<&'a str>,
     pub hooks: Option<&'a mut dyn Hooks>,
+    /// Whether shaders are read so that the interpreter can report the indexes that they clamp.
+    check_indexes: bool,
     goal: Goal,
     jobs: jobs::Jobs,
     /// A copy of what was linked, from which code that is added late can take back what has since been dropped.
@@ -47,6 +49,7 @@ impl<'a> Pipeline<'a> {
             options: &compiler.options,
             kept: compiler.options.keep.iter().map(String::as_str).collect(),
             hooks: None,
+            check_indexes: false,
             goal: Goal::Optimized,
             jobs: jobs::Jobs::default(),
             reserve: None,
@@ -78,13 +81,21 @@ impl<'a> Pipeline<'a> {
         runner: &mut Runner,
     ) -> Result<crate::run::Program, Diagnostics> {
         let options = self.options;
-        let is_as_written = options.target.target == Target::Wir && options.level == crate::OptLevel::O0;
-        let module = self.run(inputs, if is_as_written { Goal::Unoptimized } else { Goal::Optimized }, runner)?;
+        let module = match options.target.target {
+            Target::Wir => self.for_interpreter(inputs, runner),
+            _ => self.run(inputs, Goal::Optimized, runner),
+        }?;
         let mut limits = crate::run::Limits::default();
         (limits.heap_bytes, limits.stack_bytes) = (options.heap_bytes.into(), options.target.stack_bytes.into());
         let program = device.load_module(module, options.for_back_end(), limits)?;
         self.hooks.zip(program.artifact()).map_or(Ok(()), |(hooks, artifact)| hooks.activate(artifact))?;
         Ok(program)
+    }
+
+    pub fn for_interpreter(&mut self, inputs: Vec<Input>, runner: &mut Runner) -> Result<Module, Diagnostics> {
+        self.check_indexes = true;
+        let goal = if self.options.level == OptLevel::O0 { Goal::Unoptimized } else { Goal::Optimized };
+        self.run(inputs, goal, runner)
     }
 
     pub fn run(&mut self, inputs: Vec<Input>, goal: Goal, runner: &mut Runner) -> Result<Module, Diagnostics> {

@@ -50,7 +50,7 @@ pub struct Source {
 pub(crate) enum Purpose<'a> {
     Whole,
     Library,
-    Build(&'a Options),
+    Build { options: &'a Options, check_indexes: bool },
 }
 
 #[cfg(any(feature = "wgsl-in", feature = "spirv-in"))]
@@ -60,7 +60,8 @@ impl<'a> Purpose<'a> {
         match self {
             Self::Whole => {}
             Self::Library => shader.as_library = true,
-            Self::Build(options) => {
+            Self::Build { options, check_indexes } => {
+                shader.check_indexes = check_indexes;
                 shader.entry_points = &options.kernels;
                 shader.overrides.extend(options.specializations.iter().filter_map(|given| match *given.value() {
                     crate::Constant::Int(number) => Some((given.name(), number as f64)),

@@ -29,6 +29,7 @@ mod ptx_input;
 mod reduce;
 mod released;
 mod run_command;
+mod run_textures;
 mod runtime;
 mod saved_files;
 mod stack;

@@ -19,6 +19,8 @@ mod programs;
 mod projects;
 mod regressions;
 mod reimport;
+#[cfg(feature = "webgpu")]
+mod rendering;
 mod settings;
 mod validators;
 

@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 use warpline::generate::Program;
 use warpline::run::{Arg, Launch};
 use warpline::{Artifact, Compiler, Target, TargetOptions, ir};
-use warpline_generate::{ALIAS, Dialect, Shrinker};
+use warpline_generate::{ALIAS, Dialect, Request, Shrinker};
 
 /// A generated program, and how to compile it.
 pub struct Sample {
@@ -19,7 +19,12 @@ pub struct Sample {
 
 /// Programs with only what `target` can do.
 pub fn samples(target: Target) -> impl Strategy<Value = Sample> {
-    (settings(), Programs(target)).prop_map(|(mut settings, program)| {
+    samples_of(target, None)
+}
+
+/// With a stage, they are shaders.
+pub fn samples_of(target: Target, stage: Option<ir::Stage>) -> impl Strategy<Value = Sample> {
+    (settings(), Programs(target, stage)).prop_map(|(mut settings, program)| {
         // The bits of an f64 are reached through an i64.
         settings.without_i64 &= !program.source().text().contains("f64");
         Sample { program, settings }
@@ -34,7 +39,8 @@ impl Sample {
             // The launch would have it share a binding, which hides whether addresses are right without one.
             launch.args.pop();
         }
-        Compiler::new(self.settings.options(launch.specialize(target)))
+        let is_shader = source.text().contains(" binding(");
+        Compiler::new(self.settings.options(if is_shader { target } else { launch.specialize(target) }))
             .build([&source])
             .verify_each_pass()
             .compile()
@@ -43,11 +49,14 @@ impl Sample {
 
     /// The result of the program as it was written: no pass has touched it, and its coroutines are not split.
     pub fn reference(&self) -> Outcome<Launch> {
-        let (module, mut launch) = (self.program.source().parse().during("parsing")?, self.program.launch());
+        let (module, mut launch) =
+            (self.program.as_compute().source().parse().during("parsing")?, self.program.launch());
         ir::verify(&module).during("verifying")?;
         // Until the kernel is converted, its state comes last.
         launch.args.rotate_left(module.kernel_state.is_some().into());
-        interpreted(&module, launch).during("the reference")
+        let launch = interpreted(&module, launch).during("the reference")?;
+        let race = launch.warnings.iter().find(|warning| warning.message.contains("race"));
+        race.map_or(Ok(()), |race| Err(format!("the reference has a race\n{race}"))).map(|()| launch)
     }
 }
 
@@ -69,15 +78,15 @@ fn flags(launch: &Launch) -> String {
             (Arg::Buffer(_), Some(earlier)) => write!(flags, " --arg=@{earlier}"),
             (Arg::Buffer(buffer), None) => write!(flags, " --arg={}", list(&launch.buffers[*buffer])),
             (Arg::Bytes(bytes), _) => write!(flags, " --arg={}", list(bytes)),
-            _ => unreachable!("programs take no other arguments"),
+            (other, _) => write!(flags, " --arg=<{other:?}>"),
         };
     }
     launch.globals.iter().fold(flags, |flags, (name, bytes)| format!("{flags} --global {name}={}", list(bytes)))
 }
 
 /// proptest would shrink the bytes one by one. The generator knows which of them make a statement or an expression.
-#[derive(Debug)]
-struct Programs(Target);
+#[derive(Clone, Copy, Debug)]
+struct Programs(Target, Option<ir::Stage>);
 
 impl Strategy for Programs {
     type Tree = Tree;
@@ -85,28 +94,29 @@ impl Strategy for Programs {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         // lavapipe takes a minute to compile some of the largest.
-        let lengths = match Dialect::from(self) {
+        let lengths = match Request::from(self).dialect {
             Dialect::Native => prop_oneof![1 => 100..400usize, 2 => 100..800usize, 1 => 100..2000usize].boxed(),
             Dialect::Portable | Dialect::Vulkan => (100..450usize).boxed(),
         };
         let bytes = lengths.prop_flat_map(|length| prop::collection::vec(any::<u8>(), length));
-        let shrinker = Shrinker::new(bytes.new_tree(runner)?.current(), self.into());
-        Ok(Tree { target: self.0, shrinker, proposal: None })
+        let shrinker = Shrinker::new(bytes.new_tree(runner)?.current(), self);
+        Ok(Tree { programs: *self, shrinker, proposal: None })
     }
 }
 
-impl From<&Programs> for Dialect {
+impl From<&Programs> for Request {
     fn from(programs: &Programs) -> Self {
-        match programs.0 {
-            Target::Ptx | Target::Wir => Self::Native,
-            Target::SpirV => Self::Vulkan,
-            _ => Self::Portable,
-        }
+        let dialect = match programs.0 {
+            Target::Ptx | Target::Wir => Dialect::Native,
+            Target::SpirV => Dialect::Vulkan,
+            _ => Dialect::Portable,
+        };
+        Self { dialect, stage: programs.1, as_compute: false }
     }
 }
 
 struct Tree {
-    target: Target,
+    programs: Programs,
     shrinker: Shrinker,
     /// The bytes that are being tried, unless those are the best so far.
     proposal: Option<Vec<u8>>,
@@ -116,7 +126,9 @@ impl ValueTree for Tree {
     type Value = Program;
 
     fn current(&self) -> Program {
-        Program::new(self.proposal.as_deref().unwrap_or(self.shrinker.best()), self.target)
+        let (bytes, Programs(target, stage)) =
+            (self.proposal.as_deref().unwrap_or(self.shrinker.best()), self.programs);
+        stage.map_or_else(|| Program::new(bytes, target), |stage| Program::shader(bytes, target, stage))
     }
 
     fn simplify(&mut self) -> bool {

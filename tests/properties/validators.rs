@@ -1,15 +1,16 @@
 //! Outside tools accept each target's code.
 
 use crate::campaign::Campaign;
-use crate::programs::samples;
+use crate::programs::samples_of;
 use crate::{compiler, skip, tools};
 use std::process::Command;
+use warpline::ir::Stage;
 use warpline::{OptLevel, Source, Target, TargetOptions};
 
-fn accepts(tool: &str, flags: &[&str], target: TargetOptions, cases: u32) {
+fn accepts(tool: &str, flags: &[&str], target: TargetOptions, stage: Option<Stage>, cases: u32) {
     let Ok(path) = tools::find(tool).map_err(skip) else { return };
     let folder = tempfile::tempdir().unwrap();
-    Campaign::of(cases).check(samples(target.target), |sample| {
+    Campaign::of(cases).check(samples_of(target.target, stage), |sample| {
         let file = folder.path().join(format!("code.{}", target.target.name()));
         std::fs::write(&file, sample.compile(target.clone())?.code).unwrap();
         let output = Command::new(&path).args(flags).arg(file).current_dir(&folder).output().unwrap();
@@ -22,7 +23,7 @@ fn accepts(tool: &str, flags: &[&str], target: TargetOptions, cases: u32) {
 fn ptxas() {
     let mut target = TargetOptions::new(Target::Ptx);
     target.profile.sm = 90;
-    accepts("ptxas", &["-arch=sm_90"], target, 24);
+    accepts("ptxas", &["-arch=sm_90"], target, None, 24);
 }
 
 /// Only ptxas sees that the call is dead, and it used to crash then.
@@ -40,5 +41,23 @@ fn ptxas_survives_a_dead_call_into_recursion() {
 fn spirv_val() {
     let mut target = TargetOptions::new(Target::SpirV);
     target.profile.f16 = true;
-    accepts("spirv-val", &["--target-env", "vulkan1.2"], target, 60);
+    accepts("spirv-val", &["--target-env", "vulkan1.2"], target, None, 60);
+}
+
+#[test]
+fn spirv_val_on_shaders() {
+    for (stage, minor) in [(Stage::Compute, 1), (Stage::Vertex, 2), (Stage::Fragment, 1), (Stage::Fragment, 3)] {
+        let mut target = TargetOptions::new(Target::SpirV);
+        (target.profile.f16, target.profile.vulkan) = (true, (1, minor));
+        accepts("spirv-val", &["--target-env", &format!("vulkan1.{minor}")], target, Some(stage), 16);
+    }
+}
+
+/// naga validates what it writes as MSL.
+#[test]
+fn shaders_compile_to_msl() {
+    for &stage in Stage::ALL {
+        let shaders = samples_of(Target::Msl, Some(stage));
+        Campaign::of(16).check(shaders, |sample| sample.compile(TargetOptions::new(Target::Msl)).map(drop));
+    }
 }

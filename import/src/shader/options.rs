@@ -1,6 +1,6 @@
 //! What a caller asks of a shader.
 
-use warpline_ir::{Global, Init, Linkage, Module, Space};
+use warpline_ir::{Builder, Global, Init, Intrinsic, Linkage, Module, Op, Space, Value};
 
 /// What to take from a shader.
 #[derive(Clone, Debug, Default)]
@@ -12,9 +12,21 @@ pub struct Options<'a> {
     pub as_library: bool,
     /// Overrides that are fixed now, by name.
     pub overrides: Vec<(&'a str, f64)>,
+    /// Whether the code tells the interpreter of each index that it clamps.
+    pub check_indexes: bool,
 }
 
 impl Options<'_> {
+    /// An `i32` index, or `last` if it is out of bounds.
+    pub(crate) fn clamp_index(&self, b: &mut Builder, index: Value, last: Value) -> Value {
+        if self.check_indexes
+            && let Some(check) = Intrinsic::named("check_index")
+        {
+            b.intrinsic(check, &[index, last]);
+        }
+        b.binary(Op::UMin, index, last)
+    }
+
     /// The positions of the entry points to import, among those with these names.
     pub(crate) fn choose(&self, names: &[&str]) -> Vec<usize> {
         let is_named = |name: &str| self.entry_points.iter().any(|wanted| wanted == name);

@@ -4,7 +4,8 @@ use super::Family;
 use super::row::{Primitive, Rows, for_each, optional};
 use crate::{Imm, Op, Type};
 
-pub const BARRIERS: Family = Family { stems: &["barrier", "bar", "nanosleep", "exit", "pmevent", "pm"], describe };
+pub const BARRIERS: Family =
+    Family { stems: &["check_index", "barrier", "bar", "nanosleep", "exit", "pmevent", "pm"], describe };
 
 fn describe(rows: &mut Rows) {
     let word = Type::I32;

@@ -64,7 +64,9 @@ pub fn written(params: &[Param], args: &[Arg], buffers: &[Buffer]) -> Vec<u64> {
     for (position, arg) in args.iter().enumerate() {
         match (params.get(position).and_then(|param| param.role), arg) {
             (Some(Role::Binding(binding)), _) if binding.kind != BindingKind::ReadWrite => {}
-            (Some(Role::Texture { kind: TextureKind::Storage(..), .. }), &Arg::Texture { buffer, .. }) => positions.push(buffer),
+            (Some(Role::Texture { kind: TextureKind::Storage(..), .. }), &Arg::Texture { buffer, .. }) => {
+                positions.push(buffer)
+            }
             _ => positions.extend(addresses(arg).into_iter().map(|(_, buffer)| buffer)),
         }
     }

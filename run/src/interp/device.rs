@@ -228,10 +228,12 @@ impl Worker {
         let outcome = machine.run(launch, buffers);
         let elapsed = started.elapsed();
         self.arrays = machine.memory.return_arrays(buffers);
+        let warnings = std::mem::take(&mut machine.warnings);
         let (resident, printed) = machine.finish(outcome.is_ok());
         self.programs.insert(source.id, resident);
         let mut mail = lock(&self.mailbox);
         mail.printed += &printed;
+        warnings.add_to(&mut mail.warnings);
         mail.elapsed = timed.then_some(elapsed).or(mail.elapsed);
         outcome.map_err(|error| (*error).into())
     }
@@ -251,7 +253,8 @@ impl Loaded for Program {
         launch.cancelled = lock(&self.queue.cancelled).clone();
         let buffer = |array: &crate::Array| Some(Buffer { address: array.address()?, len: array.len() as usize });
         let buffers = Vec::from_iter(dispatch.arrays.iter().filter_map(buffer));
-        let limits = Limits { steps: dispatch.max_steps.unwrap_or(source.code.limits.steps), ..source.code.limits };
+        let (steps, strict) = (dispatch.max_steps.unwrap_or(source.code.limits.steps), dispatch.strict);
+        let limits = Limits { steps, strict: strict || source.code.limits.strict, ..source.code.limits };
         self.queue.wait_until(MAX_JOBS, Duration::MAX);
         self.queue.push(move |worker| worker.launch(&source, &launch, &buffers, limits, timed));
         Ok(())

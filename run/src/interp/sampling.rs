@@ -62,13 +62,6 @@ fn passes(comparison: Comparison, reference: f32, depth: f32) -> bool {
     }
 }
 
-/// Where a sample of a texel starts among a texture's bytes. The third index is a plane or a layer.
-pub fn texel_offset(texture: &Texture, level: u32, [x, y, z]: [u32; 3], sample: u32) -> usize {
-    let [width, height, _] = texture.level_size(level).map(|extent| extent as usize);
-    let texel = (z as usize * height + y as usize) * width + x as usize;
-    texture.level_bytes(level).start + (texel * texture.samples as usize + sample as usize) * texture.format.bytes()
-}
-
 /// The operands of a sample or a gather.
 pub struct Lookup<'a> {
     pub texture: &'a Texture,
@@ -199,7 +192,7 @@ impl Lookup<'_> {
 
     fn read(&self, level: u32, index: [i64; 3]) -> Texel {
         let format = self.texture.format;
-        let texel = format.decode(&self.bytes[texel_offset(self.texture, level, index.map(|it| it as u32), 0)..]);
+        let texel = format.decode(&self.bytes[self.texture.texel_offset(level, index.map(|it| it as u32), 0)..]);
         if let (Some(reference), Some(comparison)) = (self.reference, self.sampler.compare) {
             let reference = if format == TextureFormat::Depth16Unorm { reference.clamp(0.0, 1.0) } else { reference };
             return [passes(comparison, reference, f32::from_bits(texel[0])).into(); 4];

@@ -2,7 +2,7 @@
 
 use super::code::{Code, Reg, Step};
 use super::report::{Outcome, fault};
-use super::sampling::{Lookup, texel_offset};
+use super::sampling::Lookup;
 use super::thread::Turn;
 use crate::{Sampler, Texture};
 use warpline_ir::{Channel, Dimension, Level, Op, TextureMode, TextureOperation, TextureQuery, Value};
@@ -139,7 +139,7 @@ impl Turn<'_, '_> {
             let message = || format!("the texture has no {what} {}, and the last is loaded", choice as i32);
             self.warn(message, "check it first")?;
         }
-        let at = address + texel_offset(&texture, level, clamped, sample) as u64;
+        let at = address + texture.texel_offset(level, clamped, sample) as u64;
         self.read_bytes(at, texture.format.bytes() as u64, |bytes| texture.format.decode(bytes))
     }
 
@@ -151,6 +151,6 @@ impl Turn<'_, '_> {
         }
         let mut bytes = [0; 16];
         texture.format.encode(std::array::from_fn(|channel| self.word(operands.texel[channel])), &mut bytes);
-        self.write_bytes(address + texel_offset(&texture, 0, index, 0) as u64, &bytes[..texture.format.bytes()])
+        self.write_bytes(address + texture.texel_offset(0, index, 0) as u64, &bytes[..texture.format.bytes()])
     }
 }

@@ -16,6 +16,23 @@ pub struct Warnings {
     pub list: Vec<Diagnostic>,
 }
 
+impl Warnings {
+    /// Adds them to those of earlier launches.
+    pub fn add_to(self, list: &mut Vec<Diagnostic>) {
+        self.list.into_iter().for_each(|warning| add(list, warning));
+    }
+}
+
+/// Adds a warning unless one like it has the same places. The optimiser makes several instructions of one place.
+fn add(list: &mut Vec<Diagnostic>, warning: Diagnostic) {
+    let places = |it: &Diagnostic| [it.place.clone(), it.notes.last().and_then(|note| note.place.clone())];
+    let [here, there] = places(&warning);
+    let same = [[here.clone(), there.clone()], [there, here]];
+    if list.len() < MAX_WARNINGS && !list.iter().any(|it| it.help == warning.help && same.contains(&places(it))) {
+        list.push(warning);
+    }
+}
+
 impl Turn<'_, '_> {
     /// Warns of the step that is being executed.
     pub fn warn(&mut self, message: impl FnOnce() -> String, help: &str) -> Outcome {
@@ -40,15 +57,7 @@ impl Machine<'_> {
         let warning = describe(self);
         let mut warning = self.blame_touch(warning, at);
         warning.severity = Severity::Warning;
-        // The optimiser makes several instructions of one place.
-        let places = |it: &Diagnostic| [it.place.clone(), it.notes.last().and_then(|note| note.place.clone())];
-        let is_same = |it: &Diagnostic| {
-            let ([a, b], [c, d]) = (places(it), places(&warning));
-            it.help == warning.help && a.is_some() && ((&a, &b) == (&c, &d) || (&a, &b) == (&d, &c))
-        };
-        if !self.warnings.list.iter().any(is_same) {
-            self.warnings.list.push(warning);
-        }
+        add(&mut self.warnings.list, warning);
         Ok(())
     }
 }

@@ -82,6 +82,7 @@ pub struct Code {
 #[derive(Default)]
 pub struct Mail {
     pub printed: String,
+    pub warnings: Vec<Diagnostic>,
     /// The first since the last wait.
     pub failure: Option<Diagnostics>,
     pub elapsed: Option<Duration>,

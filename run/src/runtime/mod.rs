@@ -234,6 +234,11 @@ impl Device {
         std::mem::take(&mut lock(&self.0.mailbox).printed)
     }
 
+    /// What the interpreter has found suspect since this was last called: races in buffers, and clamped indexes.
+    pub fn take_warnings(&self) -> Vec<Diagnostic> {
+        std::mem::take(&mut lock(&self.0.mailbox).warnings)
+    }
+
     /// How long the last [timed](Dispatch::timed) launch ran, once it has been waited for, if the device has a clock.
     pub fn take_elapsed(&self) -> Option<Duration> {
         lock(&self.0.mailbox).elapsed.take()

@@ -25,6 +25,14 @@ impl From<TexelFormat> for TextureFormat {
     }
 }
 
+impl std::str::FromStr for TextureFormat {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::from_name(name).ok_or_else(|| format!("`{name}` is no format, as `rgba8unorm` and `r32float` are"))
+    }
+}
+
 /// What a channel's bits stand for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Encoding {
@@ -146,6 +154,30 @@ impl TextureFormat {
     /// How many channels it stores. The others read as 0, or alpha as 1.
     pub fn channels(self) -> usize {
         self.layout().0.len()
+    }
+
+    /// The type of the numbers that an array of its texels has, and whether they are signed integers. Channels of
+    /// several widths are packed into one.
+    pub fn element(self) -> (Type, bool) {
+        let (widths, encoding) = self.layout();
+        let ty = match (widths[0], encoding) {
+            (16, Encoding::Float) => Type::F16,
+            (32, Encoding::Float) => Type::F32,
+            (8, _) => Type::I8,
+            (16, _) => Type::I16,
+            _ => Type::I32,
+        };
+        (ty, matches!(encoding, Encoding::Snorm | Encoding::Sint))
+    }
+
+    /// How many of those numbers make a texel.
+    pub fn elements(self) -> usize {
+        self.bytes() / self.element().0.bytes() as usize
+    }
+
+    /// The format with the same bits, in which colours are read as they are stored.
+    pub fn without_srgb(self) -> Self {
+        if self.is_srgb() { self.plain().into() } else { self }
     }
 
     /// What a shader sees in each channel.

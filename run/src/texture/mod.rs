@@ -1,5 +1,6 @@
 //! Textures and samplers as a host describes them, in WebGPU's terms.
 
+mod arrays;
 mod format;
 mod sampler;
 
@@ -59,6 +60,13 @@ impl Texture {
         let bytes = |level| self.level_size(level).iter().fold(texel, |bytes, &n| bytes.saturating_mul(n as usize));
         let start = (0..level.min(u32::BITS)).map(bytes).fold(0, usize::saturating_add);
         start..start.saturating_add(bytes(level))
+    }
+
+    /// Where a sample of a texel starts among the bytes. The third index is a plane or a layer.
+    pub fn texel_offset(&self, level: u32, [x, y, z]: [u32; 3], sample: u32) -> usize {
+        let [width, height, _] = self.level_size(level).map(|extent| extent as usize);
+        let texel = (z as usize * height + y as usize) * width + x as usize;
+        self.level_bytes(level).start + (texel * self.samples as usize + sample as usize) * self.format.bytes()
     }
 
     /// The bytes of all levels.

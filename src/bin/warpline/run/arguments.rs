@@ -2,8 +2,9 @@
 
 use super::array::{Array, Loader};
 use super::scalar::{Element, parse_parameter};
-use warpline::ir::{Body, FuncId, Layout, Module, Param, Type};
-use warpline::run::{Arg, Launch};
+use super::texture;
+use warpline::ir::{Body, FuncId, Layout, Module, Param, Role, Type};
+use warpline::run::{Arg, Launch, Texture};
 use warpline::{Diagnostic, Diagnostics};
 use warpline_run::usage;
 
@@ -15,6 +16,7 @@ pub struct Buffer {
     /// `argN`, or `argN_K` for a struct's later buffers.
     pub name: String,
     pub array: Array,
+    pub texture: Option<Texture>,
 }
 
 /// Gives the launch its arguments, and describes its buffers.
@@ -75,6 +77,20 @@ struct Binder<'a> {
 
 impl Binder<'_> {
     fn argument(&mut self, param: &Param, text: &str) -> Result<Arg, String> {
+        if let (Some(Role::Texture { kind, .. }), Some(ty)) = (param.role, param.ty.as_texture()) {
+            if text.starts_with('@') {
+                let buffer = self.buffer(text)?;
+                let texture = self.buffers[buffer].texture.ok_or_else(|| format!("`{text}` is no texture"))?;
+                return Ok(Arg::Texture { buffer, texture });
+            }
+            let (texture, array) = texture::load(text, ty, kind, self.loader)?;
+            let buffer = self.add(array);
+            self.buffers[buffer].texture = Some(texture);
+            return Ok(Arg::Texture { buffer, texture });
+        }
+        if param.ty == Type::SAMPLER {
+            return text.parse().map(Arg::Sampler);
+        }
         let size = param.by_value.map_or(param.ty.bytes(), |layout| layout.size);
         if let Some(fields) = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             return self.structure(fields, param.by_value.unwrap_or(Layout { size, align: 1 }));
@@ -128,7 +144,7 @@ impl Binder<'_> {
             Some(start) => format!("{first}_{}", self.buffers.len() - start),
             None => first,
         };
-        self.buffers.push(Buffer { name, array });
+        self.buffers.push(Buffer { name, array, texture: None });
         self.buffers.len() - 1
     }
 

@@ -1,7 +1,7 @@
 //! Arrays for buffers: read from a file or generated, and shown in short.
 
-use super::npy;
 use super::scalar::Element;
+use super::{npy, picture};
 use npyz::DType;
 use std::path::PathBuf;
 
@@ -33,7 +33,8 @@ impl Loader {
             return Array::generate(name, rest);
         }
         self.files.push(text.into());
-        std::fs::read(text).and_then(npy::decode).map_err(|error| format!("cannot read `{text}`: {error}"))
+        let decode = if Array::is_picture(text) { picture::decode } else { npy::decode };
+        std::fs::read(text).and_then(decode).map_err(|error| format!("cannot read `{text}`: {error}"))
     }
 }
 
@@ -42,7 +43,12 @@ impl Array {
     pub fn is_named_by(text: &str) -> bool {
         generator(text).is_some()
             || text.to_ascii_lowercase().ends_with(".npy")
+            || Self::is_picture(text)
             || text.parse::<f64>().is_err() && std::path::Path::new(text).exists()
+    }
+
+    pub fn is_picture(text: &str) -> bool {
+        text.to_ascii_lowercase().ends_with(".png")
     }
 
     fn generate(name: &str, rest: &str) -> Result<Self, String> {

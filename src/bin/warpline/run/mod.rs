@@ -5,6 +5,7 @@ mod array;
 mod npy;
 mod picture;
 mod scalar;
+mod texture;
 
 use crate::flags::BuildFlags;
 use crate::inputs::Sources;
@@ -17,10 +18,11 @@ use array::Loader;
 use clap::ValueHint::FilePath;
 use clap::{Args, ValueEnum};
 use picture::Picture;
+use std::borrow::Cow;
 use std::path::PathBuf;
 use warpline::ir::{FuncId, Module};
 use warpline::run::{Gpu, GpuKind, Launch, Limits, interpret_with};
-use warpline::{Diagnostic, Diagnostics, OptLevel, Policy, Target, TargetOptions};
+use warpline::{Diagnostic, Diagnostics, Policy, Target, TargetOptions};
 use warpline_run::usage;
 
 const ARG_HELP: &str = "\
@@ -31,7 +33,9 @@ One for each of the kernel's parameters, or of a shader's bindings, in order:
                          random:f32:1024[:SEED] and list:i32:3,1,2
   null                   a null pointer
   @0                     the same buffer as argument 0
-  {x.npy,u64:5}          a struct of buffers and typed numbers, laid out as in C";
+  {x.npy,u64:5}          a struct of buffers and typed numbers, laid out as in C
+  x.png, x.npy           a texture; then perhaps ,format=rgba8unorm-srgb or ,levels=4
+  linear,repeat          a sampler; also nearest, mip=linear, u=mirror-repeat, less";
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -55,7 +59,7 @@ pub struct RunArgs {
     /// Write argN.npy here for each buffer, instead of showing how it starts
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
-    /// Write the buffer of argument N as a picture; its shape is HxW, HxWx3 or HxWx4
+    /// Write the texture or the buffer of argument N as a picture; a buffer's shape is HxW, HxWx3 or HxWx4
     #[arg(long = "png", value_name = "N=FILE.png", value_parser = parse_picture)]
     pictures: Vec<(String, PathBuf)>,
     /// Print how long the kernel ran
@@ -70,6 +74,9 @@ pub struct RunArgs {
     /// The most memory that the interpreter takes, apart from buffers
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().memory_bytes)]
     max_memory: u64,
+    /// Fail at a race in a buffer or at a clamped index, of which the interpreter otherwise warns
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     build: BuildFlags,
 }
@@ -99,13 +106,15 @@ fn parse_picture(text: &str) -> Result<(String, PathBuf), &'static str> {
     parts.map(|(position, file)| (name(position), file.into())).ok_or("expected N=FILE.png, as in 0=out.png")
 }
 
-/// The buffer that `--png` names, and how to draw it.
-fn picture<'a>(buffers: &'a [Buffer], name: &str) -> Result<(&'a Buffer, Picture), Diagnostic> {
+/// The pixels of the buffer that `--png` names, and how to draw them.
+fn picture<'a>(buffers: &'a [Buffer], name: &str) -> Result<(Cow<'a, [u8]>, Picture), Diagnostic> {
     let refusal = |cause: &str| Diagnostic::error(format!("cannot write `{name}` as a picture: {cause}"));
     let buffer = buffers.iter().find(|buffer| buffer.name == name);
     let buffer = buffer.ok_or_else(|| refusal("it is no buffer").help("arguments count from 0"))?;
     let help = "give it rows, columns and perhaps 3 or 4 channels, as in zeros:f32:480x640 or zeros:u8:480x640x4";
-    Ok((buffer, Picture::of(&buffer.array).map_err(|cause| refusal(&cause).help(help))?))
+    let decoded = buffer.texture.map(|it| texture::to_picture(&it, &buffer.array.bytes));
+    let picture = Picture::of(decoded.as_ref().unwrap_or(&buffer.array)).map_err(|cause| refusal(&cause).help(help))?;
+    Ok((decoded.map_or(Cow::Borrowed(&buffer.array.bytes[..]), |it| it.bytes.into()), picture))
 }
 
 pub fn run(args: &RunArgs, sources: &mut Sources, style: report::Style) -> Result<(), Failure> {
@@ -115,7 +124,7 @@ pub fn run(args: &RunArgs, sources: &mut Sources, style: report::Style) -> Resul
     let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
     let job = match args.on {
-        Device::Interp => args.interpret(sources, &mut watcher),
+        Device::Interp => args.interpret(sources, &mut watcher, style),
         Device::Vulkan => args.launch(GpuKind::Vulkan, sources, &mut watcher),
         Device::Webgpu => args.launch(GpuKind::WebGpu, sources, &mut watcher),
         Device::Cuda => args.launch(GpuKind::Cuda, sources, &mut watcher),
@@ -140,17 +149,16 @@ impl RunArgs {
         sources.compiler(options)
     }
 
-    fn interpret(&self, sources: &Sources, watcher: &mut Watcher) -> Result<Job, Failure> {
+    fn interpret(&self, sources: &Sources, watcher: &mut Watcher, style: report::Style) -> Result<Job, Failure> {
         let compiler = self.compiler(sources, TargetOptions::new(Target::Wir))?;
-        let as_written = compiler.options().level == OptLevel::O0;
-        let module = watcher
-            .watch(&compiler, sources, |build| if as_written { build.unoptimized() } else { build.optimized() })?;
+        let module = watcher.watch(&compiler, sources, |build| build.for_interpreter())?;
         let mut job = self.prepare(&module)?;
         let mut limits = Limits::default();
-        (limits.steps, limits.memory_bytes) = (self.max_steps, self.max_memory);
+        (limits.steps, limits.memory_bytes, limits.strict) = (self.max_steps, self.max_memory, self.strict);
         (limits.heap_bytes, limits.stack_bytes) =
             (compiler.options().heap_bytes.into(), compiler.options().target.stack_bytes.into());
         let outcome = interpret_with(&module, &mut job.launch, limits);
+        style.print(&job.launch.warnings, sources);
         self.announce(&job.launch, "the interpreter", outcome)?;
         Ok(job)
     }
@@ -218,17 +226,20 @@ impl RunArgs {
     }
 
     fn deliver(&self, Job { launch, mut buffers, outputs }: Job) -> Result<(), Diagnostics> {
-        buffers.iter_mut().zip(launch.buffers).for_each(|(buffer, bytes)| buffer.array.bytes = bytes);
+        for (buffer, mut bytes) in buffers.iter_mut().zip(launch.buffers) {
+            bytes.truncate(buffer.texture.map_or(usize::MAX, |texture| texture.level_bytes(0).end));
+            buffer.array.bytes = bytes;
+        }
         let mut files = Vec::new();
         for (name, path) in &self.pictures {
-            let (buffer, picture) = picture(&buffers, name)?;
+            let (pixels, picture) = picture(&buffers, name)?;
             let failed = |error| Diagnostic::error(format!("cannot write `{}`: {error}", path.display()));
-            files.push(picture.encode(&buffer.array.bytes).map_err(failed)?);
+            files.push(picture.encode(&pixels).map_err(failed)?);
         }
         if let Some(folder) = &self.out_dir {
             let failed = |error| Diagnostic::error(format!("cannot make the folder `{}`: {error}", folder.display()));
             std::fs::create_dir_all(folder).map_err(failed)?;
-            for Buffer { name, array } in buffers {
+            for Buffer { name, array, .. } in buffers {
                 let failed = |error| Diagnostic::error(format!("cannot write `{name}` as an array: {error}"));
                 files.push(npy::encode(array).map_err(failed)?);
             }

@@ -1,9 +1,29 @@
-//! A buffer as a PNG file.
+//! Arrays as PNG files.
 
 use super::array::Array;
+use super::npy;
 use super::scalar::Element;
-use png::{ColorType, Encoder};
+use png::{BitDepth, ColorType, Decoder, Encoder, Transformations};
+use std::io::{self, Cursor};
 use warpline::ir::Type;
+
+/// The most bytes in a picture that is read.
+const MAX_BYTES: usize = 1 << 30;
+
+/// A file's rows, columns and channels, of 8 or 16 bits.
+pub fn decode(file: Vec<u8>) -> io::Result<Array> {
+    let mut decoder = Decoder::new(Cursor::new(file));
+    decoder.set_transformations(Transformations::EXPAND);
+    let mut reader = decoder.read_info()?;
+    let size = reader.output_buffer_size().filter(|&size| size <= MAX_BYTES);
+    let mut bytes = vec![0; size.ok_or_else(|| io::Error::other("its pixels take over 1 GiB"))?];
+    let frame = reader.next_frame(&mut bytes)?;
+    bytes.truncate(frame.buffer_size());
+    let ty = if frame.bit_depth == BitDepth::Sixteen { Type::I16 } else { Type::I8 };
+    bytes.chunks_mut(ty.bytes() as usize).for_each(<[u8]>::reverse);
+    let shape = vec![frame.height.into(), frame.width.into(), frame.color_type.samples() as u64];
+    Ok(Array { dtype: npy::dtype(Element { ty, signed: false }), shape, bytes })
+}
 
 /// How an array's elements make up a picture.
 #[derive(Clone, Copy)]
