@@ -79,7 +79,7 @@ impl Purpose<'_> {
     /// Hints to the caches are kept only where they can be used.
     fn ptx_coverage(self) -> warpline_import::ptx::Coverage {
         match self {
-            Self::Build(options) if options.target.target == crate::Target::Ptx => {
+            Self::Build { options, .. } if options.target.target == crate::Target::Ptx => {
                 warpline_import::ptx::Coverage::Lossless
             }
             _ => warpline_import::ptx::Coverage::All,

@@ -34,6 +34,19 @@ impl Dawn {
         serde_json::from_str(&line).map_err(|_| format!("Dawn ended without an answer: {line}"))
     }
 
+    fn ask(&mut self, job: &Value) -> Outcome {
+        writeln!(self.node.stdin.as_ref().expect("a pipe"), "{job}").map_err(|error| format!("Dawn ended: {error}"))?;
+        match self.answer()?.as_str() {
+            Some("") => Ok(()),
+            failure => Err(format!("Dawn: {}", failure.unwrap_or_default())),
+        }
+    }
+
+    /// Makes a shader module, and no pipeline.
+    pub fn compile(&mut self, code: &str) -> Outcome {
+        self.ask(&json!(code))
+    }
+
     /// Code for another subgroup size is compiled, and then refused as the other launchers refuse it.
     pub fn launch(&mut self, artifact: &Artifact, launch: &mut Launch) -> Outcome {
         let mut bindings = Bindings::new(&artifact.reflection, launch).map_err(|error| error.to_string())?;
@@ -53,12 +66,11 @@ impl Dawn {
             "bindings": Vec::from_iter(bound),
             "grid": fits.then_some(launch.grid),
         });
-        writeln!(self.node.stdin.as_ref().expect("a pipe"), "{job}").map_err(|error| format!("Dawn ended: {error}"))?;
-        match self.answer()?.as_str() {
-            Some("") if fits => cpu::read_files(scratch.path(), &mut bindings.contents),
-            Some("") => return Err("the kernel needs another subgroup size".into()),
-            failure => return Err(format!("Dawn: {}", failure.unwrap_or_default())),
+        self.ask(&job)?;
+        if !fits {
+            return Err("the kernel needs another subgroup size".into());
         }
+        cpu::read_files(scratch.path(), &mut bindings.contents);
         bindings.finish(launch).map_err(|error| error.to_string())
     }
 

@@ -1,6 +1,7 @@
 //! Outside tools accept each target's code.
 
 use crate::campaign::Campaign;
+use crate::common::dawn::Dawn;
 use crate::programs::samples_of;
 use crate::{compiler, skip, tools};
 use std::process::Command;
@@ -59,5 +60,15 @@ fn shaders_compile_to_msl() {
     for &stage in Stage::ALL {
         let shaders = samples_of(Target::Msl, Some(stage));
         Campaign::of(16).check(shaders, |sample| sample.compile(TargetOptions::new(Target::Msl)).map(drop));
+    }
+}
+
+#[test]
+fn dawn_accepts_shaders() {
+    let Ok(mut dawn) = Dawn::start().map_err(skip) else { return };
+    for &stage in Stage::ALL {
+        Campaign::of(16).check(samples_of(Target::Wgsl, Some(stage)), |sample| {
+            dawn.compile(sample.compile(TargetOptions::new(Target::Wgsl))?.text().unwrap())
+        });
     }
 }

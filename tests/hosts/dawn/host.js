@@ -2,6 +2,7 @@
 //
 //   node host.js FILE.wgsl...   compiles each file
 //   node host.js                reads one Job a line as JSON, and answers each with an error text, empty on success
+//                               (a line that is a string is code that is only compiled)
 import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { create, globals } from "webgpu";
@@ -113,7 +114,9 @@ if (files.length === 0) {
   const { subgroupMinSize, subgroupMaxSize } = device.adapterInfo;
   console.log(JSON.stringify({ subgroupSize: subgroupMinSize === subgroupMaxSize ? subgroupMinSize : null }));
   for await (const line of createInterface({ input: process.stdin })) {
-    console.log(JSON.stringify(await failureOf(device, () => run(device, JSON.parse(line)))));
+    const job = JSON.parse(line);
+    const action = () => (typeof job === "string" ? compile(device, job) : run(device, job));
+    console.log(JSON.stringify(await failureOf(device, action)));
   }
 }
 process.exit(status);

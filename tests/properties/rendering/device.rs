@@ -34,6 +34,9 @@ pub enum Resource {
     Sampler(wgpu::Sampler),
 }
 
+/// A group, a binding, its layout, and what it holds.
+type Bound = (u32, u32, BindingType, Resource);
+
 pub struct Renderer {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -175,7 +178,7 @@ impl Renderer {
     }
 
     /// What each binding holds, the reflection's buffers first; and the push constants.
-    fn resources(&self, kernel: &KernelInfo, launch: &Launch) -> (Vec<(u32, u32, BindingType, Resource)>, Vec<u8>) {
+    fn resources(&self, kernel: &KernelInfo, launch: &Launch) -> (Vec<Bound>, Vec<u8>) {
         let (mut resources, mut pushed) = (Vec::new(), Vec::new());
         for (position, info) in (0..).zip(&kernel.bindings) {
             let param = kernel.params.iter().position(|param| param.addresses.iter().any(|it| it.binding == position));
@@ -208,11 +211,7 @@ impl Renderer {
         (resources, pushed)
     }
 
-    fn group(
-        &self,
-        group: u32,
-        resources: &[(u32, u32, BindingType, Resource)],
-    ) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
+    fn group(&self, group: u32, resources: &[Bound]) -> (wgpu::BindGroupLayout, wgpu::BindGroup) {
         let (layouts, entries): (Vec<_>, Vec<_>) = (resources.iter().filter(|it| it.0 == group))
             .map(|&(_, binding, ty, ref resource)| {
                 let is_written =

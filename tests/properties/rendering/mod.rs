@@ -49,3 +49,8 @@ fn generated_fragments_agree(target: Target, cases: u32) {
 fn generated_fragments_as_spirv() {
     generated_fragments_agree(Target::SpirV, 24);
 }
+
+#[test]
+fn generated_fragments_as_wgsl() {
+    generated_fragments_agree(Target::Wgsl, 24);
+}
