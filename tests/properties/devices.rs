@@ -2,10 +2,11 @@
 
 use crate::campaign::Campaign;
 use crate::common::{dawn::Dawn, metal, open_gpu};
-use crate::programs::{Sample, samples};
+use crate::programs::{Sample, samples, samples_of};
 use crate::projects::strategy::projects;
 use crate::{Explain, Outcome, TOO_MANY_BINDINGS, agree, clang, skip, tools};
 use warpline::generate::Program;
+use warpline::ir::Stage;
 use warpline::run::{Gpu, GpuKind, Launch};
 use warpline::{Artifact, Target, TargetOptions};
 
@@ -35,6 +36,13 @@ fn programs_on(mut gpu: Gpu, campaign: Campaign) {
     check_programs(campaign, gpu.target_options(), |artifact, launch| gpu.launch(artifact, launch).during("launching"));
 }
 
+fn shaders_on(mut gpu: Gpu, cases: u32) {
+    let target = gpu.target_options();
+    Campaign::of(cases).check(samples_of(target.target, Some(Stage::Compute)), |sample| {
+        agrees(sample, &target, &mut |artifact, launch| gpu.launch(artifact, launch).during("launching"))
+    });
+}
+
 fn projects_on(mut gpu: Gpu, cases: u32) {
     Campaign::of(cases).check(projects(), |project| {
         let artifact = project.compile(gpu.target_options())?;
@@ -56,6 +64,16 @@ fn projects_on_vulkan() {
 fn programs_on_webgpu() {
     open_gpu(GpuKind::WebGpu)
         .map_or_else(skip, |gpu| programs_on(gpu, Campaign::of(12).excusing(&[TOO_MANY_BINDINGS])));
+}
+
+#[test]
+fn shaders_on_vulkan() {
+    open_gpu(GpuKind::Vulkan).map_or_else(skip, |gpu| shaders_on(gpu, 24));
+}
+
+#[test]
+fn shaders_on_webgpu() {
+    open_gpu(GpuKind::WebGpu).map_or_else(skip, |gpu| shaders_on(gpu, 16));
 }
 
 #[test]
