@@ -93,13 +93,15 @@ pub struct Dispatch {
     pub timed: bool,
     /// On the interpreter, a limit on steps in place of the program's own.
     pub max_steps: Option<u64>,
+    /// On the interpreter, whether the first [warning](Device::take_warnings) is an error instead.
+    pub strict: bool,
 }
 
 impl Dispatch {
     /// A launch with no arguments so far.
     pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
         let (args, arrays, overrides) = Default::default();
-        Self { grid, block, shared_bytes: 0, args, arrays, overrides, timed: false, max_steps: None }
+        Self { grid, block, shared_bytes: 0, args, arrays, overrides, timed: false, max_steps: None, strict: false }
     }
 
     /// Adds an array as the next argument.
