@@ -15,6 +15,11 @@ fn filled<V: Copy>(len: usize, value: V, scratch: &Bump) -> &mut [V] {
     scratch.alloc_slice_fill_copy(len, value)
 }
 
+/// A stable sort whose code all callers share. A slice's own sorts take several kilobytes for each type and key.
+pub fn sort_by_number<T, K: Into<u64>>(items: &mut [T], mut key: impl FnMut(&T) -> K) {
+    items.sort_by_cached_key(|item| key(item).into());
+}
+
 /// A value for each entity, in scratch memory. Entities made after the table have its default until they are set.
 pub struct Table<'a, K, V> {
     items: &'a mut [V],

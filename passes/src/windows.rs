@@ -4,6 +4,7 @@
 //! address, and a choice between the windows leads back.
 
 use warpline_ir::analysis::pointers::underlying_object;
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{Body, Builder, GlobalId, Imm, IntCond, Module, Op, Space, Type, Value};
 
 /// What every window starts at a multiple of. Swizzled layouts count on as much.
@@ -51,7 +52,9 @@ pub fn exposed_variables<'a>(module: &Module, bodies: impl Iterator<Item = &'a B
     let mut variables = if has_unknown { named } else { exposed };
     variables.retain(|&global| module[global].space == Space::Shared);
     // Dynamic shared memory comes last, since its size is open, and all its names are one variable.
-    variables.sort_by_key(|&global| (module[global].is_dynamic_shared(), global));
+    sort_by_number(&mut variables, |&global| {
+        u64::from(module[global].is_dynamic_shared()) << 32 | u64::from(global.as_u32())
+    });
     variables.dedup_by_key(|&mut global| (!module[global].is_dynamic_shared()).then_some(global));
     variables
 }

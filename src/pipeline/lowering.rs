@@ -32,8 +32,10 @@ impl Pipeline<'_> {
             emulate_f64: target.emulates_f64(),
         };
         runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;
-        let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };
-        runner.run(Pass::ReadInlinePtx, module, |module| ptx::read_inline_ptx(module, coverage))?;
+        if cfg!(feature = "intrinsics") {
+            let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };
+            runner.run(Pass::ReadInlinePtx, module, |module| ptx::read_inline_ptx(module, coverage))?;
+        }
         let has_matrices = target.uses_matrix_hardware(module);
         let is_native = |row: &Row| match target.target {
             Target::SpirV => has_matrices && row.is_opaque,

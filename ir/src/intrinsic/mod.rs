@@ -48,7 +48,14 @@ struct Family {
     describe: fn(&mut Rows),
 }
 
-const FAMILIES: &[Family] = &[
+/// Without the cargo feature `intrinsics`, only those that the math library and the PTX back end use themselves.
+const FAMILIES: &[Family] = if cfg!(feature = "intrinsics") {
+    ALL_FAMILIES
+} else {
+    &[arithmetic::ROUNDED, arithmetic::EXACT, arithmetic::APPROXIMATE, conversions::CONVERSIONS, registers::REGISTERS]
+};
+
+const ALL_FAMILIES: &[Family] = &[
     arithmetic::ROUNDED,
     arithmetic::EXACT,
     arithmetic::APPROXIMATE,

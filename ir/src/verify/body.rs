@@ -3,7 +3,7 @@
 use super::{Allow, Checked, coroutine, counted, require, types};
 use crate::analysis::{Cfg, Dominators};
 use crate::rewrite::*;
-use crate::scratch::{Bump, List, Table};
+use crate::scratch::{Bump, List, Table, sort_by_number};
 use crate::{
     Block, Body, Diagnostic, Diagnostics, Edge, EntityRef, FuncId, Function, Imm, Inst, Loc, Module, Op, Scope, Shape,
     Space, Traits, Type, Value,
@@ -223,7 +223,7 @@ impl Verifier<'_> {
     fn cases(&self, switch: Value) -> Checked {
         let (body, ty) = (self.body, self.body.ty(self.body[switch].args[0]));
         let mut cases = List::from_iter_in(body.edges_of(switch).skip(1).map(|edge| body[edge].case), self.scratch);
-        cases.sort_unstable();
+        sort_by_number(&mut cases, |&case| case);
         require!(cases.last().is_none_or(|&case| case <= ty.mask()), "has a case that does not fit {ty}");
         match cases.windows(2).find(|pair| pair[0] == pair[1]) {
             Some(pair) => Err(format!("has the case {} twice", ty.signed(pair[0]))),

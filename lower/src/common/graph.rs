@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::analysis::{CallGraph, Cfg};
 use warpline_ir::rewrite::*;
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::scratch::{Bump, Groups, List, Table, sort_by_number};
 use warpline_ir::{Block, Body, Builder, Edge, FuncId, Op, Type, Value, Var};
 
 /// Whether every thread of the workgroup must execute this opcode together.
@@ -93,7 +93,7 @@ pub fn cycles<'a>(
     let graph = CallGraph::from_calls(blocks.len(), &arcs, &temporary);
     let cycles = graph.components().filter(|nodes| graph.is_recursive(nodes[0])).map(|nodes| {
         let members = scratch.alloc_slice_fill_iter(nodes.iter().map(|node| blocks[node.as_u32() as usize]));
-        members.sort_unstable_by_key(|&block| cfg.position(block));
+        sort_by_number(members, |&block| cfg.position(block));
         &*members
     });
     List::from_iter_in(cycles, scratch)
@@ -134,7 +134,7 @@ pub struct Hub {
 /// Targets share their variables, which saves a driver registers and time, unless `keeps_uniformity`: WGSL takes a
 /// variable to be uniform only if all that is ever put in it is.
 pub fn dispatch(body: &mut Body, edges: &mut [Edge], keeps_uniformity: bool) -> Hub {
-    edges.sort_unstable_by_key(|&edge| (body[edge].to, edge));
+    sort_by_number(edges, |&edge| u64::from(body[edge].to.as_u32()) << 32 | u64::from(edge.as_u32()));
     let hub = Hub { block: body.add_block(), selector: body.vars.push(Type::I32) };
     let mut landings = SmallVec::<[(u64, Block); 4]>::new();
     let mut builder = Builder::at_end(body, hub.block);

@@ -2,6 +2,7 @@
 
 use super::overrides::build_terms;
 use warpline_ir::analysis::for_each_reference;
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{
     Axis, Body, Builder, EntityRef, FuncId, GlobalId, Init, IntCond, Module, Op, Param, Role, SecondaryMap, Space,
     Symbol, Term, Type, Value,
@@ -31,7 +32,7 @@ pub fn zero_shared_memory(module: &mut Module) {
             }
         }
         if !own.is_empty() || module[kernel].params.iter().any(|param| zeroed_array(param).is_some()) {
-            own.sort_unstable();
+            sort_by_number(&mut own, |global| global.as_u32());
             module.with_body(kernel, |module, body| clear(module, kernel, body, &own));
         }
     }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use warpline_ir::analysis::pointers::ConstantData;
 use warpline_ir::format::{Conversion, Kind};
 use warpline_ir::rewrite::*;
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{
     Axis, Block, Body, Builder, Diagnostic, Diagnostics, FuncId, Global, GlobalId, Imm, Init, IntCond, Linkage, Module,
     Op, Space, Type, Value,
@@ -59,7 +60,7 @@ impl Catalog {
     /// The messages, in order of number.
     pub fn finish(self) -> Vec<MessageInfo> {
         let mut messages: Vec<_> = self.numbers.into_iter().collect();
-        messages.sort_unstable_by_key(|&(_, number)| number);
+        sort_by_number(&mut messages, |&(_, number)| number);
         messages.into_iter().map(|((message, _), _)| message).collect()
     }
 

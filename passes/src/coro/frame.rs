@@ -2,7 +2,7 @@
 
 use super::header::{HEADER, promise_offset};
 use super::live_slots::{FrameSlot, Suspensions};
-use std::cmp::Reverse;
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{Body, Layout, Slot, Type, Value};
 
 /// With more fields than this, the rest go one after another: the search for a gap takes time for each earlier one.
@@ -53,7 +53,7 @@ impl Frame {
     pub fn locals(&self, body: &Body) -> Vec<(u32, Layout)> {
         let locals = self.fields.iter().filter(|(content, _)| matches!(content, Content::Slot(_)));
         let mut locals: Vec<_> = locals.map(|(content, offset)| (*offset, content.layout(body))).collect();
-        locals.sort_by_key(|local| local.0);
+        sort_by_number(&mut locals, |local| local.0);
         locals
     }
 
@@ -62,9 +62,10 @@ impl Frame {
         let content_of =
             |held: FrameSlot| if Some(held.slot) == promise { Content::Promise(held) } else { Content::Slot(held) };
         let mut contents: Vec<Content> = slots.into_iter().map(content_of).chain(values).collect();
-        contents.sort_by_key(|content| {
+        sort_by_number(&mut contents, |content| {
             let layout = content.layout(body);
-            Reverse((matches!(content, Content::Promise(_)), layout.align, layout.size))
+            let is_promise = matches!(content, Content::Promise(_));
+            if is_promise { 0 } else { !(u64::from(layout.align) << 32 | u64::from(layout.size)) }
         });
         let mut frame = Self { fields: Vec::with_capacity(contents.len()), layout: HEADER };
         // Here a pointer may lead to another frame, which is elided only if that can be followed exactly.
@@ -76,7 +77,7 @@ impl Frame {
             if frame.fields.len() < MAX_SHARING {
                 let rivals = frame.fields.iter().filter(|(other, _)| !content.can_overlap(other, pointers_share));
                 taken.extend(rivals.map(|(other, offset)| (*offset, offset + other.layout(body).size)));
-                taken.sort_unstable();
+                sort_by_number(&mut taken, |&(start, _)| start);
             } else {
                 taken.push((0, frame.layout.size));
             }

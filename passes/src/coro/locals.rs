@@ -6,7 +6,7 @@
 use super::Coroutine;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::analysis::pointers::{Step, is_address};
-use warpline_ir::scratch::{Bump, Groups, List, Table};
+use warpline_ir::scratch::{Bump, Groups, List, Table, sort_by_number};
 use warpline_ir::{Body, Builder, Imm, Inst, Op, Type, Value};
 
 /// How one function uses the frames that it makes.
@@ -62,7 +62,7 @@ impl<'a> FrameUses<'a> {
     /// Gives slots to the locals of a frame that is elided and private. Those at one offset still share theirs.
     pub fn move_to_slots(&self, body: &mut Body, begin: Value, coroutine: &Coroutine) {
         let mut locals: Vec<_> = self.locals.get(begin).iter().map(|&local| (body[local].number(), local)).collect();
-        locals.sort_unstable();
+        sort_by_number(&mut locals, |&(offset, local)| u64::from(offset) << 32 | u64::from(local.as_u32()));
         for same in locals.chunk_by(|a, b| a.0 == b.0) {
             let layout = coroutine.local_at(same[0].0);
             let slot = Builder::before(body, begin).slot(layout.size, layout.align);

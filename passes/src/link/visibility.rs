@@ -1,6 +1,7 @@
 //! Choosing which symbols stay visible.
 
 use super::{linkage, symbols};
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Linkage, Module, Stage, Symbol};
 
 /// Gives linkage `to`, link-once or internal, to each visible definition but kernels for which `hidden` is true.
@@ -32,7 +33,7 @@ pub fn select_kernels(module: &mut Module, names: &[String], prefers_compute: bo
             None => errors.push(Diagnostic::error(format!("there is no kernel `{name}`")).help(list_kernels(module))),
         }
     }
-    chosen.sort_unstable();
+    sort_by_number(&mut chosen, |func| func.as_u32());
     for func in kernels.into_iter().filter(|func| chosen.binary_search(func).is_err()) {
         let function = &mut module[func];
         (function.kernel, function.interface, function.linkage) = (None, None, Linkage::Internal);

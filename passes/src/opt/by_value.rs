@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 use warpline_ir::analysis::pointers::{base_and_offset, uses_through_steps};
 use warpline_ir::analysis::users;
-use warpline_ir::scratch::{Bump, Groups};
+use warpline_ir::scratch::{Bump, Groups, sort_by_number};
 use warpline_ir::{Body, Builder, Flags, Function, Imm, Inst, Layout, Mem, Op, Type, Value, ssa};
 
 /// `promote` cuts a slot of this size whatever its fields are.
@@ -73,7 +73,7 @@ fn assigned_fields(body: &Body, param: Value, whole: Layout, users: &Users, scra
         (is_inside && !inst.flags.contains(Flags::VOLATILE)).then_some(Access { offset, ty, inst: user })
     };
     let mut accesses = uses().map(access).collect::<Option<Vec<_>>>()?;
-    accesses.sort_by_key(|access| access.offset);
+    sort_by_number(&mut accesses, |access| access.offset);
     let agree = |a: &Access, b: &Access| (a.offset, a.ty) == (b.offset, b.ty) || a.offset + a.ty.bytes() <= b.offset;
     accesses.windows(2).all(|pair| agree(&pair[0], &pair[1])).then_some(accesses)
 }

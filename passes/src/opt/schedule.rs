@@ -12,7 +12,7 @@ use crate::coro::split::split;
 use crate::coro::{self, Coroutine, Coroutines, Findings};
 use crate::runner::{FunctionUnit, Pass, Runner};
 use warpline_ir::analysis::{CallGraph, for_each_reference};
-use warpline_ir::scratch::Bump;
+use warpline_ir::scratch::{Bump, sort_by_number};
 use warpline_ir::{Body, Diagnostics, Dispatch, FuncId, Linkage, Module, SecondaryMap, Symbol};
 
 /// With fewer values than this in a batch of functions, starting threads costs more than it saves.
@@ -153,7 +153,7 @@ impl Schedule<'_, '_> {
     /// Makes roots of the coroutine pieces that a dispatcher in use will call.
     fn add_dispatch_targets(&mut self, module: &Module, roots: &mut Roots) {
         let Some(coroutines) = &self.coroutines else { return };
-        self.findings.dispatched.sort_unstable();
+        sort_by_number(&mut self.findings.dispatched, |&number| number);
         self.findings.dispatched.dedup();
         for (dispatcher, targets) in coroutines.dispatch_targets(&self.findings.dispatched) {
             if roots.found[dispatcher] {

@@ -177,7 +177,11 @@ impl<'a> Parser<'a> {
                 let name = self.expect_kind(Kind::String, "an intrinsic's name, in quotes")?;
                 let Some(id) = Intrinsic::named(name.text) else {
                     let error = Diagnostic::error(format!("there is no intrinsic `{}`", name.text.escape_debug()));
-                    return self.report(name, error.help("docs/intrinsics.md lists them"));
+                    let help = match cfg!(feature = "intrinsics") {
+                        true => "docs/intrinsics.md lists them",
+                        false => "most need the cargo feature `intrinsics`, which this build of Warpline lacks",
+                    };
+                    return self.report(name, error.help(help));
                 };
                 inst.imm = Imm::Intrinsic(id);
                 self.further_operands(draft)

@@ -15,6 +15,7 @@ pub use template::{Placeholder, append_instruction};
 
 use super::{VERSION, literal};
 use crate::rewrite::*;
+use crate::scratch::sort_by_number;
 use crate::{Diagnostic, Diagnostics, Module, Place, Str, Symbol, Type};
 use lexer::{Kind, Lexer, Token};
 
@@ -27,7 +28,9 @@ pub fn parse(file: &str, source: &str) -> Result<Module, Diagnostics> {
     if parser.version().is_ok() {
         parser.items();
     }
-    parser.errors.sort_by_key(|error| error.place.as_ref().map(|place| (place.line, place.column)));
+    sort_by_number(&mut parser.errors, |error| {
+        error.place.as_ref().map_or(0, |place| u64::from(place.line) << 32 | u64::from(place.column))
+    });
     Diagnostics::from_iter(parser.errors).into_result().map(|()| parser.module)
 }
 

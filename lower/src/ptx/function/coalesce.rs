@@ -5,6 +5,7 @@
 use super::Writer;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use warpline_ir::scratch::sort_by_number;
 use warpline_ir::{Block, Body, Edge, Imm, Module, Op, Type, Value};
 
 /// The most blocks times webs that are analysed.
@@ -150,7 +151,7 @@ impl Webs {
                 written.push(web);
             }
         }
-        written.sort_unstable();
+        sort_by_number(&mut written, |&web| web as u64);
         written.windows(2).filter(|pair| pair[0] == pair[1]).for_each(|pair| self.interferes[pair[0]] = true);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::super::text::{Arg, Class, Local, View, suffix};
 use super::Writer;
-use warpline_ir::scratch::List;
+use warpline_ir::scratch::{List, sort_by_number};
 use warpline_ir::{Block, Edge, Op, Type, Unroll, Value};
 
 /// This many cases are tested one by one.
@@ -94,7 +94,7 @@ impl Writer<'_> {
         let mut cases =
             List::from_iter_in(body.edges_of(value).map(|edge| (body[edge].case, body[edge].to)), self.scratch);
         let selection = Selection { on: self.reg(on), ty: body.ty(on), default: cases[0].1 };
-        cases[1..].sort_unstable();
+        sort_by_number(&mut cases[1..], |&(case, _)| case);
         self.select_case(selection, &cases[1..], next);
     }
 

@@ -14,7 +14,7 @@ use crate::stack_allocs;
 use pieces::Entry;
 use warpline_ir::analysis::{Cfg, Dominators};
 use warpline_ir::rewrite::*;
-use warpline_ir::scratch::{Bump, Groups, Table};
+use warpline_ir::scratch::{Bump, Groups, Table, sort_by_number};
 use warpline_ir::{
     Body, Builder, Diagnostic, Dispatch, Flags, FuncId, Function, Imm, Linkage, Module, Op, Type, Value,
 };
@@ -272,6 +272,6 @@ fn describe(module: &Module, func: FuncId, body: &Body, frame: &Frame) -> Vec<Fi
             Field { what, offset: *offset, size: content.layout(body).size }
         })
         .collect();
-    fields.sort_by_key(|field| field.offset);
+    sort_by_number(&mut fields, |field| field.offset);
     fields
 }
