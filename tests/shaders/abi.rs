@@ -301,7 +301,9 @@ fn what_a_device_lacks_is_named() {
     let body =
         |line: &str| format!("global @big shared size(20000) align(4)\nkernel @k(%p: ptr) {{\n  {line}\n  return\n}}");
     for (line, cause) in [
-        ("%old = atomic_rmw add %p, i64 1", "64-bit atomics"),
+        ("%old = atomic_rmw add %p, i64 1\nstore %p + 8, %old", "64-bit atomics"),
+        ("atomic_rmw add %p, i64 1\natomic_rmw xor %p, i64 1", "64-bit atomics"),
+        ("atomic_rmw add %p, i64 1\n%seen: i64 = load volatile %p", "64-bit atomics"),
         ("store volatile @big, i32 1", "20000 bytes of shared memory"),
         ("asm \"pmevent.unknown 1;\", \"\"", "inline PTX"),
     ] {

@@ -6,6 +6,7 @@ mod packing;
 mod primitives;
 mod private_globals;
 mod subgroups;
+mod wide_atomics;
 
 pub use matrices::lower_matrices;
 pub use orders::drop_idle_fences;
@@ -85,6 +86,9 @@ pub fn check(
 /// Leaves only relaxed atomics and plain subgroup operations, and folds the sizes that `info` fixes.
 pub fn run(body: &mut Body, options: &TargetOptions, info: &KernelInfo, scratch: &Bump) {
     orders::separate_fences(body, scratch);
+    if !(options.profile.i64 && options.profile.i64_atomics) {
+        wide_atomics::split(body, scratch);
+    }
     let own = if options.profile.subgroups { options.profile.subgroup_size } else { Some(MAX_EMULATED_LANES) };
     let lanes = info.subgroup_size.or(own);
     for_each_from_last(

@@ -205,7 +205,10 @@ fn unsupported_atomic<'r>(
     }
     if access.ty.bytes() == 8 && !(options.profile.i64 && options.profile.i64_atomics) {
         let message = format!("this {} device has no 64-bit atomics (i64-atomics)", options.target.name());
-        return Some(Diagnostic::error(message).help("use 32-bit atomics, or a profile with i64 atomics"));
+        return Some(
+            Diagnostic::error(message)
+                .help("use 32-bit atomics, or only sums whose results are unused, or a profile with i64 atomics"),
+        );
     }
     (access.align < access.ty.bytes()).then(|| {
         Diagnostic::error("this atomic access is not aligned to its size").help("align the variable to its own size")
