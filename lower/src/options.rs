@@ -237,6 +237,7 @@ impl TargetOptions {
     }
 
     /// Whether pointers to buffers are the device's own addresses, on a target that would otherwise bind them.
+    #[cfg(any(feature = "spirv", feature = "msl", feature = "wgsl"))]
     pub(crate) fn uses_addresses(&self) -> bool {
         self.target == Target::SpirV && self.profile.buffer_addresses
     }
