@@ -5,7 +5,7 @@
 //                               (a line that is a string is code that is only compiled)
 import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
-import { create, globals } from "webgpu";
+import { failureOf, openDevice } from "./device.js";
 
 /**
  * @typedef {{ group: number, binding: number, type: GPUBufferBindingType, file: string }} Binding
@@ -16,15 +16,6 @@ import { create, globals } from "webgpu";
  * @property {Binding[]} bindings Each file holds a binding's bytes, and gets them back.
  * @property {[number, number, number] | null} grid With none, the pipeline is made but not run.
  */
-
-Object.assign(globalThis, globals);
-
-/** @type {(gpu: GPU) => Promise<GPUDevice>} */
-async function open(gpu) {
-  const adapter = await gpu.requestAdapter();
-  if (!adapter) throw new Error("Dawn found no adapter");
-  return adapter.requestDevice({ requiredFeatures: /** @type {GPUFeatureName[]} */ ([...adapter.features]) });
-}
 
 /** @type {(device: GPUDevice, code: string) => Promise<GPUShaderModule>} */
 async function compile(device, code) {
@@ -89,20 +80,7 @@ async function run(device, { code, entryPoint, constants, bindings, grid }) {
   }
 }
 
-/**
- * Returns what went wrong in `action`, or an empty text.
- * @type {(device: GPUDevice, action: () => Promise<unknown>) => Promise<string>}
- */
-async function failureOf(device, action) {
-  device.pushErrorScope("validation");
-  const thrown = await action().then(() => "", (error) => String(error.message || error));
-  const reported = await device.popErrorScope();
-  return reported?.message ?? thrown;
-}
-
-// Dawn shuts down when this object is collected, so it is kept reachable.
-export const gpu = create([]);
-const device = await open(gpu);
+const device = await openDevice();
 const files = process.argv.slice(2);
 let status = 0;
 for (const file of files) {
