@@ -97,6 +97,7 @@ impl Options {
     pub(crate) fn for_back_end(&self) -> TargetOptions {
         let mut target = self.target.clone();
         target.optimize &= self.level != OptLevel::O0;
+        target.for_size |= self.level == OptLevel::Os;
         target
     }
 }

@@ -36,6 +36,8 @@ pub enum Flag {
     Feature(&'static str),
     /// `-O2` for on, and `-O0` for off.
     Level,
+    /// `-Os` for on.
+    SizeLevel,
 }
 
 /// The type of a setting, with the function that applies a value of it. A list's function adds one item.
@@ -94,9 +96,38 @@ pub static COMPILING: &[Setting] = &[
     Setting {
         name: "optimize",
         flag: Flag::Level,
-        kind: Kind::Switch(|options, on| options.level = if on { OptLevel::O2 } else { OptLevel::O0 }),
+        kind: Kind::Switch(|options, on| match (on, options.level) {
+            (false, _) => options.level = OptLevel::O0,
+            (true, OptLevel::O0) => options.level = OptLevel::O2,
+            (true, _) => {}
+        }),
         default: Some("true"),
         doc: "Optimise, instead of doing only what the target needs",
+    },
+    Setting {
+        name: "optimize_size",
+        flag: Flag::SizeLevel,
+        kind: Kind::Switch(|options, on| match (on, options.level) {
+            (true, OptLevel::O2) => options.level = OptLevel::Os,
+            (false, OptLevel::Os) => options.level = OptLevel::O2,
+            _ => {}
+        }),
+        default: Some("false"),
+        doc: "When optimising, prefer code that is small and that a driver compiles quickly",
+    },
+    Setting {
+        name: "minify",
+        flag: Flag::Bare("minify"),
+        kind: Kind::Switch(|options, on| options.target.minify = on),
+        default: Some("false"),
+        doc: "WGSL: use the shortest names and no layout, and keep only the names of entry points and overrides",
+    },
+    Setting {
+        name: "source_map",
+        flag: Flag::None,
+        kind: Kind::Switch(|options, on| options.target.source_map = on),
+        default: Some("false"),
+        doc: "WGSL: put a source map in the reflection, as `compile --source-map FILE` writes it",
     },
     Setting {
         name: "fast_math",

@@ -192,6 +192,12 @@ pub struct TargetOptions {
     pub profile: Profile,
     /// Whether the back end does work that only makes the code faster. It never does at `OptLevel::O0`.
     pub optimize: bool,
+    /// Whether it prefers code that is small, and quick for a driver to compile. It always does at `OptLevel::Os`.
+    pub for_size: bool,
+    /// Whether WGSL has the shortest names, and no space that it can do without.
+    pub minify: bool,
+    /// Whether the reflection of WGSL has a source map.
+    pub source_map: bool,
     /// Whether PTX says which source line each instruction comes from.
     pub line_tables: bool,
     /// Whether f64 arithmetic is done in f32 on a device without it. Otherwise it is done there exactly, in integers.
@@ -262,6 +268,9 @@ impl TargetOptions {
             target,
             profile: Profile::baseline(target),
             optimize: true,
+            for_size: false,
+            minify: false,
+            source_map: false,
             line_tables: false,
             demote_f64: false,
             workgroup_size: None,

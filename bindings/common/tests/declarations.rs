@@ -121,6 +121,7 @@ fn the_manual_has_each_option() {
             Flag::Value(name, value) => format!("`--{name} {value}`"),
             Flag::Commas(name, value) => format!("`--{name} {value},...`"),
             Flag::Feature(name) => format!("`--enable {name}`, `--disable {name}`"),
+            Flag::SizeLevel => "`-Os`".into(),
             Flag::Level => "`-O2`, `-O0`".into(),
         };
         format!("| {flag} | `{name}` | {} | {} | {doc}. |\n", types(kind)[2], default.unwrap_or_default())

@@ -131,6 +131,8 @@ export interface Reflection {
   }[];
   /** What the code needs of the device, such as `f16` or `subgroups`. */
   requires: string[];
+  /** For WGSL, with the option `sourceMap`. As JSON it is a standard source map. */
+  source_map?: { version: 3; sources: string[]; names: string[]; mappings: string };
 }
 
 export interface KernelInfo {

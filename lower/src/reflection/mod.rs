@@ -32,6 +32,21 @@ records! {
         messages: Vec<MessageInfo>,
         /// What the code needs of the device: `f16`, `f64`, `i64`, `i64-atomics`, `subgroups`, `sm_80` and so on.
         requires: Vec<String>,
+        /// For WGSL, on request: where each part of the code comes from.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source_map: Option<SourceMap>,
+    }
+
+    /// A source map. As JSON it is a file of the standard format, ECMA-426.
+    SourceMap {
+        /// The version of that format: 3.
+        version: u32,
+        /// The names of the source files.
+        sources: Vec<String>,
+        /// The source's names that the mappings refer to, of which there are none.
+        names: Vec<String>,
+        /// The places in the code and in the sources, encoded.
+        mappings: String,
     }
 
     /// One kernel.
@@ -310,6 +325,7 @@ impl Reflection {
             coroutines: Vec::new(),
             messages: Vec::new(),
             requires: Vec::new(),
+            source_map: None,
         }
     }
 

@@ -110,7 +110,11 @@ fn prepare_kernel(
         expand::lower_primitives(k.module, (func, &mut k.shader.body), options, scratch)
     })?;
     if k.shader.body.num_values() != values_before {
-        let level = if options.optimize { OptLevel::O2 } else { OptLevel::O0 };
+        let level = match (options.optimize, options.for_size) {
+            (false, _) => OptLevel::O0,
+            (true, false) => OptLevel::O2,
+            (true, true) => OptLevel::Os,
+        };
         opt::optimize_body(FunctionUnit { module: k.module, func, body: &mut k.shader.body }, level, runner)?;
     }
     let cfg = Cfg::new(&k.shader.body, scratch);
@@ -162,7 +166,7 @@ fn prepare_kernel(
         pointers::resolve(k.module, (k.shader, k.info), context, layout, &guards, clamp)
     })?;
     runner.run(Pass::KeepDeclared, k, |k| {
-        abi::keep_declared(&k.module[func], &k.parameters, k.shader, k.info, (places, options.target));
+        abi::keep_declared(&k.module[func], &k.parameters, k.shader, k.info, (places, options));
         stages::declare_varyings(k.shader);
     })?;
     if options.target == Target::SpirV && profile.vulkan < (1, 3) && k.shader.stage == Stage::Fragment {

@@ -143,6 +143,9 @@ pub enum Home {
 pub struct Field {
     pub name: String,
     pub ty: Type,
+    /// Whether its integers are signed, if the source says.
+    #[cfg_attr(not(feature = "wgsl"), expect(dead_code, reason = "only WGSL shows it"))]
+    pub is_signed: Option<bool>,
     pub offset: u32,
 }
 

@@ -145,7 +145,9 @@ impl Declarations {
         let mut names = member_names(all.iter().map(|member| member.name), self.minify);
         let written = Vec::from_iter(all.iter().enumerate().map(|(position, member)| {
             let end = member.offset + member.ty.ir.bytes();
-            let next = all.get(position + 1).filter(|next| end.next_multiple_of(next.ty.ir.bytes()) < next.offset);
+            let next = all
+                .get(position + 1)
+                .filter(|next| end.next_multiple_of(next.ty.ir.bytes().next_power_of_two()) < next.offset);
             let size = self.write(|out| next.map(|next| _ = out.attribute("size", next.offset - member.offset)));
             (size, self.write(|out| _ = out.ty(member.ty)))
         }));

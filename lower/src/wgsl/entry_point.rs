@@ -9,7 +9,7 @@ use super::translate::{Function, Input};
 use crate::reflection::KernelInfo;
 use crate::shader::emit::Structured;
 use rustc_hash::FxHashSet;
-use warpline_ir::Stage;
+use warpline_ir::{Loc, Stage};
 
 /// WebGPU's default limit on the width of a workgroup.
 const MAX_ROW: u32 = 256;
@@ -86,11 +86,18 @@ pub fn mention_unused(Function { tree, stmts, bindings, handles, .. }: &mut Func
     stmts.splice(0..0, mentions);
 }
 
-/// Adds the function to the module, and returns it with the names within it.
-pub fn declare(module: &mut Declarations, name: &str, head: Text, function: &Function) -> (Global, Vec<LocalName>) {
+/// Adds the function to the module, and returns it with the names within it. It fills `marks` if they are wanted.
+pub fn declare(
+    module: &mut Declarations,
+    name: &str,
+    head: Text,
+    function: &Function,
+    marks: &mut Option<Vec<(usize, Loc)>>,
+) -> (Global, Vec<LocalName>) {
     let (tree, mut declared) = (&function.tree, Vec::new());
     let tail = module.write(|out| {
         let mut printer = Printer::new(out.put("("), tree);
+        printer.marks = marks.take();
         let is_long = function.parameters.len() > 2;
         for (position, &(ref input, local)) in function.parameters.iter().enumerate() {
             printer.out.put(if position == 0 { "" } else { "," });
@@ -111,7 +118,7 @@ pub fn declare(module: &mut Declarations, name: &str, head: Text, function: &Fun
         }
         printer.out.put(if function.result == Text::default() { ")" } else { ") -> " }).append(&function.result);
         printer.block(&function.stmts);
-        declared = printer.declared;
+        (declared, *marks) = (printer.declared, printer.marks);
     });
     let declaration = Declaration { section: Section::Functions, name: name.into(), naming: Naming::Kept, head, tail };
     let locals = declared.into_iter().map(|it| LocalName { name: tree.locals[it.local].name.into(), declared: it });

@@ -4,6 +4,7 @@ use super::literals::{Typing, is_negative};
 use super::syntax::{Binary, Effect, Expr, ExprData, Kind, Local, LocalKind, Loop, Stmt, Tree, Unary};
 use super::text::Writer;
 use std::ops::Range;
+use warpline_ir::Loc;
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,11 +47,19 @@ pub struct Printer<'a, 'b> {
     pub declared: Vec<Declared>,
     /// The positions of those whose scopes have not ended.
     open: Vec<usize>,
+    /// If they are wanted: where each statement and operation starts in the text, and in the source.
+    pub marks: Option<Vec<(usize, Loc)>>,
 }
 
 impl<'a, 'b> Printer<'a, 'b> {
     pub fn new(out: &'a mut Writer<'b>, tree: &'a Tree<'a>) -> Self {
-        Self { out, tree, declared: Vec::new(), open: Vec::new() }
+        Self { out, tree, declared: Vec::new(), open: Vec::new(), marks: None }
+    }
+
+    fn mark(&mut self, expr: Expr) {
+        if let Some(marks) = &mut self.marks {
+            marks.push((self.out.text.code.len(), self.tree[expr].loc));
+        }
     }
 
     /// Prints a local's name where it is declared.
@@ -86,6 +95,7 @@ impl<'a, 'b> Printer<'a, 'b> {
 
     /// Prints a statement without its semicolon.
     fn statement(&mut self, stmt: &Stmt) {
+        stmt.exprs().take(1).for_each(|expr| self.mark(expr));
         match *stmt {
             Stmt::Set(local, value) => self.assignment(self.tree.locals[local].expr, value),
             Stmt::Store { place, value } => self.assignment(place, value),
@@ -212,6 +222,9 @@ impl<'a, 'b> Printer<'a, 'b> {
     /// `typing` is for an expression that is a literal.
     fn expression(&mut self, expr: Expr, typing: Typing) {
         let ExprData { kind, ty, ref operands, .. } = self.tree[expr];
+        if !operands.is_empty() && !matches!(kind, Kind::Binary(_)) {
+            self.mark(expr);
+        }
         match kind {
             Kind::Literal(bits) => _ = self.out.literal(ty, bits, typing),
             Kind::Local(local) => _ = self.out.local(local),
@@ -287,7 +300,9 @@ impl<'a, 'b> Printer<'a, 'b> {
             Product | Unary | Primary => (Product, Unary),
         };
         self.operand(left, left_least, if own == Shift { Typing::Explicit } else { Typing::Inferred });
-        self.out.put(" ").put(operator.symbol()).put(" ");
+        self.out.put(" ");
+        self.mark(expr);
+        self.out.put(operator.symbol()).put(" ");
         self.operand(right, right_least, Typing::Inferred);
     }
 

@@ -140,6 +140,7 @@ pub struct ExprData<'a> {
     pub operands: SmallVec<[Expr; 4]>,
     /// Whether WGSL evaluates it when the shader or the pipeline is made.
     pub is_constant: bool,
+    pub loc: Loc,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -278,7 +279,7 @@ impl<'a> Tree<'a> {
             Kind::Local(_) | Kind::Global(_) | Kind::Call(_, Effect::Convergent | Effect::Memory) => false,
             _ => operands.iter().all(|&operand| self[operand].is_constant),
         };
-        self.exprs.push(ExprData { kind, ty, operands: SmallVec::from_slice(operands), is_constant })
+        self.exprs.push(ExprData { kind, ty, operands: SmallVec::from_slice(operands), is_constant, loc: self.loc })
     }
 
     pub fn add_local(&mut self, kind: LocalKind, ty: Ty, name: &'a str) -> Local {

@@ -23,6 +23,21 @@ pub struct Text {
 }
 
 impl Text {
+    /// Where each of these offsets, which are in order, is once the names are in.
+    pub fn filled_offsets<'a>(
+        &self,
+        offsets: impl Iterator<Item = usize>,
+        name: impl Fn(Symbol) -> &'a str,
+    ) -> impl Iterator<Item = usize> {
+        let (mut holes, mut added) = (self.holes.iter().peekable(), 0);
+        offsets.map(move |offset| {
+            while let Some(&(_, symbol)) = holes.next_if(|&&(at, _)| at < offset) {
+                added += name(symbol).len();
+            }
+            offset + added
+        })
+    }
+
     /// Appends the code, with its names, to `out`.
     pub fn fill<'a>(&self, out: &mut String, name: impl Fn(Symbol) -> &'a str) {
         let mut done = 0;

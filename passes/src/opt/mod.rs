@@ -44,6 +44,8 @@ pub enum OptLevel {
     /// Everything.
     #[default]
     O2,
+    /// All that makes the code no larger, so that a driver compiles it sooner.
+    Os,
 }
 
 /// When loops are copied, to unroll or to guard them.
@@ -54,6 +56,8 @@ pub enum LoopCopies {
     Eager,
     /// Only where the copies are few, or free an array from memory. A shader's driver does the rest itself.
     Sparing,
+    /// Only where the code becomes no larger.
+    Free,
 }
 
 /// What the optimiser may do.

@@ -68,7 +68,7 @@ impl<'a, 'r> Sequence<'a, 'r> {
     pub fn optimize_root(&mut self) -> Result<(), Diagnostics> {
         self.inline_and_simplify(Inlining::Late)?;
         self.resolve_frames(Haste::LastChance)?;
-        if self.work.level == OptLevel::O2 && !self.work.optimize_memory(true)? {
+        if self.work.level != OptLevel::O0 && !self.work.optimize_memory(true)? {
             self.inline_and_simplify(Inlining::Late)?;
             self.resolve_frames(Haste::LastChance)?;
             self.work.optimize_memory(false)?;

@@ -20,6 +20,8 @@ const MAX_ORDINARY: usize = 640;
 const MAX_SPARING: usize = 48;
 const MAX_FOR_ARRAY: usize = 6000;
 const MAX_REQUESTED: usize = 30_000;
+/// About what a loop itself costs.
+const MAX_FREE: usize = 16;
 /// The most iterations of a loop that makes coroutine frames, whose resumes are yet to be inlined.
 const MAX_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
@@ -41,7 +43,12 @@ pub(crate) fn unroll_loops(
     let loops = flow.loops(body, scratch);
     let mut counter = TripCounter {
         spare_steps: 2 * STEPS_PER_INSTRUCTION * *budget,
-        max_plain: if copies == LoopCopies::Eager { MAX_ORDINARY } else { MAX_SPARING },
+        max_plain: match copies {
+            LoopCopies::Eager => MAX_ORDINARY,
+            LoopCopies::Sparing => MAX_SPARING,
+            LoopCopies::Free => MAX_FREE,
+        },
+        max_for_array: if copies == LoopCopies::Free { MAX_FREE } else { MAX_FOR_ARRAY },
         flow,
         loops: &loops,
         evaluator: PartialEvaluator::new(body, scratch),
@@ -130,6 +137,7 @@ pub(super) fn add_forwarder(body: &mut Body, header: Block) -> (Block, Edge) {
 struct TripCounter<'a> {
     /// The limit for a loop that neither asks to be unrolled nor indexes an array.
     max_plain: usize,
+    max_for_array: usize,
     /// What is left for evaluations that are longer than an ordinary one. They cost time even if nothing comes of them.
     spare_steps: usize,
     flow: &'a Flow<'a>,
@@ -178,7 +186,7 @@ impl TripCounter<'_> {
                 let seen = self.evaluator.block(body, block);
                 (cost, steps) = (cost + seen.cost, steps + seen.steps);
                 if seen.fixes_slot_index {
-                    (max_cost, indexes_array) = (max_cost.max(MAX_FOR_ARRAY), true);
+                    (max_cost, indexes_array) = (max_cost.max(self.max_for_array), true);
                 }
                 if cost > max_cost.min(budget) || steps > max_steps.min(max_cost.min(budget) * STEPS_PER_INSTRUCTION) {
                     break 'iterations;

@@ -63,7 +63,7 @@ impl<'a, 'r> Work<'a, 'r> {
             runner,
             scratch,
             level: effort.level,
-            copies: effort.copies,
+            copies: if effort.level == OptLevel::Os { LoopCopies::Free } else { effort.copies },
             rules: Rules::All,
             untyped: Untyped::Cut,
             budget: GROWTH.min(SHARED_GROWTH / effort.functions.max(1) + OWN_GROWTH * size) + size,
@@ -127,7 +127,7 @@ impl<'a, 'r> Work<'a, 'r> {
                     thread_jumps(f.module, f.body, &flow, (rules, headers), budget, scratch)
                 })?;
             }
-            if level == OptLevel::O2 && !must_simplify {
+            if level != OptLevel::O0 && !must_simplify {
                 must_simplify = runner.run(Pass::Unroll, f, |f| {
                     unroll_loops(f.module, f.body, &flow, (rules, copies), budget, scratch)
                 })?;

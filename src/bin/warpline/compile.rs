@@ -21,6 +21,9 @@ pub struct CompileArgs {
     /// Also write, as JSON, all that a host needs to launch the code
     #[arg(long, value_name = "FILE")]
     reflect: Option<PathBuf>,
+    /// Also write a source map of WGSL
+    #[arg(long = "source-map", value_name = "FILE")]
+    source_map_file: Option<PathBuf>,
     /// Keep compiled code in this folder, and use it again
     #[arg(long, value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
@@ -78,18 +81,31 @@ fn target_of(output: &Path) -> Result<Target, Failure> {
 
 pub fn compile(args: &CompileArgs, sources: &mut Sources, style: Style) -> Result<(), Failure> {
     let target = args.target.map_or_else(|| target_of(&args.output), Ok)?;
-    let outputs = Outputs::new([&args.output].into_iter().chain(&args.reflect), args.build.link.files())?;
+    if args.source_map_file.is_some() && target != Target::Wgsl {
+        return Err(Failure::Usage("--source-map is for WGSL; PTX has --line-tables".into()));
+    }
+    let outputs = Outputs::new(
+        [&args.output].into_iter().chain(&args.reflect).chain(&args.source_map_file),
+        args.build.link.files(),
+    )?;
     let mut watcher = args.build.watch.start(style);
     sources.read(&args.build.link)?;
-    let mut compiler = sources.compiler(args.build.options(target))?;
+    let mut options = args.build.options(target);
+    options.target.source_map = args.source_map_file.is_some();
+    let mut compiler = sources.compiler(options)?;
     if let Some(folder) = args.cache_dir.as_ref().filter(|_| !args.build.watch.looks_inside()) {
         compiler = compiler.with_cache(Cache::in_memory(0).with_bounded_folder(folder, args.cache_bytes)?);
     }
-    let artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
+    let mut artifact = watcher.watch(&compiler, sources, |build| build.compile())?;
+    let source_map = artifact.reflection.source_map.take();
     let mut contents = vec![artifact.code];
     if args.reflect.is_some() {
         let failed = |error| Diagnostic::error(format!("cannot write the reflection: {error}"));
         contents.push((serde_json::to_string_pretty(&artifact.reflection).map_err(failed)? + "\n").into());
+    }
+    if let Some(map) = source_map {
+        let failed = |error| Diagnostic::error(format!("cannot write the source map: {error}"));
+        contents.push((serde_json::to_string(&map).map_err(failed)? + "\n").into());
     }
     outputs.write(&contents)?;
     watcher.finish("write");

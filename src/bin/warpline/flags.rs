@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use std::marker::PhantomData;
 use std::path::PathBuf;
 use warpline::settings::{COMPILING, Flag, Kind, LINKING, PROFILE, Setting};
-use warpline::{Options, Target, TargetOptions};
+use warpline::{OptLevel, Options, Target, TargetOptions};
 
 /// What to link.
 #[derive(Args)]
@@ -96,6 +96,9 @@ impl<T> Given<T> {
     }
 }
 
+/// The id of `-O`, which gives several settings.
+const LEVEL: &str = "level";
+
 /// Each flag that takes features, what it sets them to, and its help.
 const FEATURE_FLAGS: [(&str, bool, &str); 2] = [
     ("enable", true, "What the device has beyond the target's baseline"),
@@ -124,15 +127,15 @@ impl<T: Table> Args for Given<T> {
 fn own_flag(setting: &'static Setting) -> Option<Arg> {
     let flag = Arg::new(setting.name).help(setting.doc);
     let (name, value_name, delimiter) = match setting.flag {
-        Flag::None | Flag::Feature(_) => return None,
+        Flag::None | Flag::Feature(_) | Flag::SizeLevel => return None,
         Flag::Bare(name) => return Some(flag.long(name).action(ArgAction::SetTrue)),
         Flag::Level => {
-            let flag = flag
+            let flag = Arg::new(LEVEL)
                 .short('O')
                 .value_name("LEVEL")
                 .default_value("2")
-                .help("2 optimises; 0 does only what the target needs");
-            return Some(flag.overrides_with(setting.name).value_parser(values::parse_level));
+                .help("2 optimises; s does so for size and for start-up time; 0 does only what the target needs");
+            return Some(flag.overrides_with(LEVEL).value_parser(values::parse_level));
         }
         Flag::Value(name, value_name) => (name, value_name, None),
         Flag::Commas(name, value_name) => (name, value_name, Some(',')),
@@ -156,13 +159,15 @@ fn own_flag(setting: &'static Setting) -> Option<Arg> {
 impl<T: Table> FromArgMatches for Given<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let words = |id| matches.get_many::<String>(id).into_iter().flatten();
+        let level = || matches.get_one::<OptLevel>(LEVEL);
         let mut given = Vec::new();
         for setting in T::SETTINGS {
             let mut give = |value: &dyn ToString| given.push((setting.kind, value.to_string()));
             match setting.flag {
                 Flag::Bare(_) if matches.get_flag(setting.name) => give(&true),
                 Flag::Bare(_) | Flag::None => {}
-                Flag::Level => matches.get_one::<bool>(setting.name).into_iter().for_each(|on| give(on)),
+                Flag::Level => give(&(level() != Some(&OptLevel::O0))),
+                Flag::SizeLevel => give(&(level() == Some(&OptLevel::Os))),
                 Flag::Value(..) | Flag::Commas(..) => words(setting.name).for_each(|word| give(word)),
                 Flag::Feature(name) => {
                     for (flag, on, _) in FEATURE_FLAGS {

@@ -1,7 +1,7 @@
 //! The values of settings, as the command line writes them.
 
 use warpline::settings::Kind;
-use warpline::{Constant, Options, Specialization, Target};
+use warpline::{Constant, OptLevel, Options, Specialization, Target};
 
 /// Applies one value, or one item of a list. An error says what was expected.
 pub fn apply(kind: Kind, text: &str, options: &mut Options) -> Result<(), &'static str> {
@@ -27,11 +27,12 @@ pub fn check(kind: Kind, text: &str) -> Result<(), String> {
 }
 
 /// Reads what follows `-O`, as whether to optimise.
-pub fn parse_level(text: &str) -> Result<bool, &'static str> {
+pub fn parse_level(text: &str) -> Result<OptLevel, &'static str> {
     match text {
-        "0" => Ok(false),
-        "2" => Ok(true),
-        _ => Err("the levels are -O0 and -O2"),
+        "0" => Ok(OptLevel::O0),
+        "2" => Ok(OptLevel::O2),
+        "s" => Ok(OptLevel::Os),
+        _ => Err("the levels are -O0, -O2 and -Os"),
     }
 }
 

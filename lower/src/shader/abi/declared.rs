@@ -1,19 +1,16 @@
 //! The bindings and overrides that a shader language declared, which are kept just as they are.
 
 use super::Places;
+use super::blocks::make_block;
 use super::parameters::{Parameters, UNIFORMS};
 use crate::reflection::{AddressInfo, BindingInfo, BindingRole, KernelInfo, OverrideInfo, ParamRole};
-use crate::shader::program::{Field, Home, Length, Root, RootData, Shader};
+use crate::shader::program::{Home, Length, Root, RootData, Shader};
 use crate::{Target, TargetOptions};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use warpline_ir::{
-    AtomicOp, Binding, BindingKind, Body, Builder, Diagnostic, EntityRef, Flags, Function, Imm, Inst, IntCond, Op,
-    Role, Type, Value,
+    AtomicOp, Binding, BindingKind, Builder, Diagnostic, EntityRef, Flags, Function, Imm, Inst, Op, Role, Type, Value,
 };
-
-/// The size of an element of a uniform array.
-const QUAD_BYTES: u32 = 16;
 
 /// A declared binding is never shared. And a parameter has one binding, so groups that have one in common are one group.
 pub fn options_for<'a>(kernel: &Function, options: &'a TargetOptions) -> Cow<'a, TargetOptions> {
@@ -50,7 +47,7 @@ pub fn keep_declared(
     parameters: &Parameters,
     shader: &mut Shader,
     info: &mut KernelInfo,
-    (places, target): (&Places, Target),
+    (places, options): (&Places, &TargetOptions),
 ) {
     if kernel.params.iter().all(|param| param.role.is_none()) {
         return;
@@ -59,12 +56,12 @@ pub fn keep_declared(
     for (position, param) in kernel.params.iter().enumerate() {
         if let Some(Role::Binding(binding)) = param.role {
             let place = places.of_buffer(binding, roots.len());
-            let (root, bound) = bind(binding, place, position, shader, info);
+            let (root, bound) = bind(binding, place, position, shader, info, options);
             roots.insert((binding.group, binding.binding), (root, bound));
             shader.aliased.extend((!param.noalias).then_some(root));
         }
         // naga writes no function constants, so in MSL an override stays among the uniforms.
-        if let Some(Role::Override(constant)) = param.role.filter(|_| target != Target::Msl) {
+        if let Some(Role::Override(constant)) = param.role.filter(|_| options.target != Target::Msl) {
             let (name, home) = (info.params[position].name.clone(), Home::Override(constant));
             let data = RootData { name, home, element: param.ty, atomic: false, length: Length::Fixed(1) };
             overrides.insert(position as u32, shader.roots.push(data));
@@ -112,6 +109,7 @@ fn bind(
     param: usize,
     shader: &mut Shader,
     info: &mut KernelInfo,
+    options: &TargetOptions,
 ) -> (Root, usize) {
     let position = info.params[param].addresses.first().map_or(info.bindings.len(), |address| address.binding as usize);
     let binding = position as u32;
@@ -135,63 +133,9 @@ fn bind(
     };
     shader.roots[root].home = Home::Storage { binding, writable: !bound.read_only };
     if is_uniform(declared.kind) {
-        make_uniform(shader, root, binding, declared.min_size, place.is_none());
+        make_block(shader, root, (binding, declared), place.is_none(), options);
     }
     (root, position)
-}
-
-/// Turns an array of words into a uniform block of the same size. An array in one must have elements of 16 bytes, and
-/// a host may bind no more than the source asks for, so a block of any other size is a struct of words. So are
-/// push constants, which a device may index only by uniform values.
-fn make_uniform(shader: &mut Shader, root: Root, binding: u32, size: u32, is_pushed: bool) {
-    let (data, body) = (&mut shader.roots[root], &mut shader.body);
-    let (is_array, words) = (size.is_multiple_of(QUAD_BYTES) && !is_pushed, size.div_ceil(4));
-    if is_array {
-        data.element = Type::I32.with_lanes(4).unwrap_or_default();
-        (data.home, data.length) = (Home::UniformArray { binding }, Length::Fixed(size / QUAD_BYTES));
-    } else {
-        let fields = (0..words).map(|word| Field { name: format!("at{}_", word * 4), ty: Type::I32, offset: word * 4 });
-        (data.home, data.length) = (Home::Uniforms { binding, fields: fields.collect() }, Length::Fixed(words));
-    }
-    for value in accesses(body, root) {
-        let (op, word) = (body[value].op, body[value].args[0]);
-        let b = &mut Builder::before(body, value);
-        let replacement = match (op, is_array) {
-            (Op::ElemCount, _) => b.int(Type::I32, words.into()),
-            (_, true) => {
-                let (quad, lane) = match b.as_const(word) {
-                    Some(word) => (b.constant(Type::I32, word / 4), b.constant(Type::I32, word % 4)),
-                    None => (b.lshr(word, 2), b.and(word, 3)),
-                };
-                choose(b, lane, 4, |b, lane| load(b, Type::I32, root, quad, Some(lane as u8)))
-            }
-            (_, false) => choose(b, word, words, |b, field| {
-                let field = b.int(Type::I32, field.into());
-                load(b, Type::I32, root, field, None)
-            }),
-        };
-        body.replace(value, replacement);
-    }
-    body.resolve_aliases();
-}
-
-fn accesses(body: &Body, root: Root) -> Vec<Value> {
-    Vec::from_iter(
-        body.placed()
-            .filter(|&value| matches!(body[value].imm, Imm::Element { root: own, .. } if own == root.as_u32())),
-    )
-}
-
-/// What `read` yields for `index`, which is below `count`.
-fn choose(b: &mut Builder, index: Value, count: u32, read: impl Fn(&mut Builder, u32) -> Value) -> Value {
-    if let Some(index) = b.as_const(index) {
-        return read(b, (index as u32).min(count - 1));
-    }
-    let first = read(b, 0);
-    (1..count).fold(first, |otherwise, position| {
-        let (is_this, own) = (b.icmp(IntCond::Eq, index, i64::from(position)), read(b, position));
-        b.select(is_this, own, otherwise)
-    })
 }
 
 /// The immediate that names a root.

@@ -1,5 +1,6 @@
 //! How a host passes a kernel's inputs to a shader, and how the reflection says so.
 
+mod blocks;
 mod declared;
 mod parameters;
 mod places;

@@ -34,7 +34,7 @@ pub fn lay_out_uniforms(parameters: &Parameters, shader: &mut Shader, info: &mut
         let offset = start + read.offset;
         if fields.last().is_none_or(|last| last.offset != offset) {
             let name = if param.size <= 4 { param.name.clone() } else { format!("{}_at{}", param.name, read.offset) };
-            fields.push(Field { name, ty: read.ty, offset });
+            fields.push(Field { name, ty: read.ty, is_signed: None, offset });
         }
         body[value].args[0] = body.int(Type::I32, fields.len() as i64 - 1);
         if let Imm::Element { root, .. } = &mut body[value].imm {

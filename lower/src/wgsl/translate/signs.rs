@@ -91,7 +91,10 @@ impl<'a> Signs<'a> {
     fn of_root(&self, root: Root, field: usize) -> Sign {
         let data = &self.shader.roots[root];
         match data.home {
-            Home::Uniforms { .. } => Sign::Chosen(self.first_nodes[root] + field),
+            Home::Uniforms { ref fields, .. } => match fields.get(field).and_then(|field| field.is_signed) {
+                Some(is_signed) => Sign::Fixed { is_signed },
+                None => Sign::Chosen(self.first_nodes[root] + field),
+            },
             Home::Override(constant) => Sign::Fixed { is_signed: constant.kind == OverrideKind::I32 },
             Home::Input(it) | Home::Output(it) => Sign::Fixed { is_signed: varying_type(data, it).is_signed },
             _ if data.atomic => UNSIGNED,
