@@ -122,7 +122,7 @@ bitflags::bitflags! {
         const ARCP = 1 << 6;
         /// May be fused with a neighbour that allows it too.
         const CONTRACT = 1 << 7;
-        /// The hardware's approximation will do.
+        /// The hardware's approximation will do, for an operation or for a call of the math library.
         const AFN = 1 << 8;
         /// Sums and products may be regrouped.
         const REASSOC = 1 << 9;
@@ -142,6 +142,8 @@ bitflags::bitflags! {
         const ULP2 = 1 << 16;
         /// Internal: a matrix lies in memory column by column.
         const COLUMN_MAJOR = 1 << 24;
+        /// A barrier that need order only shared memory.
+        const SHARED_ONLY = 1 << 17;
     }
 }
 
@@ -163,6 +165,8 @@ impl Flags {
             (_, Load | Store | Modify | CompareExchange | Fill) => Self::VOLATILE,
             (Op::LaneId | Op::SubgroupSize | Op::SubgroupBarrier | Op::Ballot | Op::VoteAll | Op::VoteAny, _)
             | (_, Shuffle | Reduce) => Self::WARP32,
+            (Op::Call, _) => Self::AFN,
+            (Op::Barrier, _) => Self::SHARED_ONLY,
             (Op::CoroSuspend, _) => Self::FINAL,
             (Op::Asm, _) => Self::PURE,
             _ => Self::empty(),

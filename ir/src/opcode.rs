@@ -362,6 +362,7 @@ opcodes! {
     MatrixProduct "matrix_product" Internal(3), [INTERNAL EFFECT CONVERGENT] "Internal. `(a, b, sum) -> sum`, on matrices.";
     MatrixGet "matrix_get" Internal(1), [INTERNAL READS] "Internal. `(matrix) -> T`: this lane's element `Imm::Index`.";
     MatrixSet "matrix_set" Internal(2), [INTERNAL READS] "Internal. `(matrix, T) -> matrix`: the same with that element replaced.";
+    ShaderFunction "shader_function" Internal(2), [INTERNAL] "Internal. `(T, T) -> U`: one of WGSL's own functions on floats; `Imm::Index` says which.";
     LocalIndex "local_index" Internal(0), [INTERNAL] "Internal. `() -> i32`: the thread's place in its workgroup, row by row, as a shader's device has it.";
     SubgroupId "subgroup_id" Internal(0), [INTERNAL] "Internal. `() -> i32`: the subgroup's place in its workgroup.";
     SubgroupCount "subgroup_count" Internal(0), [INTERNAL] "Internal. `() -> i32`: subgroups in a workgroup.";

@@ -31,6 +31,9 @@ impl Pipeline<'_> {
             demote_f64: target.demotes_f64(),
             emulate_f64: target.emulates_f64(),
         };
+        if self.options.target.target == Target::Wgsl && self.options.level == crate::OptLevel::Os {
+            runner.run(Pass::ShaderFunctions, module, math::use_shader_functions)?;
+        }
         runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;
         if cfg!(feature = "intrinsics") {
             let coverage = if is_shader { ptx::Coverage::All } else { ptx::Coverage::Lossless };

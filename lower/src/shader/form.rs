@@ -124,7 +124,8 @@ impl Checker<'_> {
             op if matches!(op.shape(), Shape::Texture | Shape::Query) => {
                 operands.iter().all(|&it| !self.body.ty(it).is_handle() || self.shader.handle(it).is_some())
             }
-            _ if ty.is_vector() || ty.is_handle() => false,
+            _ if ty.is_vector() && target != Target::Wgsl || ty.is_handle() => false,
+            Op::ShaderFunction => target == Target::Wgsl,
             Op::Derivative | Op::Discard | Op::MatrixProduct | Op::MatrixGet | Op::MatrixSet => true,
             Op::And | Op::Or | Op::Xor | Op::Select | Op::Trunc | Op::ZExt | Op::SExt | Op::Bitcast => true,
             Op::Add | Op::Sub | Op::Mul | Op::SDiv | Op::UDiv | Op::SRem | Op::URem | Op::Abs => ty != Type::I1,

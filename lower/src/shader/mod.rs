@@ -6,6 +6,7 @@ mod expand;
 mod floats;
 mod form;
 mod kernel;
+mod lanes;
 mod limits;
 #[cfg(any(feature = "spirv", feature = "wgsl"))]
 pub mod names;
@@ -134,6 +135,9 @@ fn prepare_kernel(
     runner.run(Pass::CheckMembers, k, |k| subgroups::check_members(k.module, &mut k.shader.body, scratch))?;
     let can_trap = runner.try_run(Pass::ShaderMessages, k, &mut lower_messages)?;
     runner.run(Pass::InitializePrivate, k, |k| expand::initialize_private_globals(k.module, &mut k.shader.body))?;
+    if options.optimize && options.target == Target::Wgsl {
+        runner.run(Pass::DropZeroing, k, |k| expand::drop_first_zeroing(k.module, &mut k.shader.body, scratch))?;
+    }
     runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;
     runner.run(Pass::ExpandOperations, k, |k| expand::run(&mut k.shader.body, options, k.info, scratch))?;
     if options.optimize {
@@ -196,9 +200,13 @@ fn prepare_kernel(
         runner.run(Pass::DivideByConstants, k, |k| floats::divide_by_constants(&mut k.shader.body))?;
     }
     // Whether a product is fused depends on its other uses, which differ among the stages that share a position.
-    if options.optimize && !k.info.outputs.iter().any(|output| output.invariant) {
+    let may_regroup = options.optimize && !k.info.outputs.iter().any(|output| output.invariant);
+    if may_regroup {
         runner.run(Pass::FuseProducts, k, |k| floats::fuse_products(&mut k.shader.body, scratch))?;
     }
     runner.try_run(Pass::GuardFloats, k, |k| floats::guard_floats(k.module, k.shader, options, scratch))?;
+    if may_regroup && options.target == Target::Wgsl {
+        runner.run(Pass::JoinLanes, k, |k| lanes::join_lanes(k.shader, scratch))?;
+    }
     runner.try_run(Pass::CheckLimits, k, |k| limits::check(k.module, k.shader, k.info, options))
 }

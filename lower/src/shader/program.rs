@@ -14,7 +14,8 @@ entity_impl!(Root, "root");
 ///
 /// Its body has no parameters, slots, pointers, calls or traps, and only types and opcodes that the profile has.
 /// Memory is reached by the `elem_*` opcodes, with indexes that are already clamped if the profile asks for it.
-/// Vectors appear only in `elem_load`, `elem_store`, `vector` and `extract`, and as what a texture yields. A texture or
+/// Vectors appear only in `elem_load`, `elem_store`, `vector` and `extract`, as what a texture yields, and in WGSL's float
+/// arithmetic. A texture or
 /// a sampler is a constant, whose bits are its position in `handles`.
 pub struct Shader {
     /// The kernel, for its metadata and for diagnostics. The module no longer has its body.

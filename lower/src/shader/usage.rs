@@ -43,8 +43,10 @@ impl<'a> Usage<'a> {
             }),
             has_device_fence: false,
         };
+        let mut may_order_storage = false;
         for inst in body.placed().map(|inst| &body[inst]) {
             usage.has_barrier |= is_barrier(inst.op);
+            may_order_storage |= orders_memory(inst.op) && !inst.flags.contains(Flags::SHARED_ONLY);
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.uses_lanes |= matches!(inst.op, Op::MatrixLoad | Op::MatrixStore);
@@ -56,7 +58,7 @@ impl<'a> Usage<'a> {
                 root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
             }
         }
-        usage.barriers_order_storage = usage.has_convergent && storage_access_precedes_barrier(shader, scratch);
+        usage.barriers_order_storage = may_order_storage && storage_access_precedes_barrier(shader, scratch);
         usage
     }
 
@@ -68,17 +70,20 @@ impl<'a> Usage<'a> {
     }
 }
 
+fn orders_memory(op: Op) -> bool {
+    is_barrier(op) || op == Op::SubgroupBarrier
+}
+
 fn storage_access_precedes_barrier(shader: &Shader, scratch: &Bump) -> bool {
     let body = &shader.body;
     let cfg = Cfg::new(body, scratch);
-    let orders = |op| is_barrier(op) || op == Op::SubgroupBarrier;
-    let is_ahead = reaching(body, &cfg, orders, scratch);
+    let is_ahead = reaching(body, &cfg, orders_memory, scratch);
     let is_access = |inst: Value| {
         let is_writable = |root| shader.home(root).is_writable_buffer();
         body[inst].op != Op::ElemCount && shader.root_of(&body[inst]).is_some_and(is_writable)
     };
     cfg.order().iter().filter(|&&block| is_ahead[block]).any(|&block| {
         let goes_on = body.successors(block).any(|to| is_ahead[to]);
-        body.insts(block).skip_while(|&inst| !is_access(inst)).any(|inst| goes_on || orders(body[inst].op))
+        body.insts(block).skip_while(|&inst| !is_access(inst)).any(|inst| goes_on || orders_memory(body[inst].op))
     })
 }

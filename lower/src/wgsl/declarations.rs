@@ -12,7 +12,9 @@ use warpline_ir::{Diagnostic, PrimaryMap, Type};
 /// The most elements in an array constructor.
 const MAX_CONSTRUCTOR_ELEMENTS: u32 = 2047;
 /// A longer table is an array of rows of this length.
-pub const ROW_LENGTH: u32 = 64;
+const ROW_LENGTH: u32 = 64;
+/// In small code a longer table of scalars is one of vectors. Drivers initialise a table element by element.
+const MAX_SCALARS: u32 = 64;
 /// The numbers on one line of a table.
 const LINE_LENGTH: usize = 8;
 
@@ -22,8 +24,8 @@ pub enum Extent {
     /// It is no array, but its one element.
     Single,
     Fixed(u32),
-    /// This many, in rows of [`ROW_LENGTH`].
-    Rows(u32),
+    /// This many, in rows of the second length. A row of four is a vector.
+    Rows(u32, u32),
     Runtime,
     /// As many as this override says.
     Open(Global),
@@ -81,6 +83,7 @@ pub struct Declarations {
     pub kernel: usize,
     pub words: Words,
     pub minify: bool,
+    pub for_size: bool,
     /// Those that the code needs, besides the one for f16.
     pub directives: BTreeSet<&'static str>,
     pub error: Option<Diagnostic>,
@@ -122,9 +125,9 @@ impl Declarations {
                     array(out);
                     out.put(", ").number(length);
                 }
-                Extent::Rows(length) => {
+                Extent::Rows(length, row) => {
                     array(out.word("array").put("<"));
-                    out.put(", ").number(ROW_LENGTH).put(">, ").number(length / ROW_LENGTH);
+                    out.put(", ").number(row).put(">, ").number(length / row);
                 }
                 Extent::Open(length) => {
                     array(out);
@@ -192,6 +195,19 @@ impl Declarations {
         self.declare(Declaration { section: Section::Variables, name: name.into(), naming: Naming::Free, head, tail })
     }
 
+    fn alias(&mut self, ty: &Text) -> Text {
+        let head = self.write(|out| _ = out.put("alias "));
+        let tail = self.write(|out| _ = out.put(" = ").append(ty).put(";"));
+        let alias = self.declare(Declaration {
+            section: Section::Types,
+            name: "Element".into(),
+            naming: Naming::Free,
+            head,
+            tail,
+        });
+        self.write(|out| _ = out.global(alias))
+    }
+
     /// A constant array from the bits of each lane, with its element and its extent. The element is an integer if some
     /// lane has no literal.
     pub fn table(&mut self, name: &str, mut element: Ty, length: u32, lanes: &[u64]) -> (Global, Ty, Extent) {
@@ -204,11 +220,22 @@ impl Declarations {
             let word = if element.ir.bits() == 64 { Type::I64 } else { Type::I32 };
             element = Ty::from(word).with_lanes(element.ir.lanes());
         }
+        if self.for_size
+            && !element.ir.is_vector()
+            && (MAX_SCALARS + 1..=4 * MAX_CONSTRUCTOR_ELEMENTS).contains(&length)
+        {
+            let (table, quad, _) = self.table(name, element.with_lanes(4), length.div_ceil(4), lanes);
+            return (table, quad.lane(), Extent::Rows(length, 4));
+        }
         let has_rows = length > MAX_CONSTRUCTOR_ELEMENTS;
         let padded = length.next_multiple_of(ROW_LENGTH);
         let (extent, row_length) =
-            if has_rows { (Extent::Rows(padded), ROW_LENGTH) } else { (Extent::Fixed(length), length) };
+            if has_rows { (Extent::Rows(padded, ROW_LENGTH), ROW_LENGTH) } else { (Extent::Fixed(length), length) };
         let [ty, row_type] = [extent, Extent::Fixed(row_length)].map(|it| self.array_type(element, false, it));
+        let mut vector = self.write(|out| _ = out.ty(element));
+        if self.minify && element.ir.is_vector() && length > MAX_SCALARS / 4 {
+            vector = self.alias(&vector);
+        }
         let head = self.write(|out| _ = out.put("const "));
         let tail = self.write(|out| {
             out.put(" = ").append(&ty).put("(");
@@ -216,7 +243,7 @@ impl Declarations {
                 if has_rows {
                     out.put(if first == 0 { "" } else { ", " }).append(&row_type).put("(");
                 }
-                write_elements(out, element, lanes, first as usize..(first + row_length) as usize);
+                write_elements(out, (element, &vector), lanes, first as usize..(first + row_length) as usize);
                 out.put(if has_rows { ")" } else { "" });
             }
             out.put(");");
@@ -227,7 +254,7 @@ impl Declarations {
 }
 
 /// Writes these elements of a table. Lanes past the end of `lanes` are zero.
-fn write_elements(out: &mut Writer, element: Ty, lanes: &[u64], positions: std::ops::Range<usize>) {
+fn write_elements(out: &mut Writer, (element, vector): (Ty, &Text), lanes: &[u64], positions: std::ops::Range<usize>) {
     let width = element.ir.lanes() as usize;
     let is_long = positions.len() * width > LINE_LENGTH;
     for (count, position) in positions.enumerate() {
@@ -237,7 +264,7 @@ fn write_elements(out: &mut Writer, element: Ty, lanes: &[u64], positions: std::
             false => out.put(if count == 0 { "" } else { " " }),
         };
         if width > 1 {
-            out.ty(element).put("(");
+            out.append(vector).put("(");
         }
         for lane in 0..width {
             let bits = lanes.get(position * width + lane).copied().unwrap_or(0);

@@ -53,7 +53,7 @@ impl Writer<'_> {
         if ty.ir == Type::F16 {
             self.rely_on("f16");
         }
-        self.put(&if is_explicit { digits + suffix } else { digits })
+        self.put(&if is_explicit { [digits.trim_end_matches('.'), suffix].concat() } else { digits })
     }
 
     /// Large numbers are mostly masks, unless they are round.

@@ -24,6 +24,7 @@ use declarations::{Declaration, Declarations, Section};
 use names::{GlobalNames, LocalName};
 use source_map::{Mapper, Origin};
 use text::{Global, Symbol, Text};
+use translate::Input;
 use warpline_ir::scratch::Bump;
 use warpline_ir::{Diagnostic, SecondaryMap};
 
@@ -51,7 +52,7 @@ struct Written {
 impl WgslEmitter {
     pub fn new(options: &TargetOptions) -> Self {
         let mut module = Declarations::default();
-        module.minify = options.minify;
+        (module.minify, module.for_size) = (options.minify, options.for_size);
         Self { module, functions: Vec::new(), mapper: options.source_map.then(Mapper::default) }
     }
 
@@ -67,7 +68,8 @@ impl Emitter for WgslEmitter {
         self.module.kernel = self.functions.len();
         let mut function = translate::translate(&mut self.module, kernel, info, scratch)?;
         let max_operations = if self.module.minify { MAX_MINIFIED_OPERATIONS } else { MAX_OPERATIONS };
-        tidy::tidy(&mut function.tree, &mut function.stmts, max_operations, scratch);
+        let mentions = tidy::tidy(&mut function.tree, &mut function.stmts, max_operations, scratch);
+        function.parameters.retain(|(input, local)| matches!(input, Input::Varying(_)) || mentions[*local].count > 0);
         entry_point::mention_unused(&mut function);
         let head = entry_point::attributes(&mut self.module, kernel, info, &function);
         let mut marks = self.mapper.is_some().then(Vec::new);

@@ -14,10 +14,12 @@ mod logarithm;
 mod norm;
 mod pair;
 mod power;
+mod shader_functions;
 mod trigonometric;
 
 use crate::link::untyped;
 use catalogue::Entry;
+pub use shader_functions::{ShaderFunction, use_shader_functions};
 use smallvec::SmallVec;
 use warpline_ir::analysis::for_each_reference;
 pub use warpline_ir::formula::Arithmetic;

@@ -20,8 +20,8 @@ const MAX_ORDINARY: usize = 640;
 const MAX_SPARING: usize = 48;
 const MAX_FOR_ARRAY: usize = 6000;
 const MAX_REQUESTED: usize = 30_000;
-/// About what a loop itself costs.
-const MAX_FREE: usize = 16;
+/// About what a driver makes of a loop beyond its instructions.
+const LOOP_COST: usize = 12;
 /// The most iterations of a loop that makes coroutine frames, whose resumes are yet to be inlined.
 const MAX_FRAMES: usize = 9;
 /// Instructions that fold away are free, but not without limit.
@@ -43,12 +43,7 @@ pub(crate) fn unroll_loops(
     let loops = flow.loops(body, scratch);
     let mut counter = TripCounter {
         spare_steps: 2 * STEPS_PER_INSTRUCTION * *budget,
-        max_plain: match copies {
-            LoopCopies::Eager => MAX_ORDINARY,
-            LoopCopies::Sparing => MAX_SPARING,
-            LoopCopies::Free => MAX_FREE,
-        },
-        max_for_array: if copies == LoopCopies::Free { MAX_FREE } else { MAX_FOR_ARRAY },
+        copies,
         flow,
         loops: &loops,
         evaluator: PartialEvaluator::new(body, scratch),
@@ -136,8 +131,7 @@ pub(super) fn add_forwarder(body: &mut Body, header: Block) -> (Block, Edge) {
 
 struct TripCounter<'a> {
     /// The limit for a loop that neither asks to be unrolled nor indexes an array.
-    max_plain: usize,
-    max_for_array: usize,
+    copies: LoopCopies,
     /// What is left for evaluations that are longer than an ordinary one. They cost time even if nothing comes of them.
     spare_steps: usize,
     flow: &'a Flow<'a>,
@@ -151,11 +145,19 @@ impl TripCounter<'_> {
     /// How often the header runs and the size of that many copies, if the loop is worth unrolling.
     fn count(&mut self, body: &Body, this: Loop, budget: usize) -> Option<(usize, usize)> {
         let (header, blocks) = (self.loops.header(this), self.loops.blocks(this));
+        let (max_plain, max_for_array) = match self.copies {
+            LoopCopies::Eager => (MAX_ORDINARY, MAX_FOR_ARRAY),
+            LoopCopies::Sparing => (MAX_SPARING, MAX_FOR_ARRAY),
+            LoopCopies::Free => {
+                let size = blocks.iter().flat_map(|&block| body.insts(block)).take(MAX_ORDINARY).count();
+                (size + LOOP_COST, size + 2 * LOOP_COST)
+            }
+        };
         let (mut max_cost, max_trips) = match body.unroll(header) {
             Unroll::Full => (MAX_REQUESTED, usize::MAX),
             Unroll::Count(count) => (MAX_REQUESTED, usize::from(count) + 1),
-            Unroll::Auto if body.slots.is_empty() => (self.max_plain, usize::MAX),
-            Unroll::Auto => (MAX_ORDINARY, usize::MAX),
+            Unroll::Auto if body.slots.is_empty() => (max_plain, usize::MAX),
+            Unroll::Auto => (MAX_ORDINARY.min(max_for_array), usize::MAX),
             _ => return None,
         };
         // The bound on blocks keeps deep nests from being looked at once for each level.
@@ -186,7 +188,7 @@ impl TripCounter<'_> {
                 let seen = self.evaluator.block(body, block);
                 (cost, steps) = (cost + seen.cost, steps + seen.steps);
                 if seen.fixes_slot_index {
-                    (max_cost, indexes_array) = (max_cost.max(self.max_for_array), true);
+                    (max_cost, indexes_array) = (max_cost.max(max_for_array), true);
                 }
                 if cost > max_cost.min(budget) || steps > max_steps.min(max_cost.min(budget) * STEPS_PER_INSTRUCTION) {
                     break 'iterations;
@@ -209,7 +211,7 @@ impl TripCounter<'_> {
         blocks.iter().for_each(|&block| self.waiting.take(block, &mut self.edges));
         // Frames that are put in an array can only be elided once each has its own place in the code.
         let may_copy_frames = indexes_array && trips <= MAX_FRAMES;
-        let pays = indexes_array || cost <= self.max_plain || body.unroll(header) != Unroll::Auto;
+        let pays = indexes_array || cost <= max_plain || body.unroll(header) != Unroll::Auto;
         (ends && pays && self.can_copy(body, this, may_copy_frames)).then_some((trips, cost))
     }
 

@@ -44,6 +44,7 @@ passes! {
     DefineExternals "define-externals" "Defines the declared C, C++, CUDA and Rust functions that the runtime knows.";
     DefineHeap "define-heap" "Defines the heap's functions that are still only declared once libraries are linked.";
     FoldReflect "fold-reflect" "Answers each `__nvvm_reflect` query whose name is a constant.";
+    ShaderFunctions "shader-functions" "For small WGSL, uses that language's own function for each call of the math library that allows an approximation.";
     LinkMath "link-math" "Defines the declared functions of the math library.";
     ResolveExternWeak "resolve-extern-weak" "Makes null the address of each `extern_weak` declaration that nothing has defined.";
     ReadInlinePtx "read-inline-ptx" "Turns inline PTX into opcodes and intrinsics. For the PTX target it leaves what would lose a hint or gain a branch.";
@@ -121,6 +122,7 @@ passes! {
     CheckMembers "check-members" "Makes a flat kernel trap if lanes that name each other come to subgroup operations apart.";
     ShaderMessages "shader-messages" "Makes each `trap` and `print` of a flat kernel write a record, and each trap then return.";
     InitializePrivate "initialize-private" "Stores the initial contents of the private globals that a flat kernel names.";
+    DropZeroing "drop-zeroing" "Removes the first stores of zero to a thread's memory, which in WGSL starts as zero.";
     ExpandOperations "expand-operations" "Leaves only relaxed atomics beside fences and plain subgroup operations, and folds known sizes.";
     PackVectors "pack-vectors" "Moves each vector of bytes or halves as one integer.";
     LowerParameters "lower-parameters" "Turns a flat kernel's parameters into reads of the uniform block.";
@@ -141,6 +143,7 @@ passes! {
     DivideByConstants "divide-by-constants" "Makes a corrected product of each `f32` division by a constant; the device must round to nearest.";
     FuseProducts "fuse-products" "Makes an `fma` of each sum with a product where both have the `contract` flag.";
     GuardFloats "guard-floats" "Hides each float operand that a driver could simplify; uniforms must be laid out, and no folding may follow.";
+    JoinLanes "join-lanes" "For WGSL, puts float arithmetic on vectors where that is less code, and finds dot products.";
     CheckLimits "check-limits" "Reports a kernel that needs more buffers or shared memory than the device has; pointers must be resolved.";
     LoopExits "loop-exits" "Lets every block reach a `return`, and removes the edges that are promised never to be taken.";
     FitSubgroups "fit-subgroups" "Makes subgroups of the size that a kernel assumes, from segments of the device's or from shared memory; every block must reach a `return`.";

@@ -5,7 +5,7 @@
 
 use super::{Math, ScalarKind, clamp};
 use std::f64::consts::{LN_2, LOG2_E, PI};
-use warpline_ir::{Builder, FloatCond, Function, Linkage, Module, Op, Type, Value, eval};
+use warpline_ir::{Builder, Flags, FloatCond, Function, Linkage, Module, Op, Type, Value, eval};
 
 pub fn call(b: &mut Builder, module: &mut Module, function: Math, [x, y, z]: [Value; 3]) -> Value {
     use Math::*;
@@ -136,7 +136,9 @@ fn call_library(b: &mut Builder, module: &mut Module, name: &str, args: &[Value]
         let (name, params) = (module.intern(&name), Vec::from_iter(args.iter().map(|&arg| b.ty(arg))));
         module.add_function(Function::new(name, Linkage::Declaration, &params, &[ty]))
     });
-    b.call(callee, args, &[ty])
+    let result = b.call(callee, args, &[ty]);
+    // Both languages ask for far less accuracy than the library has.
+    b.flag(result, Flags::AFN)
 }
 
 /// `modf` or `frexp`: the fraction, and the whole part or the exponent.

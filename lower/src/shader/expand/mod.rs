@@ -7,6 +7,7 @@ mod primitives;
 mod private_globals;
 mod subgroups;
 mod wide_atomics;
+mod zeroing;
 
 pub use matrices::lower_matrices;
 pub use orders::drop_idle_fences;
@@ -14,6 +15,7 @@ pub use packing::pack_narrow_vectors;
 pub use primitives::lower_primitives;
 pub use private_globals::initialize_private_globals;
 pub use subgroups::Reduction;
+pub use zeroing::drop_first_zeroing;
 
 use super::subgroups::{MAX_EMULATED_LANES, needs_emulation};
 use crate::TargetOptions;

@@ -4,6 +4,7 @@ use super::Translator;
 use crate::wgsl::syntax::{Binary, Expr, Ty, Unary};
 use smallvec::SmallVec;
 use warpline_ir::{Flags, FloatCond, Imm, Inst, IntCond, Op, Type, Value, eval};
+use warpline_passes::math::ShaderFunction;
 
 fn operator(inst: &Inst) -> Option<Binary> {
     Some(match (inst.op, inst.imm) {
@@ -69,7 +70,8 @@ impl Translator<'_, '_> {
             (Op::Xor, _) if is_all_ones => self.unary(Unary::Complement, a),
             (Op::Sub, _) if is_signed && self.tree.as_literal(a) == Some(0) => self.unary(Unary::Negate, last),
             (Op::Add | Op::FAdd, _) if let Some(magnitude) = self.negated(last) => {
-                self.binary_with(Binary::Subtract, a, magnitude)
+                let magnitude = self.constant(self.tree[last].ty, magnitude);
+                self.binary(Binary::Subtract, a, magnitude)
             }
             // Drivers disagree on the remainder of negative numbers.
             (Op::SRem, _) => {
@@ -86,11 +88,14 @@ impl Translator<'_, '_> {
             (Op::FCmp, Imm::FloatCond(cond)) => self.float_comparison(cond, inst.flags, a, last),
             (Op::FNeg, _) => self.unary(Unary::Negate, a),
             (Op::ApproxRcp, _) => {
-                let one = self.constant(ty, 1f32.to_bits().into());
+                let one = self.constant(ty.lane(), 1f32.to_bits().into());
                 self.binary(Binary::Divide, one, a)
             }
+            (Op::ShaderFunction, Imm::Index(position)) => match *ShaderFunction::ALL.get(position as usize)? {
+                (ShaderFunction::Dot, name) => self.reduce(name, &operands),
+                (function, name) => self.call(name, &operands[..function.arity()]),
+            },
             (Op::Select, _) => self.select(a, operands[1], last),
-            (Op::Extract, Imm::Index(lane)) => self.lane(a, lane as u8),
             (Op::Bitcast, _) => self.bitcast(ty, a),
             (op, _) => return self.conversion(op, ty, a),
         })
@@ -99,10 +104,18 @@ impl Translator<'_, '_> {
     /// An instruction's operands, as its operator takes them.
     fn operands(&mut self, value: Value, is_signed: bool) -> SmallVec<[Expr; 4]> {
         let body = self.body;
+        // One operand of arithmetic on vectors may be a scalar.
+        let repeats =
+            |&it: &Value| body[it].op == Op::Vector && body.operands(it).windows(2).all(|pair| pair[0] == pair[1]);
+        let scalar_side = body.operands(value).iter().position(repeats);
         let operand = |(position, &operand): (usize, &Value)| match (body[value].op, position) {
-            (Op::Shl | Op::LShr | Op::AShr, 1) => self.shift_amount(operand),
+            (Op::Shl | Op::LShr | Op::AShr, 1) => self.shift_amount(self.unmasked(operand)),
+            (Op::FloatToSInt | Op::FloatToUInt, _) => self.value(self.unclamped(value)),
+            (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv, _) | (Op::Select, 0) if Some(position) == scalar_side => {
+                self.value(body.operands(operand)[0])
+            }
             (Op::SDiv | Op::UDiv | Op::SRem | Op::URem, 1) => {
-                let divisor = self.value_as(operand, is_signed);
+                let divisor = self.value_as(self.unguarded_divisor(value), is_signed);
                 self.checked(divisor, |bits| bits != 0)
             }
             _ => self.value_as(operand, is_signed),

@@ -93,7 +93,7 @@ impl<'a> Translator<'a, '_> {
     }
 
     pub(super) fn binary(&mut self, operator: Binary, left: Expr, right: Expr) -> Expr {
-        let ty = self.tree[left].ty;
+        let ty = self.tree[left].ty.with_lanes(self.tree[left].ty.ir.lanes().max(self.tree[right].ty.ir.lanes()));
         let ty = if operator.is_comparison() { ty.ir.as_bool().into() } else { ty };
         self.operation(Kind::Binary(operator), ty, &[left, right])
     }
@@ -107,6 +107,11 @@ impl<'a> Translator<'a, '_> {
     /// A call of a pure function whose result has its first argument's type.
     pub(super) fn call(&mut self, name: &'static str, arguments: &[Expr]) -> Expr {
         self.operation(Kind::Call(name, Effect::None), self.tree[arguments[0]].ty, arguments)
+    }
+
+    /// A call of a pure function from vectors to one of their lanes.
+    pub(super) fn reduce(&mut self, name: &'static str, arguments: &[Expr]) -> Expr {
+        self.operation(Kind::Call(name, Effect::None), self.tree[arguments[0]].ty.lane(), arguments)
     }
 
     pub(super) fn select(&mut self, condition: Expr, then: Expr, otherwise: Expr) -> Expr {
@@ -125,7 +130,9 @@ impl<'a> Translator<'a, '_> {
 
     pub(super) fn lane(&mut self, vector: Expr, lane: u8) -> Expr {
         let data = &self.tree[vector];
-        if data.kind == Kind::Construct && data.operands.len() == data.ty.ir.lanes() as usize {
+        if let Kind::Literal(_) = data.kind {
+            return self.tree.add(data.kind, data.ty.lane(), &[]);
+        } else if data.kind == Kind::Construct && data.operands.len() == data.ty.ir.lanes() as usize {
             return data.operands[usize::from(lane)];
         }
         self.operation(Kind::Swizzle([lane; 4]), self.tree[vector].ty.lane(), &[vector])
@@ -151,6 +158,13 @@ impl<'a> Translator<'a, '_> {
         }
         match parts[..] {
             [only] => only,
+            [first, ..]
+                if parts
+                    .iter()
+                    .all(|&part| self.tree.as_literal(part).is_some() && self.tree.are_same(part, first)) =>
+            {
+                self.tree.add(self.tree[first].kind, ty, &[])
+            }
             [first, ..] if lanes.iter().all(|&lane| lane == lanes[0]) => self.operation(Kind::Construct, ty, &[first]),
             _ => self.operation(Kind::Construct, ty, &parts),
         }

@@ -3,7 +3,7 @@
 use super::roots::{Elements, Storage};
 use super::{Translated, Translator};
 use crate::shader::program::{Home, Root};
-use crate::wgsl::declarations::{Extent, ROW_LENGTH};
+use crate::wgsl::declarations::Extent;
 use crate::wgsl::syntax::{Binary, Effect, Expr, Kind, LocalKind, Stmt, Ty, Unary};
 use warpline_ir::{AtomicOp, Inst, Op, Value};
 
@@ -69,18 +69,18 @@ impl Translator<'_, '_> {
             Elements::Array(ty, extent) => (ty, extent),
         };
         let length = match extent {
-            Extent::Fixed(length) | Extent::Rows(length) => length,
+            Extent::Fixed(length) | Extent::Rows(length, _) => length,
             Extent::Runtime => MAX_CONSTANT_INDEX,
             Extent::Single | Extent::Open(_) => 1,
         };
         let index = self.value(index);
         let mut index = self.checked(index, |index| index < length.into());
         let mut array = storage.base;
-        if let Extent::Rows(_) = extent {
+        if let Extent::Rows(_, width) = extent {
             index = self.convert(Ty::U32, index);
-            let row = self.binary_with(Binary::Divide, index, ROW_LENGTH.into());
+            let row = self.binary_with(Binary::ShiftRight, index, width.ilog2().into());
             array = self.tree.add(Kind::Index, Ty::VOID, &[array, row]);
-            index = self.binary_with(Binary::Remainder, index, ROW_LENGTH.into());
+            index = self.binary_with(Binary::And, index, (width - 1).into());
         }
         self.tree.add(Kind::Index, ty, &[array, index])
     }
@@ -112,7 +112,7 @@ impl Translator<'_, '_> {
         match storage.elements {
             Elements::Members(members) => self.word(members.len() as u32),
             Elements::Array(_, Extent::Single) => self.word(1),
-            Elements::Array(_, Extent::Fixed(length) | Extent::Rows(length)) => self.word(length),
+            Elements::Array(_, Extent::Fixed(length) | Extent::Rows(length, _)) => self.word(length),
             Elements::Array(_, Extent::Runtime) => {
                 let address = self.tree.add(Kind::Unary(Unary::AddressOf), Ty::VOID, &[storage.base]);
                 self.tree.add(Kind::Call("arrayLength", Effect::None), Ty::U32, &[address])

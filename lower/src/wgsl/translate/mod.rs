@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod expressions;
+mod idioms;
 mod memory;
 mod roots;
 mod signs;
@@ -203,6 +204,12 @@ impl<'a> Translator<'a, '_> {
             (_, Imm::Query(query)) => self.texture_query(value, query).map(Translated::Value),
             (Op::Derivative, _) => self.derivative(value).map(Translated::Value),
             (Op::Discard, _) => Some(Translated::Statement(Stmt::Discard)),
+            (Op::Extract, Imm::Index(lane)) => {
+                let vector = self.value(inst.args[0]);
+                Some(Translated::Name(self.lane(vector, lane as u8)))
+            }
+            _ if let Some(position) = self.thread_position(value) => Some(Translated::Name(position)),
+            _ if let Some(shorter) = self.idiom(value) => Some(Translated::Value(shorter)),
             (op, _) if op.is_pure() && !self.body.operands(value).is_empty() => {
                 self.arithmetic(value).map(Translated::Value)
             }

@@ -63,6 +63,15 @@ impl Translator<'_, '_> {
         self.tree.locals[local].expr
     }
 
+    /// A position that the IR computes, if WGSL has it built in.
+    pub(super) fn thread_position(&mut self, value: Value) -> Option<Expr> {
+        if let Some(axis) = self.as_local_id(value) {
+            return self.grid_index(Op::LocalId, axis);
+        }
+        let (axis, vector) = (self.as_global_id(value)?, self.input("global_invocation_id", "global_id", 3));
+        Some(self.lane(vector, axis as u8))
+    }
+
     fn grid_index(&mut self, op: Op, axis: Axis) -> Option<Expr> {
         let vector = match op {
             Op::LocalId => self.input("local_invocation_id", "local_id", 3),
