@@ -8,7 +8,7 @@ use crate::tools::{self, Outcome};
 use crate::{clang, cpu};
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
-use warpline::OptLevel::{O0, O2};
+use warpline::OptLevel::{O0, O2, Os};
 use warpline::run::Launch;
 use warpline::{Format, OptLevel, Source};
 
@@ -37,6 +37,7 @@ const FROM_CLANG: &[Form] = &[
         levels: &[
             (O0, &[Interp, OwnPtx, Host::CUDA, SpirvVal]),
             (O2, &[Interp, OwnPtx, Host::CUDA, Dawn, Metal, Ptxas, SpirvVal]),
+            (Os, &[Interp, Dawn]),
         ],
     },
     Form {

@@ -62,7 +62,7 @@ pub struct Attempt {
 impl Attempt {
     fn compiler(&self, mut target: TargetOptions) -> Compiler {
         let mut options = Options::new(target.target);
-        target.optimize = self.level != OptLevel::O0;
+        (target.optimize, target.minify) = (self.level != OptLevel::O0, self.level == OptLevel::Os);
         (options.target, options.level, options.kernels) = (target, self.level, vec![self.launch.kernel.clone()]);
         Compiler::new(options)
     }

@@ -27,7 +27,8 @@ fn wrong_usage_is_status_2() {
     let folder = Folder::new();
     for (words, sign) in [
         ("compile main.ll -o out.txt", "--target"),
-        ("compile main.ll -t ptx -O7", "-O0 and -O2"),
+        ("compile main.ll -t ptx -O7", "-O0, -O2 and -Os"),
+        ("compile main.ll -t ptx --source-map out.map", "--source-map is for WGSL"),
         ("compile main.ll -t ptx --arch sm_52", "sm_70"),
         ("compile main.ll -t ptx --workgroup-size 0", "positive"),
         ("compile main.ll -t ptx --specialize n", "NAME=VALUE"),

@@ -16,6 +16,7 @@ mod stages;
 mod structure;
 mod subgroups;
 mod warps;
+mod wgsl_text;
 
 use common::{bytes, for_each_shader_gpu, words};
 use warpline::run::{Gpu, Launch, interpret};
