@@ -11,6 +11,7 @@ import { model } from "./onnx_model.js";
 
 // Unlike a browser, Dawn's binding for Node takes no view of shared memory, which is what WebAssembly's is here.
 const { writeBuffer } = GPUQueue.prototype;
+/** @type {(this: GPUQueue, ...given: Parameters<GPUQueue["writeBuffer"]>) => undefined} */
 GPUQueue.prototype.writeBuffer = function (buffer, offset, data, ...range) {
   return writeBuffer.call(this, buffer, offset, data instanceof Uint8Array ? data.slice() : data, ...range);
 };

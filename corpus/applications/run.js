@@ -50,6 +50,7 @@ Object.defineProperty(globalThis, "navigator", { value: { gpu, userAgent: "" }, 
 /** @type {Set<GPUDevice>} */
 const devices = new Set();
 const { createShaderModule } = GPUDevice.prototype;
+/** @param {GPUShaderModuleDescriptor} descriptor */
 GPUDevice.prototype.createShaderModule = function (descriptor) {
   if (!devices.has(this)) this.addEventListener("uncapturederror", (event) => errors.push(event.error.message));
   devices.add(this);

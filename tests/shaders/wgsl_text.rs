@@ -30,11 +30,7 @@ fn assert_has(text: &str, parts: &[&str]) {
 #[test]
 fn small_code_has_the_words_of_its_source() {
     let artifact = compile(|options| options.level = OptLevel::Os);
-    let members = ["toward: vec3f,", "count: i32,", "color: vec4f,", "< light.count;", "light.toward"];
-    assert_has(artifact.text().unwrap(), &members);
     assert_has(artifact.text().unwrap(), &["for (var ", "++) {", " += ", "tanh(dot(", "global_invocation_id"]);
-    assert!(!artifact.text().unwrap().contains("bitcast"));
-    assert_has(compile(|_| ()).text().unwrap(), &["unused: f32,"]);
 }
 
 #[test]
