@@ -120,7 +120,7 @@ pub static COMPILING: &[Setting] = &[
         flag: Flag::Bare("minify"),
         kind: Kind::Switch(|options, on| options.target.minify = on),
         default: Some("false"),
-        doc: "WGSL: use the shortest names and no layout, and keep only the names of entry points and overrides",
+        doc: "WGSL: use no layout, and the shortest names for all but entry points and overrides",
     },
     Setting {
         name: "source_map",

@@ -91,6 +91,6 @@ fn a_name_shadows_nothing_that_the_code_needs() {
     assert_eq!(Vec::from_iter(reflection.kernels.iter().map(|kernel| &kernel.entry_point)), ["max_1", "step2"]);
     let mut launch = Launch::new("max", [1; 3], [1; 3]);
     launch.push_buffer(bytes([0]));
-    [3u32, 7, 5].iter().for_each(|number| _ = launch.push_bytes(&number.to_le_bytes()));
+    [3u32, 7, 5].iter().for_each(|number| launch.push_bytes(&number.to_le_bytes()));
     agrees_with_interpreter(source, &launch);
 }

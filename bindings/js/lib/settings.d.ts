@@ -10,6 +10,12 @@ export interface Settings {
   keep?: string[];
   /** Optimise, instead of doing only what the target needs. The default is true. */
   optimize?: boolean;
+  /** When optimising, prefer code that is small and that a driver compiles quickly. The default is false. */
+  optimizeSize?: boolean;
+  /** WGSL: use no layout, and the shortest names for all but entry points and overrides. The default is false. */
+  minify?: boolean;
+  /** WGSL: put a source map in the reflection, as `compile --source-map FILE` writes it. The default is false. */
+  sourceMap?: boolean;
   /** Allow every fast-math liberty on every float operation. The default is false. */
   fastMath?: boolean;
   /** Allow any float product to be fused with a sum. The default is false. */

@@ -70,6 +70,12 @@ class Options(TypedDict, total=False):
     """Keep these symbols, and keep them visible."""
     optimize: bool
     """Optimise, instead of doing only what the target needs. The default is true."""
+    optimize_size: bool
+    """When optimising, prefer code that is small and that a driver compiles quickly. The default is false."""
+    minify: bool
+    """WGSL: use no layout, and the shortest names for all but entry points and overrides. The default is false."""
+    source_map: bool
+    """WGSL: put a source map in the reflection, as `compile --source-map FILE` writes it. The default is false."""
     fast_math: bool
     """Allow every fast-math liberty on every float operation. The default is false."""
     contract: bool
