@@ -37,10 +37,10 @@ fn write_bits(bytes: &mut [u8], bits: u64) {
 impl Request {
     /// What a step that loads or stores one lane asks for.
     #[inline(always)]
-    pub fn of_step(step: &Step, pointer: u64, writes: bool) -> Self {
+    pub fn of_step(step: &Step, size: u32, pointer: u64, writes: bool) -> Self {
         let mem = if let Imm::Mem(mem) = step.imm { mem } else { Mem::aligned(1) };
         let address = pointer.wrapping_add_signed(mem.offset.into());
-        Self { address, size: step.ty.bytes().into(), align: mem.align(), pointer: step.from, writes }
+        Self { address, size: size.into(), align: mem.align(), pointer: step.from, writes }
     }
 
     /// The bytes of `object` that it asks for, if it may have them.
@@ -77,17 +77,17 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    pub fn load(&mut self, step: &Step, pointer: u64, by: Accessor) -> Outcome<u64> {
-        let request = Request::of_step(step, pointer, false);
-        self.access(request, by, |bytes| (read_bits(bytes) & step.ty.mask(), Effect::Read))
+    pub fn load(&mut self, step: &Step, size: u32, pointer: u64, by: Accessor) -> Outcome<u64> {
+        self.access(Request::of_step(step, size, pointer, false), by, |bytes| (read_bits(bytes), Effect::Read))
     }
 
+    /// Yields 0, as the result that nothing uses.
     #[inline(always)]
-    pub fn store(&mut self, step: &Step, pointer: u64, bits: u64, by: Accessor) -> Outcome {
-        self.access(Request::of_step(step, pointer, true), by, |bytes| {
+    pub fn store(&mut self, step: &Step, size: u32, pointer: u64, bits: u64, by: Accessor) -> Outcome<u64> {
+        self.access(Request::of_step(step, size, pointer, true), by, |bytes| {
             let effect = if read_bits(bytes) == bits { Effect::WriteSame } else { Effect::Change };
             write_bits(bytes, bits);
-            ((), effect)
+            (0, effect)
         })
     }
 }
@@ -108,7 +108,7 @@ impl<'m> Turn<'_, 'm> {
     pub fn load_now(&mut self) -> Outcome {
         let (step, pointer) = (self.thread.frame().step().clone(), self.thread.operand(0));
         let (machine, by) = self.for_access();
-        let bits = machine.load(&step, pointer, by)?;
+        let bits = machine.load(&step, step.ty.bytes(), pointer, by)? & step.ty.mask();
         self.thread.set(step.result, bits);
         Ok(())
     }
@@ -117,7 +117,7 @@ impl<'m> Turn<'_, 'm> {
     /// does any volatile one, which keeps lanes in step for code that counts on that.
     pub fn synchronizing_access(&mut self, step: &Step) -> Outcome {
         let [pointer, operand, new, _] = step.args.map(|arg| self.thread.get(arg));
-        let request = Request::of_step(step, pointer, !matches!(step.op, Op::Load | Op::AtomicLoad));
+        let request = Request::of_step(step, step.ty.bytes(), pointer, !matches!(step.op, Op::Load | Op::AtomicLoad));
         let (machine, by) = self.for_access();
         let (old, changed) = machine.access(request, by, |bytes| {
             let old = read_bits(bytes) & step.ty.mask();

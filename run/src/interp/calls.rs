@@ -2,7 +2,7 @@
 
 use super::access::read_bits;
 use super::arguments::Argument;
-use super::code::{Code, Step};
+use super::code::{Code, Reg, Step};
 use super::memory::{Life, Origin};
 use super::report::{Outcome, fault};
 use super::thread::{Frame, Status, Turn};
@@ -14,40 +14,62 @@ pub fn frame_bytes(code: &Code) -> u64 {
     (size_of::<Frame>() + size_of_val(&code.registers[..])) as u64
 }
 
+/// How each thread of a launch starts.
+pub struct Entry {
+    code: Rc<Code>,
+    /// With the arguments that all threads share.
+    registers: Vec<u64>,
+    /// The position and the register of each argument that is an address of the thread's or its workgroup's own.
+    own: Vec<(usize, Reg)>,
+}
+
 impl Turn<'_, '_> {
     /// Gives a new thread its memory, and calls the kernel.
     pub fn start(&mut self) -> Outcome {
+        let entry = self.machine.entry.clone().map_or_else(|| self.entry(), Ok)?;
         let (machine, thread) = (&mut *self.machine, &mut *self.thread);
         thread.private = machine.globals.for_thread(&self.group.shared, machine.module, &mut machine.memory)?;
         let mut copy = |origin, size: u32, bytes: &[u8]| -> Outcome<u64> {
             let address = machine.memory.allocate(origin, Space::Private, size.into())?;
-            let copy = &mut machine.memory.object(address).bytes;
-            if bytes.is_empty() {
-                copy.fill(0)
-            } else {
-                copy.copy_from_slice(bytes)
-            }
+            machine.memory.object(address).bytes[..bytes.len()].copy_from_slice(bytes);
             thread.copies.push(address);
             Ok(address)
         };
         machine.in_transit.clear();
-        for (position, (param, arg)) in machine.module[machine.kernel].params.iter().zip(&machine.args).enumerate() {
-            match (arg, param.by_value) {
-                (&Argument::Array(Space::Shared, array), _) => machine.in_transit.push(self.group.shared[array]),
-                (&Argument::Array(_, array), _) => machine.in_transit.push(thread.private[array]),
-                (Argument::Bytes(bytes), Some(layout)) => {
-                    machine.in_transit.push(copy(Origin::Parameter(position), layout.size, bytes)?);
-                }
-                (Argument::Bytes(bytes), None) => {
-                    let lanes = bytes.chunks(param.ty.lane().bytes() as usize);
-                    machine.in_transit.extend(lanes.map(|lane| read_bits(lane) & param.ty.mask()));
-                }
-            }
+        for &(position, _) in &entry.own {
+            machine.in_transit.push(match &machine.args[position] {
+                &Argument::Array(Space::Shared, array) => self.group.shared[array],
+                &Argument::Array(_, array) => thread.private[array],
+                Argument::Bytes(bytes) => copy(Origin::Parameter(position), bytes.len() as u32, bytes)?,
+            });
         }
         if let Some(layout) = machine.module.kernel_state {
             thread.kernel_state = copy(Origin::KernelState, layout.size, &machine.kernel_state)?;
         }
-        self.enter(self.machine.kernel)
+        self.push_frame(&entry.code, &entry.registers)?;
+        for (&(_, register), &address) in entry.own.iter().zip(&self.machine.in_transit) {
+            self.thread.set(register, address);
+        }
+        self.fill_addresses(&entry.code)
+    }
+
+    fn entry(&mut self) -> Outcome<Rc<Entry>> {
+        let code = Rc::clone(self.decode(self.machine.kernel)?);
+        let (mut registers, mut own, mut next) = (code.registers.clone(), Vec::new(), 1);
+        for (position, (param, arg)) in self.machine.module[code.func].params.iter().zip(&self.machine.args).enumerate()
+        {
+            match arg {
+                Argument::Bytes(bytes) if param.by_value.is_none() => {
+                    let lanes = bytes.chunks(param.ty.lane().bytes() as usize);
+                    lanes
+                        .zip(&mut registers[next as usize..])
+                        .for_each(|(lane, it)| *it = read_bits(lane) & param.ty.mask());
+                }
+                _ => own.push((position, next)),
+            }
+            next += param.ty.lanes();
+        }
+        Ok(Rc::clone(self.machine.entry.insert(Rc::new(Entry { code, registers, own }))))
     }
 
     /// Ends a thread that has no call in progress.
@@ -109,14 +131,21 @@ impl Turn<'_, '_> {
     pub fn enter(&mut self, func: FuncId) -> Outcome {
         let code = Rc::clone(self.decode(func)?);
         self.push_frame(&code, &code.registers)?;
+        let (args, first) = (&self.machine.in_transit, self.thread.frame().base + 1);
+        self.thread.registers[first..][..args.len()].copy_from_slice(args);
+        self.fill_addresses(&code)
+    }
+
+    /// Gives a new frame its slots, and the addresses of its symbols.
+    #[inline]
+    fn fill_addresses(&mut self, code: &Code) -> Outcome {
         let (machine, base) = (&mut *self.machine, self.thread.frame().base);
         let registers = &mut self.thread.registers[base..];
-        registers[1..][..machine.in_transit.len()].copy_from_slice(&machine.in_transit);
         for &(register, symbol) in &code.symbols {
             registers[register as usize] = machine.globals.address(symbol, [&self.group.shared, &self.thread.private]);
         }
         for slot in &code.slots {
-            let address = machine.memory.allocate(Origin::Slot(func), Space::Private, slot.layout.size.into())?;
+            let address = machine.memory.allocate(Origin::Slot(code.func), Space::Private, slot.layout.size.into())?;
             if slot.starts_dead {
                 machine.memory.object(address).life = Life::Dormant;
             }

@@ -1,8 +1,10 @@
 //! Decodes a function into steps over numbered scalar registers. A vector takes one register for each lane.
 
+use super::arithmetic::{self, Constants, Operator};
 use super::races::Site;
 use super::subgroup::is_subgroup_op;
 use super::textures;
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 use warpline_ir::analysis::{Cfg, Dominators, Loops, use_counts};
 use warpline_ir::scratch::{Bump, Table};
@@ -20,10 +22,15 @@ pub const NO_STEP: u32 = u32::MAX;
 /// Sorts steps by how they are executed. The first few stay within the interpreter's inner loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
+    Operator(Operator),
     Arithmetic,
-    Move,
-    PtrAdd,
+    /// A position or a size in the grid.
+    Coordinate,
+    Load32,
+    Load64,
     Load,
+    Store32,
+    Store64,
     Store,
     Jump,
     Branch,
@@ -43,6 +50,7 @@ pub struct Step {
     pub from: Type,
     pub flags: Flags,
     pub imm: Imm,
+    pub constants: Constants,
     /// A call's several results are consecutive registers.
     pub result: Reg,
     /// The operands. A subgroup operation's mask is the last of the four.
@@ -61,6 +69,8 @@ pub struct Jump {
     /// Where in [`Code::lists`] the arguments are; as many parameters follow them.
     pub first: u32,
     pub count: u32,
+    /// Whether an argument is an earlier parameter, so that they cannot be passed one by one.
+    pub overlaps: bool,
 }
 
 pub struct StackSlot {
@@ -153,9 +163,13 @@ impl Code {
     pub fn follow(&self, jump: &Jump, registers: &mut [u64], in_transit: &mut Vec<u64>) -> u32 {
         if jump.count != 0 {
             let (args, params) = self.lists[jump.first as usize..].split_at(jump.count as usize);
-            in_transit.clear();
-            in_transit.extend(args.iter().map(|&arg| registers[arg as usize]));
-            params.iter().zip(in_transit).for_each(|(&param, bits)| registers[param as usize] = *bits);
+            if jump.overlaps {
+                in_transit.clear();
+                in_transit.extend(args.iter().map(|&arg| registers[arg as usize]));
+                params.iter().zip(in_transit).for_each(|(&param, bits)| registers[param as usize] = *bits);
+            } else {
+                args.iter().zip(params).for_each(|(&arg, &param)| registers[param as usize] = registers[arg as usize]);
+            }
         }
         jump.target
     }
@@ -242,12 +256,16 @@ impl Decoder<'_> {
         for position in start..self.edges.len() {
             let edge = self.edges[position];
             let args = self.list(body.edge_args(edge));
-            self.list(body.params(body[edge].to));
+            let params = self.list(body.params(body[edge].to));
+            let [from, to] = [&args, &params].map(|list| &self.code.lists[list.start as usize..list.end as usize]);
+            let mut written = FxHashSet::default();
+            let overlaps = from.iter().zip(to).any(|(arg, param)| written.contains(arg) || !written.insert(param));
             self.code.jumps.push(Jump {
                 case: body[edge].case,
                 target: 0,
                 first: args.start,
                 count: args.len() as u32,
+                overlaps,
             });
         }
         start as u32..self.edges.len() as u32
@@ -260,7 +278,19 @@ impl Decoder<'_> {
         let result = body.results(value).next().map_or(UNUSED, |result| self.register(result, lane));
         let from = body.operands(value).first().map_or(Type::VOID, |&operand| body.ty(operand).lane());
         let (op, ty, flags, imm) = (inst.op, inst.ty.lane(), inst.flags, inst.imm);
-        Step { kind: Kind::Other, op, ty, from, flags, imm, result, args, list: 0..0, value }
+        Step {
+            kind: Kind::Other,
+            op,
+            ty,
+            from,
+            flags,
+            imm,
+            constants: Constants::default(),
+            result,
+            args,
+            list: 0..0,
+            value,
+        }
     }
 
     fn instruction(&mut self, value: Value) {
@@ -272,16 +302,15 @@ impl Decoder<'_> {
             let mut step = self.step(value, lane);
             let mut move_from = |source: Value, lane: u32| {
                 step.args[0] = self.register(source, lane);
-                Kind::Move
+                Kind::Operator(Operator::Move)
             };
             step.kind = match shape {
                 Shape::Vector => move_from(operands[lane as usize], 0),
                 Shape::Extract => move_from(operands[0], inst.number()),
                 Shape::Insert => move_from(operands[usize::from(lane == inst.number())], lane),
-                Shape::Convert if inst.op == Op::SpaceCast => Kind::Move,
                 Shape::PtrAdd => {
                     step.from = body.ty(operands[1]);
-                    Kind::PtrAdd
+                    Kind::Arithmetic
                 }
                 Shape::Load | Shape::Store | Shape::Modify | Shape::CompareExchange => {
                     step.ty = data.lane();
@@ -289,10 +318,12 @@ impl Decoder<'_> {
                     if self.uses[value] == 0 {
                         step.result = UNUSED;
                     }
+                    let by_size =
+                        |kinds: [Kind; 3]| kinds[[32, 64].iter().position(|&bits| bits == step.ty.bits()).unwrap_or(2)];
                     match inst.op {
                         _ if inst.flags.contains(Flags::VOLATILE) => Kind::Other,
-                        Op::Load => Kind::Load,
-                        Op::Store => Kind::Store,
+                        Op::Load => by_size([Kind::Load32, Kind::Load64, Kind::Load]),
+                        Op::Store => by_size([Kind::Store32, Kind::Store64, Kind::Store]),
                         _ => Kind::Other,
                     }
                 }
@@ -324,16 +355,20 @@ impl Decoder<'_> {
                     Kind::Other
                 }
                 Shape::Query => Kind::Other,
+                Shape::Index => Kind::Coordinate,
                 _ if is_subgroup_op(inst.op, inst.imm) => {
                     step.args[3] = self.register(operands[operands.len() - 1], 0);
                     Kind::Other
                 }
-                Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Index | Shape::Intrinsic | Shape::Internal(_) => {
-                    Kind::Other
-                }
+                Shape::Fixed(..) | Shape::FixedIndex(..) | Shape::Intrinsic | Shape::Internal(_) => Kind::Other,
                 _ if inst.op.is_pure() => Kind::Arithmetic,
                 _ => Kind::Other,
             };
+            if step.kind == Kind::Arithmetic
+                && let Some((operator, constants)) = arithmetic::decode(step.op, step.ty, step.from, step.imm)
+            {
+                (step.kind, step.constants) = (Kind::Operator(operator), constants);
+            }
             if matches!(inst.op, Op::CoroSave | Op::CoroSuspend) {
                 self.coroutine_steps.push((value, self.code.steps.len() as u32));
             }
@@ -344,7 +379,7 @@ impl Decoder<'_> {
 
 /// The nearest `coro_suspend` that follows a `coro_save` with no other save between them.
 fn suspension_after(body: &Body, save: Value) -> Option<Value> {
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     let mut queue = std::collections::VecDeque::from([body.next(save)?]);
     while let Some(value) = queue.pop_front() {
         match (body[value].op, body.next(value)) {

@@ -15,6 +15,17 @@ use warpline_lower::Argument;
 /// About how many steps a thread takes before the others get a turn.
 const TURN_STEPS: u64 = 1 << 14;
 
+/// Executes steps up to the first that is no operator. Returns that one, and how many there are with it. As a function of
+/// its own, it keeps all that it needs in the processor's registers.
+#[inline(never)]
+fn run_operators<'c>(steps: &'c [Step], registers: &mut [u64]) -> (&'c Step, u32) {
+    for (step, taken) in steps.iter().zip(1..) {
+        let Kind::Operator(operator) = step.kind else { return (step, taken) };
+        registers[step.result as usize] = operator.apply(&step.constants, |at| registers[step.args[at] as usize]);
+    }
+    unreachable!("a function's steps end in a terminator")
+}
+
 impl Turn<'_, '_> {
     /// Runs until the thread waits or returns, or its turn is over.
     pub fn run(&mut self) -> Outcome {
@@ -42,9 +53,21 @@ impl Turn<'_, '_> {
         let registers = &mut thread.registers[base..];
         let (order, touch) = (&self.group.order, self.group.order.touch(thread.index, 0));
         let by = |step: &Step| Accessor { order, touch: touch.at(code.site(step)) };
+        let all = &code.steps[..];
         let stop = loop {
-            let step = &code.steps[next as usize];
-            (next, steps) = (next + 1, steps + 1);
+            macro_rules! or_stop {
+                ($outcome:expr) => {
+                    match $outcome {
+                        Ok(bits) => bits,
+                        Err(error) => break Err(error),
+                    }
+                };
+            }
+            let (step, taken) = match &all[next as usize..] {
+                rest @ [Step { kind: Kind::Operator(_), .. }, ..] => run_operators(rest, registers),
+                rest => (&rest[0], 1),
+            };
+            (next, steps) = (next + taken, steps + u64::from(taken));
             let arg = |position: usize| registers[step.args[position] as usize];
             registers[step.result as usize] = match step.kind {
                 Kind::Arithmetic => match eval::scalar(step.op, step.ty, step.from, step.imm, [arg(0), arg(1), arg(2)])
@@ -52,26 +75,26 @@ impl Turn<'_, '_> {
                     Some(bits) => bits,
                     None => break Err(cannot_run(step.op)),
                 },
-                Kind::Move => arg(0),
-                Kind::PtrAdd => {
-                    let scale = if let Imm::Scale(scale) = step.imm { scale } else { 0 };
-                    arg(0).wrapping_add_signed(step.from.signed(arg(1)).wrapping_mul(scale.into()))
-                }
-                Kind::Load => match machine.load(step, arg(0), by(step)) {
-                    Ok(bits) => bits,
-                    Err(error) => break Err(error),
-                },
-                Kind::Store => match machine.store(step, arg(0), arg(1), by(step)) {
-                    Ok(()) => continue,
-                    Err(error) => break Err(error),
-                },
+                Kind::Coordinate => u64::from(match (step.op, step.imm) {
+                    (Op::LocalId, Imm::Axis(axis)) => thread.id[axis as usize],
+                    (Op::GroupId, Imm::Axis(axis)) => self.group.id[axis as usize],
+                    (Op::GroupSize, Imm::Axis(axis)) => machine.block[axis as usize],
+                    (Op::GroupCount, Imm::Axis(axis)) => machine.grid[axis as usize],
+                    _ => break Err(cannot_run(step.op)),
+                }),
+                Kind::Load32 => or_stop!(machine.load(step, 4, arg(0), by(step))),
+                Kind::Load64 => or_stop!(machine.load(step, 8, arg(0), by(step))),
+                Kind::Load => or_stop!(machine.load(step, step.ty.bytes(), arg(0), by(step))) & step.ty.mask(),
+                Kind::Store32 => or_stop!(machine.store(step, 4, arg(0), arg(1), by(step))),
+                Kind::Store64 => or_stop!(machine.store(step, 8, arg(0), arg(1), by(step))),
+                Kind::Store => or_stop!(machine.store(step, step.ty.bytes(), arg(0), arg(1), by(step))),
                 Kind::Jump | Kind::Branch if steps > end => break Ok(step),
                 Kind::Jump | Kind::Branch => {
                     let edge = step.list.start as usize + usize::from(step.kind == Kind::Branch && arg(0) == 0);
                     next = code.follow(&code.jumps[edge], registers, &mut machine.in_transit);
                     continue;
                 }
-                Kind::Converge | Kind::Other => break Ok(step),
+                Kind::Operator(_) | Kind::Converge | Kind::Other => break Ok(step),
             };
         };
         (thread.frame_mut().next, machine.steps) = (next, steps);
@@ -105,10 +128,6 @@ impl Turn<'_, '_> {
             (_, Imm::Texture(_)) => return self.use_texture(code, step),
             (_, Imm::Query(query)) => self.query_texture(step, query)?,
             (Op::Fence, _) => return Ok(()),
-            (Op::LocalId, Imm::Axis(axis)) => self.thread.id[axis as usize].into(),
-            (Op::GroupId, Imm::Axis(axis)) => self.group.id[axis as usize].into(),
-            (Op::GroupSize, Imm::Axis(axis)) => self.machine.block[axis as usize].into(),
-            (Op::GroupCount, Imm::Axis(axis)) => self.machine.grid[axis as usize].into(),
             (Op::LaneId, _) => u64::from(self.thread.index) % SUBGROUP_SIZE as u64,
             (Op::SubgroupSize, _) => SUBGROUP_SIZE as u64,
             (Op::KernelState, _) => self.thread.kernel_state,

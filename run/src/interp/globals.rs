@@ -116,7 +116,11 @@ impl Globals {
         Ok(shared)
     }
 
+    #[inline]
     pub fn for_thread(&self, shared: &[u64], module: &Module, memory: &mut Memory) -> Outcome<Instances> {
+        if self.owned[Owner::Thread as usize].is_empty() {
+            return Ok(Instances::new());
+        }
         let private = self.allocate(Owner::Thread, module, memory)?;
         self.initialize(&private, [shared, &private], module, memory);
         Ok(private)

@@ -6,6 +6,7 @@
 mod access;
 mod allocation;
 mod arguments;
+mod arithmetic;
 mod calls;
 mod code;
 mod coroutine;
@@ -26,6 +27,7 @@ mod warnings;
 
 use crate::Launch;
 use arguments::{Argument, Buffer, find_kernel};
+use calls::Entry;
 use code::Code;
 use coroutine::Coroutines;
 use globals::Globals;
@@ -35,6 +37,7 @@ use report::Outcome;
 use std::rc::Rc;
 use std::sync::{Arc, atomic::AtomicBool};
 use textures::Resource;
+use thread::Thread;
 use warnings::Warnings;
 use warpline_ir::{Diagnostic, Diagnostics, FuncId, Function, Module, Op, SecondaryMap};
 
@@ -137,6 +140,10 @@ struct Machine<'m> {
     cancelled: Arc<AtomicBool>,
     steps: u64,
     args: Vec<Argument>,
+    /// The kernel's code and first registers, as far as they are the same in every thread.
+    entry: Option<Rc<Entry>>,
+    /// Threads that have returned, whose memory new ones take over.
+    spare_threads: Vec<Vec<Thread>>,
     resources: Vec<Resource>,
     /// The argument that leads to each buffer, for messages.
     buffer_args: Vec<Option<usize>>,
@@ -174,6 +181,8 @@ impl<'m> Machine<'m> {
             cancelled: launch.cancelled.clone(),
             steps: 0,
             args: Vec::new(),
+            entry: None,
+            spare_threads: Vec::new(),
             resources: Vec::new(),
             buffer_args: Vec::new(),
             kernel_state: Vec::new(),

@@ -51,6 +51,7 @@ impl Machine<'_> {
             for finished in residents.extract_if(.., |resident| resident.threads.iter().all(has_returned)) {
                 finished.group.shared.iter().for_each(|&object| self.memory.release(object));
                 self.coroutines.collect_abandoned(&mut self.memory);
+                self.spare_threads.push(finished.threads);
             }
         }
     }
@@ -60,7 +61,8 @@ impl Machine<'_> {
         let shared = self.globals.for_workgroup(self.module, &mut self.memory)?;
         let order = Order::new(Rc::clone(clock), index as u32, size as usize);
         let thread = |index: u32| Thread::new(index, position_in(self.block, index.into()));
-        let threads = (0..size).map(thread).collect();
+        let mut threads = self.spare_threads.pop().unwrap_or_else(|| (0..size).map(thread).collect());
+        threads.iter_mut().for_each(|thread| thread.status = Status::Ready);
         let group = Workgroup { id: position_in(self.grid, index), shared, order, barriers: Default::default() };
         Ok(Resident { group, threads, polling_rounds: 0, stalled_rounds: 0 })
     }
@@ -86,7 +88,9 @@ impl Machine<'_> {
         *stalled_rounds = stalled_rounds.saturating_add(polled.into());
         let impatient = *stalled_rounds >= PATIENCE;
         for lanes in threads.chunks_mut(SUBGROUP_SIZE) {
-            if subgroup::release(lanes, &mut group.order, impatient) == Released::Operation {
+            if lanes.iter().any(|lane| lane.status == Status::AtSubgroup)
+                && subgroup::release(lanes, &mut group.order, impatient) == Released::Operation
+            {
                 *stalled_rounds = 0;
             }
         }
