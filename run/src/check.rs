@@ -1,10 +1,10 @@
 //! Whether a launch fits its kernel and its device. Drivers crash or misbehave on one that does not.
 
-use crate::Arg;
 use crate::gpu::group_count;
 use crate::request::{Request, addresses};
 use crate::runtime::driver::Description;
 use crate::supplied::{self, Values};
+use crate::{Arg, Texture};
 use warpline_ir::Diagnostic;
 use warpline_lower::Target;
 use warpline_lower::reflection::{BindingRole, GlobalInfo, KernelInfo, ParamInfo, ParamRole, Reflection};
@@ -69,7 +69,7 @@ pub fn launch(target: Target, kernel: &KernelInfo, launch: &Request) -> Result<V
 
 /// Says why an argument is not the texture or the sampler that its parameter takes.
 fn handle(param: &ParamInfo, arg: &Arg, launch: &Request) -> Result<(), String> {
-    match (supplied::texture_of(param), &param.role, arg) {
+    match (Texture::taken_by(param), &param.role, arg) {
         (Some((ty, kind)), _, Arg::Texture { buffer, texture }) => {
             let texels = launch.buffers.get(*buffer).ok_or_else(|| format!("the launch has no buffer {buffer}"))?;
             texture.check(ty, kind, usize::try_from(texels.len).unwrap_or(usize::MAX))

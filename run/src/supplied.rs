@@ -3,7 +3,7 @@
 use crate::request::Request;
 use crate::{Arg, overrides};
 use std::borrow::Cow;
-use warpline_ir::{Diagnostic, OverrideKind, TexelFormat, TextureAccess, TextureKind, TextureType, Type};
+use warpline_ir::{Diagnostic, OverrideKind};
 use warpline_lower::reflection::{KernelInfo, OverrideInfo, ParamInfo, ParamRole, Setting};
 
 /// The parameters that a launch has arguments for.
@@ -23,18 +23,6 @@ pub fn inline_contents<'a>(param: &ParamInfo, arg: &'a Arg) -> Option<&'a [u8]> 
         (Some(ParamRole::Binding { access, .. }), Arg::Bytes(bytes)) if !access.starts_with("read") => Some(bytes),
         _ => None,
     }
-}
-
-/// What a texture parameter takes.
-pub fn texture_of(param: &ParamInfo) -> Option<(TextureType, TextureKind)> {
-    let Some(ParamRole::Texture { access, format, .. }) = &param.role else { return None };
-    let kind = match TextureAccess::from_name(access) {
-        Some(access) => TextureKind::Storage(access, format.as_deref().and_then(TexelFormat::from_name)),
-        None => [TextureKind::Sampled, TextureKind::Depth, TextureKind::External]
-            .into_iter()
-            .find(|it| it.name() == access)?,
-    };
-    Some((Type::from_name(&param.ty)?.as_texture()?, kind))
 }
 
 /// The type of an override.

@@ -22,6 +22,7 @@ mod reimport;
 #[cfg(feature = "webgpu")]
 mod rendering;
 mod settings;
+mod textures;
 mod validators;
 
 use campaign::Excuse;

@@ -333,6 +333,10 @@ void warpline_device_cancel(const struct WarplineDevice *device);
 // to standard output by itself.
 char *warpline_device_take_printed(const struct WarplineDevice *device);
 
+// The interpreter's warnings since this was last called: races in buffers, and indexes that were clamped. They are a JSON
+// list of diagnostics, to be freed with `warpline_string_free`.
+char *warpline_device_take_warnings(const struct WarplineDevice *device);
+
 // How long the last timed launch ran, once it has been waited for; -1 if there was none, or the device has no clock.
 double warpline_device_take_seconds(const struct WarplineDevice *device);
 
@@ -383,6 +387,9 @@ void warpline_arguments_set_shared_bytes(struct WarplineArguments *arguments, ui
 
 // Unless `timed` is 0, measures how long the kernel runs, for `warpline_device_take_seconds`.
 void warpline_arguments_set_timed(struct WarplineArguments *arguments, int32_t timed);
+
+// Unless `strict` is 0, the interpreter's first warning fails the launch.
+void warpline_arguments_set_strict(struct WarplineArguments *arguments, int32_t strict);
 
 // Frees a launch's arguments. Launches that are queued do not need them.
 void warpline_arguments_free(struct WarplineArguments *arguments);

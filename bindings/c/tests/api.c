@@ -369,6 +369,7 @@ static void running(void) {
   OK(warpline_arguments_push_bytes(arguments, (char[16]){0}, 16));
   OK(warpline_arguments_put_array(arguments, 0, own));
   OK(warpline_arguments_put_array(arguments, 8, view));
+  warpline_arguments_set_strict(arguments, 1);
   warpline_arguments_set_timed(arguments, 1), warpline_arguments_set_shared_bytes(arguments, 16);
   FAILS(warpline_kernel_launch(add, arguments, one, NULL), "states no workgroup size");
   OK(warpline_program_write_global(program, "calls", &n, sizeof n));
@@ -376,7 +377,9 @@ static void running(void) {
   warpline_arguments_free(arguments), warpline_array_free(shared), warpline_array_free(view);
   OK(warpline_program_read_global(program, "calls", got, 4));
   FAILS(warpline_program_read_global(program, "calls", got, 8), "has 4 bytes");
-  char *printed = warpline_device_take_printed(device);
+  char *printed = warpline_device_take_printed(device), *warnings = warpline_device_take_warnings(device);
+  CHECK(strcmp(warnings, "[]") == 0);
+  warpline_string_free(warnings);
   CHECK(got[0] == 6 && host[1] == 10 && releases == 1 && strcmp(printed, "10\n") == 0);
   CHECK(warpline_device_take_seconds(device) >= 0 && warpline_device_take_seconds(device) == -1);
 

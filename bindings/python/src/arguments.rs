@@ -7,10 +7,12 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
-use warpline::ir::Type;
+use warpline::ir::{TextureKind, TextureType, Type};
 use warpline::reflection::{ParamInfo, ParamRole};
-use warpline::run::{Arg, Dispatch};
+use warpline::run::{Arg, Dispatch, Texture};
 use warpline::{Constant, Diagnostic, Diagnostics};
+
+const SAMPLER_HELP: &str = "pass WebGPU's words, as in \"linear,repeat\"";
 
 /// One argument. Only its parameter can say what bytes a number is.
 enum Argument<'py> {
@@ -18,6 +20,10 @@ enum Argument<'py> {
     /// Bytes with no padding at their end, and each address in them.
     Struct(PyBackedBytes, Vec<(u32, Bound<'py, Array>)>),
     Number(Constant),
+    /// A sampler's settings.
+    Text(String),
+    /// The fields of `Texture`: texels, their format, and how many levels to make of them.
+    Texture(Bound<'py, Array>, Option<String>, u32),
     Null,
 }
 
@@ -46,16 +52,37 @@ impl<'py> Argument<'py> {
             return Ok(plain);
         }
         let value = convert.call1((value,))?;
-        Self::plain(&value).map_or_else(|| value.extract().map(|(bytes, arrays)| Self::Struct(bytes, arrays)), Ok)
+        match Self::plain(&value) {
+            Some(plain) => Ok(plain),
+            None if let Ok(text) = value.extract() => Ok(Self::Text(text)),
+            None if let Ok((array, format, levels)) = value.extract() => Ok(Self::Texture(array, format, levels)),
+            None => value.extract().map(|(bytes, arrays)| Self::Struct(bytes, arrays)),
+        }
     }
 
     fn typed(self, kernel: &Kernel, position: usize, dispatch: &mut Dispatch) -> Result<Arg, Mistake> {
         let param = &kernel.kernel.params()[position];
+        if let Some(takes) = Texture::taken_by(param) {
+            let help = "pass an array, or a `warpline.Texture`";
+            return match self {
+                Self::Array(array) => texture(takes, &array, None, 1, dispatch),
+                Self::Texture(array, format, levels) => texture(takes, &array, format.as_deref(), levels, dispatch),
+                _ => Err("it is a texture".into()),
+            }
+            .map_err(|cause| (cause, help));
+        }
         let mut add = |array: &Bound<Array>| {
             dispatch.arrays.push(array.get().bytes.clone());
             dispatch.arrays.len() - 1
         };
         match (self, kernel.types[position].filter(|ty| !ty.is_vector())) {
+            (Self::Text(settings), Some(Type::SAMPLER)) => {
+                settings.parse().map(Arg::Sampler).map_err(|cause| (cause, SAMPLER_HELP))
+            }
+            (_, Some(Type::SAMPLER)) => Err(("it is a sampler".into(), SAMPLER_HELP)),
+            (Self::Text(_) | Self::Texture(..), _) => {
+                Err(("it is no sampler or texture".into(), "pass a number or an array"))
+            }
             (Self::Struct(bytes, arrays), _) => {
                 let (bytes, buffers) =
                     (padded(param, &bytes)?, Vec::from_iter(arrays.iter().map(|(at, it)| (*at, add(it)))));
@@ -85,6 +112,30 @@ impl<'py> Argument<'py> {
             }
         }
     }
+}
+
+/// Further levels are made on the host, in an array of their own.
+fn texture(
+    takes: (TextureType, TextureKind),
+    array: &Bound<Array>,
+    format: Option<&str>,
+    levels: u32,
+    dispatch: &mut Dispatch,
+) -> Result<Arg, String> {
+    let shape: Vec<u64> = array.getattr("shape").and_then(|it| it.extract()).map_err(|error| error.to_string())?;
+    let Array { bytes, element } = array.get();
+    let element = element.ok_or("its elements are not plain numbers")?;
+    let mut texture = Texture::of_array(takes, element, &shape, format.map(str::parse).transpose()?)?;
+    let mut texels = bytes.clone();
+    if levels != 1 {
+        texture.check(takes.0, takes.1, bytes.len() as usize)?;
+        let mut all = vec![0; texture.bytes()];
+        array.py().detach(|| bytes.read_into(&mut all)).map_err(|errors| errors.to_string())?;
+        texture.add_levels(&mut all, levels)?;
+        texels = bytes.device().array(&all).map_err(|errors| errors.to_string())?;
+    }
+    dispatch.arrays.push(texels);
+    Ok(Arg::Texture { buffer: dispatch.arrays.len() - 1, texture })
 }
 
 /// A struct's bytes, with the padding at its end.

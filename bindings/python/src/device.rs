@@ -81,6 +81,11 @@ impl Device {
         self.0.take_printed()
     }
 
+    /// The JSON of a list of diagnostics.
+    fn take_warnings(&self) -> String {
+        json::write(&self.0.take_warnings())
+    }
+
     fn take_seconds(&self) -> Option<f64> {
         self.0.take_elapsed().map(|elapsed| elapsed.as_secs_f64())
     }

@@ -63,6 +63,7 @@ struct Call<'py>(
     Option<Vec<(String, f64)>>,
     bool,
     Option<u64>,
+    bool,
 );
 
 fn dimensions(sizes: &Bound<PyAny>, what: &str) -> PyResult<[u32; 3]> {
@@ -82,7 +83,7 @@ fn dimensions(sizes: &Bound<PyAny>, what: &str) -> PyResult<[u32; 3]> {
 impl Kernel {
     fn dispatch(
         &self,
-        Call(convert, args, grid, block, shared_bytes, overrides, timed, max_steps): Call,
+        Call(convert, args, grid, block, shared_bytes, overrides, timed, max_steps, strict): Call,
     ) -> PyResult<Dispatch> {
         let overrides = overrides.unwrap_or_default();
         let stated = || match self.kernel.block(&overrides)? {
@@ -92,7 +93,8 @@ impl Kernel {
         let grid = dimensions(&grid, "grid")?;
         let mut dispatch = Dispatch::new(grid, block.map_or_else(|| attempt(stated), |it| dimensions(&it, "block"))?);
         dispatch.shared_bytes = shared_bytes.unwrap_or_else(|| self.kernel.shared_bytes());
-        (dispatch.overrides, dispatch.timed, dispatch.max_steps) = (overrides, timed, max_steps);
+        (dispatch.overrides, dispatch.timed, dispatch.max_steps, dispatch.strict) =
+            (overrides, timed, max_steps, strict);
         arguments::bind(self, &args, &convert, &mut dispatch).map(|()| dispatch)
     }
 }

@@ -13,6 +13,7 @@ from ._native import VERSION as __version__
 from ._options import Target
 
 if TYPE_CHECKING:
+    from ._arguments import Texture
     from ._arrays import Array
     from ._devices import Device, Kernel, Program, Result
     from ._running import devices, run
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # These need NumPy, which is slow to import, so a program that only compiles never loads them.
 _LAZY = {
     "Array": "._arrays",
+    "Texture": "._arguments",
     **dict.fromkeys(["Device", "Kernel", "Program", "Result"], "._devices"),
     **dict.fromkeys(["devices", "run"], "._running"),
 }
@@ -48,6 +50,7 @@ __all__ = [
     "Result",
     "Source",
     "Target",
+    "Texture",
     "Value",
     "__version__",
     "compile",

@@ -1,5 +1,7 @@
 """Values as the arguments that the native module knows."""
 
+import operator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +11,18 @@ from ._exchange import is_in_cuda_memory
 
 if TYPE_CHECKING:
     from ._devices import Device
+
+
+@dataclass(frozen=True)
+class Texture:
+    """An array as a texture, where the array alone does not say enough.
+
+    `format` is WebGPU's name for how to read its elements. With more `levels`, each launch makes mip levels of it.
+    """
+
+    texels: np.ndarray | Array
+    format: str | None = None
+    levels: int = 1
 
 
 def bytes_of(value: np.ndarray | np.generic | bytes) -> bytes:
@@ -51,6 +65,14 @@ def convert(device: "Device", value: object) -> object:
         return float(value)
     if isinstance(value, np.integer | np.bool_):
         return int(value)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Texture):
+        if not isinstance(value.format, str | None) or not 0 < operator.index(value.levels) < 1 << 32:
+            raise TypeError("a texture's `format` is a string, and its `levels` a positive integer")
+        if (texels := _as_array(device, value.texels)) is None:
+            raise TypeError(f"a texture's texels are an array, not {type(value.texels).__name__}")
+        return texels, value.format, value.levels
     if isinstance(value, tuple):
         return _struct(device, value)
     if isinstance(value, bytes | np.generic):

@@ -16,7 +16,7 @@ from ._arguments import bytes_of, convert
 from ._arrays import Array, plain, shape_of
 from ._artifact import Artifact
 from ._building import Inputs, native_inputs
-from ._diagnostics import Error
+from ._diagnostics import Diagnostic, Error, diagnostics_from_json
 from ._hooks import Hooks, callbacks
 from ._keywords import Options
 from ._options import encode
@@ -27,10 +27,14 @@ Sizes: TypeAlias = int | Sequence[int]
 
 @dataclass(frozen=True)
 class Result:
-    """What kernels printed, and how long a timed one ran, by the device's own clock where it has one."""
+    """What kernels printed, and how long a timed one ran, by the device's own clock where it has one.
+
+    `warnings` are the interpreter's: races in buffers, and indexes that were clamped.
+    """
 
     printed: str
     seconds: float | None
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 class Device:
@@ -104,7 +108,8 @@ class Device:
 
     def synchronize(self) -> Result:
         """Waits for all queued work. The first trap since the last wait is an `Error`."""
-        return Result(self._wait() + self._native.take_printed(), self._native.take_seconds())
+        printed = self._wait() + self._native.take_printed()
+        return Result(printed, self._native.take_seconds(), diagnostics_from_json(self._native.take_warnings()))
 
     def _wait(self) -> str:
         """Gives what it has echoed. Text that it does not echo is left for `synchronize`."""
@@ -189,14 +194,16 @@ class Kernel:
         overrides: Mapping[str, float] | None = None,
         timed: bool = False,
         max_steps: int | None = None,
+        strict: bool = False,
     ) -> None:
         """Checks the arguments and queues a launch. Its trap, and what it prints, arrive at the next wait.
 
         `block` can be left out if the kernel states its workgroup size. `shared_bytes` is the size of dynamic shared
         memory, `timed` has `synchronize` give the kernel's time, and `max_steps` bounds the interpreter.
+        With `strict`, the interpreter's first warning is an error.
         """
         values = [*overrides.items()] if overrides else None
-        self._native.launch((self._convert, args, grid, block, shared_bytes, values, timed, max_steps))
+        self._native.launch((self._convert, args, grid, block, shared_bytes, values, timed, max_steps, strict))
 
     def compile(
         self,
@@ -208,5 +215,5 @@ class Kernel:
     ) -> Artifact | None:
         """The code that such a launch runs, which is made now and kept. The interpreter has none."""
         values = [*overrides.items()] if overrides else None
-        compiled = self._native.compile((self._convert, args, 1, block, shared_bytes, values, False, None))
+        compiled = self._native.compile((self._convert, args, 1, block, shared_bytes, values, False, None, False))
         return compiled and Artifact(*compiled)

@@ -25,7 +25,7 @@ class Note:
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One error or remark. `help` is the way out, and `text` is all of it written out."""
+    """One error, warning or remark. `help` is the way out, and `text` is all of it written out."""
 
     severity: str
     message: str

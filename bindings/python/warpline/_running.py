@@ -1,6 +1,7 @@
 """Running a kernel once on NumPy arrays."""
 
 import contextlib
+import dataclasses
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
@@ -8,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from . import _native
+from ._arguments import Texture
 from ._arrays import Array
 from ._building import Inputs
 from ._devices import Device, DeviceKind, Result, Sizes
@@ -64,6 +66,8 @@ class _Copies:
         """The value with copies in place of its arrays."""
         if isinstance(value, tuple):
             return tuple(map(self.of, value))
+        if isinstance(value, Texture) and isinstance(texels := self.of(value.texels), Array):
+            return dataclasses.replace(value, texels=texels)
         if not isinstance(value, np.ndarray):
             return value
         for views, copy in self.copies:
@@ -100,6 +104,7 @@ def run(
     globals: Mapping[str, Any] | None = None,
     overrides: Mapping[str, float] | None = None,
     max_steps: int | None = None,
+    strict: bool = False,
     libraries: Inputs = (),
     hooks: Hooks | None = None,
     **options: Unpack[Options],
@@ -108,7 +113,7 @@ def run(
 
     `block` can be left out if the kernel states its workgroup size.
     A trap is an `Error`, and leaves the arrays as they were. `globals` are arrays that the host writes first,
-    `overrides` are a shader's, and `max_steps` bounds the interpreter.
+    `overrides` are a shader's, and `max_steps` bounds the interpreter. With `strict`, its first warning is an error.
     """
     if not isinstance(args, list | tuple):
         raise TypeError(f"`args` must be a list or a tuple, not {type(args).__name__}")
@@ -124,7 +129,7 @@ def run(
             loaded.program.write_global(name, value)
         if hooks and device != "cuda" and (artifact := loaded.compile(args, block=block, overrides=overrides)):
             hooks.activate(artifact)
-        loaded(args, grid=grid, block=block, overrides=overrides, timed=True, max_steps=max_steps)
+        loaded(args, grid=grid, block=block, overrides=overrides, timed=True, max_steps=max_steps, strict=strict)
         with _closed_if_interrupted(opened):
             result = opened.synchronize()
         copies.write_back()

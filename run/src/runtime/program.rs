@@ -160,7 +160,7 @@ impl Kernel {
 
     /// What the parameter at this position takes, if that is a texture.
     pub fn texture_type(&self, param: usize) -> Option<(TextureType, TextureKind)> {
-        supplied::texture_of(self.params().get(param)?)
+        Texture::taken_by(self.params().get(param)?)
     }
 
     /// The workgroup size that its source or its options state, given a launch's overrides.

@@ -1,9 +1,22 @@
 //! Textures from arrays of numbers, as NumPy has them.
 
 use super::{Texture, TextureFormat};
-use warpline_ir::{Channel, Dimension, TextureKind, TextureType, Type};
+use warpline_ir::{Channel, Dimension, TexelFormat, TextureAccess, TextureKind, TextureType, Type};
+use warpline_lower::reflection::{ParamInfo, ParamRole};
 
 impl Texture {
+    /// The type and the kind of a parameter, if it is a texture.
+    pub fn taken_by(param: &ParamInfo) -> Option<(TextureType, TextureKind)> {
+        let Some(ParamRole::Texture { access, format, .. }) = &param.role else { return None };
+        let kind = match TextureAccess::from_name(access) {
+            Some(access) => TextureKind::Storage(access, format.as_deref().and_then(TexelFormat::from_name)),
+            None => [TextureKind::Sampled, TextureKind::Depth, TextureKind::External]
+                .into_iter()
+                .find(|it| it.name() == access)?,
+        };
+        Some((Type::from_name(&param.ty)?.as_texture()?, kind))
+    }
+
     /// The texture of one level that an array is, for a parameter of this type and kind.
     ///
     /// `element` is the type of the array's numbers, and whether they are signed. Its `shape` has the layers or the

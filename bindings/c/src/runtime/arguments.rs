@@ -134,6 +134,12 @@ pub extern "C" fn warpline_arguments_set_timed(arguments: Option<&mut WarplineAr
     arguments.into_iter().for_each(|arguments| arguments.dispatch.timed = timed != 0);
 }
 
+/// Unless `strict` is 0, the interpreter's first warning fails the launch.
+#[unsafe(no_mangle)]
+pub extern "C" fn warpline_arguments_set_strict(arguments: Option<&mut WarplineArguments>, strict: i32) {
+    arguments.into_iter().for_each(|arguments| arguments.dispatch.strict = strict != 0);
+}
+
 /// Frees a launch's arguments. Launches that are queued do not need them.
 #[unsafe(no_mangle)]
 pub extern "C" fn warpline_arguments_free(arguments: Option<Box<WarplineArguments>>) {

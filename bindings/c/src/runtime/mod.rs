@@ -93,6 +93,13 @@ pub extern "C" fn warpline_device_take_printed(device: Option<&WarplineDevice>) 
     device.map_or(null_mut(), |device| c_string(&device.device.take_printed()).into_raw())
 }
 
+/// The interpreter's warnings since this was last called: races in buffers, and indexes that were clamped. They are a JSON
+/// list of diagnostics, to be freed with `warpline_string_free`.
+#[unsafe(no_mangle)]
+pub extern "C" fn warpline_device_take_warnings(device: Option<&WarplineDevice>) -> *mut c_char {
+    device.map_or(null_mut(), |device| c_string(&json::write(&device.device.take_warnings())).into_raw())
+}
+
 /// How long the last timed launch ran, once it has been waited for; -1 if there was none, or the device has no clock.
 #[unsafe(no_mangle)]
 pub extern "C" fn warpline_device_take_seconds(device: Option<&WarplineDevice>) -> f64 {

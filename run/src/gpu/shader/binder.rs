@@ -6,7 +6,7 @@ use super::{Allocation, Api, Resource};
 use crate::gpu::layout::Part;
 use crate::request::{Extent, Request};
 use crate::runtime::driver::Outcome;
-use crate::{Arg, Dispatch, supplied};
+use crate::{Arg, Dispatch, Texture};
 use smallvec::SmallVec;
 use warpline_ir::Diagnostic;
 use warpline_lower::reflection::{HandleInfo, KernelInfo};
@@ -58,12 +58,12 @@ impl<'a, A: Api> Binder<'a, A> {
 
     pub fn handle(&mut self, kernel: &KernelInfo, info: &HandleInfo, request: &Request) -> Outcome<Handle<A>> {
         let (position, name) = (info.param as usize, &info.name);
-        let ((ty, kind), buffer, texture) =
-            match (supplied::texture_of(&kernel.params[position]), &request.args[position]) {
-                (Some(takes), &Arg::Texture { buffer, texture }) => (takes, buffer, texture),
-                (_, &Arg::Sampler(sampler)) => return Ok(Handle::Sampler(sampler)),
-                _ => unreachable!("the launch has been checked"),
-            };
+        let ((ty, kind), buffer, texture) = match (Texture::taken_by(&kernel.params[position]), &request.args[position])
+        {
+            (Some(takes), &Arg::Texture { buffer, texture }) => (takes, buffer, texture),
+            (_, &Arg::Sampler(sampler)) => return Ok(Handle::Sampler(sampler)),
+            _ => unreachable!("the launch has been checked"),
+        };
         let Extent { allocation, offset: start, len, .. } = request.buffers[buffer];
         if ty.multisampled {
             let error =

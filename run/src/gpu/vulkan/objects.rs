@@ -4,10 +4,10 @@
 //! to. A batch holds each object that it uses, so none is destroyed while the device needs it.
 
 use super::{Instance, failed};
+use crate::Texture;
 use crate::gpu::layout::{self, Constants};
 use crate::gpu::shader;
 use crate::runtime::driver::{Outcome, lock, out_of_memory};
-use crate::supplied;
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationError, AllocationSizes, MemoryLocation};
@@ -142,7 +142,7 @@ pub fn descriptor_type(info: &BindingInfo) -> vk::DescriptorType {
 pub fn handle_descriptors(
     kernel: &KernelInfo,
 ) -> impl Iterator<Item = (&HandleInfo, vk::DescriptorType, [Option<usize>; 2])> {
-    let texture = |info: &HandleInfo| supplied::texture_of(&kernel.params[info.param as usize]);
+    let texture = |info: &HandleInfo| Texture::taken_by(&kernel.params[info.param as usize]);
     kernel.handles.iter().enumerate().filter_map(move |(position, info)| {
         let is_partner = |other: &HandleInfo| {
             (other.group, other.binding) == (info.group, info.binding) && other.param != info.param
