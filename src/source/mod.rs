@@ -203,9 +203,7 @@ impl Source {
             #[cfg(feature = "wgsl-in")]
             Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &purpose.shader_options()),
             #[cfg(feature = "spirv-in")]
-            Format::SpirV => {
-                warpline_import::naga_in::import_spirv(&self.name, &self.binary, &purpose.shader_options())
-            }
+            Format::SpirV => warpline_import::spirv::import(&self.name, &self.binary, &purpose.shader_options()),
             #[cfg(not(all(feature = "bitcode", feature = "ptx-in", feature = "wgsl-in", feature = "spirv-in")))]
             missing => {
                 let feature = match missing {

@@ -9,15 +9,11 @@ mod limits;
 mod overrides;
 mod places;
 mod program;
-#[cfg(feature = "spirv")]
-mod spirv;
 mod types;
 mod usage;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
-#[cfg(feature = "spirv")]
-pub use spirv::import_spirv;
 #[cfg(feature = "wgsl")]
 pub use wgsl::import_wgsl;
 

@@ -4,6 +4,9 @@ use super::Lanes;
 use super::threads::{lane_id, subgroup_size};
 use warpline_ir::{AtomicOp, Builder, Imm, IntCond, Op, Scan, Type, Value};
 
+/// The most that a ballot has room for.
+const MAX_LANES: i64 = 128;
+
 /// Which lane each lane reads from.
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -15,8 +18,8 @@ pub enum Source {
     Down(Value),
     /// This one of its quad.
     Quad(Value),
-    /// The one this far up, wrapping in a cluster of this many lanes, or with 0 in the subgroup.
-    Rotate(Value, u32),
+    /// The one this far up, wrapping in a cluster of this many lanes, or else in the subgroup.
+    Rotate(Value, Option<Value>),
 }
 
 /// As a mask of members, this means the active lanes; as a width, the whole subgroup.
@@ -73,7 +76,7 @@ pub fn gather(b: &mut Builder, source: Source, values: &[Value]) -> Lanes {
         }
         Source::Rotate(delta, cluster) => {
             let lane = lane_id(b);
-            (Op::Shuffle, b.add(lane, delta), b.int(Type::I32, cluster.into()))
+            (Op::Shuffle, b.add(lane, delta), cluster.unwrap_or(members))
         }
     };
     values.iter().map(|&value| b.op(op, b.ty(value), &[value, selector, width, members], Imm::None)).collect()
@@ -104,4 +107,42 @@ pub fn find_lane(b: &mut Builder, lowest: bool, words: &[Value]) -> Value {
         found = b.select(is_set, lane, found);
     }
     found
+}
+
+/// A ballot's bits from that of `lane` up to the end of its word.
+pub fn bits_from(b: &mut Builder, words: &[Value], lane: Value) -> Value {
+    let word = (1..4).fold(words[0], |word, position| {
+        let is_reached = b.icmp(IntCond::Uge, lane, 32 * position as i64);
+        b.select(is_reached, words[position], word)
+    });
+    let amount = b.and(lane, 31);
+    b.lshr(word, amount)
+}
+
+/// Combines the active lanes' values within each cluster of `size` lanes, which is a power of two.
+///
+/// Each round joins two halves. All active lanes of a half agree by then, so a lane asks the first of the other half.
+pub fn reduce_clusters(b: &mut Builder, op: AtomicOp, size: Value, mut values: Lanes) -> Lanes {
+    let (always, lane) = (b.int(Type::I1, 1), lane_id(b));
+    let (active, limit) = (ballot(b, always), b.as_int(size).unwrap_or(MAX_LANES).min(MAX_LANES));
+    for half in (0..).map(|round| 1 << round).take_while(|&half| half < limit) {
+        let opposite = b.xor(lane, half);
+        let start = b.and(opposite, -half);
+        let (mut source, mut is_there) = (start, b.int(Type::I1, 0));
+        for word in (0..(half + 31) / 32).rev() {
+            let first = b.add(start, 32 * word);
+            let bits = bits_from(b, &active, first);
+            let bits = b.and(bits, (1 << half.min(32)) - 1);
+            let (has_one, zeros) = (b.icmp(IntCond::Ne, bits, 0), b.unary(Op::Ctz, bits));
+            let found = b.add(first, zeros);
+            (source, is_there) = (b.select(has_one, found, source), b.or(is_there, has_one));
+        }
+        let is_needed = b.icmp(IntCond::Ugt, size, half);
+        let (joins, others) = (b.and(is_there, is_needed), gather(b, Source::Lane(source), &values));
+        for (value, other) in values.iter_mut().zip(others) {
+            let both = b.combine(op, *value, other);
+            *value = b.select(joins, both, *value);
+        }
+    }
+    values
 }

@@ -6,8 +6,6 @@
 #[cfg(feature = "wgsl")]
 mod constants;
 mod module;
-#[cfg(feature = "spirv")]
-pub mod spirv;
 #[cfg(feature = "wgsl")]
 pub mod wgsl;
 
