@@ -3,17 +3,19 @@
 import argparse
 import re
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import check, cuda_programs, llvm_tests, packages, workloads
+from . import check, cuda_programs, llvm_tests, packages, vulkan_check, vulkan_programs, workloads
 from .program import Program
 from .tools import Failure, in_parallel
 
-CORPORA = [cuda_programs.programs]
+Corpus = Callable[[], Iterable[Program]]
+CORPORA: list[Corpus] = [cuda_programs.programs, vulkan_programs.programs]
 
 
-def chosen_programs(options: argparse.Namespace) -> list[Program]:
-    matching = (program for corpus in CORPORA for program in corpus() if re.search(options.only, program.name))
+def chosen_programs(options: argparse.Namespace, corpora: list[Corpus] = CORPORA) -> list[Program]:
+    matching = (program for corpus in corpora for program in corpus() if re.search(options.only, program.name))
     programs = [program for program in matching if program.in_sample or not options.sample]
     if not programs:
         raise Failure(f"no program matches `{options.only}`")
@@ -49,22 +51,40 @@ def compare(options: argparse.Namespace) -> bool:
     return gpu.compare(options.bundle, ptxas, options.only, options.held_out)
 
 
+def shaders(options: argparse.Namespace) -> bool:
+    """Run ggml's Vulkan shaders and Warpline's builds of them, and compare their buffers."""
+    bundle = options.bundle / "vulkan"
+    if options.phase == "run":
+        originals = [path for path in sorted(bundle.glob("*.spv")) if re.search(options.only, f"vulkan/{path.stem}")]
+    else:
+        programs = filter(vulkan_check.has_launch, chosen_programs(options, [vulkan_programs.programs]))
+        originals = vulkan_check.record(list(programs), bundle)
+    if options.phase == "build":
+        return True
+    return vulkan_check.check(originals, options.warpline, options.on, options.lanes, options.specialize)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/corpus", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (build, test, llvm, compare):
+    for action in (build, test, llvm, compare, shaders):
         command = commands.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(action=action)
         add = command.add_argument
         add("--only", default="", metavar="REGEX", help="take only the names that match")
         if action is not build:
             add("--warpline", type=Path, default=Path("target/release/warpline"), help="the compiler (%(default)s)")
-        if action in (build, test):
+        if action in (build, test, shaders):
             add("--sample", action="store_true", help="take only the few programs that CI takes")
-        if action is not compare:
+        if action not in (compare, shaders):
             continue
         add("--phase", choices=["build", "run"], help="only make the bundle, or only run it")
         add("--bundle", type=Path, default=Path("target/workloads"), help="what the phases share (%(default)s)")
+        if action is shaders:
+            add("--on", default="host", metavar="DEVICE", help="a device of `warpline run`, in place of the same host")
+            add("--lanes", type=int, default=32, help="that device's subgroup size (%(default)s)")
+            add("--specialize", action="store_true", help="fix the constants when compiling for that device")
+            continue
         add("--ir", choices=cuda_programs.FORMS, default="raw", help="which of clang's IR Warpline gets (%(default)s)")
         add("--held-out", action="store_true", help="also show the times of the workloads that are held out")
     return parser.parse_args()

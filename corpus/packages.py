@@ -15,7 +15,7 @@ PIP = [sys.executable, "-m", "pip"]
 _fetching = threading.RLock()
 
 
-def _folder(name: str, fill: Callable[[Path], object]) -> Path:
+def kept_folder(name: str, fill: Callable[[Path], object]) -> Path:
     """A folder that exists only once it is complete."""
     folder = BUILT / "packages" / name
     with _fetching:
@@ -37,7 +37,7 @@ def _wheels(name: str, requirements: str, parts: dict[str, str]) -> Path:
             for part in site.glob(pattern):
                 shutil.copytree(part, folder / destination, dirs_exist_ok=True)
 
-    return _folder(name, fill)
+    return kept_folder(name, fill)
 
 
 def cuda_toolkit() -> Path:
@@ -73,7 +73,7 @@ def ggml(version: str) -> Path:
             archive.extractall(folder.parent, wanted, filter="data")
         (folder.parent / library).rename(folder)
 
-    return _folder(f"ggml-{version}", fill)
+    return kept_folder(f"ggml-{version}", fill)
 
 
 def llvm_tests() -> Path:
@@ -95,4 +95,13 @@ def llvm_tests() -> Path:
         wanted = [f"*/llvm/test/{part}" for part in ("CodeGen/NVPTX", "Transforms/Coroutines")]
         run("tar", "-xf", archive, "-C", folder, "--strip-components=3", "--wildcards", *wanted)
 
-    return _folder("llvm-22-tests", fill)
+    return kept_folder("llvm-22-tests", fill)
+
+
+def shaderc() -> Path:
+    """The folder of glslc."""
+
+    def fill(folder: Path) -> None:
+        run("micromamba", "create", "--yes", "--prefix", folder.absolute(), "--channel", "conda-forge", "shaderc=2026.3")
+
+    return kept_folder("shaderc-2026.3", fill) / "bin"

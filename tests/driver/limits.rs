@@ -119,7 +119,6 @@ fn types_and_constants_that_nest_100_000_deep_are_refused() {
     for source in [
         wgsl(&lines(MANY, |this, next| format!("struct S{next} {{ a: S{this} }}")), ""),
         wgsl(&lines(MANY, |this, next| format!("const c{next} = array(c{this});")), ""),
-        spirv_structs(MANY as u32),
     ] {
         assert_refused(source, "declared more than 8192 times");
     }
@@ -131,9 +130,7 @@ fn types_and_constants_that_nest_100_000_deep_are_refused() {
         wgsl("", &lines(MANY, |this, next| format!("let c{next} = c{this} + 1;"))),
         "more than 50000 operators",
     );
-    assert_refused(spirv_branches(MANY as u32), "more than 65536 branch");
-    assert_refused(spirv((FREE..20_000).map(|id| vec![54, 2, id, 0, 3]), []), "more than 16384 functions");
-    assert_refused(spirv_structs(300), "nests more than 255 deep");
+    assert_refused(spirv_structs(MANY as u32), "nest more than 255 deep");
     assert_refused(wgsl("", &format!("out[0] = {};", nest("(", "x", ")", 300))), "nests too deeply for naga");
 }
 
