@@ -40,17 +40,5 @@ fn wgsl() {
 
 #[test]
 fn spirv() {
-    const READER_S_LIMITS: &[Excuse] = &[
-        Excuse {
-            cause: "a subgroup operation that naga refuses",
-            words: "Subgroup operation is invalid: Unknown operation",
-            per_thousand: 15,
-        },
-        Excuse {
-            cause: "a signed atomic on an unsigned word",
-            words: "atomic minimum or maximum of another sign",
-            per_thousand: 15,
-        },
-    ];
-    imports_again(Target::SpirV, Campaign::of(40).excusing(READER_S_LIMITS));
+    imports_again(Target::SpirV, Campaign::of(40));
 }

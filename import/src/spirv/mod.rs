@@ -12,6 +12,7 @@ mod entry_points;
 mod errors;
 mod functions;
 mod ids;
+mod layout;
 mod members;
 mod pool;
 mod specialization;

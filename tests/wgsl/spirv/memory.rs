@@ -97,8 +97,9 @@ fn push_constants_follow_the_bindings() {
         assert_eq!(words(&buffers[0]), [6, 0, 42], "on {device}");
     }
     let reflection = compile(&source, Target::SpirV).unwrap().reflection;
-    let pushed = reflection.kernels[0].bindings.iter().find(|it| it.role == BindingRole::PushConstants).unwrap();
-    let members = Vec::from_iter(pushed.members.iter().map(|it| (it.name.as_str(), it.offset)));
+    assert!(reflection.kernels[0].bindings.iter().any(|it| it.role == BindingRole::PushConstants));
+    let members =
+        Vec::from_iter(reflection.kernels[0].params[1].members.iter().map(|it| (it.name.as_str(), it.offset)));
     assert_eq!(members, [("member_0", 4), ("gain", 8)]);
 }
 

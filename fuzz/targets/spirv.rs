@@ -1,0 +1,5 @@
+//! SPIR-V import, and all that follows it.
+
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| warpline_fuzz::read_and_compile("input.spv", bytes));
