@@ -83,12 +83,25 @@ class Shader:
     def run_with_warpline(self, warpline: Path, device: str, lanes: int, specialize: bool, scratch: Path) -> Buffers:
         launch = self.launch(lanes)
         buffers, reflection = self.inputs(launch), scratch / "reflection.json"
-        run(warpline, "compile", self.path, "-O0", "--target=spirv", *FLAGS, "--reflect", reflection, "-o", scratch / "code")
+        run(
+            warpline,
+            "compile",
+            self.path,
+            "-O0",
+            "--target=spirv",
+            *FLAGS,
+            "--reflect",
+            reflection,
+            "-o",
+            scratch / "code",
+        )
         arguments, bound = [], {}
         for position, param in enumerate(json.loads(reflection.read_text())["kernels"][0]["params"]):
             role = param["role"]
             if role["kind"] == "override" and role["id"] in launch.constants:
-                arguments.append(f"--{'specialize' if specialize else 'override'}={param['name']}={launch.constants[role['id']]}")
+                arguments.append(
+                    f"--{'specialize' if specialize else 'override'}={param['name']}={launch.constants[role['id']]}"
+                )
             elif role["kind"] == "binding":
                 if role["group"] == 0:
                     bound[position] = role["binding"]

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Mapping
 from ctypes import byref, c_uint32, c_uint64
+from itertools import pairwise
 from typing import Any
 
 from .tools import Failure
@@ -87,7 +88,7 @@ class Device:
     def query(self, what: str, structure_types: list[int]) -> list[Any]:
         """A chain of structures that the physical device fills in, each as an array of words."""
         chain = [words([structure_type] + [0] * 511) for structure_type in structure_types]
-        for link, following in zip(chain, chain[1:]):
+        for link, following in pairwise(chain):
             c_uint64.from_buffer(link, 8).value = ctypes.addressof(following)
         self.call(f"GetPhysicalDevice{what}", self.physical, chain[0])
         return chain
@@ -135,7 +136,9 @@ class Device:
         layout = self.create("PipelineLayout", info(30, 0, 1, record(set_layout), 1, push_range))
         pool = self.create("DescriptorPool", info(33, 0, 1, 1, record(STORAGE_BUFFER, len(buffers))))
         descriptors, commands = c_uint64(), c_uint64()
-        self.check("AllocateDescriptorSets", self.device, byref(info(34, pool, 1, record(set_layout))), byref(descriptors))
+        self.check(
+            "AllocateDescriptorSets", self.device, byref(info(34, pool, 1, record(set_layout))), byref(descriptors)
+        )
         for binding, (buffer, _) in buffers.items():
             write = info(35, descriptors, binding, 0, 1, STORAGE_BUFFER, NULL, record(buffer, NULL, WHOLE_SIZE), NULL)
             self.call("UpdateDescriptorSets", self.device, 1, byref(write), 0, None)

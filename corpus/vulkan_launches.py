@@ -43,7 +43,9 @@ def divisor(number: int) -> list[int]:
     return [(2**32 * (2**shift - number)) // number + 1, shift]
 
 
-def unary(source: Sequence[int] = tensor(SHAPE), target: Sequence[int] = tensor(SHAPE), *, count: int = COUNT) -> Numbers:
+def unary(
+    source: Sequence[int] = tensor(SHAPE), target: Sequence[int] = tensor(SHAPE), *, count: int = COUNT
+) -> Numbers:
     def divisors(shape: Sequence[int]) -> list[int]:
         multipliers, shifts = zip(*(divisor(math.prod(shape[:axes])) for axes in (3, 2, 1)))
         return [*multipliers, int.from_bytes(bytes(shifts), "little")]
@@ -122,7 +124,9 @@ LAUNCHES: dict[str, Launch | Callable[[str, int], Launch]] = {
     r"mul_mat_vec": matrix_times_vector,
     r"matmul": matrix_product,
     r"split_k_reduce": Launch([1000, 3]),
-    r"get_rows_back": Launch(binary(tensor((64, 9, 1, 1)), tensor((9, 1, 1, 1)), tensor((64, 5, 1, 1))), (1, 2), integers={1: SCATTERED}),
+    r"get_rows_back": Launch(
+        binary(tensor((64, 9, 1, 1)), tensor((9, 1, 1, 1)), tensor((64, 5, 1, 1))), (1, 2), integers={1: SCATTERED}
+    ),
     r"get_rows": get_rows,
     r"set_rows": set_rows,
     r"rope": rope,
@@ -132,7 +136,9 @@ LAUNCHES: dict[str, Launch | Callable[[str, int], Launch]] = {
     r"acc": Launch(binary(tensor(SHAPE), tensor((20, 2, 2, 1)), tensor(SHAPE), 70), (4,)),
     r"concat": Launch(binary(tensor(SHAPE), tensor((64, 2, 3, 2)), tensor((64, 7, 3, 2)), 1), (6,)),
     r"out_prod": Launch(binary(tensor((9, 7, 2, 1)), tensor((5, 7, 2, 1)), tensor((9, 5, 2, 1)))),
-    r"solve_tri": Launch(binary(tensor((6, 6, 1, 1)), tensor((4, 6, 1, 1)), tensor((4, 6, 1, 1))), (1,), {1: 6, 2: 4, 3: 6, 4: 64}),
+    r"solve_tri": Launch(
+        binary(tensor((6, 6, 1, 1)), tensor((4, 6, 1, 1)), tensor((4, 6, 1, 1))), (1,), {1: 6, 2: 4, 3: 6, 4: 64}
+    ),
     r"add_id": Launch([100, 3, 100, 300, 100, 3], (3, 2), integers={2: SCATTERED}),
     r"cpy_f32_q": lambda name, _: Launch(unary(target=tensor(SHAPE, block_size(name))), (2,)),
     r"cpy_q": Launch(unary(tensor((256, 3, 1, 1), 128), tensor((256, 3, 1, 1)), count=768), (6,)),
@@ -143,7 +149,8 @@ LAUNCHES: dict[str, Launch | Callable[[str, int], Launch]] = {
     r"(diag_f|floor|log|sgn|sin|tri|xielu)": Launch(unary(), (4,)),
     r"repeat_i": Launch(unary(tensor((32, 5, 1, 2))), (4,)),
     r"repeat_back": Launch(unary(target=tensor((32, 5, 1, 2)), count=320)),
-    r"(l2_)?norm": Launch(unary(), SHAPE[1:]),
+    r"norm": Launch(unary(), SHAPE[1:]),
+    r"l2_norm": Launch(unary(), (ROWS,)),
     r"pad_f": Launch([COUNT, *tensor((60, 3, 3, 2)), *tensor(SHAPE), 0, 1, 1, 3, 1, 1, 0, 0, 0, 0], (4,)),
     r"upscale": Launch([720, 0, 0, 6, 5, 1, 6, 30, 60, 12, 15, 2, 2, 2.0, 3.0, 1.0, 1.0, 0.5], (2,), {0: 1}),
     r"(arange|fill|silu_back|opt_step_sgd)": Launch([1000, 0, 0.5, 0.25], (2,)),
@@ -174,7 +181,40 @@ LAUNCHES: dict[str, Launch | Callable[[str, int], Launch]] = {
     r"gated_linear_attn": Launch([2, 4, 128, 2, 0.5], (4,)),
     r"fa_split_k_reduce": Launch([40, 3, 2, 1, 4, 0], (3, 2, 2), {0: 32}),
     r"flash_attn": lambda _, lanes: Launch(
-        [3, 64, 2, 3, 1, 2, 1, 2, 1, 2, 1, 3, 1, 1, 32, 384, 768, 32, 4096, 8192, 32, 4096, 8192, 0.2, 0.0, 0.0, 0, 1.0, 1.0, 1, 64, 1],
+        [
+            3,
+            64,
+            2,
+            3,
+            1,
+            2,
+            1,
+            2,
+            1,
+            2,
+            1,
+            3,
+            1,
+            1,
+            32,
+            384,
+            768,
+            32,
+            4096,
+            8192,
+            32,
+            4096,
+            8192,
+            0.2,
+            0.0,
+            0.0,
+            0,
+            1.0,
+            1.0,
+            1,
+            64,
+            1,
+        ],
         (3, 2),
         {0: 4 * lanes, 1: 1, 2: 32, 3: 32, 4: 32, 5: 0, 6: 8, 7: 1, 8: lanes, 12: 1, 13: 1},
     ),

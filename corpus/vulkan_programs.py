@@ -32,7 +32,11 @@ def commands() -> dict[str, list[str]]:
             log.write_text("")
             outputs = ["--output-dir", folder, "--target-hpp", folder / "h", "--target-cpp", folder / "cpp"]
             # It ends in an error, since it finds no SPIR-V to embed.
-            subprocess.run([generator, "--glslc", recorder, "--source", source, *map(str, outputs)], capture_output=True, check=False)
+            subprocess.run(
+                [generator, "--glslc", recorder, "--source", source, *map(str, outputs)],
+                capture_output=True,
+                check=False,
+            )
             variants = dict(map(parse_command, (line for line in log.read_text().splitlines() if "_dot2" not in line)))
             names = sorted(variants, key=lambda name: zlib.crc32(f"{name}.spv".encode()))[: 1 + len(variants) // 20]
             # Warpline does not read cooperative matrices.

@@ -5,6 +5,7 @@
 use crate::campaign::{Campaign, Excuse};
 use crate::programs::samples;
 use crate::{Explain, Outcome, agree, common, interpreted};
+use proptest::strategy::Strategy;
 use warpline::run::Launch;
 use warpline::{Artifact, Target, TargetOptions};
 
@@ -16,7 +17,12 @@ pub fn launch(artifact: &Artifact, launch: &mut Launch) -> Outcome {
 fn imports_again(target: Target, campaign: Campaign) {
     let mut options = TargetOptions::new(target);
     (options.profile.f16, options.profile.max_storage_buffers) = (true, 32);
-    campaign.check(samples(if target == Target::Ptx { target } else { Target::Wgsl }), |sample| {
+    let samples = samples(if target == Target::Ptx { target } else { Target::Wgsl }).prop_map(|mut sample| {
+        // The SPIR-V reader refuses buffer addresses.
+        sample.settings.with_addresses = false;
+        sample
+    });
+    campaign.check(samples, |sample| {
         let (expected, mut got) = (sample.reference()?, sample.program.launch());
         launch(&sample.compile(options.clone())?, &mut got)?;
         agree(&got, &expected, "the import")

@@ -12,7 +12,7 @@ pub struct Settings {
     pub without_i64: bool,
     pub without_subgroups: bool,
     without_views: bool,
-    with_addresses: bool,
+    pub with_addresses: bool,
     bounds_checks: bool,
 }
 
