@@ -55,6 +55,10 @@ impl Array {
         detached(py, || self.bytes.read_into(bytes))
     }
 
+    fn _offset(&self) -> u64 {
+        self.bytes.offset()
+    }
+
     fn _address(&self) -> Option<u64> {
         self.bytes.address()
     }

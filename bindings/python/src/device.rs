@@ -30,6 +30,14 @@ impl Device {
         self.0.name()
     }
 
+    fn max_threads(&self) -> u32 {
+        self.0.max_threads()
+    }
+
+    fn max_shared_bytes(&self) -> u32 {
+        self.0.target_options().profile.max_shared_bytes
+    }
+
     fn index(&self) -> u32 {
         self.0.index()
     }

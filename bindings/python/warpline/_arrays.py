@@ -87,6 +87,11 @@ class Array(_native.Array):
         return self.size * self._dtype.itemsize
 
     @property
+    def offset(self) -> int:
+        """How many bytes into its allocation it starts, which decides how it is aligned."""
+        return self._offset()
+
+    @property
     def address(self) -> int | None:
         """Its address in kernels, to store in another array; `None` where kernels reach only their arguments."""
         return self._address()

@@ -62,6 +62,16 @@ class Device:
         return self._native.name()
 
     @property
+    def max_threads(self) -> int:
+        """The most threads that a block can have."""
+        return self._native.max_threads()
+
+    @property
+    def max_shared_bytes(self) -> int:
+        """The most shared memory that a block can have."""
+        return self._native.max_shared_bytes()
+
+    @property
     def stream(self) -> int | None:
         """On CUDA, the handle of the stream. It can be set to a stream of torch or CuPy, which takes up the queue."""
         return self._native.stream()

@@ -33,6 +33,11 @@ impl Array {
         &self.allocation.device
     }
 
+    /// How many bytes into its allocation it starts. Allocations are aligned to at least 16 bytes, unless imported.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// Its size in bytes.
     pub fn len(&self) -> u64 {
         self.len

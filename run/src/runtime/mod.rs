@@ -134,6 +134,11 @@ impl Device {
         self.0.description.index
     }
 
+    /// The most threads that a block can have.
+    pub fn max_threads(&self) -> u32 {
+        self.0.description.max_threads
+    }
+
     /// How to compile for this device.
     pub fn target_options(&self) -> TargetOptions {
         let mut options = TargetOptions::new(self.0.kind.target());
