@@ -352,7 +352,7 @@ fn a_stored_pointer_holds_for_as_long_as_its_array() {
         (0..2).for_each(|_| launch(&k, 1, &[&cell, &data]));
         assert_holds(&data, [14]);
         let other = array(&device, [0]);
-        if let Some(address) = other.address() {
+        if let Some(address) = other.address().filter(|_| [CUDA, DeviceKind::Interp].contains(&device.kind())) {
             cell.write(&address.to_le_bytes()).unwrap();
             launch(&k, 1, &[&cell, &data]);
             assert_holds(&other, [7]);

@@ -68,7 +68,9 @@ impl Values {
                 }
             }
         }
-        values.terms = kernel.evaluate_terms(|id| values.of_id(id));
+        if !kernel.terms.is_empty() {
+            values.terms = kernel.evaluate_terms(|id| values.of_id(id));
+        }
         for (id, term) in derived {
             values.overrides.push((id, values.of_term(term)?));
         }

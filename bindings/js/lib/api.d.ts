@@ -5,6 +5,7 @@ export type { Profile } from "./settings.js";
 declare global {
   /** Completed by WebGPU's own types, where the program has them. */
   interface GPUDevice {}
+  interface GPUBuffer {}
 }
 
 /**
@@ -32,10 +33,20 @@ export function link(inputs: Input[], options?: Omit<Options, "target">): string
 export function text(artifact: Artifact): string;
 
 /**
- * Runs a kernel of a WGSL artifact once, and updates the arrays among its arguments. A trap is an error.
+ * Queues a kernel of a WGSL artifact at once. The promise waits for it only if it may print, trap or write to a typed
+ * array, and those arrays are then updated. A trap is an error.
  * @throws {WarplineError}
  */
 export function launch(device: GPUDevice, artifact: Artifact, launch: Launch): Promise<{ printed: string }>;
+
+/** A buffer on the device with a copy of the data, padded to a multiple of four bytes. Free it with `destroy`. */
+export function upload(device: GPUDevice, data: ArrayBufferView): GPUBuffer;
+
+/**
+ * Waits for the launches so far, and copies a buffer's bytes.
+ * @throws {WarplineError}
+ */
+export function download(device: GPUDevice, buffer: GPUBuffer): Promise<ArrayBuffer>;
 
 /** Every error of one call. */
 export class WarplineError extends Error {
@@ -106,14 +117,17 @@ export interface Launch {
   globals?: Record<string, ArrayBufferView>;
 }
 
-/** A number is read as its parameter's type, an array is a buffer, and `null` is a null pointer. */
-export type Argument = number | bigint | boolean | null | ArrayBufferView | ByValue;
+/** A number is read as its parameter's type, and `null` is a null pointer. */
+export type Argument = number | bigint | boolean | null | Buffer | ByValue;
+
+/** A typed array is copied to the device and back. A `GPUBuffer`, or a range of one, is used where it is. */
+export type Buffer = ArrayBufferView | GPUBuffer | { buffer: GPUBuffer; offset?: number; size?: number };
 
 /** The bytes of a struct, a vector or a 16-bit float. */
 export interface ByValue {
   bytes: ArrayBufferView;
   /** The buffers that a struct points to, by the offset of each address. */
-  buffers?: Record<number, ArrayBufferView>;
+  buffers?: Record<number, Buffer>;
 }
 
 /** All that a host needs to launch an artifact. It is the JSON that the command line's `--reflect` writes. */
@@ -178,7 +192,7 @@ export interface BindingInfo {
   name: string;
   group: number;
   binding: number;
-  role: "buffer" | "uniform_buffer" | "uniforms" | "state" | "sizes";
+  role: "buffer" | "uniform_buffer" | "uniforms" | "state" | "sizes" | "push_constants";
   read_only: boolean;
   min_size: number;
   stride: number;

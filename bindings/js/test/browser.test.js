@@ -194,6 +194,29 @@ test("launch passes structs, globals, views and one array twice", async () => {
   assert.match(String(outcome.ends[2]), /WebGPU failed: .*5000/);
 });
 
+test("launch leaves a GPUBuffer on the device, and makes its pipeline once", async () => {
+  const source = readFileSync(new URL("../../../examples/saxpy.wir", import.meta.url), "utf8");
+  await page.goto(address);
+  const outcome = await page.evaluate(async (source) => {
+    const { compile, download, init, launch, upload } = await import("../lib/index.js");
+    await init();
+    const device = /** @type {GPUDevice} */ (await (await navigator.gpu.requestAdapter())?.requestDevice());
+    const [make, counts] = [device.createComputePipeline.bind(device), { pipelines: 0 }];
+    device.createComputePipeline = (descriptor) => (counts.pipelines++, make(descriptor));
+    const artifact = compile([{ name: "saxpy.wir", source }], { target: "wgsl", workgroupSize: 2 });
+    const [x, y, z] = [upload(device, Float32Array.of(1, 2)), upload(device, new Float32Array(66)), Float32Array.of(5, 6)];
+    const saxpy = (/** @type {import("../lib/api.js").Buffer[]} */ ...arrays) =>
+      launch(device, artifact, { grid: 1, args: [2, 2, ...arrays] });
+    await Promise.all([saxpy(x, y), saxpy(x, y), saxpy(z, { buffer: y, offset: 256 }), saxpy(y, z)]);
+    const all = new Float32Array(await download(device, y));
+    const refusals = await Promise.all([saxpy(y, y), saxpy(x, { buffer: y, size: 6 })].map((it) => it.catch(String)));
+    return { ...counts, values: [all[0], all[1], all[64], all[65], ...z], refusals };
+  }, source);
+  assert.deepEqual([outcome.pipelines, outcome.values], [1, [4, 8, 10, 12, 13, 22]]);
+  assert.match(String(outcome.refusals[0]), /name one buffer/);
+  assert.match(String(outcome.refusals[1]), /has 6 bytes, but its elements have 4/);
+});
+
 test("the manual's example gives what it says", async () => {
   const [manual, source] = ["docs/web.md", "examples/saxpy.wir"].map((path) =>
     readFileSync(new URL(`../../../${path}`, import.meta.url), "utf8"),

@@ -60,8 +60,12 @@ impl<'py> Argument<'py> {
         }
     }
 
-    fn typed(self, kernel: &Kernel, position: usize, dispatch: &mut Dispatch) -> Result<Arg, Mistake> {
-        let param = &kernel.kernel.params()[position];
+    fn typed(
+        self,
+        kernel: &Kernel,
+        (position, param): (usize, &ParamInfo),
+        dispatch: &mut Dispatch,
+    ) -> Result<Arg, Mistake> {
         if let Some(takes) = Texture::taken_by(param) {
             let help = "pass an array, or a `warpline.Texture`";
             return match self {
@@ -152,12 +156,8 @@ fn padded(param: &ParamInfo, bytes: &[u8]) -> Result<Vec<u8>, Mistake> {
 }
 
 /// Gives a launch its arguments, in their parameters' types.
-pub fn bind<'py>(
-    kernel: &Kernel,
-    args: &Bound<'py, PyAny>,
-    convert: &Bound<'py, PyAny>,
-    dispatch: &mut Dispatch,
-) -> PyResult<()> {
+pub fn bind(kernel: &Kernel, args: &Bound<PyAny>, dispatch: &mut Dispatch) -> PyResult<()> {
+    let convert = kernel.convert.bind(args.py());
     let args = match (args.cast::<PyList>(), args.cast::<PyTuple>()) {
         (Ok(list), _) => list.to_tuple(),
         (_, Ok(tuple)) => tuple.clone(),
@@ -178,7 +178,7 @@ pub fn bind<'py>(
     }
     dispatch.args.reserve_exact(params.len());
     for (position, value) in args.iter().enumerate() {
-        match Argument::new(&value, convert)?.typed(kernel, position, dispatch) {
+        match Argument::new(&value, convert)?.typed(kernel, (position, &params[position]), dispatch) {
             Ok(arg) => dispatch.args.push(arg),
             Err((cause, help)) => {
                 let label = &params[position].name;
@@ -186,5 +186,5 @@ pub fn bind<'py>(
             }
         }
     }
-    attempt(|| errors.into_result())
+    if errors.is_empty() { Ok(()) } else { attempt(|| Err(errors)) }
 }

@@ -73,6 +73,17 @@ def test_a_uniform_buffer_can_be_given_as_its_contents(opened):
     assert x.numpy().tolist() == [6, 10]
 
 
+def test_a_race_is_a_warning_or_an_error():
+    opened = warpline.Device()
+    race = opened.load("wir 1\nkernel @k(%p: ptr) {\n%t = local_id x\nstore %p, %t\nreturn\n}").kernel()
+    race([opened.array([9], "i4")], grid=1, block=2)
+    with pytest.warns(RuntimeWarning, match="data race"):
+        assert len(opened.synchronize().warnings) == 1
+    race([opened.array([9], "i4")], grid=1, block=2, strict=True)
+    with pytest.raises(warpline.Error, match="data race"):
+        opened.synchronize()
+
+
 def test_an_artifact_is_loaded(opened):
     x = opened.array([1, 2], "f4")
     artifact = opened.load(SAXPY).kernel().compile([2, 1.0, x, x], block=2)

@@ -4,6 +4,7 @@ import functools
 import json
 import math
 import sys
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, Unpack
@@ -35,13 +36,14 @@ class Result:
     printed: str
     seconds: float | None
     warnings: tuple[Diagnostic, ...] = ()
+    """What the interpreter found suspect: races in buffers, and clamped indexes."""
 
 
 class Device:
     """A device and its queue. It closes when it, its arrays and its programs have all gone. Threads can share it.
 
     CUDA works in the context that torch and CuPy use, on the GPU that is current and on `stream` or the default one.
-    What kernels print is written to standard output at each wait, unless `echo` is false.
+    At each wait, unless `echo` is false, what kernels print goes to standard output and each warning is a `RuntimeWarning`.
     """
 
     def __init__(self, kind: DeviceKind = "interp", *, stream: Any = None, echo: bool = True) -> None:
@@ -118,22 +120,28 @@ class Device:
 
     def synchronize(self) -> Result:
         """Waits for all queued work. The first trap since the last wait is an `Error`."""
-        printed = self._wait() + self._native.take_printed()
-        return Result(printed, self._native.take_seconds(), diagnostics_from_json(self._native.take_warnings()))
+        printed, found = self._wait() or self._collect()
+        return Result(printed, self._native.take_seconds(), found)
 
-    def _wait(self) -> str:
-        """Gives what it has echoed. Text that it does not echo is left for `synchronize`."""
+    def _wait(self) -> tuple[str, tuple[Diagnostic, ...]] | None:
+        """Without `echo`, what has arrived is left for `synchronize`."""
         try:
             self._native.wait()
         except Error as error:
-            self._show(error.printed)
+            if self._echo:
+                print(error.printed, end="", file=sys.stdout)
             raise
-        return self._show(self._native.take_printed()) if self._echo else ""
-
-    def _show(self, printed: str) -> str:
-        if printed and self._echo:
+        if not self._echo:
+            return None
+        printed, found = self._collect()
+        if printed:
             print(printed, end="", file=sys.stdout)
-        return printed
+        for warning in found:
+            warnings.warn(warning.text, RuntimeWarning, stacklevel=3)
+        return printed, found
+
+    def _collect(self) -> tuple[str, tuple[Diagnostic, ...]]:
+        return self._native.take_printed(), diagnostics_from_json(self._native.take_warnings())
 
 
 class Program:
@@ -158,7 +166,9 @@ class Program:
 
     def kernel(self, name: str | None = None) -> "Kernel":
         """The kernel with this name in the source, or else the only one."""
-        return Kernel(self, self._native.kernel(name))
+        kernel = Kernel(self._native, name, functools.partial(convert, self._device))
+        kernel._program = self
+        return kernel
 
     def write_global(self, name: str, value: np.ndarray | np.generic | bytes) -> None:
         """Queues a write over the start of an externally initialised global."""
@@ -170,50 +180,29 @@ class Program:
         return np.frombuffer(bytearray(self._native.read_global(name)), plain(dtype))
 
 
-class Kernel:
-    """One kernel of a program. Calling it queues a launch."""
+class Kernel(_native.Kernel):
+    """One kernel of a program. `Program.kernel` makes one.
 
-    def __init__(self, program: Program, native: _native.Kernel) -> None:
-        self._program, self._native = program, native
-        self._convert = functools.partial(convert, program.device)
+    `kernel(args, grid=, block=)` checks the arguments and queues a launch. Its trap, and what it prints, arrive at the
+    next wait. `block` can be left out if the kernel states its workgroup size. `shared_bytes` is the size of dynamic
+    shared memory, `overrides` are a shader's, and `timed` has `synchronize` give the kernel's time. On the interpreter
+    `max_steps` bounds the launch, and `strict` makes its first warning an error.
+    """
+
+    _program: Program
 
     @property
     def program(self) -> Program:
         return self._program
 
-    @property
-    def name(self) -> str:
-        return self._native.name()
-
     @functools.cached_property
     def params(self) -> list[dict[str, Any]]:
         """The parameters that take arguments, as the reflection describes them."""
-        params: list[dict[str, Any]] = json.loads(self._native.params())
+        params: list[dict[str, Any]] = json.loads(self._params())
         return params
 
     def __repr__(self) -> str:
         return f"<warpline.Kernel {self.name} on {self._program.device.kind}>"
-
-    def __call__(
-        self,
-        args: Sequence[object] = (),
-        *,
-        grid: Sizes,
-        block: Sizes | None = None,
-        shared_bytes: int | None = None,
-        overrides: Mapping[str, float] | None = None,
-        timed: bool = False,
-        max_steps: int | None = None,
-        strict: bool = False,
-    ) -> None:
-        """Checks the arguments and queues a launch. Its trap, and what it prints, arrive at the next wait.
-
-        `block` can be left out if the kernel states its workgroup size. `shared_bytes` is the size of dynamic shared
-        memory, `timed` has `synchronize` give the kernel's time, and `max_steps` bounds the interpreter.
-        With `strict`, the interpreter's first warning is an error.
-        """
-        values = [*overrides.items()] if overrides else None
-        self._native.launch((self._convert, args, grid, block, shared_bytes, values, timed, max_steps, strict))
 
     def compile(
         self,
@@ -224,6 +213,5 @@ class Kernel:
         overrides: Mapping[str, float] | None = None,
     ) -> Artifact | None:
         """The code that such a launch runs, which is made now and kept. The interpreter has none."""
-        values = [*overrides.items()] if overrides else None
-        compiled = self._native.compile((self._convert, args, 1, block, shared_bytes, values, False, None, False))
+        compiled = self._compile(args, block, shared_bytes, overrides)
         return compiled and Artifact(*compiled)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Self, TypeAlias, final
 
@@ -23,10 +23,6 @@ __all__ = [
 
 _Callbacks: TypeAlias = tuple[bytes | None, dict[str, Callable[..., int | None]]] | None
 _Sizes: TypeAlias = int | Sequence[int]
-_Overrides: TypeAlias = list[tuple[str, float]] | None
-_Call: TypeAlias = tuple[
-    Callable[[object], object], Sequence[object], _Sizes, _Sizes | None, int | None, _Overrides, bool, int | None, bool
-]
 
 VERSION: str
 
@@ -105,16 +101,30 @@ class Device:
 class Program:
     def kernels(self) -> list[str]: ...
     def globals(self) -> list[tuple[str, int]]: ...
-    def kernel(self, name: str | None) -> Kernel: ...
     def write_global(self, name: str, bytes: bytes) -> None: ...
     def read_global(self, name: str) -> bytes: ...
 
-@final
+@disjoint_base
 class Kernel:
+    def __new__(cls, program: Program, name: str | None, convert: Callable[[object], object]) -> Self: ...
+    @property
     def name(self) -> str: ...
-    def params(self) -> str: ...
-    def launch(self, call: _Call) -> None: ...
-    def compile(self, call: _Call) -> tuple[bytes, str] | None: ...
+    def __call__(
+        self,
+        args: Sequence[object] | None = None,
+        *,
+        grid: _Sizes,
+        block: _Sizes | None = None,
+        shared_bytes: int | None = None,
+        overrides: Mapping[str, float] | None = None,
+        timed: bool = False,
+        max_steps: int | None = None,
+        strict: bool = False,
+    ) -> None: ...
+    def _params(self) -> str: ...
+    def _compile(
+        self, args: Sequence[object], block: _Sizes | None, shared_bytes: int | None, overrides: Mapping[str, float] | None
+    ) -> tuple[bytes, str] | None: ...
 
 def read_state(reflection: str, kernel: str, state: bytes) -> str: ...
 def from_dlpack(device: Device, capsule: object) -> tuple[Array, list[int], tuple[int, int, int]]: ...

@@ -1,6 +1,6 @@
 //! The kernel ABI of SPIR-V, MSL and WGSL from the host's side, for any graphics API.
 
-use super::layout::{self, Layout, Parts, write};
+use super::layout::{self, Layout, Part, Parts, write};
 use crate::request::Request;
 use crate::{Launch, check};
 use warpline_ir::{Diagnostic, Diagnostics};
@@ -58,15 +58,10 @@ impl<'a> Bindings<'a> {
         layout::group_count(self.kernel)
     }
 
-    /// The positions of the launch's buffers that are in one of the kernel's bindings, each with its offset there.
-    pub fn buffers_in(&self, binding: usize) -> impl Iterator<Item = (usize, u64)> {
-        self.parts.get(binding).into_iter().flatten().map(|part| (part.allocation, part.offset))
-    }
-
     /// Copies what the kernel wrote back into the launch, with what it printed. A trap is an error.
     pub fn finish(self, launch: &mut Launch) -> Result<(), Diagnostics> {
         for binding in (0..self.parts.len()).filter(|&binding| !self.kernel.bindings[binding].read_only) {
-            for (buffer, offset) in self.buffers_in(binding) {
+            for &Part { allocation: buffer, offset, .. } in &self.parts[binding] {
                 let size = launch.buffers[buffer].len();
                 launch.buffers[buffer].copy_from_slice(&self.contents[binding][offset as usize..][..size]);
             }

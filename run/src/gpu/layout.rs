@@ -54,6 +54,7 @@ pub enum Addressing<'a> {
     /// At a tag: if possible, the one that this gives.
     Tags(&'a dyn Fn(usize) -> u32),
     /// At the device's own address for it.
+    #[cfg(any(feature = "vulkan", feature = "webgpu"))]
     Device(&'a dyn Fn(usize) -> u64),
 }
 
@@ -133,6 +134,7 @@ impl Layout {
                 let tags = distinct_tags(&kernel.params, args, &request.buffers, tag_of)?;
                 Vec::from_iter(tags.into_iter().map(|tag| AddressInfo::tagged_address(tag, 0)))
             }
+            #[cfg(any(feature = "vulkan", feature = "webgpu"))]
             Addressing::Device(address_of) => Vec::from_iter((0..request.buffers.len()).map(address_of)),
         };
         // A buffer that is only read may be in several bindings, but the kernel must see one address for it.

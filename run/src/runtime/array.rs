@@ -3,7 +3,6 @@
 use super::Device;
 use super::driver::{Memory, Outcome, out_of_memory};
 use crate::request::Extent;
-use std::any::Any;
 use std::sync::Arc;
 use warpline_ir::Diagnostic;
 
@@ -77,7 +76,8 @@ impl Array {
     }
 
     /// Its address in kernels, which the host may store in another array or in a global. It does not keep the array
-    /// alive. It is `None` on a device whose kernels reach only the arrays among their arguments.
+    /// alive. It is `None` on a device whose kernels reach only the arrays among their arguments. On Vulkan it serves
+    /// code that is compiled with the profile's `buffer_addresses`.
     pub fn address(&self) -> Option<u64> {
         self.allocation.memory.address().map(|start| start + self.offset)
     }
@@ -102,8 +102,9 @@ impl Array {
     }
 
     /// Its allocation, as its own device's driver knows it.
+    #[cfg(any(feature = "vulkan", feature = "webgpu", feature = "cuda"))]
     pub(crate) fn memory<T: Memory>(&self) -> &T {
-        <dyn Any>::downcast_ref(&*self.allocation.memory).expect("a launch has only arrays of its own device")
+        <dyn std::any::Any>::downcast_ref(&*self.allocation.memory).expect("a launch has only arrays of its own device")
     }
 }
 

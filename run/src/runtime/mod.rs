@@ -11,14 +11,20 @@ pub use program::{Dispatch, Kernel, Program};
 use crate::{GpuKind, Limits, gpu, interp};
 use driver::{Code, Description, Driver, Mailbox, Outcome, lock, out_of_memory};
 use std::any::Any;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 use warpline_ir::{Diagnostic, Diagnostics, Module};
 use warpline_lower::{Artifact, Target, TargetOptions, describe};
 
 /// How long the last owner of a device waits for its queue, before it leaves that to another thread.
 const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Lets one graphics device open or close at a time. Drivers crash otherwise, though their APIs allow it.
+fn take_turn(kind: DeviceKind) -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    matches!(kind, DeviceKind::Gpu(GpuKind::Vulkan | GpuKind::WebGpu)).then(|| lock(&TURN))
+}
 
 /// A kind of device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,7 +85,8 @@ pub struct Device(Arc<Shared>);
 struct Shared {
     kind: DeviceKind,
     description: Description,
-    driver: Arc<dyn Driver>,
+    /// It is `None` only while it is being dropped.
+    driver: Option<Box<dyn Driver>>,
     mailbox: Mailbox,
     /// Whether the host has given up on the work that is queued.
     is_abandoned: AtomicBool,
@@ -87,12 +94,17 @@ struct Shared {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        self.driver.cancel();
+        let Some(driver) = self.driver.take() else { return };
+        driver.cancel();
+        let patience = if *self.is_abandoned.get_mut() { Duration::ZERO } else { PATIENCE };
+        let (kind, is_busy) = (self.kind, driver.wait(patience) == Ok(false));
+        let close = move || {
+            while driver.wait(Duration::MAX) == Ok(false) {}
+            let _turn = take_turn(kind);
+            drop(driver);
+        };
         // No driver can take a kernel back from a GPU, and it may never end.
-        if self.driver.wait(if *self.is_abandoned.get_mut() { Duration::ZERO } else { PATIENCE }) == Ok(false) {
-            let driver = self.driver.clone();
-            std::thread::spawn(move || while driver.wait(Duration::MAX) == Ok(false) {});
-        }
+        if is_busy { drop(std::thread::spawn(close)) } else { close() }
     }
 }
 
@@ -111,12 +123,16 @@ impl Device {
     }
 
     fn open_in(kind: DeviceKind, sharing: gpu::Sharing) -> Outcome<Self> {
-        let mailbox = Mailbox::default();
+        let (mailbox, _turn) = (Mailbox::default(), take_turn(kind));
         let (description, driver) = match kind {
             DeviceKind::Interp => interp::device::open(mailbox.clone()),
             DeviceKind::Gpu(kind) => gpu::open(kind, sharing, mailbox.clone()),
         }?;
-        Ok(Self(Arc::new(Shared { kind, description, driver: driver.into(), mailbox, is_abandoned: false.into() })))
+        Ok(Self(Arc::new(Shared { kind, description, driver: Some(driver), mailbox, is_abandoned: false.into() })))
+    }
+
+    fn driver(&self) -> &dyn Driver {
+        self.0.driver.as_deref().expect("the device is open")
     }
 
     /// What it was opened as.
@@ -153,7 +169,7 @@ impl Device {
         if bytes > self.0.description.max_array_bytes {
             return Err(out_of_memory(bytes));
         }
-        Ok(Array::new(self.clone(), self.0.driver.allocate(bytes)?, bytes))
+        Ok(Array::new(self.clone(), self.driver().allocate(bytes)?, bytes))
     }
 
     /// An array with a copy of these bytes.
@@ -174,7 +190,7 @@ impl Device {
         if bytes > self.0.description.max_array_bytes {
             return Err(Diagnostic::error(format!("{} has no arrays of {bytes} bytes", self.name())).into());
         }
-        Ok(Array::new(self.clone(), self.0.driver.import(address, bytes, Box::new(owner))?, bytes))
+        Ok(Array::new(self.clone(), self.driver().import(address, bytes, Box::new(owner))?, bytes))
     }
 
     /// Loads finished code. It serves only the launches that it was compiled for.
@@ -200,7 +216,7 @@ impl Device {
 
     fn load(&self, code: Code) -> Outcome<Program> {
         let code = Arc::new(code);
-        Ok(Program::new(self.clone(), self.0.driver.load(code.clone())?, code))
+        Ok(Program::new(self.clone(), self.driver().load(code.clone())?, code))
     }
 
     fn check_target(&self, given: Target) -> Outcome {
@@ -223,7 +239,7 @@ impl Device {
 
     /// As [`synchronize`](Self::synchronize), but gives up after `timeout`. Returns whether the work is done.
     pub fn wait(&self, timeout: Duration) -> Outcome<bool> {
-        let is_done = self.0.driver.wait(timeout)?;
+        let is_done = self.driver().wait(timeout)?;
         self.0.is_abandoned.fetch_and(!is_done, Relaxed);
         lock(&self.0.mailbox).failure.take_if(|_| is_done).map_or(Ok(is_done), Err)
     }
@@ -231,7 +247,7 @@ impl Device {
     /// Ends the interpreter's queued launches, so that the next wait fails. A GPU runs on, but closing it then does not wait.
     pub fn cancel(&self) {
         self.0.is_abandoned.store(true, Relaxed);
-        self.0.driver.cancel();
+        self.driver().cancel();
     }
 
     /// What finished launches have printed since this was last called. CUDA writes to standard output by itself.
@@ -251,7 +267,7 @@ impl Device {
 
     /// On CUDA, the `CUstream` that work is queued on.
     pub fn stream(&self) -> Option<usize> {
-        self.0.driver.stream()
+        self.driver().stream()
     }
 
     /// Makes CUDA queue on another `CUstream`, behind the work that is queued so far.
@@ -261,7 +277,7 @@ impl Device {
     /// `stream` must be a stream of this device's context for as long as `owner` lives.
     #[allow(unsafe_code)]
     pub unsafe fn set_stream(&self, stream: usize, owner: impl Any + Send + Sync) -> Outcome {
-        self.0.driver.set_stream(stream, Box::new(owner))
+        self.driver().set_stream(stream, Box::new(owner))
     }
 
     /// Makes the `CUstream` `second` wait for the work that `first` has now. The host does not wait.
@@ -271,7 +287,7 @@ impl Device {
     /// Both must be streams of this device's context.
     #[allow(unsafe_code)]
     pub unsafe fn order_streams(&self, first: usize, second: usize) -> Outcome {
-        self.0.driver.order_streams(first, second)
+        self.driver().order_streams(first, second)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::usage::{self, Accesses};
 use crate::{Arg, Texture, check};
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
-use warpline_ir::{Diagnostic, Place, TextureKind, TextureType, Type};
+use warpline_ir::{Diagnostic, Place, Type};
 use warpline_lower::reflection::{GlobalInfo, KernelInfo, ParamInfo};
 use warpline_lower::{Artifact, Target};
 
@@ -156,11 +156,6 @@ impl Kernel {
     /// The parameters that a launch has arguments for.
     pub fn params(&self) -> &[ParamInfo] {
         supplied::explicit(&self.info().params)
-    }
-
-    /// What the parameter at this position takes, if that is a texture.
-    pub fn texture_type(&self, param: usize) -> Option<(TextureType, TextureKind)> {
-        Texture::taken_by(self.params().get(param)?)
     }
 
     /// The workgroup size that its source or its options state, given a launch's overrides.

@@ -14,6 +14,7 @@ use context::{Context, failed};
 use cudarc::driver::result::{self as cu, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 use warpline_ir::Diagnostic;
 use warpline_lower::{Profile, Target};
@@ -94,7 +95,7 @@ impl Driver for Cuda {
             None => self.wait(Duration::MAX).and_then(|_| allocate())?.ok_or_else(|| out_of_memory(len))?,
         };
         let source = if has_pools { Source::Pool } else { Source::Heap };
-        let memory = Allocation { address, source, context: self.context.clone() };
+        let memory = Allocation { address, source, is_exported: false.into(), context: self.context.clone() };
         self.context.call(|stream| unsafe { cu::memset_d8_async(address, 0, size, stream) })?;
         Ok(Box::new(memory))
     }
@@ -108,7 +109,12 @@ impl Driver for Cuda {
             let error = Diagnostic::error(format!("the array is not in the memory of GPU {}", self.context.device));
             return Err(error.help("move it to the GPU that was current when the device was opened").into());
         }
-        Ok(Box::new(Allocation { address, source: Source::Foreign(owner), context: self.context.clone() }))
+        Ok(Box::new(Allocation {
+            address,
+            source: Source::Foreign(owner),
+            is_exported: false.into(),
+            context: self.context.clone(),
+        }))
     }
 
     fn load(&self, code: Arc<Code>) -> Outcome<Box<dyn Loaded>> {
@@ -141,6 +147,8 @@ enum Source {
 struct Allocation {
     address: sys::CUdeviceptr,
     source: Source,
+    /// Whether another library may use it, on any stream.
+    is_exported: AtomicBool,
     context: Arc<Context>,
 }
 
@@ -158,6 +166,7 @@ impl Memory for Allocation {
     }
 
     fn exported_address(&self) -> Option<u64> {
+        self.is_exported.store(true, Relaxed);
         Some(self.address)
     }
 }
@@ -166,10 +175,12 @@ impl Memory for Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         match std::mem::replace(&mut self.source, Source::Pool) {
-            Source::Pool => self.context.quietly(|stream| unsafe { cu::free_async(self.address, stream) }),
-            Source::Heap => self.context.quietly(|stream| unsafe {
-                cu::stream::synchronize(stream).and_then(|()| cu::free_sync(self.address))
-            }),
+            Source::Pool if !*self.is_exported.get_mut() => {
+                self.context.quietly(|stream| unsafe { cu::free_async(self.address, stream) });
+            }
+            Source::Pool | Source::Heap => {
+                self.context.quietly(|_| cu::ctx::synchronize().and_then(|()| unsafe { cu::free_sync(self.address) }));
+            }
             Source::Foreign(owner) => self.context.release_later(context::Retired::Owner(owner)),
         }
     }

@@ -11,6 +11,9 @@ use warpline_lower::{Artifact, messages};
 
 /// With fewer batches in flight, a launch starts at once. With more the device is busy, and launches are gathered.
 const EAGER_BATCHES: usize = 4;
+/// For so long after it has started a batch, the host does not ask whether the device has finished one. Starting a batch
+/// takes longer than a small kernel, so such kernels are gathered too.
+const GATHERING: Duration = Duration::from_micros(500);
 /// With more batches in flight, the host waits.
 const MAX_BATCHES: usize = 16;
 const MAX_COMMANDS: u64 = 64;
@@ -35,6 +38,7 @@ pub struct Queue<A: Api> {
     commands: u64,
     deliveries: Vec<Delivery<A>>,
     in_flight: VecDeque<Vec<Delivery<A>>>,
+    last_started: Instant,
     /// Launches of one kernel in a row add to the same records, which are fetched when another kernel or the host comes.
     unfetched: Option<Arc<Records<A>>>,
     mailbox: Mailbox,
@@ -48,6 +52,7 @@ impl<A: Api> Queue<A> {
             commands: 0,
             deliveries: Vec::new(),
             in_flight: VecDeque::new(),
+            last_started: Instant::now(),
             unfetched: None,
             mailbox,
             lost: None,
@@ -134,7 +139,9 @@ impl<A: Api> Queue<A> {
     /// Says that a launch has been recorded.
     pub fn launched(&mut self, ticks: Option<A::Download>) -> Outcome {
         self.deliveries.extend(ticks.map(Delivery::Ticks));
-        while self.in_flight.len() >= EAGER_BATCHES && self.retire(Duration::ZERO)? {}
+        if self.last_started.elapsed() >= GATHERING {
+            while !self.in_flight.is_empty() && self.retire(Duration::ZERO)? {}
+        }
         if self.in_flight.len() < EAGER_BATCHES { self.submit() } else { Ok(()) }
     }
 
@@ -162,6 +169,7 @@ impl<A: Api> Queue<A> {
     fn start_batch(&mut self) -> Outcome {
         if std::mem::take(&mut self.commands) > 0 {
             self.fatally(A::submit)?;
+            self.last_started = Instant::now();
             self.in_flight.push_back(std::mem::take(&mut self.deliveries));
         }
         Ok(())

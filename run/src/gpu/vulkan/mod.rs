@@ -12,13 +12,14 @@ use crate::runtime::driver::{Description, Mailbox, Opened, lost};
 use ash::vk;
 use commands::{Clock, Vulkan};
 use features::Features;
+use std::sync::LazyLock;
 use warpline_ir::{Diagnostic, Diagnostics};
 use warpline_lower::{Profile, Target};
 
 /// CUDA's warp size, and so the subgroup size that most kernels expect.
 const WARP_SIZE: u32 = 32;
 
-/// Owns the instance, and keeps the loader's code mapped for as long.
+/// The instance, and the loader's code.
 struct Instance {
     handle: ash::Instance,
     _loader: ash::Entry,
@@ -38,6 +39,12 @@ fn unavailable(cause: String) -> Diagnostic {
 }
 
 impl Instance {
+    /// There is one for the whole process. Destroying one unloads drivers, which other threads may be using.
+    fn shared() -> Result<&'static Self, Diagnostic> {
+        static INSTANCE: LazyLock<Result<Instance, Diagnostic>> = LazyLock::new(Instance::new);
+        INSTANCE.as_ref().map_err(Clone::clone)
+    }
+
     fn new() -> Result<Self, Diagnostic> {
         // SAFETY: the system's loader is trusted, and outlives the instance.
         let loader = unsafe { ash::Entry::load() }.map_err(|error| unavailable(format!("no loader ({error})")))?;
@@ -66,13 +73,6 @@ impl Instance {
             let best = usable.min_by_key(|&(rank, _)| rank).map(|(_, choice)| choice);
             best.ok_or_else(|| unavailable("none has Vulkan 1.2 and a compute queue".into()))
         }
-    }
-}
-
-impl Drop for Instance {
-    fn drop(&mut self) {
-        // SAFETY: the device was destroyed first.
-        unsafe { self.handle.destroy_instance(None) }
     }
 }
 
@@ -137,7 +137,7 @@ fn largest_heap(instance: &ash::Instance, device: vk::PhysicalDevice) -> u64 {
 }
 
 pub(super) fn open(mailbox: Mailbox) -> Opened {
-    let instance = Instance::new()?;
+    let instance = Instance::shared()?;
     let (physical, family, timestamp_bits) = instance.choose()?;
     // SAFETY: `physical` is this instance's, and has the queue family and the features that are asked for.
     unsafe {

@@ -23,7 +23,7 @@ const BLOCK_BYTES: [u64; 2] = [4 << 20, 64 << 20];
 pub struct Device {
     pub handle: ash::Device,
     pub physical: vk::PhysicalDevice,
-    pub(super) instance: Instance,
+    pub(super) instance: &'static Instance,
 }
 
 impl Drop for Device {
@@ -48,7 +48,7 @@ fn not_allocated(error: AllocationError, bytes: u64) -> Diagnostics {
 
 impl Context {
     pub(super) fn new(
-        instance: Instance,
+        instance: &'static Instance,
         physical_device: vk::PhysicalDevice,
         handle: ash::Device,
         has_addresses: bool,

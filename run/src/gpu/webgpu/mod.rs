@@ -14,7 +14,7 @@ use std::fmt::Display;
 use std::num::NonZeroU64;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 use warpline_ir::Diagnostic;
 use warpline_lower::reflection::{BindingInfo, BindingRole, KernelInfo};
@@ -70,12 +70,16 @@ pub(super) fn open(mailbox: Mailbox) -> Opened {
     shader::open(api, description, mailbox)
 }
 
-fn connect() -> Outcome<(WebGpu, Description)> {
+/// There is one for the whole process. Destroying one unloads drivers, which other threads may be using.
+static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(|| {
     let mut instance = wgpu::InstanceDescriptor::new_without_display_handle();
     instance.flags = wgpu::InstanceFlags::empty();
-    let instance = wgpu::Instance::new(instance.with_env());
+    wgpu::Instance::new(instance.with_env())
+});
+
+fn connect() -> Outcome<(WebGpu, Description)> {
     let power_preference = wgpu::PowerPreference::HighPerformance;
-    let adapter = instance.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() });
+    let adapter = INSTANCE.request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() });
     let adapter = block_on(adapter).map_err(|_| {
         Diagnostic::error("found no WebGPU adapter")
             .help("install a Vulkan, Metal or Direct3D 12 driver, or run on the interpreter")
