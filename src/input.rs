@@ -13,6 +13,12 @@ pub(crate) enum Contents<'a> {
     Module(Box<Module>),
 }
 
+impl<'a> Input<'a> {
+    pub(crate) fn source(&self) -> Option<&'a Source> {
+        if let Contents::Source(source) = self.0 { Some(source) } else { None }
+    }
+}
+
 impl<'a> From<&'a Source> for Input<'a> {
     fn from(source: &'a Source) -> Self {
         Self(Contents::Source(source))

@@ -38,6 +38,11 @@ pub struct Options {
     pub keep: Vec<String>,
     /// Kernel arguments and globals that are fixed at compile time.
     pub specializations: Vec<Specialization>,
+    /// WESL's features, each as `NAME` or `NAME=VALUE`. A feature is on unless its value is `false`. A value, which is
+    /// a number, `true` or `false`, is also the constant `constants::NAME`.
+    pub defines: Vec<String>,
+    /// The folders of WESL's packages, each as `NAME=FOLDER`.
+    pub packages: Vec<String>,
     /// What no kernel may reach once it is optimised.
     pub forbid: Forbid,
     /// The size of the default heap, which only a program that allocates has. The default is 8 MiB.
@@ -58,6 +63,8 @@ impl Options {
             policy: Policy::External,
             keep: Vec::new(),
             specializations: Vec::new(),
+            defines: Vec::new(),
+            packages: Vec::new(),
             forbid: Forbid::default(),
             heap_bytes: 8 << 20,
             max_deferred_jobs: 100_000,
@@ -87,6 +94,10 @@ impl Options {
             "`subgroup_size` must be a power of two up to 128".into()
         } else if self.target.workgroup_size.is_some_and(|size| size.contains(&0)) {
             "`workgroup_size` must be at least 1 in each dimension".into()
+        } else if let Some(define) = self.defines.iter().find(|define| !is_define(define)) {
+            format!("the define `{define}` must be a name, perhaps with `=` and a number, `true` or `false`")
+        } else if let Some(package) = self.packages.iter().find(|package| !package.contains('=')) {
+            format!("the package `{package}` must be given as NAME=FOLDER")
         } else {
             return Ok(());
         };
@@ -100,4 +111,13 @@ impl Options {
         target.for_size |= self.level == OptLevel::Os;
         target
     }
+}
+
+fn is_define(define: &str) -> bool {
+    let (name, value) = define.split_once('=').unwrap_or((define, "true"));
+    let is_number = value.trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit())
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || ".+-".contains(c));
+    !name.is_empty()
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+        && (is_number || matches!(value, "true" | "false"))
 }

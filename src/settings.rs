@@ -89,6 +89,20 @@ pub static LINKING: &[Setting] = &[
         default: None,
         doc: "Keep these symbols, and keep them visible",
     },
+    Setting {
+        name: "defines",
+        flag: Flag::Commas("define", "NAME[=VALUE]"),
+        kind: Kind::Names(|options, define| options.defines.push(define)),
+        default: None,
+        doc: "Turn on these features of WESL; each VALUE is also constants::NAME",
+    },
+    Setting {
+        name: "packages",
+        flag: Flag::Value("package", "NAME=FOLDER"),
+        kind: Kind::Names(|options, package| options.packages.push(package)),
+        default: None,
+        doc: "Find the modules of a package of WESL in a folder, given as NAME=FOLDER",
+    },
 ];
 
 /// How it is compiled.

@@ -2,10 +2,10 @@
 
 #[cfg(feature = "llvm")]
 pub mod llvm;
-#[cfg(feature = "wgsl")]
-pub mod naga_in;
 pub mod ptx;
 #[cfg(any(feature = "wgsl", feature = "spirv"))]
 pub mod shader;
 #[cfg(feature = "spirv")]
 pub mod spirv;
+#[cfg(feature = "wgsl")]
+pub mod wgsl;

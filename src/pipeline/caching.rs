@@ -14,6 +14,10 @@ impl Pipeline<'_> {
         compile: impl FnOnce(&mut Self, Vec<Input>) -> Result<Artifact, Diagnostics>,
     ) -> Result<Artifact, Diagnostics> {
         let Some(cache) = &self.compiler.cache else { return compile(self, inputs) };
+        // A key cannot tell when a file changes that is only imported.
+        if inputs.iter().filter_map(Input::source).any(crate::Source::imports_files) {
+            return compile(self, inputs);
+        }
         let hooks_key = self.hooks.as_ref().map(|hooks| hooks.cache_key());
         if hooks_key == Some(None) {
             let error = Diagnostic::error("hooks without a key cannot be used with a cache");

@@ -3,7 +3,7 @@
 use super::{Goal, Pipeline};
 use crate::input::Contents;
 use crate::source::Purpose;
-use crate::{Input, Pass, Policy, Stage};
+use crate::{Format, Input, Pass, Policy, Stage};
 use warpline_ir::{Diagnostic, Diagnostics, Linkage, Module, Symbol};
 use warpline_passes::runner::Runner;
 use warpline_passes::{link, runtime};
@@ -11,12 +11,21 @@ use warpline_passes::{link, runtime};
 impl Pipeline<'_> {
     /// Parses, verifies and links the inputs.
     pub(super) fn load(&mut self, inputs: Vec<Input>, runner: &mut Runner) -> Result<Module, Diagnostics> {
-        let mut linked = None;
+        let (mut linked, mut has_wesl) = (None, false);
+        let sources = Vec::from_iter(inputs.iter().filter_map(Input::source));
         for input in inputs {
             let mut module = match input.0 {
-                Contents::Source(source) => {
-                    source.parse_for(Purpose::Build { options: self.options, check_indexes: self.check_indexes })?
+                // The first file of WESL is the shader, and the others are there for it to import.
+                Contents::Source(source)
+                    if source.format() == Format::Wesl && std::mem::replace(&mut has_wesl, true) =>
+                {
+                    continue;
                 }
+                Contents::Source(source) => source.parse_for(Purpose::Build {
+                    options: self.options,
+                    check_indexes: self.check_indexes,
+                    inputs: &sources,
+                })?,
                 Contents::Module(module) => *module,
             };
             runner.end_stage(Stage::Parse, &module);

@@ -3,6 +3,8 @@
 #[cfg(feature = "bitcode")]
 mod bitcode;
 mod recognize;
+#[cfg(feature = "wgsl-in")]
+mod wesl;
 
 use crate::Options;
 use recognize::{decode, foreign_format, language};
@@ -32,6 +34,8 @@ pub enum Format {
     Bitcode,
     /// PTX, `.ptx`.
     Ptx,
+    /// WESL, `.wesl`: WGSL with imports and conditions.
+    Wesl,
 }
 
 /// A named text in one of the input languages, or a SPIR-V binary, or LLVM bitcode.
@@ -42,6 +46,8 @@ pub struct Source {
     /// The bytes of SPIR-V or of bitcode, in place of a text.
     binary: Vec<u8>,
     format: Format,
+    /// Whether it was read from the file system, where its imports may then be too.
+    is_file: bool,
 }
 
 /// Why a source is parsed. A shader gives only what is asked of it, so that the rest can be anything.
@@ -50,7 +56,7 @@ pub struct Source {
 pub(crate) enum Purpose<'a> {
     Whole,
     Library,
-    Build { options: &'a Options, check_indexes: bool },
+    Build { options: &'a Options, check_indexes: bool, inputs: &'a [&'a Source] },
 }
 
 #[cfg(any(feature = "wgsl-in", feature = "spirv-in"))]
@@ -60,7 +66,7 @@ impl<'a> Purpose<'a> {
         match self {
             Self::Whole => {}
             Self::Library => shader.as_library = true,
-            Self::Build { options, check_indexes } => {
+            Self::Build { options, check_indexes, .. } => {
                 shader.check_indexes = check_indexes;
                 shader.entry_points = &options.kernels;
                 shader.overrides.extend(options.specializations.iter().filter_map(|given| match *given.value() {
@@ -103,7 +109,7 @@ impl Source {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let format = language(&name, &text);
-        Self { name, text, binary: Vec::new(), format }
+        Self { name, text, binary: Vec::new(), format, is_file: false }
     }
 
     /// As [`new`](Self::new), from UTF-8, UTF-16, a SPIR-V binary or LLVM bitcode.
@@ -113,10 +119,10 @@ impl Source {
             bytes.as_chunks_mut::<4>().0.iter_mut().for_each(|word| word.reverse());
         }
         if bytes.starts_with(&SPIRV_MAGIC.to_le_bytes()) {
-            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::SpirV });
+            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::SpirV, is_file: false });
         }
         if BITCODE_MAGICS.iter().any(|magic| bytes.starts_with(magic)) {
-            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::Bitcode });
+            return Ok(Self { name, text: String::new(), binary: bytes, format: Format::Bitcode, is_file: false });
         }
         if let Some((what, help)) = foreign_format(&name, &bytes) {
             return Err(Diagnostic::error(format!("`{name}` is {what}")).help(help).into());
@@ -135,7 +141,7 @@ impl Source {
         let name = path.as_ref().to_string_lossy();
         let file = std::fs::File::open(&path).map_err(|error| cannot_read(&name, error))?;
         let size = file.metadata().map_or(0, |metadata| metadata.len());
-        Self::read_sized(&name, file, size)
+        Self::read_sized(&name, file, size).map(|source| Self { is_file: true, ..source })
     }
 
     /// Reads a stream, such as standard input, to its end.
@@ -181,6 +187,11 @@ impl Source {
         self.parse_for(Purpose::Library)
     }
 
+    /// Whether parsing it may read other files.
+    pub(crate) fn imports_files(&self) -> bool {
+        self.is_file && self.format == Format::Wesl
+    }
+
     /// This as a library that is read on demand, if its format allows that.
     pub(crate) fn open_lazily(&self) -> Result<Option<Arc<dyn LazyLibrary>>, Diagnostics> {
         match self.format {
@@ -201,14 +212,16 @@ impl Source {
             #[cfg(feature = "ptx-in")]
             Format::Ptx => warpline_import::ptx::import(&self.name, &self.text, purpose.ptx_coverage()),
             #[cfg(feature = "wgsl-in")]
-            Format::Wgsl => warpline_import::naga_in::import_wgsl(&self.name, &self.text, &purpose.shader_options()),
+            Format::Wgsl => warpline_import::wgsl::import(&self.name, &self.text, &purpose.shader_options(), None),
+            #[cfg(feature = "wgsl-in")]
+            Format::Wesl => self.parse_with_imports(purpose),
             #[cfg(feature = "spirv-in")]
             Format::SpirV => warpline_import::spirv::import(&self.name, &self.binary, &purpose.shader_options()),
             #[cfg(not(all(feature = "bitcode", feature = "ptx-in", feature = "wgsl-in", feature = "spirv-in")))]
             missing => {
                 let feature = match missing {
                     Format::Ptx => "ptx-in",
-                    Format::Wgsl => "wgsl-in",
+                    Format::Wgsl | Format::Wesl => "wgsl-in",
                     Format::SpirV => "spirv-in",
                     Format::Bitcode => "bitcode",
                     _ => "llvm",

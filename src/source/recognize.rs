@@ -10,6 +10,7 @@ pub fn language(name: &str, text: &str) -> Format {
         "ptx" => Format::Ptx,
         "wir" => Format::Wir,
         "wgsl" => Format::Wgsl,
+        "wesl" => Format::Wesl,
         _ => {
             let is_code = |line: &&str| !line.is_empty() && !line.starts_with(';') && !line.starts_with("//");
             language_of_line(text.lines().map(str::trim).find(is_code).unwrap_or_default())
@@ -21,6 +22,7 @@ fn language_of_line(line: &str) -> Format {
     let (word, rest) = line.split_at(line.find(|c: char| !c.is_alphabetic() && c != '_').unwrap_or(line.len()));
     match word {
         "wir" => Format::Wir,
+        "import" => Format::Wesl,
         "alias" | "const" | "const_assert" | "diagnostic" | "enable" | "fn" | "override" | "requires" | "struct"
         | "var" => Format::Wgsl,
         "" if rest.starts_with(".version") => Format::Ptx,

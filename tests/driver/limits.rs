@@ -107,31 +107,42 @@ fn types_and_constants_that_nest_100_000_deep_are_refused() {
         assert_refused(source, "nested more than 128 deep");
     }
     assert_refused(wir("test.wir", &format!("global @g = i32 {}", nest("[", "1", "]", MANY))), "`[` is not a value");
-    for source in [
-        wgsl(&format!("var<private> v: {};", nest("array<", "u32", ", 1>", MANY)), ""),
-        wgsl("", &format!("out[0] = {};", nest("(", "x", ")", MANY))),
-        wgsl("", &format!("out[0] = x{};", " + x".repeat(MANY))),
-        wgsl("", &nest("{", "", "}", MANY)),
-        wgsl("", &format!("{} {{}}", "if x == 0 {} else ".repeat(MANY))),
+    for (source, cause) in [
+        (wgsl(&format!("var<private> v: {};", nest("array<", "u32", ", 1>", MANY)), ""), "brackets nest more than 255"),
+        (wgsl("", &format!("out[0] = {};", nest("(", "x", ")", MANY))), "brackets nest more than 255"),
+        (wgsl("", &nest("{", "", "}", MANY)), "braces nest more than 127"),
+        (
+            wgsl(
+                &format!("alias S0 = u32;\n{}", lines(MANY, |this, next| format!("struct S{next} {{ a: S{this} }}"))),
+                "",
+            ),
+            "types nest more than 255",
+        ),
+        (
+            wgsl(
+                &format!("const c0 = 1;\n{}", lines(MANY, |this, next| format!("const c{next} = array(c{this});"))),
+                "",
+            ),
+            "types nest more than 255",
+        ),
     ] {
-        assert_refused(source, "nests more than 8192 deep");
+        assert_refused(source, cause);
     }
-    for source in [
-        wgsl(&lines(MANY, |this, next| format!("struct S{next} {{ a: S{this} }}")), ""),
-        wgsl(&lines(MANY, |this, next| format!("const c{next} = array(c{this});")), ""),
-    ] {
-        assert_refused(source, "declared more than 8192 times");
-    }
-    assert_refused(
-        wgsl(&lines(MANY, |this, next| format!("fn f{this}() {{ f{next}(); }}")), ""),
-        "more than 65536 declarations",
-    );
-    assert_refused(
-        wgsl("", &lines(MANY, |this, next| format!("let c{next} = c{this} + 1;"))),
-        "more than 50000 operators",
-    );
     assert_refused(spirv_structs(MANY as u32), "nest more than 255 deep");
-    assert_refused(wgsl("", &format!("out[0] = {};", nest("(", "x", ")", 300))), "nests too deeply for naga");
+}
+
+#[test]
+fn wgsl_has_no_limit_on_chains() {
+    for source in [
+        wgsl("", &format!("out[0] = {}x{};", "~".repeat(MANY), " + x".repeat(MANY))),
+        wgsl("", &format!("{} {{}}", "if x == 0 {} else ".repeat(MANY))),
+        wgsl(
+            &format!("{}const c{MANY} = 1u;", lines(MANY, |this, next| format!("const c{this} = c{next};"))),
+            "out[0] = c0;",
+        ),
+    ] {
+        source.parse().unwrap();
+    }
 }
 
 #[test]
@@ -167,8 +178,8 @@ fn nesting_within_the_limits_compiles() {
 }
 
 #[test]
-fn constants_that_double_are_refused_before_they_are_copied() {
-    let cause = "parts, counted wherever they are named";
+fn constants_that_double_are_refused_before_they_fill_the_memory() {
+    let cause = "constants have more than 4194304 scalars";
     let read = |name| format!("out[0] = {name}{};", "[0]".repeat(28));
     let doubled = lines(28, |this, next| format!("const c{next} = array(c{this}, c{this});"));
     assert_refused(wgsl(&format!("const c0 = 1u;\n{doubled}"), &read("c28")), cause);
@@ -176,7 +187,7 @@ fn constants_that_double_are_refused_before_they_are_copied() {
     let backward = lines(28, |this, next| format!("const c{this} = array(array(c{next}[0], c{next}[0]));"));
     assert_refused(wgsl(&format!("{backward}const c28 = array(1u);"), &read("c0")), cause);
     let table = format!("const t = array({});", "1u, ".repeat(10_000));
-    assert_refused(wgsl(&table, &"out[0] = t[0];".repeat(1000)), cause);
+    assert_eq!(wgsl(&table, &"out[0] = t[x];".repeat(1000)).parse().unwrap().globals().len(), 1);
 
     // These name each other twice, but do not grow.
     let sums = lines(100, |this, next| format!("const s{next} = max(s{this}, s{this} / 2);"));
@@ -202,7 +213,7 @@ fn a_zero_filled_global_of_4_gb_is_never_written_out() {
     }
     let ends_in_one = "@g = global {[1073741824 x i32], i32} {[1073741824 x i32] zeroinitializer, i32 1}";
     assert_refused(llvm(ends_in_one, ""), "initial contents past 32 MiB");
-    assert_refused(wgsl("var<private> g: array<u32, 1073741824>;", "g[x] = 1;"), "Size exceeds limit");
+    assert_refused(wgsl("var<private> g: array<u32, 1073741824>;", "g[x] = 1;"), "takes 2 GiB or more");
     assert_refused(
         spirv([vec![43, UINT, FREE, 1 << 30], vec![28, FREE + 1, UINT, FREE]], []),
         "a type takes 2 GiB or more",

@@ -18,15 +18,20 @@ const MIXED: &str = "@group(0) @binding(0) var picture: texture_2d<f32>;
     @compute @workgroup_size(1) fn clear() { out = vec4(0); }";
 
 #[test]
-fn textures_and_graphics_stages_matter_only_if_chosen() {
+fn what_is_not_supported_matters_only_if_chosen() {
+    let source = wgsl(
+        "@group(0) @binding(0) var pictures: binding_array<texture_2d<f32>, 4>;
+        @group(0) @binding(1) var<storage, read_write> out: vec4f;
+        @compute @workgroup_size(1) fn copy() { out = textureLoad(pictures[1], vec2(0), 0); }
+        @compute @workgroup_size(1) fn clear() { out = vec4(0); }",
+    );
     let only = |kernel: &str| {
         let mut options = Options::new(Target::SpirV);
         options.kernels.push(kernel.into());
-        Compiler::new(options).compile([&wgsl(MIXED)]).map_err(|error| error.to_string())
+        Compiler::new(options).compile([&source]).map_err(|error| error.to_string())
     };
     assert_eq!(only("clear").unwrap().reflection.kernels[0].bindings.len(), 1);
-    assert!(only("copy").unwrap_err().starts_with("test.wgsl:1:23: error: `picture` is a texture"));
-    assert!(only("shade").unwrap_err().contains("`shade` is a fragment shader"));
+    assert!(only("copy").unwrap_err().starts_with("test.wgsl:1:27: error: `pictures` is an array of bindings"));
 }
 
 #[test]
@@ -35,8 +40,6 @@ fn mistakes_have_their_place() {
     refuses(&wgsl("fn f() {\n  let x = y;\n}"), &["test.wgsl:2:11", "`y`"]);
     refuses(&wgsl("fn f(x: f32, n: u32) -> f32 {\n  return x * n;\n}"), &["test.wgsl:2:"]);
     refuses(&wgsl("const a = vec2f(); const b = vec2f() + y;"), &["test.wgsl:1:40", "`y`"]);
-    refuses(&wgsl("const a = vec4f(mat3x3f()[0], 1).y;"), &["test.wgsl:1:11", "miscounts the lanes"]);
-    refuses(&wgsl("const a = vec3(b, 1); const b = c[1]; const c = array<vec2f, 2>();"), &["1:11", "miscounts"]);
     refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
     refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["Options::specializations"]);
     let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";

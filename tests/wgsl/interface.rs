@@ -75,7 +75,7 @@ fn the_text_form_keeps_the_interface() {
 }
 
 #[test]
-fn overrides_that_size_things_are_fixed_when_compiling() {
+fn overrides_that_size_things_stay_open_unless_specialised() {
     let source = wgsl(
         "override side = 4u;
         override step = 1u;
@@ -91,6 +91,8 @@ fn overrides_that_size_things_are_fixed_when_compiling() {
     let mut launch = launch_of(1, 4, [vec![0; 16]]);
     launch.overrides.push(("step".into(), 2.0));
     expect(&[&source], &launch, &[23, 22, 21, 20]);
+    let open = compile(&source, Target::Wgsl).unwrap();
+    assert!(open.text().unwrap().contains("@workgroup_size(side"), "{}", open.text().unwrap());
     let mut options = Options::new(Target::Wgsl);
     options.specializations.push(Specialization::new("side", 16));
     let kernel = Compiler::new(options).compile([&source]).unwrap().reflection.kernels.remove(0);

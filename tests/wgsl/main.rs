@@ -4,12 +4,15 @@ mod builtins;
 #[path = "../common/mod.rs"]
 mod common;
 mod errors;
+mod features;
 mod interface;
 mod language;
 mod linking;
 mod spirv;
+mod validation;
 mod vello;
 mod vello_stages;
+mod wesl;
 
 use common::{bytes, gpus, skip, tools, words};
 use warpline::run::{Launch, interpret};
