@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import check, cuda_programs, llvm_tests, packages, vulkan_check, vulkan_programs, workloads
+from . import check, cuda_programs, graphics, llvm_tests, packages, vulkan_check, vulkan_programs, workloads
 from .program import Program
 from .tools import Failure, in_parallel
 
@@ -64,17 +64,22 @@ def shaders(options: argparse.Namespace) -> bool:
     return vulkan_check.check(originals, options.warpline, options.on, options.lanes, options.specialize)
 
 
+def engines(options: argparse.Namespace) -> bool:
+    """Compile Bevy's and Babylon's shaders to WGSL and SPIR-V, and have Dawn and spirv-val check them."""
+    return graphics.check(options.warpline, options.only, options.sample)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/corpus", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (build, test, llvm, compare, shaders):
+    for action in (build, test, llvm, compare, shaders, engines):
         command = commands.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(action=action)
         add = command.add_argument
         add("--only", default="", metavar="REGEX", help="take only the names that match")
         if action is not build:
             add("--warpline", type=Path, default=Path("target/release/warpline"), help="the compiler (%(default)s)")
-        if action in (build, test, shaders):
+        if action in (build, test, shaders, engines):
             add("--sample", action="store_true", help="take only the few programs that CI takes")
         if action not in (compare, shaders):
             continue

@@ -105,3 +105,26 @@ def shaderc() -> Path:
         run("micromamba", "create", "--yes", "--prefix", folder.absolute(), "--channel", "conda-forge", "shaderc=2026.3")
 
     return kept_folder("shaderc-2026.3", fill) / "bin"
+
+
+def babylon() -> Path:
+    """Babylon's modules of JavaScript."""
+
+    def fill(folder: Path) -> None:
+        archive = run("npm", "pack", "--silent", "--pack-destination", folder.parent, "@babylonjs/core@9.37.1").strip()
+        folder.mkdir()
+        wanted = ["package/*.js", "package/package.json"]
+        run("tar", "-xf", folder.with_name(archive), "-C", folder, "--strip-components=1", "--wildcards", *wanted)
+
+    return kept_folder("babylon-9.37.1", fill)
+
+
+def bevy(crate: str) -> Path:
+    """The source folder of one of Bevy's crates. `cargo info` unpacks a crate without its dependencies."""
+
+    def fill(folder: Path) -> None:
+        run("cargo", "info", "--quiet", f"{crate}@0.20.1")
+        home = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"))
+        shutil.copytree(next(home.glob(f"registry/src/*/{crate}-0.20.1/src")), folder)
+
+    return kept_folder(f"{crate}-0.20.1", fill)

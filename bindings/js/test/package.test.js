@@ -85,10 +85,9 @@ test("SPIR-V is read back", () => {
   assert.match(text(compile([{ name: "julia.spv", source: code }], { target: "ptx" })), /\.entry julia/);
 });
 
-test("the compiler survives an input that overflows its stack", () => {
-  const source = `fn f(x: u32) -> u32 { return x${" + x".repeat(8000)}; }`;
-  assert.match(refusal(() => link([{ name: "deep.wgsl", source }])).message, /internal error/);
-  assert.match(link([main, twice]), /kernel @fill/);
+test("the deepest WGSL that is allowed fits the stack", () => {
+  const source = `fn f(x: u32) -> u32 { return ${"abs(".repeat(255)}x${")".repeat(255)}${" + x".repeat(8000)}; }`;
+  assert.match(link([{ name: "deep.wgsl", source }]), /func @f/);
 });
 
 test("the reflection follows the options", () => {

@@ -18,6 +18,8 @@ const LANGUAGE_EXTENSIONS: &str = "buffer_view fragment_depth immediate_address_
 pub struct Prefix {
     /// Whether WESL's conditions keep what follows.
     pub is_kept: bool,
+    /// Whether there is such a condition. Braces that follow one only group, and open no scope.
+    pub is_conditional: bool,
     /// Where a diagnostic filter is among them.
     filter: Option<Position>,
     /// Where the first is that has become a node.
@@ -41,7 +43,8 @@ impl Prefix {
 
 impl<'a> Parser<'a, '_> {
     pub fn attributes(&mut self, chain: &mut Chain) -> Outcome<Prefix> {
-        let (mut prefix, before) = (Prefix { is_kept: true, filter: None, other: None }, std::mem::take(chain));
+        let (mut prefix, before) =
+            (Prefix { is_kept: true, is_conditional: false, filter: None, other: None }, std::mem::take(chain));
         let mut filters = Filters::default();
         while let (at, true) = (self.at(), self.accept_sign(b'@')) {
             match self.word()? {
@@ -49,7 +52,10 @@ impl<'a> Parser<'a, '_> {
                     prefix.filter = Some(at);
                     self.filter(&mut filters)?;
                 }
-                word @ ("if" | "elif" | "else") => prefix.is_kept &= self.condition(word, before, chain, at)?,
+                word @ ("if" | "elif" | "else") => {
+                    prefix.is_kept &= self.condition(word, before, chain, at)?;
+                    prefix.is_conditional = true;
+                }
                 word => {
                     let attribute = self.attribute(word, at)?;
                     prefix.other.get_or_insert(at);

@@ -1,6 +1,6 @@
 //! A file, and the declarations in it.
 
-use super::attributes::{Filters, Prefix};
+use super::attributes::Filters;
 use super::conditions::Chain;
 use super::lexer::Token;
 use super::parser::Parser;
@@ -9,52 +9,73 @@ use super::words::Keyword;
 use super::{Declaration, Kind, Mark, Parts, Symbol};
 use crate::wgsl::error::{Outcome, Position, error, fail};
 
-impl Parser<'_, '_> {
+/// What is known of a file so far.
+struct Progress<'a> {
+    filters: Filters<'a>,
+    has_declaration: bool,
+    /// The marks that no function has taken, the next one last.
+    marks: Vec<(usize, Mark, Position)>,
+}
+
+impl<'a> Parser<'a, '_> {
     pub fn module(&mut self) -> Outcome {
-        let (mut chain, mut filters, mut takes_directives) = (Chain::Closed, Filters::default(), true);
-        let mut marks = std::mem::take(&mut self.tokens.marks).into_iter().peekable();
+        let marks = self.tokens.marks.drain(..).rev().collect();
+        let (mut chain, mut progress) =
+            (Chain::Closed, Progress { filters: Filters::default(), has_declaration: false, marks });
         while self.peek() != Token::End {
-            let (start, first_token, extensions) = (self.checkpoint(), self.next, self.syntax.extensions);
-            let prefix = self.attributes(&mut chain)?;
-            let is_function = self.peek() == Token::Keyword(Keyword::Fn);
-            let mark = marks.next_if(|mark| is_function && (first_token..=self.next).contains(&mark.0));
-            if !is_function {
-                prefix.forbid_filter()?;
-            }
-            match self.peek() {
-                Token::Sign(b';') => prefix.forbid_others().map(|()| self.next += 1)?,
-                Token::Reserved(_) if self.text() == "import" => {
-                    prefix.forbid_others()?;
-                    self.import(prefix.is_kept)?;
-                }
-                Token::Keyword(keyword @ (Keyword::Enable | Keyword::Requires | Keyword::Diagnostic)) => {
-                    if !takes_directives {
-                        fail!(self.at(), "`{}` must come before all declarations", self.text());
-                    }
-                    prefix.forbid_others()?;
-                    self.directive(keyword, &mut filters)?;
-                    if self.syntax.files.len() == 1 && prefix.is_kept {
-                        self.syntax.allows_derivatives = self.allows_derivatives;
-                    }
-                }
-                _ => {
-                    takes_directives = false;
-                    let (name, at) = self.declaration(&prefix)?;
-                    self.leave_scope(start);
-                    self.local_count = 0;
-                    if prefix.is_kept {
-                        self.declare(name, at, start.nodes, mark.map(|mark| mark.1))?;
-                    }
-                }
-            }
-            if !prefix.is_kept {
-                self.rewind(start);
-                self.syntax.extensions = extensions;
-            }
+            self.item(&mut chain, &mut progress, true)?;
         }
-        let Some((_, mark, at)) = marks.next() else { return Ok(()) };
+        let Some((_, mark, at)) = progress.marks.pop() else { return Ok(()) };
         let word = if mark == Mark::Import { "import" } else { "export" };
         fail!(at, "no function follows `@{word}`"; "put it on the line above `fn`")
+    }
+
+    /// A directive, an import or a declaration, or WESL's group of them under a condition.
+    fn item(&mut self, chain: &mut Chain, progress: &mut Progress<'a>, is_in_kept_group: bool) -> Outcome {
+        let (start, first_token, extensions) = (self.checkpoint(), self.next, self.syntax.extensions);
+        let prefix = self.attributes(chain)?;
+        let (is_kept, is_function) = (prefix.is_kept && is_in_kept_group, self.peek() == Token::Keyword(Keyword::Fn));
+        let mark = progress.marks.pop_if(|mark| is_function && (first_token..=self.next).contains(&mark.0));
+        if !is_function {
+            prefix.forbid_filter()?;
+        }
+        if !matches!(self.peek(), Token::Keyword(Keyword::Fn | Keyword::Override | Keyword::Var)) {
+            prefix.forbid_others()?;
+        }
+        match self.peek() {
+            Token::Sign(b';') => self.next += 1,
+            Token::Sign(b'{') if prefix.is_conditional => {
+                let mut inner = Chain::Closed;
+                self.open_brace()?;
+                while !self.close_brace() {
+                    self.item(&mut inner, progress, is_kept)?;
+                }
+            }
+            Token::Reserved(_) if self.text() == "import" => self.import(is_kept)?,
+            Token::Keyword(keyword @ (Keyword::Enable | Keyword::Requires | Keyword::Diagnostic)) => {
+                if progress.has_declaration {
+                    fail!(self.at(), "`{}` must come before all declarations", self.text());
+                }
+                let mut ignored = Filters::default();
+                self.directive(keyword, if is_kept { &mut progress.filters } else { &mut ignored })?;
+                if self.syntax.files.len() == 1 && is_kept {
+                    self.syntax.allows_derivatives = self.allows_derivatives;
+                }
+            }
+            _ => {
+                let (name, at) = self.declaration()?;
+                self.leave_scope(start);
+                (self.local_count, progress.has_declaration) = (0, true);
+                if is_kept {
+                    self.declare(name, at, start.nodes, mark.map(|mark| mark.1))?;
+                }
+            }
+        }
+        if !is_kept {
+            self.rewind(start);
+            self.syntax.extensions = extensions;
+        }
+        Ok(())
     }
 
     fn declare(&mut self, name: Option<Symbol>, at: Position, first_node: usize, mark: Option<Mark>) -> Outcome {
@@ -69,15 +90,12 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn declaration(&mut self, prefix: &Prefix) -> Outcome<(Option<Symbol>, Position)> {
+    fn declaration(&mut self) -> Outcome<(Option<Symbol>, Position)> {
         use Keyword::*;
         let at = self.at();
         let Token::Keyword(keyword @ (Alias | Const | ConstAssert | Fn | Override | Struct | Var)) = self.peek() else {
             return Err(self.expected("a declaration"));
         };
-        if !matches!(keyword, Fn | Override | Var) {
-            prefix.forbid_others()?;
-        }
         self.next += 1;
         let (name, at) = match keyword {
             ConstAssert => {

@@ -30,6 +30,7 @@ impl Parser<'_, '_> {
                 fail!(at, "no statement may follow `continuing` or `break if`");
             }
             match self.peek() {
+                Token::Sign(b'{') if prefix.is_conditional && prefix.is_kept => _ = self.braces(Last::None)?,
                 Token::Sign(b'{') => self.block(Last::None)?,
                 Token::Keyword(Keyword::If) => self.choice()?,
                 Token::Keyword(Keyword::Switch) => self.switch(at)?,
