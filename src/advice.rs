@@ -14,10 +14,12 @@ pub enum Interface {
 }
 
 /// What help can name: in Rust, as a flag, and as a named option if there is one.
-const TERMS: [(&str, &str, Option<&str>); 9] = [
+const TERMS: [(&str, &str, Option<&str>); 11] = [
     ("Options::kernels", "--kernel", Some("kernels")),
     ("Options::fast_math", "--fast-math", Some("fast_math")),
     ("Options::specializations", "--specialize NAME=VALUE", Some("specialize")),
+    ("Options::defines", "--define", Some("defines")),
+    ("Options::packages", "--package NAME=FOLDER", Some("packages")),
     ("Profile::i64 = true", "--enable i64", Some("profile.i64: true")),
     ("Profile::f64 = false", "--disable f64", Some("profile.f64: false")),
     ("Launch::overrides", "--override NAME=VALUE", Some("overrides")),

@@ -41,7 +41,10 @@ fn mistakes_have_their_place() {
     refuses(&wgsl("fn f(x: f32, n: u32) -> f32 {\n  return x * n;\n}"), &["test.wgsl:2:"]);
     refuses(&wgsl("const a = vec2f(); const b = vec2f() + y;"), &["test.wgsl:1:40", "`y`"]);
     refuses(&wgsl("// @import\nconst a = 1;"), &["test.wgsl:1:4", "no function follows"]);
-    refuses(&wgsl("override n: u32;\n@compute @workgroup_size(n) fn main() {}"), &["Options::specializations"]);
+    refuses(
+        &wgsl("override n: u32;\n@compute @workgroup_size(countOneBits(n)) fn main() {}"),
+        &["2:26", "Options::specializations"],
+    );
     let bound = "@group(0) @binding(0) var<storage> x: u32;\n// @export\nfn f() -> u32 { return x; }";
     refuses(&wgsl(bound), &["test.wgsl:3", "cannot use a binding"]);
 }

@@ -58,3 +58,20 @@ fn a_buffer_is_viewed_as_several_types_within_its_bounds() {
     );
     expect(&[&source], &launch_of(1, 1, [bytes([1001, 0, 0, 0])]), &[16, 0, 2, 1f32.to_bits()]);
 }
+
+#[test]
+fn operators_that_wgsl_wants_in_parentheses_have_c_s_precedence() {
+    let code =
+        "let x = out[0]; out[0] = x + 1 << 2 | x & 6 ^ 1; out[1] = u32(x == 3 || x > 0 && x > 5); out[2] = x - 1 - 1;";
+    check("", code, &[3, 0, 0], &[19, 1, 1]);
+}
+
+#[test]
+fn a_struct_is_as_aligned_as_its_members_ask() {
+    let source = wgsl(
+        "struct Inner { @align(16) a: u32 } struct Outer { first: u32, inner: Inner }
+        @group(0) @binding(0) var<storage, read_write> out: Outer;
+        @compute @workgroup_size(1) fn main() { out.inner.a = 1; }",
+    );
+    expect(&[&source], &launch_of(1, 1, [vec![0; 32]]), &[0, 0, 0, 0, 1, 0, 0, 0]);
+}

@@ -25,7 +25,7 @@ fn agrees(text: &str, launch: &Launch) {
 fn structs_keep_their_layout_and_their_padding() {
     let text = "
         struct Item { a: u32, v: vec3u, b: u32, @size(12) c: u32, m: mat2x3f, @align(32) list: array<vec3u, 2> }
-        struct Items { count: u32, items: array<Item> }
+        struct Items { count: u32, @align(32) items: array<Item> }
         struct Small { scale: u32, pair: vec2u, more: vec2u }
         @group(0) @binding(0) var<uniform> small: Small;
         @group(0) @binding(1) var<uniform> table: array<vec4u, 3>;

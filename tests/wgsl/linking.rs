@@ -48,7 +48,7 @@ fn two_mains_clash_unless_one_file_is_a_library() {
     let compiler = Compiler::new(Options::new(Target::Wir));
     let error = compiler.compile([&wgsl(CALLER), &other]).unwrap_err().to_string();
     assert!(
-        ["`main` is defined twice", "test.wgsl:8", "other.wgsl:4", "library"].iter().all(|it| error.contains(it)),
+        ["`main` is defined twice", "test.wgsl:6", "other.wgsl:4", "library"].iter().all(|it| error.contains(it)),
         "{error}"
     );
 

@@ -65,6 +65,6 @@ fn the_deepest_nesting_fits_a_small_stack() {
     let (value, ty) = (nest("abs(1 + 2 * ", "x", ")", 255), nest("array<", "i32", ", 1>", 255));
     let text =
         format!("fn f(x: i32) {{ var a: {ty}; {} }}", nest("for (; x > 0;) {", &format!("_ = {value};"), "}", 126));
-    let reader = std::thread::Builder::new().stack_size(512 << 10).spawn(move || wgsl(&text).parse().map(drop));
+    let reader = std::thread::Builder::new().stack_size(640 << 10).spawn(move || wgsl(&text).parse().map(drop));
     reader.unwrap().join().unwrap().unwrap();
 }

@@ -32,9 +32,11 @@ fn every_stage_keeps_its_bindings_and_gains_no_workgroup_byte() {
 }
 
 #[test]
-fn a_stage_with_textures_is_refused() {
-    let error = compile(&source(&SHADERS.fine_area), Target::SpirV).unwrap_err().to_string();
-    assert!(error.starts_with("fine_area.wgsl:") && error.contains("is a texture"), "{error}");
+fn the_stage_with_textures_compiles() {
+    let fine = source(&SHADERS.fine_area);
+    let [wgsl, _] = [Target::Wgsl, Target::SpirV].map(|target| compile(&fine, target).unwrap());
+    assert_eq!(wgsl.reflection.kernels[0].name, "main");
+    assert!(wgsl.text().unwrap().contains("textureStore("));
 }
 
 const PATHS: u32 = 60;

@@ -11,10 +11,11 @@ const MAIN: &str = "
     struct Pair { a: u32, @if(WIDE) b: u32 }
     @group(constants::GROUP) @binding(0) var<storage, read_write> out: array<u32>;
     @compute @workgroup_size(1) fn main() {
-        @if(WIDE) let pair = Pair(1, 2);
+        @if(WIDE) { let pair = Pair(1, TWO); }
         @else let pair = Pair(3);
         out[0] = scale(pair.a) + t::PRIMES[1] + hash();
-    }";
+    }
+    @if(WIDE) { const ONE = 1; const TWO = 2 * ONE; } @else { @if(WIDE) const ONE = missing; }";
 
 fn files() -> [Source; 5] {
     [

@@ -8,6 +8,10 @@ export interface Settings {
   internalize?: boolean;
   /** Keep these symbols, and keep them visible. */
   keep?: string[];
+  /** Turn on these features of WESL; each VALUE is also constants::NAME. */
+  defines?: string[];
+  /** Find the modules of a package of WESL in a folder, given as NAME=FOLDER. */
+  packages?: string[];
   /** Optimise, instead of doing only what the target needs. The default is true. */
   optimize?: boolean;
   /** When optimising, prefer code that is small and that a driver compiles quickly. The default is false. */

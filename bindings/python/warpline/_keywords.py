@@ -68,6 +68,10 @@ class Options(TypedDict, total=False):
     """Hide every symbol but the kernels and those that are kept. The default is false."""
     keep: Sequence[str]
     """Keep these symbols, and keep them visible."""
+    defines: Sequence[str]
+    """Turn on these features of WESL; each VALUE is also constants::NAME."""
+    packages: Sequence[str]
+    """Find the modules of a package of WESL in a folder, given as NAME=FOLDER."""
     optimize: bool
     """Optimise, instead of doing only what the target needs. The default is true."""
     optimize_size: bool

@@ -86,7 +86,7 @@ impl<'a> Modules<'a> {
             "super" => {
                 let more = inner.iter().take_while(|&&name| name == "super").count();
                 let Some(kept) = module.1.len().checked_sub(more + 1) else {
-                    fail!(at, "`super` leads out of the package"; "name the package's folder with `--package NAME=FOLDER`");
+                    fail!(at, "`super` leads out of the package"; "name the package's folder with `Options::packages`");
                 };
                 module.1.truncate(kept);
                 inner.drain(..more);
@@ -103,7 +103,7 @@ impl<'a> Modules<'a> {
         } as usize;
         let Some(&found) = syntax.scopes[file].declared.get(item) else {
             fail!(at, "`{}` does not declare `{}`", syntax.files[file].name, &syntax.symbols[*item];
-                "check its name, and give the features that it needs with `--define`");
+                "check its name, and give the features that it needs with `Options::defines`");
         };
         Ok(found)
     }
@@ -128,7 +128,7 @@ fn read(wesl: &Wesl, ModulePath(folder, path): &ModulePath, at: Position) -> Out
         }
     }
     fail!(at, "this needs the module `{stem}.wesl`, which was not found";
-        "give it as an input, or name its package's folder with `--package NAME=FOLDER`")
+        "give it as an input, or name its package's folder with `Options::packages`")
 }
 
 /// The text of the module `constants`.

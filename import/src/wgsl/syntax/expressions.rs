@@ -3,92 +3,42 @@
 use super::lexer::Token;
 use super::parser::Parser;
 use super::words::Keyword;
-use super::{Call, Kind, Unary, spelling};
-use crate::shader::builtins::operators::Binary::{self, *};
+use super::{Call, Kind, Node, Unary};
+use crate::shader::builtins::operators::Binary::*;
 use crate::wgsl::constants::Constant;
-use crate::wgsl::error::{Outcome, fail};
+use crate::wgsl::error::Outcome;
 use crate::wgsl::types::Scalar;
 
 impl Parser<'_, '_> {
+    /// WGSL asks for parentheses where `&`, `<<` or `&&` meets another operator. Shaders for wgpu leave them out, and
+    /// mean C's precedence.
     pub fn expression(&mut self) -> Outcome {
-        self.unary()?;
-        if !matches!(self.peek(), Token::Operator(_) | Token::Doubled(_)) {
-            return Ok(());
-        }
-        if let token @ Token::Operator(op @ (And | Or | Xor)) = self.peek() {
-            while self.peek() == token {
-                self.right_operand(op)?;
-            }
-        } else {
-            self.comparison()?;
-            if let token @ Token::Doubled(op @ (And | Or)) = self.peek() {
-                while let (at, true) = (self.at(), self.accept(token)) {
-                    self.push(Kind::ShortCircuit(op), at);
-                    self.unary()?;
-                    self.comparison()?;
-                    self.push(Kind::Logical(op), at);
-                }
-            }
-        }
-        let (op, times) = match self.peek() {
-            Token::Operator(op) => (op, 1),
-            Token::Doubled(op @ (And | Or)) => (op, 2),
-            _ => return Ok(()),
-        };
-        fail!(self.at(), "`{}` cannot follow the operator before it", spelling(op).repeat(times);
-            "add parentheses to show which comes first")
-    }
-
-    /// An operator, and the unary expression after it.
-    fn right_operand(&mut self, op: Binary) -> Outcome {
-        let at = self.at();
-        self.next += 1;
-        self.unary().map(|()| self.push(Kind::Binary(op), at))
-    }
-
-    /// This and the next two continue a unary expression that has been parsed.
-    fn comparison(&mut self) -> Outcome {
-        self.shift_or_sum()?;
-        if let Token::Operator(op @ (Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)) = self.peek() {
-            let at = self.at();
-            self.next += 1;
-            self.unary()?;
-            self.shift_or_sum()?;
-            self.push(Kind::Binary(op), at);
-        }
-        Ok(())
-    }
-
-    fn shift_or_sum(&mut self) -> Outcome {
-        if let Token::Operator(op @ (ShiftLeft | ShiftRight)) = self.peek() {
-            return self.right_operand(op);
-        }
-        self.product()?;
+        let outer = self.operators.len();
         loop {
-            let at = self.at();
-            let op = match self.peek() {
-                Token::Operator(op @ (Add | Subtract)) => {
-                    self.next += 1;
-                    op
+            self.unary()?;
+            let (token, at) = (self.peek(), self.at());
+            let own = precedence(token);
+            while self.operators.len() > outer
+                && let Some((node, _)) = self.operators.pop_if(|waiting| waiting.1 >= own)
+            {
+                self.syntax.nodes.push(node);
+            }
+            let kind = match token {
+                Token::Operator(op) => Kind::Binary(op),
+                Token::Doubled(op @ (And | Or)) => {
+                    self.push(Kind::ShortCircuit(op), at);
+                    Kind::Logical(op)
                 }
-                // `a--b` subtracts `-b`.
-                Token::Doubled(Subtract) => {
-                    self.tokens.list[self.next] = (Token::Operator(Subtract), at + 1);
-                    Subtract
-                }
+                Token::Doubled(Subtract) => Kind::Binary(Subtract),
                 _ => return Ok(()),
             };
-            self.unary()?;
-            self.product()?;
-            self.push(Kind::Binary(op), at);
+            self.operators.push((Node { kind, at }, own));
+            match token {
+                // `a--b` subtracts `-b`.
+                Token::Doubled(Subtract) => self.tokens.list[self.next] = (Token::Operator(Subtract), at + 1),
+                _ => self.next += 1,
+            }
         }
-    }
-
-    fn product(&mut self) -> Outcome {
-        while let Token::Operator(op @ (Multiply | Divide | Modulo)) = self.peek() {
-            self.right_operand(op)?;
-        }
-        Ok(())
     }
 
     pub fn unary(&mut self) -> Outcome {
@@ -194,4 +144,21 @@ fn prefix(token: Token) -> Option<Kind> {
         Token::Operator(And) => Kind::AddressOf,
         _ => return None,
     })
+}
+
+/// How tightly a binary operator binds; 0 for any other token.
+fn precedence(token: Token) -> u8 {
+    match token {
+        Token::Doubled(Or) => 1,
+        Token::Doubled(And) => 2,
+        Token::Operator(Or) => 3,
+        Token::Operator(Xor) => 4,
+        Token::Operator(And) => 5,
+        Token::Operator(Equal | NotEqual) => 6,
+        Token::Operator(Less | LessEqual | Greater | GreaterEqual) => 7,
+        Token::Operator(ShiftLeft | ShiftRight) => 8,
+        Token::Operator(Add | Subtract) | Token::Doubled(Subtract) => 9,
+        Token::Operator(Multiply | Divide | Modulo) => 10,
+        _ => 0,
+    }
 }

@@ -20,6 +20,8 @@ pub(super) struct Parser<'a, 's> {
     /// The features that are on; `None` unless the file is WESL.
     pub features: Option<&'s [(&'s str, Option<&'s str>)]>,
     pub allows_derivatives: bool,
+    /// The binary operators that wait for their right operands, each with its precedence.
+    pub operators: Vec<(Node, u8)>,
     /// For each symbol, the local that it now names.
     locals: Vec<u32>,
     /// The locals in scope, each as its name and what that named before.
@@ -64,6 +66,7 @@ impl<'a> Syntax<'a> {
             next: 0,
             scope: ModuleScope::default(),
             features,
+            operators: Vec::new(),
             shadowed: Vec::new(),
             local_count: 0,
             first_local: 0,

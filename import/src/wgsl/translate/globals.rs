@@ -106,7 +106,7 @@ impl Program<'_> {
             Some(Op::Constant(constant)) => self.contents(constant, global.ty, global.at)?,
             Some(_) => {
                 fail!(global.at, "in a file that exports functions, a private variable cannot start as an override";
-                "fix the override with `--specialize NAME=VALUE`")
+                "fix the override with `Options::specializations`")
             }
         };
         let space = if space == Space::Private { warpline_ir::Space::Private } else { warpline_ir::Space::Shared };

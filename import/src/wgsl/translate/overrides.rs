@@ -42,7 +42,7 @@ impl Program<'_> {
             }
             let (scalar, at) = (global.ty.shape().scalar, global.at);
             let Some(kind) = kind_of(scalar) else {
-                fail!(at, "an override must be a bool, an i32, a u32, an f32 or an f16"; "fix it with `--specialize NAME=VALUE`");
+                fail!(at, "an override must be a bool, an i32, a u32, an f32 or an f16"; "fix it with `Options::specializations`");
             };
             let (default, derived) = match global.initial.map(|initial| (initial, shader.code[initial].op)) {
                 // A host need not give a value to one that nothing uses.
@@ -79,7 +79,7 @@ impl Program<'_> {
     pub fn size_term(&mut self, size: InstId) -> Outcome<Term> {
         let Some(term) = self.term(size) else {
             fail!(self.shader.code[size].at, "a pipeline cannot compute this size from the overrides";
-                "keep to arithmetic, comparisons and rounding on scalars, or fix them with `--specialize NAME=VALUE`");
+                "keep to arithmetic, comparisons and rounding on scalars, or fix them with `Options::specializations`");
         };
         Ok(convert(&mut self.resources.terms, term, U32))
     }
