@@ -52,7 +52,7 @@ pub fn flatten(
     }
     // The plan starts from the kernel's calls.
     module[kernel].body = std::mem::take(flat);
-    let plan = Plan::new(module, kernel, scratch);
+    let plan = Plan::new(module, kernel, options.for_size, scratch);
     let own_room = (MAX_GROWTH * plan.source_size).min((MAX_GROWTH_IF_LARGE * plan.source_size).max(LARGE));
     let max_values = *room + own_room;
     let mut flattener = Flattener {

@@ -38,7 +38,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub fn new(module: &Module, kernel: FuncId, scratch: &Bump) -> Self {
+    pub fn new(module: &Module, kernel: FuncId, for_size: bool, scratch: &Bump) -> Self {
         // Functions are numbered as they are found, so that the rest of the module costs nothing.
         let mut numbers = FxHashMap::from_iter([(kernel, 0)]);
         let (mut found, mut calls, mut sizes, mut facts) = (vec![kernel], Vec::new(), Vec::new(), Vec::new());
@@ -63,17 +63,17 @@ impl Plan {
             facts.push(Facts { convergent, ..Facts::default() });
         }
         let mut plan = Self { numbers, facts, source_size: sizes.iter().sum() };
-        plan.decide(&calls, &sizes, scratch);
+        let budget = (ALLOWANCE + GROWTH * plan.source_size).min(plan.source_size + MAX_ADDED);
+        plan.decide(&calls, &sizes, if for_size { plan.source_size } else { budget }, scratch);
         plan
     }
 
-    fn decide(&mut self, calls: &[(FuncId, FuncId)], sizes: &[u64], scratch: &Bump) {
+    fn decide(&mut self, calls: &[(FuncId, FuncId)], sizes: &[u64], budget: u64, scratch: &Bump) {
         let graph = CallGraph::from_calls(sizes.len(), calls, scratch);
         let mut callers = vec![0u32; sizes.len()];
         calls.iter().for_each(|(_, callee)| callers[callee.index()] += 1);
         // What one call of each function adds: if all is inlined, and if all that is worth sharing is shared.
         let (mut inlined, mut shared) = (vec![0u64; sizes.len()], vec![0u64; sizes.len()]);
-        let budget = (ALLOWANCE + GROWTH * self.source_size).min(self.source_size + MAX_ADDED);
         for members in graph.components() {
             let (mut with_inlining, mut with_sharing, mut convergent) = (0u64, 0u64, false);
             for member in members {

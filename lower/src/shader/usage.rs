@@ -43,10 +43,12 @@ impl<'a> Usage<'a> {
             }),
             has_device_fence: false,
         };
-        let mut may_order_storage = false;
+        let (mut has_full_barrier, mut has_light_barrier) = (false, false);
         for inst in body.placed().map(|inst| &body[inst]) {
             usage.has_barrier |= is_barrier(inst.op);
-            may_order_storage |= orders_memory(inst.op) && !inst.flags.contains(Flags::SHARED_ONLY);
+            let is_light = inst.flags.contains(Flags::SHARED_ONLY);
+            has_light_barrier |= is_light;
+            has_full_barrier |= matches!(inst.op, Op::Barrier | Op::SubgroupBarrier) && !is_light;
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.uses_lanes |= matches!(inst.op, Op::MatrixLoad | Op::MatrixStore);
@@ -58,6 +60,7 @@ impl<'a> Usage<'a> {
                 root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
             }
         }
+        let may_order_storage = usage.has_convergent && (has_full_barrier || !has_light_barrier);
         usage.barriers_order_storage = may_order_storage && storage_access_precedes_barrier(shader, scratch);
         usage
     }

@@ -1,6 +1,6 @@
 //! Which calls are inlined, and when.
 
-use super::inline_call;
+use super::{OptLevel, inline_call};
 use crate::coro;
 use crate::runner::FunctionUnit;
 use warpline_ir::analysis::CallGraph;
@@ -10,6 +10,8 @@ use warpline_ir::{FuncId, Inline, Module, Op, SecondaryMap};
 
 /// A function of at most this many values is inlined bottom-up.
 pub(super) const SMALL: usize = 300;
+/// At `-Os` a function of more values than this is not copied into several callers.
+const SMALL_FOR_SIZE: usize = 2 * SMALL;
 /// What inlining may add to one kernel, to any other function, and to all kernels together. Each kernel may also
 /// take its share of the module's size, so that a function which is called once always fits.
 const KERNEL_GROWTH: usize = 60_000;
@@ -22,7 +24,7 @@ const SMALL_ON_REQUEST: usize = FUNCTION_GROWTH / 2;
 /// When a function is inlined.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Inlining {
-    /// It is recursive, asks not to be, or has not been optimised yet.
+    /// It is recursive, asks not to be, is too large to repeat, or has not been optimised yet.
     #[default]
     Never,
     /// Into the functions that are emitted, or split.
@@ -40,17 +42,23 @@ pub(super) struct Inliner {
     /// How many more values and scopes may be offered for inlining bottom-up. Each link of a chain copies the rest.
     early_room: usize,
     has_coroutines: bool,
+    /// How often each function is called, if that matters.
+    calls: SecondaryMap<FuncId, usize>,
 }
 
 impl Inliner {
-    pub fn new(module: &Module, has_coroutines: bool) -> Self {
+    pub fn new(module: &Module, has_coroutines: bool, level: OptLevel) -> Self {
         let bodies = module.functions().values().map(|function| &function.body);
         let size: usize = bodies.map(|body| body.num_values() + body.extra_size()).sum();
         let kernels = module.kernels().count().max(1);
         let kernel_growth = (MODULE_GROWTH / kernels).clamp(FUNCTION_GROWTH, KERNEL_GROWTH) + size / kernels;
         let inlining = SecondaryMap::with_capacity(module.functions().len());
         let extra_size = SecondaryMap::with_capacity(module.functions().len());
-        Self { inlining, extra_size, kernel_growth, early_room: MODULE_GROWTH + 2 * size, has_coroutines }
+        let mut calls = SecondaryMap::new();
+        for body in module.functions().values().map(|function| &function.body).filter(|_| level == OptLevel::Os) {
+            body.placed().filter_map(|value| body[value].func()).for_each(|callee| calls[callee] += 1);
+        }
+        Self { inlining, extra_size, kernel_growth, early_room: MODULE_GROWTH + 2 * size, has_coroutines, calls }
     }
 
     /// Lets callers inline a function that is optimised and not recursive.
@@ -63,6 +71,7 @@ impl Inliner {
         self.early_room = room.unwrap_or(0);
         self.inlining[func] = match module[func].inline {
             Inline::Never => Inlining::Never,
+            Inline::Auto if size > SMALL_FOR_SIZE && self.calls[func] > 1 && !is_urgent() => Inlining::Never,
             _ if room.is_none() && !is_urgent() => Inlining::Late,
             Inline::Auto if size > SMALL && !is_urgent() => Inlining::Late,
             _ if size > SMALL_ON_REQUEST && !is_urgent() => Inlining::Late,

@@ -49,7 +49,7 @@ pub(super) fn optimize_module(
     let coroutines = runner.try_run(Pass::LowerHandles, module, |module| Coroutines::find(module, wants_remarks))?;
     let shared_by = |functions| Effort { level: settings.level, copies: settings.copies, functions };
     let mut schedule = Schedule {
-        inliner: Inliner::new(module, coroutines.is_some()),
+        inliner: Inliner::new(module, coroutines.is_some(), settings.level),
         coroutines,
         kernel_effort: shared_by(module.kernels().count()),
         effort: shared_by(module.functions().values().filter(|function| function.body.num_blocks() > 1).count()),

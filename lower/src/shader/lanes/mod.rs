@@ -5,8 +5,9 @@
 
 mod packs;
 
-use crate::shader::program::Shader;
+use crate::shader::program::{Home, Shader};
 use packs::{Lanes, Pack, Packer};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use warpline_ir::analysis::Cfg;
 use warpline_ir::rewrite::*;
@@ -15,13 +16,13 @@ use warpline_ir::{Body, Builder, Imm, Inst, Op, Shape, Stage, TextureOperation, 
 use warpline_passes::math::ShaderFunction;
 
 pub fn join_lanes(shader: &mut Shader, scratch: &Bump) {
-    let body = &mut shader.body;
+    let body = &shader.body;
     if !body.placed().any(|value| packs::is_arithmetic(body, value)) {
         return;
     }
     let cfg = Cfg::new(body, scratch);
     let has_barriers = shader.stage == Stage::Compute && body.placed().any(|it| body[it].has(Traits::CONVERGENT));
-    let kept_apart = if has_barriers { deciding_values(body, &cfg, scratch) } else { Table::new(0, false, scratch) };
+    let kept_apart = if has_barriers { deciding_values(shader, &cfg, scratch) } else { Table::new(0, false, scratch) };
     let mut packer = Packer::new(body, &cfg, kept_apart, scratch);
     let order = List::from_iter_in(cfg.order().iter().flat_map(|&block| body.insts(block)), scratch);
     for &value in order.iter().rev() {
@@ -40,16 +41,28 @@ pub fn join_lanes(shader: &mut Shader, scratch: &Bump) {
         run.chunks(width).for_each(|lanes| packer.try_lanes(lanes));
     }
     let packs = packer.finish();
-    rewrite(body, &cfg, &packs, scratch);
+    rewrite(&mut shader.body, &cfg, &packs, scratch);
 }
 
-/// What the branches depend on. To WGSL a vector is uniform only if all its lanes are, so these stay scalars.
-fn deciding_values<'a>(body: &Body, cfg: &Cfg, scratch: &'a Bump) -> Table<'a, Value, bool> {
+/// What the branches depend on, and may be uniform. To WGSL a vector is uniform only if all its lanes are, so these stay
+/// scalars.
+fn deciding_values<'a>(shader: &Shader, cfg: &Cfg, scratch: &'a Bump) -> Table<'a, Value, bool> {
+    let body = &shader.body;
+    // One sweep misses some values that differ, which costs only a few vectors.
+    let mut differs = Table::new(body.num_values(), false, scratch);
+    for &block in cfg.order() {
+        for value in body.params(block).iter().copied().chain(body.insts(block)) {
+            let is_own = |root| matches!(shader.roots[root].home, Home::Private);
+            differs[value] = body[value].op == Op::LocalId
+                || shader.root_of(&body[value]).is_some_and(is_own)
+                || body.operands(value).iter().chain(&packs::arguments(body, cfg, value)).any(|&it| differs[it]);
+        }
+    }
     let mut decides = Table::new(body.num_values(), false, scratch);
     let branches = body.placed().filter(|&value| matches!(body[value].op.shape(), Shape::Branch | Shape::Switch));
     let mut pending = List::from_iter_in(branches, scratch);
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut decides[value], true) {
+        if !differs[value] && !std::mem::replace(&mut decides[value], true) {
             pending.extend_from_slice(body.operands(value));
             pending.extend(packs::arguments(body, cfg, value));
         }
@@ -93,7 +106,43 @@ fn rewrite(body: &mut Body, cfg: &Cfg, packs: &[Pack], scratch: &Bump) {
             body.retain_params(block, |position| is_kept[position]);
         }
     }
+    reuse_vectors(body, cfg, &lane_of, scratch);
     extract_at_uses(body, &lane_of, scratch);
+}
+
+/// Drops each `vector` that only puts a pack together again. Scalars that are joined more than once are joined just
+/// after the last of them.
+fn reuse_vectors(body: &mut Body, cfg: &Cfg, lane_of: &Table<Value, Option<(Value, u32)>>, scratch: &Bump) {
+    let (mut positions, mut joined) =
+        (Table::new(body.num_values(), 0, scratch), FxHashMap::<Lanes, (Value, bool)>::default());
+    let order = cfg.order().iter().flat_map(|&block| body.params(block).iter().copied().chain(body.insts(block)));
+    for (position, value) in (1u32..).zip(List::from_iter_in(order, scratch)) {
+        positions[value] = position;
+        if body[value].op != Op::Vector {
+            continue;
+        }
+        let lanes = Lanes::from_slice(body.operands(value));
+        let is_scalar = |&lane: &Value| lane_of[lane].is_none() && body[lane].op != Op::Extract;
+        if let Some((whole, _)) = lane_of[lanes[0]].filter(|&(whole, _)| body.ty(whole) == body.ty(value))
+            && (0..).zip(&lanes).all(|(at, &lane)| lane_of[lane] == Some((whole, at)))
+        {
+            body.replace(value, whole);
+        } else if let Some(&last) =
+            lanes.iter().max_by_key(|&&lane| positions[lane]).filter(|&&last| positions[last] != 0)
+            && lanes.iter().all(is_scalar)
+            && lanes.iter().any(|&lane| lane != last)
+        {
+            let (first, is_moved) = joined.entry(lanes).or_insert((value, false));
+            if *first != value {
+                if !std::mem::replace(is_moved, true) {
+                    body.remove(*first);
+                    body.insert_before(body.first_after_definition(last), *first);
+                }
+                body.replace(value, *first);
+            }
+        }
+    }
+    body.resolve_aliases();
 }
 
 /// Each user takes its lanes out of their vectors itself, so that only whole vectors pass between blocks.

@@ -1,7 +1,7 @@
 //! What the IR spells out, and WGSL does by itself or has a word for.
 
 use super::Translator;
-use crate::wgsl::syntax::Expr;
+use crate::wgsl::syntax::{Effect, Expr, Kind, Ty};
 use warpline_ir::{Axis, Flags, Imm, IntCond, Op, Type, Value, eval};
 
 impl Translator<'_, '_> {
@@ -14,6 +14,56 @@ impl Translator<'_, '_> {
     fn operand_with(&self, value: Value, op: Op, bits: u64) -> Option<Value> {
         let [operand, constant, _] = self.operands_of(value, op)?;
         (self.body.as_const(constant) == Some(bits)).then_some(operand)
+    }
+
+    /// A float constant, or the one in every lane of a vector.
+    fn as_number(&self, value: Value) -> Option<f64> {
+        let lanes = if self.body[value].op == Op::Vector { self.body.operands(value) } else { &[value][..] };
+        let bits = self.body.as_const(lanes[0]).filter(|_| lanes.iter().all(|&lane| lane == lanes[0]))?;
+        Some(eval::float_value(self.body.ty(value).lane(), bits))
+    }
+
+    /// The first operand of float arithmetic with this constant, if a driver may regroup it.
+    fn operand_with_number(&self, value: Value, op: Op, number: f64) -> Option<Value> {
+        let [operand, constant, _] = self.operands_of(value, op)?;
+        (self.as_number(constant) == Some(number) && self.body[value].flags.contains(Flags::REASSOC)).then_some(operand)
+    }
+
+    /// The word of which a value is this byte.
+    fn word_of_byte(&self, value: Value, byte: u64) -> Option<Value> {
+        match byte {
+            0 => self.operand_with(value, Op::And, 255),
+            3 => self.operand_with(value, Op::LShr, 24),
+            _ => self.operand_with(self.operand_with(value, Op::LShr, 24)?, Op::Shl, 24 - 8 * byte),
+        }
+    }
+
+    /// The word, if a vector is its four bytes over 255.
+    fn as_unpacked(&self, value: Value) -> Option<Value> {
+        let [bytes, ..] = self.operands_of(self.operand_with_number(value, Op::FDiv, 255.0)?, Op::SIntToFloat)?;
+        let bytes =
+            Some(self.body.operands(bytes)).filter(|lanes| self.body[bytes].op == Op::Vector && lanes.len() == 4)?;
+        let word = self.word_of_byte(bytes[0], 0).filter(|&word| self.body.ty(word) == Type::I32)?;
+        let is_whole = (1..4).all(|byte| self.word_of_byte(bytes[byte], byte as u64) == Some(word));
+        (is_whole && self.body.ty(value).lane() == Type::F32).then_some(word)
+    }
+
+    /// The four floats, if a word has each as a byte, from 0 to 1.
+    fn as_packed(&self, value: Value) -> Option<[Value; 4]> {
+        let (mut floats, mut rest) = ([Value::NONE; 4], value);
+        for byte in (0..4).rev() {
+            let mut field = rest;
+            if byte > 0 {
+                let [a, b, _] = self.operands_of(rest, Op::Or)?;
+                let shifted = |part| self.operand_with(part, Op::Shl, 8 * byte as u64);
+                (field, rest) = shifted(b).zip(Some(a)).or(shifted(a).zip(Some(b)))?;
+            }
+            let [whole, ..] = self.operands_of(self.operand_with(field, Op::And, 255)?, Op::FloatToSInt)?;
+            let scaled = self.operand_with_number(self.operands_of(whole, Op::Floor)?[0], Op::FAdd, 0.5)?;
+            let clamp = self.as_clamp(self.operand_with_number(scaled, Op::FMul, 255.0)?);
+            floats[byte] = clamp.filter(|&(_, bounds)| bounds == [0.0, 1.0])?.0;
+        }
+        (self.body.ty(value) == Type::I32 && floats.iter().all(|&it| self.body.ty(it) == Type::F32)).then_some(floats)
     }
 
     /// WGSL takes a shift's amount modulo the width.
@@ -45,12 +95,7 @@ impl Translator<'_, '_> {
     fn as_clamp(&self, value: Value) -> Option<(Value, [f64; 2])> {
         let [raised, high, _] = self.operands_of(value, Op::FMin)?;
         let [number, low, _] = self.operands_of(raised, Op::FMax)?;
-        let bound = |bound: Value| {
-            let lanes = if self.body[bound].op == Op::Vector { self.body.operands(bound) } else { &[bound][..] };
-            let bits = self.body.as_const(lanes[0]).filter(|_| lanes.iter().all(|&lane| lane == lanes[0]))?;
-            Some(eval::float_value(self.body.ty(bound).lane(), bits))
-        };
-        let bounds = [bound(low)?, bound(high)?];
+        let bounds = [self.as_number(low)?, self.as_number(high)?];
         let has_no_nan = (self.body[value].flags & self.body[raised].flags).contains(Flags::NNAN);
         (has_no_nan && bounds[0] <= bounds[1]).then_some((number, bounds))
     }
@@ -80,6 +125,14 @@ impl Translator<'_, '_> {
                 let [vector, _, _] = self.operands_of(a, Op::ShaderFunction).filter(|[x, y, _]| x == y)?;
                 let vector = Some(self.value(vector)).filter(|_| self.body.ty(vector) != self.body.ty(a))?;
                 Some(self.reduce("length", &[vector]))
+            }
+            Op::FDiv => {
+                let word = self.value_as(self.as_unpacked(value)?, false);
+                Some(self.operation(Kind::Call("unpack4x8unorm", Effect::None), self.body.ty(value).into(), &[word]))
+            }
+            Op::Or => {
+                let floats = self.join(&self.as_packed(value)?, false);
+                Some(self.operation(Kind::Call("pack4x8unorm", Effect::None), Ty::U32, &[floats]))
             }
             _ => None,
         }

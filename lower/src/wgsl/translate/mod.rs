@@ -91,7 +91,7 @@ pub fn translate<'a>(
         body,
         info,
         scratch,
-        signs: Signs::new(kernel.shader, scratch),
+        signs: Signs::new(kernel.shader, info, scratch),
         tree: Tree::default(),
         parameters: Vec::new(),
         outputs: Default::default(),

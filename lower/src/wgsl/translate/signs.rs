@@ -4,6 +4,7 @@
 //! does have a sign is a vote, and the majority decides for the whole class.
 
 use super::varyings::varying_type;
+use crate::reflection::KernelInfo;
 use crate::shader::program::{Home, Root, Shader};
 use crate::wgsl::syntax::has_sign;
 use warpline_ir::scratch::{Bump, Table};
@@ -32,18 +33,27 @@ pub struct Signs<'a> {
     /// One for each value, then for each variable, then for each root or field.
     nodes: &'a mut [Node],
     first_nodes: Table<'a, Root, usize>,
+    /// For a buffer whose members in the source agree: whether they are signed.
+    declared: Table<'a, Root, Option<bool>>,
 }
 
 impl<'a> Signs<'a> {
-    pub fn new(shader: &'a Shader, scratch: &'a Bump) -> Self {
+    pub fn new(shader: &'a Shader, info: &KernelInfo, scratch: &'a Bump) -> Self {
         let body = &shader.body;
         let (mut count, mut first_nodes) = (body.num_values() + body.vars.len(), Table::new(0, 0, scratch));
+        let mut declared = Table::new(0, None, scratch);
         for (root, data) in &shader.roots {
+            if let Home::Storage { binding, .. } = data.home {
+                let bound = &info.bindings[binding as usize];
+                let members = shader.interface.members.iter().filter(|it| it.binding == (bound.group, bound.binding));
+                let mut signs = members.map(|member| member.signed);
+                declared[root] = signs.next().filter(|&first| signs.all(|other| other == first));
+            }
             first_nodes[root] = count;
             count += if let Home::Uniforms { fields, .. } = &data.home { fields.len() } else { 1 };
         }
         let nodes = scratch.alloc_slice_fill_with(count, |node| Node { parent: node as u32, votes: 0 });
-        let mut signs = Self { shader, nodes, first_nodes };
+        let mut signs = Self { shader, nodes, first_nodes, declared };
         for user in body.placed() {
             let sign = signs.of(user);
             for (position, &operand) in body.operands(user).iter().enumerate() {
@@ -98,7 +108,9 @@ impl<'a> Signs<'a> {
             Home::Override(constant) => Sign::Fixed { is_signed: constant.kind == OverrideKind::I32 },
             Home::Input(it) | Home::Output(it) => Sign::Fixed { is_signed: varying_type(data, it).is_signed },
             _ if data.atomic => UNSIGNED,
-            _ => Sign::Chosen(self.first_nodes[root]),
+            _ => {
+                self.declared[root].map_or(Sign::Chosen(self.first_nodes[root]), |is_signed| Sign::Fixed { is_signed })
+            }
         }
     }
 
