@@ -1,6 +1,6 @@
 //! What a caller asks of a shader.
 
-use warpline_ir::{Builder, Global, Init, Intrinsic, Linkage, Module, Op, Space, Value};
+use warpline_ir::{Builder, Global, Init, Intrinsic, Linkage, Module, Op, Space, Type, Value};
 
 /// What to take from a shader.
 #[derive(Clone, Debug, Default)]
@@ -17,12 +17,16 @@ pub struct Options<'a> {
 }
 
 impl Options<'_> {
-    /// An `i32` index, or `last` if it is out of bounds.
+    /// An index, or `last` if it is out of bounds.
     pub(crate) fn clamp_index(&self, b: &mut Builder, index: Value, last: Value) -> Value {
         if self.check_indexes
             && let Some(check) = Intrinsic::named("check_index")
         {
-            b.intrinsic(check, &[index, last]);
+            let words = [index, last].map(|it| {
+                let saturated = if b.ty(it) == Type::I64 { b.binary(Op::UMin, it, i64::from(u32::MAX)) } else { it };
+                b.resize_unsigned(Type::I32, saturated)
+            });
+            b.intrinsic(check, &words);
         }
         b.binary(Op::UMin, index, last)
     }

@@ -215,7 +215,7 @@ impl Translator<'_, '_> {
         };
         let ty = if self.b.ty(index) == Type::I64 { Type::I64 } else { Type::I32 };
         let (index, last) = (self.b.resize_signed(ty, index), self.b.resize_unsigned(ty, last));
-        let clamped = self.b.binary(Op::UMin, index, last);
+        let clamped = self.reader.options.clamp_index(&mut self.b, index, last);
         let clamped = self.b.resize_unsigned(Type::I32, clamped);
         self.element(address, sequence.element, clamped, sequence.stride)
     }
