@@ -65,7 +65,7 @@ class Shader:
             if binding in launch.integers:
                 buffers[binding] = np.resize(np.array(launch.integers[binding], "u4"), BUFFER_BYTES // 4)
             elif scalars in ({"float32"}, {"float16"}):
-                dtype = np.dtype(*scalars)
+                dtype = np.dtype(min(scalars))
                 buffers[binding] = random.uniform(-1, 1, BUFFER_BYTES // dtype.itemsize).astype(dtype)
             else:
                 # Any two bytes of a quantised block may be its scale, so all are small and finite as an f16.
@@ -103,7 +103,7 @@ class Shader:
                     f"--{'specialize' if specialize else 'override'}={param['name']}={launch.constants[role['id']]}"
                 )
             elif role["kind"] == "binding":
-                if role["group"] == 0:
+                if role["access"] != "push_constants":
                     bound[position] = role["binding"]
                 array = buffers[bound[position]] if position in bound else np.frombuffer(launch.pushed_bytes(), "u4")
                 np.save(scratch / f"in{position}.npy", array)

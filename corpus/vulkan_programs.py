@@ -27,7 +27,7 @@ def commands() -> dict[str, list[str]]:
         recorder.write_text('#!/bin/sh\necho "$@" >> "$(dirname "$0")/log"\n')
         recorder.chmod(0o755)
         folder.mkdir()
-        chosen = {}
+        chosen: dict[str, list[str]] = {}
         for source in sorted(sources.glob("*.comp")):
             log.write_text("")
             outputs = ["--output-dir", folder, "--target-hpp", folder / "h", "--target-cpp", folder / "cpp"]
