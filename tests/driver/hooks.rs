@@ -259,6 +259,14 @@ link_once func @epilogue(%out: ptr) {
 }
 
 #[test]
+fn a_refused_raise_names_the_calls_that_were_not_inlined() {
+    let text = "func @inner() inline(never) {\n  raise \"no\"\n}\nkernel @main() {\n  call @inner()\n  return\n}";
+    let program =
+        Program::new(&[text]).with_hooks(|| Box::new(Scripted { fails_in: Some("raise"), ..Scripted::default() }));
+    assert_has(&program.errors(), &["raise says no", "`inner` is called from `main`"]);
+}
+
+#[test]
 fn a_raise_that_is_lowered_to_a_raise_is_an_error() {
     struct Circular;
     impl Hooks for Circular {

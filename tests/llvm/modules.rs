@@ -1,6 +1,6 @@
 //! Symbols, initialisers, kernel metadata, hints and locations.
 
-use crate::{expect, module};
+use crate::{expect, launch, module};
 use warpline_ir::{Inline, Layout, Linkage, Op, Space, Unroll};
 
 #[test]
@@ -127,4 +127,21 @@ define i32 @debugged(i32 %x) !dbg !1 {
     };
     assert_eq!(chain("plain"), ["plain test.ll:2:3"]);
     assert_eq!(chain("debugged"), ["inner<a, b> /include/a.h:4:7", "debugged /src/main.cu:12:3"]);
+}
+
+#[test]
+fn a_host_triple_with_a_collectors_address_spaces_and_an_alias_of_a_number() {
+    let source = r#"
+target datalayout = "e-m:e-p270:32:32-i64:64-i128:128-n8:16:32:64-S128-ni:10:11:12:13"
+target triple = "x86_64-unknown-linux-gnu"
+@slot = private constant ptr @object
+@object = private alias ptr, inttoptr (i64 4660 to ptr)
+define ptx_kernel void @k(ptr %out) {
+  %address = load ptr, ptr @slot
+  %derived = addrspacecast ptr %out to ptr addrspace(11)
+  %bits = ptrtoint ptr %address to i64
+  store i64 %bits, ptr addrspace(11) %derived
+  ret void
+}"#;
+    assert_eq!(launch(&module(source), 1, vec![0; 8]).buffers[0], 4660u64.to_le_bytes());
 }

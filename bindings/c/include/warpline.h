@@ -276,6 +276,16 @@ struct WarplineModule *warpline_module_new(void);
 // fails, the module is of no further use.
 struct WarplineError *warpline_module_add(struct WarplineModule *module, const struct WarplineInput *input);
 
+// A module's functions and globals as a list, to be freed with `warpline_record_free`. Each has `name`, `is_function`
+// and `linkage`, which is a word of the text form such as "external" or "declare".
+struct WarplineError *warpline_module_symbols(const struct WarplineModule *module, struct WarplineRecord **out);
+
+// Gives a function or a global a name that no other has. Its uses follow it.
+struct WarplineError *warpline_module_rename(struct WarplineModule *module, const char *name, const char *new_name);
+
+// Makes a declared function the deferred job `key`, whichever language declared it.
+struct WarplineError *warpline_module_defer(struct WarplineModule *module, const char *name, const char *key);
+
 // Removes everything, so that a hook can add a rewritten text in its place.
 struct WarplineError *warpline_module_clear(struct WarplineModule *module);
 
@@ -305,6 +315,9 @@ double warpline_record_number(const struct WarplineRecord *record, double fallba
 
 // All of a record as JSON.
 const char *warpline_record_json(const struct WarplineRecord *record);
+
+// Frees a record that came through `out`. Any other belongs to the object that it came from.
+void warpline_record_free(struct WarplineRecord *record);
 
 // Opens the best device of a kind: "interp", "vulkan", "webgpu" or "cuda". CUDA works in the primary context of the GPU
 // that is current, or else of the first, and on its default stream.
@@ -446,6 +459,9 @@ struct WarplineError *warpline_load(const struct WarplineDevice *device,
 struct WarplineError *warpline_load_artifact(const struct WarplineDevice *device,
                                              const struct WarplineArtifact *artifact,
                                              struct WarplineProgram **out);
+
+// The globals that the host can read, as a list in the shape of the reflection's. Free it with `warpline_record_free`.
+struct WarplineError *warpline_program_globals(const struct WarplineProgram *program, struct WarplineRecord **out);
 
 // Queues a write over the start of an externally initialised global.
 struct WarplineError *warpline_program_write_global(const struct WarplineProgram *program,

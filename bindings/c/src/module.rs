@@ -1,8 +1,9 @@
 //! Modules.
 
-use crate::boundary::{attempt, c_string, given, produce_raw};
+use crate::boundary::{attempt, c_string, given, produce, produce_raw, string};
 use crate::error::WarplineError;
 use crate::input::WarplineInput;
+use crate::record::WarplineRecord;
 use std::ffi::{CString, c_char};
 use warpline_bindings::SharedModule;
 
@@ -37,6 +38,36 @@ pub extern "C" fn warpline_module_add(
     input: Option<&WarplineInput>,
 ) -> Option<Box<WarplineError>> {
     attempt(|| given(module, "module")?.shared.add(given(input, "input")?.0.clone()))
+}
+
+/// A module's functions and globals as a list, to be freed with `warpline_record_free`. Each has `name`, `is_function`
+/// and `linkage`, which is a word of the text form such as "external" or "declare".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpline_module_symbols(
+    module: Option<&WarplineModule>,
+    out: *mut *mut WarplineRecord,
+) -> Option<Box<WarplineError>> {
+    unsafe { produce(out, || Ok(WarplineRecord::of(&given(module, "module")?.shared.symbols()?))) }
+}
+
+/// Gives a function or a global a name that no other has. Its uses follow it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpline_module_rename(
+    module: Option<&mut WarplineModule>,
+    name: *const c_char,
+    new_name: *const c_char,
+) -> Option<Box<WarplineError>> {
+    attempt(|| unsafe { given(module, "module")?.shared.rename(string(name, "name")?, string(new_name, "new_name")?) })
+}
+
+/// Makes a declared function the deferred job `key`, whichever language declared it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpline_module_defer(
+    module: Option<&mut WarplineModule>,
+    name: *const c_char,
+    key: *const c_char,
+) -> Option<Box<WarplineError>> {
+    attempt(|| unsafe { given(module, "module")?.shared.defer(string(name, "name")?, string(key, "key")?) })
 }
 
 /// Removes everything, so that a hook can add a rewritten text in its place.

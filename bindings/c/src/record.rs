@@ -106,3 +106,9 @@ pub extern "C" fn warpline_record_number(record: Option<&WarplineRecord>, fallba
 pub extern "C" fn warpline_record_json(record: Option<&WarplineRecord>) -> *const c_char {
     record.map_or(c"null", |record| record.json.get_or_init(|| c_string(&json::write(record)))).as_ptr()
 }
+
+/// Frees a record that came through `out`. Any other belongs to the object that it came from.
+#[unsafe(no_mangle)]
+pub extern "C" fn warpline_record_free(record: Option<Box<WarplineRecord>>) {
+    drop(record);
+}

@@ -197,6 +197,25 @@ static void linking(void) {
   warpline_input_free(inputs[0]), warpline_input_free(inputs[1]), warpline_compiler_free(compiler);
 }
 
+static void symbols(void) {
+  WarplineModule *module = warpline_module_new();
+  WarplineInput *input = input_of(CALL);
+  WarplineRecord *list;
+  char *text;
+  OK(warpline_module_add(module, input));
+  FAILS(warpline_module_rename(module, "f", "k"), "cannot be renamed");
+  FAILS(warpline_module_rename(module, "none", "g"), "no symbol `none`");
+  OK(warpline_module_rename(module, "f", "g"));
+  FAILS(warpline_module_defer(module, "k", "key"), "not a declared function");
+  OK(warpline_module_defer(module, "g", "key"));
+  OK(warpline_module_print(module, &text));
+  CHECK(strstr(text, "call @g()") && strstr(text, "deferred(\"key\")"));
+  OK(warpline_module_symbols(module, &list));
+  CHECK(warpline_record_count(list) == 2 && warpline_record_number(FIELD(ITEM(list, 0), "is_function"), 0) == 1);
+  CHECK(SAYS(FIELD(ITEM(list, 0), "name"), "g") && SAYS(FIELD(ITEM(list, 0), "linkage"), "declare"));
+  warpline_record_free(list), warpline_string_free(text), warpline_input_free(input), warpline_module_free(module);
+}
+
 // Each hook adds a letter to the log that `user` is.
 static WarplineError *on_setup(void *user, WarplineModule *module) {
   warpline_module_free(module);
@@ -372,6 +391,10 @@ static void running(void) {
   warpline_arguments_set_strict(arguments, 1);
   warpline_arguments_set_timed(arguments, 1), warpline_arguments_set_shared_bytes(arguments, 16);
   FAILS(warpline_kernel_launch(add, arguments, one, NULL), "states no workgroup size");
+  WarplineRecord *globals;
+  OK(warpline_program_globals(program, &globals));
+  CHECK(strstr(warpline_record_json(globals), "\"calls\""));
+  warpline_record_free(globals);
   OK(warpline_program_write_global(program, "calls", &n, sizeof n));
   OK(warpline_kernel_launch(add, arguments, one, one));
   warpline_arguments_free(arguments), warpline_array_free(shared), warpline_array_free(view);
@@ -409,6 +432,7 @@ int main(void) {
   bad_arguments();
   building();
   linking();
+  symbols();
   hooks_and_cache();
   reading_state();
   threads();

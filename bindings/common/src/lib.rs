@@ -10,6 +10,7 @@ mod module;
 mod settings;
 pub mod spelling;
 mod state;
+mod symbols;
 
 pub use builder::{Handle, SharedBuilder};
 pub use driver::{Compiled, Driver, Unit};
@@ -17,6 +18,7 @@ pub use job::{JobRecord, no_resolver};
 pub use module::SharedModule;
 pub use settings::Settings;
 pub use state::read_state;
+pub use symbols::SymbolRecord;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use warpline::{Diagnostic, Diagnostics};

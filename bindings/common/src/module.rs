@@ -29,7 +29,7 @@ enum Condition {
 }
 
 impl State {
-    fn check_closed(&self) -> Outcome {
+    pub fn check_closed(&self) -> Outcome {
         let Some(&func) = self.open.first() else { return Ok(()) };
         refuse(format!("`{}` is still being built", self.module.name(func)), "finish its builder first")
     }

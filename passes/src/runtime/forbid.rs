@@ -1,10 +1,8 @@
 //! Checking that kernels do without what their front end forbids.
 
+use super::callers::Callers;
 use super::{FUNCTIONS, heap};
-use rustc_hash::FxHashMap;
-use std::collections::hash_map::Entry;
-use warpline_ir::analysis::for_each_reference;
-use warpline_ir::{Diagnostic, Diagnostics, FuncId, Imm, Inst, Module, Op, Symbol, Value};
+use warpline_ir::{Diagnostic, Diagnostics, Imm, Inst, Module, Op};
 
 /// What no kernel may reach once it is optimised.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -19,12 +17,6 @@ pub struct Forbid {
     pub runtime_calls: bool,
 }
 
-/// A call chain is cut after this many functions.
-const MAX_CALLERS: usize = 16;
-
-/// Who first refers to a symbol, on a shortest way from a kernel: a global, or a function at an instruction.
-type Referrers = FxHashMap<Symbol, Option<(Symbol, Value)>>;
-
 /// Reports every offence that a kernel can reach, each with its call chain.
 pub fn check_forbidden(module: &Module, forbid: Forbid) -> Result<(), Diagnostics> {
     if forbid == Forbid::default() { Ok(()) } else { find_offences(module, forbid) }
@@ -32,32 +24,12 @@ pub fn check_forbidden(module: &Module, forbid: Forbid) -> Result<(), Diagnostic
 
 fn find_offences(module: &Module, forbid: Forbid) -> Result<(), Diagnostics> {
     let mut errors = Diagnostics::default();
-    let mut found: Vec<Symbol> = module.kernels().map(Symbol::Func).collect();
-    let mut referrers: Referrers = found.iter().map(|&kernel| (kernel, None)).collect();
-    let mut next = 0;
-    while let Some(&symbol) = found.get(next) {
-        next += 1;
-        let mut reach = |target, user| {
-            if let Entry::Vacant(entry) = referrers.entry(target) {
-                entry.insert(Some((symbol, user)));
-                found.push(target);
-            }
-        };
-        match symbol {
-            Symbol::Global(global) => module[global].relocs.iter().for_each(|reloc| reach(reloc.target, Value::NONE)),
-            Symbol::Func(func) => {
-                let body = &module[func].body;
-                for_each_reference(body, |target, user, _| reach(target, user));
-                for value in body.blocks().flat_map(|block| body.insts(block)) {
-                    if let Some(error) = offence(module, &body[value], forbid) {
-                        errors.push(with_callers(
-                            module,
-                            module.locate(error, func, body, body.loc(value)),
-                            func,
-                            &referrers,
-                        ));
-                    }
-                }
+    let callers = Callers::of(module);
+    for func in callers.functions() {
+        let body = &module[func].body;
+        for value in body.blocks().flat_map(|block| body.insts(block)) {
+            if let Some(error) = offence(module, &body[value], forbid) {
+                errors.push(callers.explain(module, module.locate(error, func, body, body.loc(value)), func));
             }
         }
     }
@@ -81,30 +53,4 @@ fn offence(module: &Module, inst: &Inst, forbid: Forbid) -> Option<Diagnostic> {
     };
     let error = Diagnostic::error(format!("{rule} forbidden, but {what} is left after optimisation"));
     Some(error.help("remove it or make it provably unreachable, or lift the restriction"))
-}
-
-fn with_callers(module: &Module, mut error: Diagnostic, func: FuncId, referrers: &Referrers) -> Diagnostic {
-    let mut symbol = Symbol::Func(func);
-    for _ in 0..MAX_CALLERS {
-        let Some((referrer, user)) = referrers[&symbol] else { return error };
-        let name = module.name(symbol);
-        match referrer {
-            Symbol::Global(global) => {
-                let note = format!("the address of `{name}` is in `{}`", module.name(global));
-                error = error.note(note, module.symbol_place(global));
-            }
-            Symbol::Func(caller) => {
-                let body = &module[caller].body;
-                let mut verb =
-                    if body[user].func().map(Symbol::Func) == Some(symbol) { "called from" } else { "used by" };
-                let mut inner = name;
-                for (outer, place) in module.call_chain(caller, body, body.loc(user)).take(MAX_CALLERS) {
-                    error = error.note(format!("`{inner}` is {verb} `{outer}`"), place);
-                    (inner, verb) = (outer, "called from");
-                }
-            }
-        }
-        symbol = referrer;
-    }
-    if referrers[&symbol].is_some() { error.note("further callers are left out", None) } else { error }
 }

@@ -1,5 +1,6 @@
 //! Lowering `raise` and the operations on the heap, by a front end's hooks or to the runtime.
 
+use super::callers::Callers;
 use super::{ON_RAISE, declare, heap};
 use warpline_ir::analysis::pointers::uses_through_steps;
 use warpline_ir::analysis::users;
@@ -55,8 +56,10 @@ pub fn lower(
             let mut b = Builder::at_end(&mut body, block);
             b.loc = loc;
             if let Err(errors) = lowering.site(module, &mut b, site, rest) {
-                let place = |error: Diagnostic| {
-                    if error.place.is_some() { error } else { module.locate(error, func, &body, loc) }
+                let callers = Callers::of(module);
+                let place = |error: Diagnostic| match error.place {
+                    Some(_) => error,
+                    None => callers.explain(module, module.locate(error, func, &body, loc), func),
                 };
                 return Err(errors.into_iter().map(place).collect());
             }

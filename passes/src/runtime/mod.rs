@@ -4,6 +4,7 @@
 //! them by defining that name.
 
 mod allocators;
+mod callers;
 mod externals;
 mod failures;
 mod forbid;

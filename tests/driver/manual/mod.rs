@@ -12,6 +12,7 @@ use warpline::{Source, ir};
 
 /// The pages whose code in a language is run by another test, and that test's file, which must name the page.
 const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
+    ("docs/julia.md", "julia", "bindings/julia/test/manual.jl"),
     ("docs/python.md", "python", "bindings/python/tests/test_examples.py"),
     ("docs/web.md", "js", "bindings/js/test/browser.test.js"),
 ];

@@ -53,6 +53,15 @@ pub unsafe extern "C" fn warpline_load_artifact(
     unsafe { produce(out, || load().map(WarplineProgram)) }
 }
 
+/// The globals that the host can read, as a list in the shape of the reflection's. Free it with `warpline_record_free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn warpline_program_globals(
+    program: Option<&WarplineProgram>,
+    out: *mut *mut WarplineRecord,
+) -> Option<Box<WarplineError>> {
+    unsafe { produce(out, || Ok(WarplineRecord::of(given(program, "program")?.0.globals()))) }
+}
+
 /// Queues a write over the start of an externally initialised global.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpline_program_write_global(

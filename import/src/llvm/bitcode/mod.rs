@@ -93,8 +93,8 @@ impl<'a> Reader<'a> {
     fn new(file: &str, bytes: &'a [u8], outline: &'a Outline) -> Result<Self> {
         // Bitcode is at most about eight times as dense as text.
         let mut out = Translator::new(file, bytes.len().saturating_mul(8));
-        out.set_triple(&outline.triple)?;
         out.set_data_layout(&outline.data_layout)?;
+        out.set_triple(&outline.triple)?;
         let metadata = metadata::Nodes::new(outline);
         Ok(Self {
             bytes: stream::without_wrapper(bytes)?,

@@ -122,7 +122,8 @@ impl<'a> Reader<'a> {
         let linkage = self.variable_prefix()?.linkage;
         self.ty()?;
         self.lex.expect(b',')?;
-        let is_bare_expression = matches!(self.lex.peek_word(), "getelementptr" | "bitcast" | "addrspacecast");
+        let is_bare_expression =
+            matches!(self.lex.peek_word(), "getelementptr" | "bitcast" | "addrspacecast" | "inttoptr");
         Ok((linkage, if is_bare_expression { self.constant_expression()? } else { self.typed_operand()? }))
     }
 }

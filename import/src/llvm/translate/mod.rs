@@ -51,6 +51,8 @@ pub struct Translator {
     grid_constants: Vec<(FuncId, u32)>,
     /// The initial bytes of the globals so far.
     contents_bytes: u64,
+    /// Whether the data layout has non-integral address spaces.
+    has_collected_pointers: bool,
 }
 
 impl Translator {
@@ -72,6 +74,7 @@ impl Translator {
             address_tables: Vec::new(),
             grid_constants: Vec::new(),
             contents_bytes: 0,
+            has_collected_pointers: false,
         }
     }
 

@@ -1,12 +1,16 @@
 //! The triple and the data layout. Sizes and address spaces are those of 64-bit NVPTX, so others are refused.
+//!
+//! A host's triple passes if the layout has non-integral address spaces. Those are a garbage collector's, as in Julia,
+//! whose JIT writes the triple of the process whatever the code is for, and keeps to no C calling convention.
 
 use super::Translator;
 use crate::llvm::error::{Error, Result};
 use warpline_ir::Space;
 
 impl Translator {
+    /// The data layout comes first.
     pub fn set_triple(&mut self, triple: &str) -> Result<()> {
-        if triple.is_empty() { Ok(()) } else { check_triple(triple) }
+        if triple.is_empty() || self.has_collected_pointers { Ok(()) } else { check_triple(triple) }
     }
 
     pub fn set_data_layout(&mut self, layout: &str) -> Result<()> {
@@ -28,6 +32,7 @@ impl Translator {
                     return Err(other_layout());
                 }
                 b"E" => return Err(other_layout()),
+                [b'n', b'i', b':', ..] => self.has_collected_pointers = true,
                 _ if part.starts_with(b"i256:256") => widest_int_align = 32,
                 _ if part.starts_with(b"i128:128") => widest_int_align = widest_int_align.max(16),
                 _ => {}
