@@ -114,7 +114,12 @@ impl Translator<'_, '_> {
             (Op::FAdd | Op::FSub | Op::FMul | Op::FDiv, _) | (Op::Select, 0) if Some(position) == scalar_side => {
                 self.value(body.operands(operand)[0])
             }
-            (Op::SDiv | Op::UDiv | Op::SRem | Op::URem, 1) => {
+            // A signed remainder multiplies by its divisor too, so that must stay guarded.
+            (Op::SRem, 1) => {
+                let divisor = self.value_as(operand, is_signed);
+                self.checked(divisor, |bits| bits != 0)
+            }
+            (Op::SDiv | Op::UDiv | Op::URem, 1) => {
                 let divisor = self.value_as(self.unguarded_divisor(value), is_signed);
                 self.checked(divisor, |bits| bits != 0)
             }
