@@ -20,7 +20,11 @@ BEVY_DEFINES = """
     DEPTH_PREPASS NORMAL_PREPASS MOTION_VECTOR_PREPASS
 """
 # The definitions that a shader needs beyond those.
-BEVY_EXTRAS: dict[str, list[str]] = {}
+BEVY_EXTRAS = {
+    "bevy_core_pipeline/mip_generation/downsample": ["TEXTURE_FORMAT_RGBA8UNORM", "SPLIT_BIND_GROUP_FIRST"],
+    "bevy_pbr/deferred/deferred_lighting": ["DEFERRED_PREPASS"],
+    "bevy_pbr/ssr": ["DEFERRED_PREPASS", "SCREEN_SPACE_REFLECTIONS"],
+}
 SAMPLE = {"babylon/default.pixel", "babylon/default.vertex", "bevy_pbr/render/mesh", "bevy_pbr/ssao/spatial_denoise"}
 LIMITS = ["--enable", "f16", "--max-storage-buffers", "29", "--max-shared-bytes", "65536"]
 
@@ -33,8 +37,12 @@ def dawn_errors(files: list[Path]) -> dict[Path, str]:
     return {file: verdict or "no answer" for file, verdict in verdicts.items() if verdict != "ok"}
 
 
+def has_entry_point(path: Path) -> bool:
+    return re.search("@(compute|vertex|fragment)", path.read_text()) is not None
+
+
 def babylon() -> Iterator[tuple[str, list[Word]]]:
-    """The shaders that Dawn accepts once Babylon has preprocessed them."""
+    """The shaders that have an entry point and that Dawn accepts, once Babylon has preprocessed them."""
 
     def fill(folder: Path) -> None:
         folder.mkdir()
@@ -43,7 +51,8 @@ def babylon() -> Iterator[tuple[str, list[Word]]]:
             refused.unlink()
 
     for path in sorted(packages.kept_folder(f"{packages.babylon().name}-wgsl", fill).iterdir()):
-        yield f"babylon/{path.stem}", [path]
+        if has_entry_point(path):
+            yield f"babylon/{path.stem}", [path]
 
 
 def bevy() -> Iterator[tuple[str, list[Word]]]:
@@ -53,7 +62,7 @@ def bevy() -> Iterator[tuple[str, list[Word]]]:
     for crate, folder in folders.items():
         for path in sorted(folder.rglob("*.wesl")):
             name = f"{crate}/{path.relative_to(folder).with_suffix('')}"
-            if "/meshlet/" not in name and re.search("@(compute|vertex|fragment)", path.read_text()):
+            if "/meshlet/" not in name and has_entry_point(path):
                 yield name, [path, *flags, "--define=" + ",".join(BEVY_DEFINES.split() + BEVY_EXTRAS.get(name, []))]
 
 
