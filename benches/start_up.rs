@@ -7,6 +7,7 @@ use serde_json::Value;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
+use vello_shaders::SHADERS;
 use warpline::{Compiler, OptLevel, Options, Source, Target};
 
 #[path = "../tests/wgsl/vello_stages.rs"]
@@ -16,10 +17,12 @@ const ROUNDS: &str = "5";
 
 fn shaders() -> Vec<(String, String)> {
     let Some(folder) = env::args().skip(1).find(|word| !word.starts_with('-')) else {
-        return vello_stages::without_textures()
-            .iter()
-            .map(|it| (format!("{}.wgsl", it.name), it.wgsl.code.to_string()))
-            .collect();
+        let all = vello_stages::without_textures().into_iter().chain([
+            SHADERS.fine_area,
+            SHADERS.fine_msaa8,
+            SHADERS.fine_msaa16,
+        ]);
+        return all.map(|it| (format!("{}.wgsl", it.name), it.wgsl.code.to_string())).collect();
     };
     let paths = fs::read_dir(folder).expect("the folder can be read").map(|entry| entry.expect("an entry").path());
     let read = |path: &Path| Some((path.file_name()?.to_str()?.to_owned(), fs::read_to_string(path).ok()?));
@@ -55,6 +58,10 @@ fn main() {
     for line in String::from_utf8_lossy(&output.stdout).lines() {
         let row: Value = serde_json::from_str(line).expect("a line of JSON");
         let name = row["name"].as_str().expect("a name");
+        if row["times"][0].is_null() {
+            println!("{name:34}is left out: Dawn makes no pipeline from its source alone");
+            continue;
+        }
         let time = |at: usize| row["times"][at].as_f64().unwrap_or_else(|| panic!("Dawn refuses {name}"));
         let bytes = |at: usize| fs::metadata(folders[at].path().join(name)).expect("it was written").len() as f64;
         let figures = [time(0), time(1), bytes(0), bytes(1)];

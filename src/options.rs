@@ -104,6 +104,11 @@ impl Options {
         Err(Diagnostic::error(format!("invalid options: {cause}")).into())
     }
 
+    /// Whether the code leaves to WGSL all that WGSL does by itself.
+    pub(crate) fn is_small_wgsl(&self) -> bool {
+        self.target.target == Target::Wgsl && self.level == OptLevel::Os
+    }
+
     /// What the back end is told.
     pub(crate) fn for_back_end(&self) -> TargetOptions {
         let mut target = self.target.clone();

@@ -31,7 +31,7 @@ impl Pipeline<'_> {
             demote_f64: target.demotes_f64(),
             emulate_f64: target.emulates_f64(),
         };
-        if self.options.target.target == Target::Wgsl && self.options.level == crate::OptLevel::Os {
+        if self.options.is_small_wgsl() {
             runner.run(Pass::ShaderFunctions, module, math::use_shader_functions)?;
         }
         runner.try_run(Pass::LinkMath, module, |module| math::link(module, &math))?;

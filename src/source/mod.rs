@@ -68,6 +68,7 @@ impl<'a> Purpose<'a> {
             Self::Library => shader.as_library = true,
             Self::Build { options, check_indexes, .. } => {
                 shader.check_indexes = check_indexes;
+                shader.stays_wgsl = options.is_small_wgsl();
                 shader.entry_points = &options.kernels;
                 shader.overrides.extend(options.specializations.iter().filter_map(|given| match *given.value() {
                     crate::Constant::Int(number) => Some((given.name(), number as f64)),

@@ -1,6 +1,6 @@
 //! How WGSL reads: its statements, its names, and its minified form and source map.
 
-use crate::{agrees_with_interpreter, bytes, compile_with};
+use crate::{agrees_with_interpreter, bytes, compile_with, for_each_shader_gpu, run};
 use warpline::run::Launch;
 use warpline::{Artifact, Compiler, OptLevel, Options, Source, Target, TargetOptions};
 
@@ -30,7 +30,11 @@ fn assert_has(text: &str, parts: &[&str]) {
 #[test]
 fn small_code_has_the_words_of_its_source() {
     let artifact = compile(|options| options.level = OptLevel::Os);
+    let members = ["toward: vec3f,", "count: i32,", "color: vec4f,", "< light.count;", "light.toward"];
+    assert_has(artifact.text().unwrap(), &members);
     assert_has(artifact.text().unwrap(), &["for (var ", "++) {", " += ", "tanh(dot(", "global_invocation_id"]);
+    assert!(!artifact.text().unwrap().contains("bitcast"));
+    assert_has(compile(|_| ()).text().unwrap(), &["unused: f32,"]);
 }
 
 #[test]
@@ -80,6 +84,38 @@ fn a_source_map_leads_from_each_call_to_its_source() {
         }
     }
     assert_eq!(compile(|_| ()).reflection.source_map, None);
+}
+
+#[test]
+fn small_code_has_one_copy_of_a_large_function() {
+    let steps = String::from_iter(
+        (0..400).map(|at| format!("%x{} = mul %x{at}, %n\n%x{} = xor %x{0}, {at}\n", 1000 + at, at + 1)),
+    );
+    let source = format!(
+        "wir 1\ninternal func @mix(%x0: i32, %n: i32) -> i32 {{\n{steps}return %x400\n}}
+        kernel @k(%n: i32, %out: ptr) workgroup_size(1, 1, 1) {{
+        %a = call @mix(%n, %n)\n%b = call @mix(%a, %n)\nstore %out, %b\nreturn\n}}"
+    );
+    let copies = |level| {
+        compile_with(&source, TargetOptions::new(Target::Wgsl), level).unwrap().text().unwrap().matches("^ 399").count()
+    };
+    assert_eq!([OptLevel::O2, OptLevel::Os].map(copies), [2, 1]);
+    let mut launch = Launch::new("k", [1; 3], [1; 3]);
+    launch.push_bytes(&bytes([77]));
+    launch.push_buffer(bytes([0]));
+    for_each_shader_gpu(|gpu| {
+        assert_eq!(run(gpu, &source, &launch, OptLevel::Os), run(gpu, &source, &launch, OptLevel::O2))
+    });
+}
+
+#[test]
+fn bytes_are_packed_by_the_built_in_functions() {
+    let source = "@group(0) @binding(0) var<storage, read_write> color: u32;
+        @compute @workgroup_size(1) fn main() { color = pack4x8unorm(unpack4x8unorm(color).wzyx); }";
+    let mut options = Options::new(Target::Wgsl);
+    options.level = OptLevel::Os;
+    let artifact = Compiler::new(options).compile([&Source::new("swap.wgsl", source)]).unwrap();
+    assert_has(artifact.text().unwrap(), &["= pack4x8unorm("]);
 }
 
 #[test]

@@ -84,7 +84,7 @@ impl Frame {
         };
         let expected = in_order(run_original(&source, &launch)?);
         assert!(expected != launch.buffers, "{} did nothing", shader.name);
-        for (device, buffers) in run_at(&[OptLevel::O2], &[&source], &launch) {
+        for (device, buffers) in run_at(&[OptLevel::O2, OptLevel::Os], &[&source], &launch) {
             for ((name, found), expected) in names.iter().zip(in_order(buffers)).zip(&expected) {
                 assert!(found == *expected, "`{name}` differs after {} on {device}", shader.name);
             }

@@ -14,6 +14,9 @@ pub struct Options<'a> {
     pub overrides: Vec<(&'a str, f64)>,
     /// Whether the code tells the interpreter of each index that it clamps.
     pub check_indexes: bool,
+    /// Whether WGSL input keeps all the latitude of its language, since the output is WGSL too. What that then defines by
+    /// itself is not spelt out.
+    pub stays_wgsl: bool,
 }
 
 impl Options<'_> {

@@ -130,7 +130,9 @@ pub enum Builtin {
     /// The operation is that for unsigned integers.
     Atomic(AtomicOp),
     CompareExchange,
-    Barrier,
+    Barrier {
+        is_shared_only: bool,
+    },
     SubgroupBarrier,
     UniformLoad,
     Ballot,

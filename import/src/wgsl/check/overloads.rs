@@ -154,7 +154,7 @@ impl Checker<'_, '_> {
         self.check_constant_arguments(op, chosen, arguments, at)?;
         match op {
             Op::Builtin(Builtin::Derivative(..)) => self.take_derivative(call, at),
-            Op::Builtin(Builtin::Barrier | Builtin::SubgroupBarrier) => self.only_in(&[Stage::Compute], at),
+            Op::Builtin(Builtin::Barrier { .. } | Builtin::SubgroupBarrier) => self.only_in(&[Stage::Compute], at),
             Op::Builtin(_) => self.only_in(&[Stage::Compute, Stage::Fragment], at),
             _ => return self.compute(op, ty, arguments, at).map(Some),
         }

@@ -6,7 +6,7 @@ use crate::shader::subgroups::{self, Source};
 use crate::wgsl::code::{Builtin, Gather, InstId};
 use crate::wgsl::error::Outcome;
 use crate::wgsl::types::{Scalar, Space, Ty};
-use warpline_ir::{AtomicOp, Axis, Builder, Imm, IntCond, MemScope, Op, Order, TextureQuery, Type};
+use warpline_ir::{AtomicOp, Axis, Builder, Flags, Imm, Inst, IntCond, MemScope, Op, Order, TextureQuery, Type};
 
 /// What an operation on unsigned integers is for another scalar.
 fn for_scalar(op: AtomicOp, scalar: Scalar) -> AtomicOp {
@@ -39,10 +39,13 @@ impl Translator<'_, '_> {
             Builtin::AtomicLoad | Builtin::AtomicStore | Builtin::Atomic(_) | Builtin::CompareExchange => {
                 self.atomic(builtin, operands)?
             }
-            Builtin::Barrier => {
+            Builtin::Barrier { is_shared_only } => {
                 // WGSL needs several barriers to order all memory, and the IR only one.
-                if self.b.last(self.b.current_block()).is_none_or(|last| self.b[last].op != Op::Barrier) {
-                    self.b.barrier();
+                let flags =
+                    if is_shared_only && self.program.options.stays_wgsl { Flags::SHARED_ONLY } else { Flags::empty() };
+                match self.b.last(self.b.current_block()).filter(|&last| self.b[last].op == Op::Barrier) {
+                    Some(last) => self.b[last].flags &= flags,
+                    None => _ = self.b.inst(Inst::new(Op::Barrier, Type::VOID, &[]).with_flags(flags)),
                 }
                 Val::NOTHING
             }

@@ -101,13 +101,21 @@ impl Translator<'_, '_> {
             }
             return self.keep(&chosen);
         };
-        let last = if let Length::Fixed(_) = self.shader.types.facts(ty).length {
-            self.b.int(Type::I32, i64::from(count) - 1)
+        let is_fixed = matches!(self.shader.types.facts(ty).length, Length::Fixed(_));
+        // The output's own clamp keeps an index within its variable, but not within a part of that.
+        let is_variable =
+            matches!(self.shader.code[whole].op, Code::Global(_) | Code::Local { .. } | Code::Constant(_));
+        let index = if self.program.options.stays_wgsl && matches!(ty, Ty::Composite(_)) && (is_variable || !is_fixed) {
+            index
         } else {
-            let length = self.length(address, ty);
-            self.b.sub(length, 1)
+            let last = if is_fixed {
+                self.b.int(Type::I32, i64::from(count) - 1)
+            } else {
+                let length = self.length(address, ty);
+                self.b.sub(length, 1)
+            };
+            self.program.options.clamp_index(&mut self.b, index, last)
         };
-        let index = self.program.options.clamp_index(&mut self.b, index, last);
         let pointer = self.b.ptr_add(address.pointer, index, facts.stride());
         self.in_memory(Address { pointer, ..address }, element, self.shader.code[whole].memory.is_some())
     }

@@ -136,17 +136,21 @@ pub fn translate<'a>(
         }
     }
     chosen.iter().try_for_each(|&entry| program.entry_point(&shader.functions[entry]))?;
-    program.module.functions_mut().for_each(|(_, function)| allow_regrouping(&mut function.body));
+    program.module.functions_mut().for_each(|(_, function)| allow_regrouping(&mut function.body, options));
     Ok(program.module)
 }
 
 /// WGSL lets any float arithmetic be regrouped, and a conversion round either way. So none of it needs protecting from
-/// the next compiler.
-fn allow_regrouping(body: &mut Body) {
+/// the next compiler. It also says nothing of the minimum of a NaN, or of the sign of a zero.
+fn allow_regrouping(body: &mut Body, options: &Options) {
     for value in body.values() {
         let inst = &mut body[value];
         if inst.op.takes_float_flags() {
-            inst.flags |= Flags::REASSOC;
+            inst.flags |= match inst.op {
+                Op::FMin | Op::FMax if options.stays_wgsl => Flags::REASSOC | Flags::NNAN,
+                Op::FAdd if options.stays_wgsl => Flags::REASSOC | Flags::NSZ,
+                _ => Flags::REASSOC,
+            };
         } else if inst.op == Op::FConvert {
             inst.flags |= Flags::AFN;
         }

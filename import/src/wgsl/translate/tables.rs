@@ -10,7 +10,9 @@ impl Program<'_> {
     /// Adds a variable or a table of this type. It has whole words, so that it can be zeroed by them.
     pub fn add_global(&mut self, name: &str, space: Space, ty: Ty, init: Init, at: Position) -> GlobalId {
         let layout = self.shader.types.facts(ty).layout;
-        let (size, align) = (layout.size.next_multiple_of(4).into(), layout.align.max(4));
+        // A device counts shared memory in units of 16 bytes, and so can take neighbouring members as one vector.
+        let least = if space == Space::Shared && self.options.stays_wgsl { 16 } else { 4 };
+        let (size, align) = (layout.size.next_multiple_of(4).into(), layout.align.max(least));
         let mut global = Global::new(self.private_name(name), Linkage::Internal, space, size, align);
         (global.init, global.read_only) = (init, space == Space::Global);
         (global.file, global.line) = self.file_and_line(at);
