@@ -78,3 +78,23 @@ fn a_warning_fails_only_a_strict_run() {
     );
     assert!(folder.run(&(words + " --strict"), 1).contains("k.wir:11:3: error: store of texel"));
 }
+
+#[test]
+fn an_index_that_wgsl_clamps_is_a_warning() {
+    let folder = Folder::new();
+    let code = "@group(0) @binding(0) var<storage, read_write> o: array<u32>;
+@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+  var table = array(5u, 6u, 7u);
+  if i < 3 { table[i] += 10; }
+  o[i] = table[i];
+}";
+    folder.write("k.wgsl", code);
+    for level in ["-O0", "-O2"] {
+        let shown = folder.run(&format!("run k.wgsl --grid 1 --arg=zeros:u32:4 {level}"), 0);
+        assert!(shown.contains("15 16 17 7") && shown.matches("warning").count() == 1, "{shown}");
+        assert!(
+            shown.contains("k.wgsl:5:") && shown.contains("the index 3 is out of bounds, and is clamped to 2"),
+            "{shown}"
+        );
+    }
+}

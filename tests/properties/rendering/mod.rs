@@ -6,11 +6,11 @@ mod handles;
 use crate::campaign::Campaign;
 use crate::common::open_gpu;
 use crate::programs::samples_of;
-use crate::{Outcome, agree, skip};
+use crate::{LEVELS, Outcome, agree, compiler, skip, words};
 use device::{Code, Renderer, Scene};
-use warpline::ir::Stage;
-use warpline::run::{GpuKind, Launch};
-use warpline::{Artifact, Target, TargetOptions};
+use warpline::ir::{Dimension, Stage, TexelFormat};
+use warpline::run::{Arg, GpuKind, Launch, Texture};
+use warpline::{Artifact, OptLevel, Source, Target, TargetOptions};
 use warpline_generate::{COVER, KERNEL, PICTURE};
 
 fn with_renderer(test: impl FnOnce(Renderer)) {
@@ -53,4 +53,33 @@ fn generated_fragments_as_spirv() {
 #[test]
 fn generated_fragments_as_wgsl() {
     generated_fragments_agree(Target::Wgsl, 24);
+}
+
+#[test]
+fn a_scene_looks_as_its_source_does() {
+    const SOURCE: &str = include_str!("scene.wgsl");
+    let mut texture = Texture::new(TexelFormat::Rgba8Unorm.into(), Dimension::D2, [8, 8, 1]);
+    texture.levels = 4;
+    let mut launch = Launch::new("shade", [1; 3], [1; 3]);
+    launch.push_buffer(vec![0; 4]);
+    launch.push_texture(texture, (0..texture.bytes()).map(|at| (at * 37) as u8).collect());
+    launch.args.push(Arg::Sampler("linear,repeat".parse().unwrap()));
+    launch.push_buffer([0.5, -0.3, 0.0, 0.0, 10.0, 20.0, 30.0, 40.0].map(f32::to_le_bytes).concat());
+    let compile = |target, level| compiler(target, level).compile([&Source::new("scene.wgsl", SOURCE)]).unwrap();
+    with_renderer(|renderer| {
+        let draw = |artifact: &Artifact, code: Option<Code<'static>>| {
+            let (ours, mut launch) = (scene(artifact, ["place", "shade"], 6, [16, 16]), launch.clone());
+            let pixels = renderer.draw(&Scene { code: code.unwrap_or(ours.code), ..ours }, &mut launch).unwrap();
+            (Vec::from_iter(pixels.into_iter().flatten().map(f32::from_bits)), words(&launch.buffers[0])[0])
+        };
+        let (expected, kept) = draw(&compile(Target::Wgsl, OptLevel::O2), Some(Code::Wgsl(SOURCE)));
+        assert!(kept % 1000 > 80 && kept / 1000 > 40, "{kept}");
+        for (target, level) in [Target::SpirV, Target::Wgsl].into_iter().flat_map(|it| LEVELS.map(|level| (it, level)))
+        {
+            let (got, count) = draw(&compile(target, level), None);
+            let wrong =
+                got.iter().zip(&expected).position(|(got, expected)| (got - expected).abs() > 0.01 || got.is_nan());
+            assert_eq!((wrong, count), (None, kept), "{target:?} at {level:?}");
+        }
+    });
 }
