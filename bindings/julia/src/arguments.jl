@@ -31,7 +31,9 @@ end
 to_kernel(transfers::Transfers, array::SubArray) =
     SubArray(to_kernel(transfers, parent(array)), to_kernel(transfers, parentindices(array)))
 to_kernel(transfers::Transfers, values::Union{Tuple,NamedTuple}) = map(value -> to_kernel(transfers, value), values)
-to_kernel(::Transfers, ::Type{T}) where {T} = TypeArgument{T}()
+
+to_argument(transfers::Transfers, value) = to_kernel(transfers, value)
+to_argument(::Transfers, ::Type{T}) where {T} = TypeArgument{T}()
 
 # A closure or a struct can hold arrays where their types are its parameters.
 function to_kernel(transfers::Transfers, value::T) where {T}
@@ -39,7 +41,7 @@ function to_kernel(transfers::Transfers, value::T) where {T}
     refuse() = throw(ArgumentError("a kernel takes arrays and plain bits, and cannot take a `$T`"))
     ismutable(value) && refuse()
     old = Any[getfield(value, i) for i in 1:fieldcount(T)]
-    new = Any[field isa Type ? refuse() : to_kernel(transfers, field) for field in old]
+    new = Any[to_kernel(transfers, field) for field in old]
     replaced = IdDict{Any,Any}(typeof(a) => typeof(b) for (a, b) in zip(old, new))
     Converted = try
         Base.typename(T).wrapper{(get(replaced, parameter, parameter) for parameter in T.parameters)...}

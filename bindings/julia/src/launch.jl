@@ -32,7 +32,8 @@ The function behind [`@launch`](@ref).
 """
 function launch(call...; device::Symbol=default_device(call), blocks=1, threads=1, shmem::Integer=0, seed=nothing)
     transfers = Transfers(open_device(device))
-    run_kernel(transfers, to_kernel(transfers, call), extents(blocks), extents(threads), UInt32(shmem), seed)
+    converted = map(value -> to_argument(transfers, value), call)
+    run_kernel(transfers, converted, extents(blocks), extents(threads), UInt32(shmem), seed)
     return nothing
 end
 

@@ -63,6 +63,9 @@ no_method(x) = x > 0 ? x : length(sin)
 catching(x) = try quotient(x) catch; 0 end
 const COUNTER = Ref(0)
 writes_host(x) = COUNTER[] = x
+const NAMED = (:a, 1), (:b, 2)
+@noinline named(x) = x > 0 ? NAMED[1] : NAMED[2]
+host_struct(x) = named(x)[2]
 dead(x) = blockDim().x & 0 == 0 ? x : sum([x, x])
 unchecked!(y) = (@inbounds y[5] = 1; nothing)
 racing!(y) = (shared = StaticSharedArray(Int, 1); shared[1] = threadIdx().x; y[1] = shared[1]; nothing)
@@ -71,10 +74,11 @@ function test_refusals()
     @testset "$f" for (f, reason) in (
         (allocating, "allocates"), (printing, ""), (reads_global, "`untyped_global`"), (misspelt, "`undefined_name`"),
         (no_method, "`length(::typeof(sin))`, which has no method"), (catching, "`try`"), (writes_host, "the host's memory"),
+        (host_struct, "the host's memory"),
     )
         error = error_of(() -> mapped(:interp, f, [1]))
         @test error isa InvalidKernelError && occursin(reason, error.reason)
-        f === catching || @test error.line == line_of(f)
+        f in (catching, host_struct) || @test error.line == line_of(f)
     end
     error = error_of(() -> mapped(:interp, dynamic, [1]))
     @test occursin("dynamic dispatch for `+(::Any, ::Int64)`", error.reason)

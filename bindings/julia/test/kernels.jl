@@ -140,7 +140,7 @@ function histogram!(counts, totals, largest, x)
     return
 end
 
-draw(generator...) = (rand(generator...), rand(generator..., Float32), rand(generator..., 1:6), randn(generator...))
+draw(generator...) = (rand(generator...), rand(generator..., Float32), rand(generator..., 1:6))
 
 const GAIN = Ref(2f0)
 const PRIMES = Int32[2, 3, 5, 7]
@@ -149,6 +149,8 @@ with_globals(i) = GAIN[] * PRIMES[mod1(i, end)] + offset
 
 function test_kernels(device)
     floats, integers = collect(range(-3f0, 3f0, 50)), collect(Int32, 1:64)
+    # WebGPU's is computed in integers, and lavapipe takes half a minute to compile a few of Base's functions on it.
+    has_fast_float64 = device !== :webgpu
 
     @testset "arithmetic" begin
         @test agrees(device, (x, y) -> 2x + y, floats, reverse(floats))
@@ -156,6 +158,11 @@ function test_kernels(device)
     @testset "closures" begin
         shift, table = 1.5f0, floats .^ 2
         @test agrees(device, i -> table[mod1(i, 50)] + shift, integers)
+    end
+    @testset "a type as an argument" begin
+        sizes = [0]
+        @launch device ((y, T) -> y[1] = sizeof(T))(sizes, ComplexF32)
+        @test sizes == [8]
     end
     @testset "structs" begin
         @test agrees(device, advance, [Particle((i, 2i, 3i), i / 7, i - 20, isodd(i)) for i in 1:40])
@@ -186,8 +193,7 @@ function test_kernels(device)
     end
     @testset "Base's math on Float64" begin
         @test agrees(device, x -> (exp(x), sqrt(abs(x)), floor(Int, x)), Float64.(floats); by=is_close)
-        # WebGPU's Float64 is computed in integers, and lavapipe takes half a minute to compile this much of it.
-        if device !== :webgpu
+        if has_fast_float64
             @test agrees(device, x -> (cos(1e7x), log(abs(x)), tanh(x), abs(x)^1.5, mod(x, 0.7)), Float64.(floats); by=is_close)
         end
     end
@@ -235,8 +241,12 @@ function test_kernels(device)
         @test (counts, totals, largest) == ([13, 13, 13, 13, 12], [sum(1:64), 64], [64])
     end
     @testset "random numbers" begin
-        expected = [draw(Xoshiro(Warpline.generator_state(7, n)...)) for n in 1:64]
+        generators() = [Xoshiro(Warpline.generator_state(7, n)...) for n in 1:64]
+        expected = map(draw, generators())
         @test mapped(device, _ -> draw(), integers; seed=7) == expected
+        if has_fast_float64
+            @test mapped(device, _ -> randn(), integers; seed=7) == map(randn, generators())
+        end
         @test allunique(expected)
     end
     @testset "the host's globals" begin

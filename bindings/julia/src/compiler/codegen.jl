@@ -24,11 +24,11 @@ const CODEGEN = Base.CodegenParams(;
 )
 
 function define!(build::Build, mod::Address, job::Address, instance::MethodInstance)
-    if any(statement -> statement isa Core.EnterNode, typed_code(build, instance).code)
-        return define!(build, mod, job, offence("uses `try` in `$(instance.def.name)`"))
-    end
-    code = device_code(build, instance)
-    add!(mod, "$(instance.def.name).ll", InteractiveUtils._dump_function_llvm(instance, code, false, false, true, false, :none, CODEGEN))
+    body = device_code(build, instance)
+    reason = offence_in_control_flow(body)
+    isnothing(reason) || return define!(build, mod, job, offence("$reason in `$(instance.def.name)`, which is called"))
+    llvm = InteractiveUtils._dump_function_llvm(instance, body.code, false, false, true, false, :none, CODEGEN)
+    add!(mod, "$(instance.def.name).ll", llvm)
 
     all_symbols = symbols(mod)
     own = only(symbol for symbol in all_symbols if symbol.linkage == "external" && startswith(symbol.name, "julia_"))

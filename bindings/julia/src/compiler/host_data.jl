@@ -29,7 +29,7 @@ end
 "If the statement reads plain bits from a variable of the host, the call that does so on a device."
 function host_read!(build::Build, body::Body, position::Int)
     statement, type = body.code.code[position], type_of(body, SSAValue(position))
-    isbitstype(type) || return nothing
+    isbitstype(type) && !(type <: Ptr) || return nothing
     function read(source, length, index)
         data = HostData(source, type, length)
         found = @something findfirst(other -> other === data, build.host_data) lastindex(push!(build.host_data, data))

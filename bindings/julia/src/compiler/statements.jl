@@ -30,7 +30,7 @@ function device_code(build::Build, instance::MethodInstance)
         is_offence || release(used_values(old))
     end
     unbox_returned_constants!(body)
-    return body.code
+    return body
 end
 
 function used_values(statement)
@@ -115,7 +115,7 @@ function offence_in(build::Build, body::Body, position::Int)
         isdefinedglobal(statement.mod, statement.name) || return "uses the undefined name `$(statement.name)`"
         return "reads the global `$(statement.name)`, which is neither `const` nor declared with a plain-bits type"
     elseif Meta.isexpr(statement, (:new, :splatnew))
-        return ismutabletype(type) ? "allocates a `$type`" : nothing
+        return ismutabletype(type) ? "allocates a `$type`" : host_struct_among(body, statement.args)
     elseif Meta.isexpr(statement, :foreigncall)
         name = statement.args[1] isa Expr ? statement.args[1] : constant(body, statement.args[1])
         is_native = statement.args[5] == QuoteNode(:llvmcall) || name in (:memcpy, :memmove, :memset)
@@ -133,11 +133,8 @@ function offence_in(build::Build, body::Body, position::Int)
        any(builtin -> builtin === f, OBJECT_BUILTINS) && ismutabletype(type_of(body, operands[2]))
         return "uses a `$(type_of(body, operands[2]))` in the host's memory"
     end
-    for operand in operands
-        value = constant(body, operand)
-        # Julia would read its fields through the host's address.
-        isbits(value) || ismutable(value) || value isa Type || return "uses a `$(typeof(value))` in the host's memory"
-    end
+    reason = host_struct_among(body, operands)
+    isnothing(reason) || return reason
     f isa Core.Builtin && return nothing
     if Meta.isexpr(statement, :invoke)
         any(parameter -> parameter isa TypeVar, callee(body, statement).sparam_vals) || return nothing
@@ -145,6 +142,25 @@ function offence_in(build::Build, body::Body, position::Int)
         return "calls `$(show_call(body, operands))`, which has no method"
     end
     return "needs dynamic dispatch for `$(show_call(body, operands))`"
+end
+
+# Julia reads the fields of a constant through its address on the host, unless they are all plain bits.
+function host_struct_among(body::Body, operands)
+    for operand in operands
+        value = constant(body, operand)
+        isbits(value) || ismutable(value) || value isa Type || return "uses a `$(typeof(value))` in the host's memory"
+    end
+    return nothing
+end
+
+"An offence in a statement that no call can stand in for, or `nothing`."
+function offence_in_control_flow(body::Body)
+    operands = Any[]
+    for statement in body.code.code
+        statement isa Core.EnterNode && return "uses `try`"
+        statement isa Union{Core.PhiNode,Core.ReturnNode} && foreach(use -> push!(operands, use[]), Compiler.userefs(statement))
+    end
+    return host_struct_among(body, operands)
 end
 
 function show_call(body::Body, operands)
