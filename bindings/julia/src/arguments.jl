@@ -35,6 +35,9 @@ to_kernel(transfers::Transfers, values::Union{Tuple,NamedTuple}) = map(value -> 
 to_argument(transfers::Transfers, value) = to_kernel(transfers, value)
 to_argument(::Transfers, ::Type{T}) where {T} = TypeArgument{T}()
 
+to_kernel(::Transfers, ::Core.Box) =
+    throw(ArgumentError("a closure captures a variable that is assigned again; capture a copy, with `let x = x`"))
+
 # A closure or a struct can hold arrays where their types are its parameters.
 function to_kernel(transfers::Transfers, value::T) where {T}
     isbitstype(T) && return value

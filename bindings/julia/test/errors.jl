@@ -90,6 +90,9 @@ function test_refusals()
     @test_throws "race" @launch threads=2 racing!(y)
     @test_throws "only in a kernel" threadIdx()
     @test_throws "cannot take a `String`" @launch past_the_end!("text")
+    k = 1
+    k += 1
+    @test_throws "assigned again" @launch (y -> y[1] = k)(y)
     @test_throws "plain bits" @launch past_the_end!(Any[1])
     @test_throws "share memory" @launch map_kernel!(y, identity, reshape(y, 2, 2))
     @test_throws "positive integers" @launch threads=0 past_the_end!(y)
