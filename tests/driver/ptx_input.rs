@@ -1,5 +1,6 @@
 //! Whole files of PTX as input. The acceptance cases cover what LLVM and Warpline write; these cover the rest.
 
+use crate::common::{skip, tools};
 use crate::limits::{answer, assert_compiles_everywhere, lines};
 use crate::support::{Program, assert_has, launch, wir};
 use warpline::ir::Type;
@@ -101,6 +102,23 @@ fn what_is_unknown_passes_through_to_ptx_and_is_named_elsewhere() {
     let mut launch = launch(1, &[], 1);
     launch.buffers[0][0] = 1;
     assert_has(&interpret(&source.parse().unwrap(), &mut launch).unwrap_err().to_string(), &["`vmad.s32.u32.u32 "]);
+}
+
+#[test]
+fn what_passes_through_keeps_its_registers_of_eight_bits() {
+    // ptxas takes no wider register for these two.
+    let code = ".reg .b8 %b; .reg .b16 %h; ld.global.b16 %h, [%rd0]; cvt.rzi.s8.bf16 %b, %h; cvt.rn.bf16.s8 %h, %b;
+st.global.b16 [%rd0], %h;";
+    let mut options = Options::new(Target::Ptx);
+    options.target.profile.sm = 90;
+    let artifact = Compiler::new(options).compile([&kernel("", code)]).unwrap();
+    assert_has(artifact.text().unwrap(), &["cvt.rzi.s8.bf16 byte0,", "cvt.u16.u8", "cvt.u8.u16 byte1,"]);
+    let folder = tools::scratch();
+    let path = tools::write(folder.path().join("k.ptx"), &artifact.code);
+    match tools::command("ptxas", "-arch sm_90 -o k.cubin") {
+        Ok(mut ptxas) => _ = tools::output(ptxas.arg(path).current_dir(&folder)).unwrap(),
+        Err(missing) => skip(missing),
+    }
 }
 
 #[test]

@@ -44,6 +44,19 @@ fn guards_select_results_and_skip_accesses() {
 }
 
 #[test]
+fn comparisons_give_numbers() {
+    let float = "{ .reg .f32 x, y; cvt.rn.f32.u32 x, $1; set.ge.f32.f32 y, x, 0f40000000; mov.b32 $0, y; }";
+    expect_of(float, 4, |t| f32::from(t >= 2).to_bits());
+    let combined = "{ .reg .pred p; setp.eq.u32 p, $1, 3; set.lt.or.s32.u32 $0, $1, 1, p; }";
+    expect_of(combined, 4, |t| if t < 1 || t == 3 { u32::MAX } else { 0 });
+}
+
+#[test]
+fn a_fence_has_its_order_and_its_scope_either_way_round() {
+    expect_of("fence.sc.gpu; fence.gpu.sc; fence.cta.acq_rel; mov.u32 $0, $1;", 2, |t| t);
+}
+
+#[test]
 fn loops_atomics_and_carries() {
     let counted =
         "{ .reg .pred p; again: atom.global.gpu.relaxed.add.u32 $0, [$2], 2; setp.lt.u32 p, $0, $1; @p bra again; }";

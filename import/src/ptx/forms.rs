@@ -174,14 +174,14 @@ impl<'a> Reader<'a> {
         self.apply(id, &[])?.first().copied()
     }
 
-    /// `setp.lt.and.s32 p|q, a, b, c`: the table has the comparison, and the rest is logic.
-    pub fn set_predicate(&mut self, mnemonic: &str, operands: &[Operand<'a>]) -> Option<()> {
+    /// `lt.and.s32 a, b, c`: the table has the comparison, and the rest is logic with a further predicate.
+    fn comparison(&mut self, mnemonic: &str, operands: &[Operand<'a>]) -> Option<(Value, Option<(Op, Value)>)> {
         let logic =
             |part| [("and", Op::And), ("or", Op::Or), ("xor", Op::Xor)].into_iter().find(|known| known.0 == part);
         let combiner = mnemonic.split('.').find_map(logic).map(|(_, op)| op);
         let comparison = || Vec::from_iter(mnemonic.split('.').filter(|&part| logic(part).is_none())).join(".");
         let id = Intrinsic::named(mnemonic).or_else(|| Intrinsic::named(&comparison()))?;
-        let ([destinations, a, b], other) = operands.split_first_chunk()?;
+        let ([a, b], other) = operands.split_first_chunk()?;
         let ty = intrinsic::row(id).params[0];
         let sources = [self.value(a, ty)?, self.value(b, ty)?];
         let other = match (combiner, other) {
@@ -189,7 +189,13 @@ impl<'a> Reader<'a> {
             (None, []) => None,
             _ => return None,
         };
-        let holds = self.apply(id, &sources)?[0];
+        Some((self.apply(id, &sources)?[0], other))
+    }
+
+    /// `setp.lt.and.s32 p|q, a, b, c`
+    pub fn set_predicate(&mut self, mnemonic: &str, operands: &[Operand<'a>]) -> Option<()> {
+        let (destinations, sources) = operands.split_first()?;
+        let (holds, other) = self.comparison(mnemonic, sources)?;
         let destinations =
             if let Operand::Pair(both) = destinations { &both[..] } else { std::slice::from_ref(destinations) };
         for (position, destination) in destinations.iter().enumerate() {
@@ -198,5 +204,21 @@ impl<'a> Reader<'a> {
             self.set(destination, outcome, false)?;
         }
         Some(())
+    }
+
+    /// `set.lt.and.f32.s32 d, a, b, c` is a `setp` whose truth is 1.0 or all ones.
+    pub fn set_number(&mut self, modifiers: &str, to: &Operand<'a>, sources: &[Operand<'a>]) -> Option<()> {
+        let (rest, source_type) = modifiers.rsplit_once('.')?;
+        let (condition, result_type) = rest.rsplit_once('.')?;
+        let truth = match result_type {
+            "f32" => 1f32.to_bits().into(),
+            "u32" | "s32" => -1,
+            _ => return None,
+        };
+        let (holds, other) = self.comparison(&format!("setp.{condition}.{source_type}"), sources)?;
+        let holds = other.map_or(holds, |(op, other)| self.b.binary(op, holds, other));
+        let truth = self.b.int(Type::I32, truth);
+        let number = self.b.select(holds, truth, 0);
+        self.set(to, number, false)
     }
 }

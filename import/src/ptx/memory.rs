@@ -35,8 +35,11 @@ pub fn fence(opcode: &str, modifiers: &str) -> Option<Mem> {
     let (order, level) = match (opcode, modifiers.split_once('.')) {
         ("membar", None) => (Order::SeqCst, modifiers),
         ("fence", None) => (Order::AcqRel, modifiers),
-        ("fence", Some(("sc", level))) => (Order::SeqCst, level),
-        ("fence", Some(("acq_rel" | "acquire" | "release", level))) => (Order::AcqRel, level),
+        // libcu++ writes the scope first.
+        ("fence", Some(("sc", level) | (level, "sc"))) => (Order::SeqCst, level),
+        ("fence", Some(("acq_rel" | "acquire" | "release", level) | (level, "acq_rel" | "acquire" | "release"))) => {
+            (Order::AcqRel, level)
+        }
         _ => return None,
     };
     Some(Mem::aligned(1).with_order(order, scope(level)?))
@@ -143,7 +146,7 @@ fn lanes<'o, 'a>(operand: &'o Operand<'a>, count: u32) -> Option<&'o [Operand<'a
 
 impl<'a> Reader<'a> {
     pub fn fence(&mut self, modifiers: &str, mem: Mem) -> Option<()> {
-        if modifiers.ends_with("cluster") {
+        if modifiers.contains("cluster") {
             self.lossy()?;
         }
         self.start_effect()?;

@@ -4,7 +4,7 @@ use super::Coverage;
 use super::forms::Forms;
 use super::registers::{Binding, Registers, Symbols};
 use super::syntax::{Instruction, Operand, Statement};
-use warpline_ir::{Block, Builder, Str, Type, Value};
+use warpline_ir::{Block, Builder, Intrinsic, Str, Type, Value};
 
 /// What all the code of a module shares.
 pub struct Context<'a> {
@@ -176,6 +176,9 @@ impl<'a> Reader<'a> {
             ("mov", [to, from]) => self.mov(modifiers, to, from),
             ("cvta", [to, from]) => self.convert_address(modifiers, to, from),
             ("setp", _) if !modifiers.ends_with("x2") => self.set_predicate(mnemonic, operands),
+            ("set", [to, sources @ ..]) if Intrinsic::named(mnemonic).is_none() && !modifiers.contains("f16") => {
+                self.set_number(modifiers, to, sources)
+            }
             _ if super::moves::is_carry_instruction(mnemonic) => self.with_carry(opcode, modifiers, operands),
             _ => self.intrinsic(mnemonic, operands),
         }

@@ -17,6 +17,25 @@ struct Asm {
     /// The class and the variables of each register that may be written.
     results: Vec<(char, Vec<Var>)>,
     inputs: Vec<(char, Vec<Value>)>,
+    /// The operands that stand for registers of eight bits, which have no class. Some instructions take no wider one.
+    bytes: Vec<usize>,
+}
+
+impl Asm {
+    /// The whole template, which copies each byte to and from a register of its own size.
+    fn finish(&self) -> String {
+        if self.bytes.is_empty() {
+            return format!("{};", self.template);
+        }
+        let (mut before, mut after) = (String::new(), String::new());
+        for &operand in &self.bytes {
+            _ = write!(before, ".reg .b8 byte{operand}; cvt.u8.u16 byte{operand}, ${operand}; ");
+            if operand < self.results.len() {
+                _ = write!(after, "cvt.u16.u8 ${operand}, byte{operand}; ");
+            }
+        }
+        format!("{{ {before}{}; {after}}}", self.template)
+    }
 }
 
 fn class(ty: Type) -> char {
@@ -43,7 +62,7 @@ impl<'a> FunctionReader<'a, '_> {
             return self.fail(format!("Warpline does not know `{mnemonic}` with these operands"));
         }
 
-        let b = &mut self.reader.b;
+        let (template, b) = (asm.finish(), &mut self.reader.b);
         let mut classes = Vec::from_iter(asm.results.iter().map(|(class, _)| format!("={class}")));
         classes.extend(asm.inputs.iter().map(|(class, _)| class.to_string()));
         classes.extend((0..asm.results.len()).map(|tied| tied.to_string()).chain(["~{memory}".into()]));
@@ -51,8 +70,7 @@ impl<'a> FunctionReader<'a, '_> {
         let mut values = Vec::from_iter(asm.inputs.into_iter().flat_map(|(_, values)| values));
         values.extend(written.iter().map(|&variable| b.get(variable)));
         let types = Vec::from_iter(written.iter().map(|&variable| b.vars[variable]));
-        let [template, constraints] =
-            [asm.template + ";", classes.join(",")].map(|text| self.unit.module.intern(&text));
+        let [template, constraints] = [template, classes.join(",")].map(|text| self.unit.module.intern(&text));
         let site = b.op_with_results(Op::Asm, &types, &values, Imm::Asm { template, constraints });
         b.results(site).zip(written).for_each(|(result, variable)| b.set(variable, result));
         Ok(())
@@ -85,14 +103,19 @@ impl<'a> FunctionReader<'a, '_> {
             _ => None,
         };
         let next = asm.results.len() + asm.inputs.len();
+        let mut register = format!("${next}");
+        if matches!(binding, Some(Binding::Register(variable)) if b.vars[variable].bits() == 8) {
+            asm.bytes.push(next);
+            register = format!("byte{next}");
+        }
         _ = match (registers, operand) {
             (Some(registers), _) if is_written && asm.inputs.is_empty() => {
                 asm.results.push(registers);
-                write!(asm.template, "${next}")
+                asm.template.write_str(&register)
             }
             (Some((class, variables)), _) => {
                 asm.inputs.push((class, variables.into_iter().map(|variable| b.get(variable)).collect()));
-                write!(asm.template, "${next}")
+                asm.template.write_str(&register)
             }
             (None, &Operand::Name(name))
                 if binding.is_none() && OTHER_REGISTERS.iter().any(|it| name.starts_with(it)) =>
