@@ -6,7 +6,17 @@ import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from . import check, cuda_programs, graphics, llvm_tests, packages, vulkan_check, vulkan_programs, workloads
+from . import (
+    check,
+    cuda_programs,
+    graphics,
+    llvm_tests,
+    numba_tests,
+    packages,
+    vulkan_check,
+    vulkan_programs,
+    workloads,
+)
 from .program import Program
 from .tools import Failure, in_parallel
 
@@ -37,6 +47,11 @@ def test(options: argparse.Namespace) -> bool:
 def llvm(options: argparse.Namespace) -> bool:
     """Compile and assemble LLVM's own NVPTX and coroutine tests, and give the cause of each failure."""
     return llvm_tests.check(options.warpline, options.only)
+
+
+def numba(options: argparse.Namespace) -> bool:
+    """Run numba-cuda's own tests with Warpline as its compiler, and give the cause of each failure."""
+    return numba_tests.check(options.python, options.library, options.device, options.only, options.jobs)
 
 
 def compare(options: argparse.Namespace) -> bool:
@@ -92,6 +107,14 @@ def parse_arguments() -> argparse.Namespace:
             continue
         add("--ir", choices=cuda_programs.FORMS, default="raw", help="which of clang's IR Warpline gets (%(default)s)")
         add("--held-out", action="store_true", help="also show the times of the workloads that are held out")
+    command = commands.add_parser("numba", help=numba.__doc__, description=numba.__doc__)
+    command.set_defaults(action=numba)
+    add = command.add_argument
+    add("--device", choices=["interp", "vulkan", "webgpu", "cuda"], default="interp", help="(%(default)s)")
+    add("--only", default="", metavar="EXPRESSION", help="take only the tests that pytest's -k matches")
+    add("--jobs", default="auto", help="how many processes run tests (one for each core)")
+    add("--python", type=Path, default=Path(".tools/numba/bin/python"), help="has numba-cuda (%(default)s)")
+    add("--library", type=Path, default=Path("target/release/libwarpline_python.so"), help="Warpline (%(default)s)")
     return parser.parse_args()
 
 
