@@ -22,6 +22,7 @@ from .tools import Failure, in_parallel
 
 Corpus = Callable[[], Iterable[Program]]
 CORPORA: list[Corpus] = [cuda_programs.programs, vulkan_programs.programs]
+DEVICES = ["cuda", "vulkan", "addresses", "webgpu", "dawn"]
 
 
 def chosen_programs(options: argparse.Namespace, corpora: list[Corpus] = CORPORA) -> list[Program]:
@@ -66,6 +67,17 @@ def compare(options: argparse.Namespace) -> bool:
     return gpu.compare(options.bundle, ptxas, options.only, options.held_out)
 
 
+def portable(options: argparse.Namespace) -> bool:
+    """Run the workloads on Warpline's devices and in Dawn, and compare their buffers and times with CUDA's."""
+    if options.phase != "run":
+        workloads.build(options.bundle, options.warpline, "raw", options.only)
+    if options.phase == "build":
+        return True
+    from . import devices  # Only this phase needs the Python package.
+
+    return devices.compare(options.bundle, options.only, options.on, options.small)
+
+
 def shaders(options: argparse.Namespace) -> bool:
     """Run ggml's Vulkan shaders and Warpline's builds of them, and compare their buffers."""
     bundle = options.bundle / "vulkan"
@@ -87,7 +99,7 @@ def engines(options: argparse.Namespace) -> bool:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/corpus", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for action in (build, test, llvm, compare, shaders, engines):
+    for action in (build, test, llvm, compare, portable, shaders, engines):
         command = commands.add_parser(action.__name__, help=action.__doc__, description=action.__doc__)
         command.set_defaults(action=action)
         add = command.add_argument
@@ -96,7 +108,7 @@ def parse_arguments() -> argparse.Namespace:
             add("--warpline", type=Path, default=Path("target/release/warpline"), help="the compiler (%(default)s)")
         if action in (build, test, shaders, engines):
             add("--sample", action="store_true", help="take only the few programs that CI takes")
-        if action not in (compare, shaders):
+        if action not in (compare, portable, shaders):
             continue
         add("--phase", choices=["build", "run"], help="only make the bundle, or only run it")
         add("--bundle", type=Path, default=Path("target/workloads"), help="what the phases share (%(default)s)")
@@ -104,6 +116,10 @@ def parse_arguments() -> argparse.Namespace:
             add("--on", default="host", metavar="DEVICE", help="a device of `warpline run`, in place of the same host")
             add("--lanes", type=int, default=32, help="that device's subgroup size (%(default)s)")
             add("--specialize", action="store_true", help="fix the constants when compiling for that device")
+            continue
+        if action is portable:
+            add("--on", nargs="+", choices=DEVICES, default=DEVICES[:3], help="where (%(default)s)")
+            add("--small", action="store_true", help="take the small sizes, which need no GPU once CUDA has run them")
             continue
         add("--ir", choices=cuda_programs.FORMS, default="raw", help="which of clang's IR Warpline gets (%(default)s)")
         add("--held-out", action="store_true", help="also show the times of the workloads that are held out")

@@ -14,15 +14,12 @@ import cupy
 import numpy as np
 
 from . import objects
+from .records import Json, agreement, compared, initial_contents, kernels_of, place_of
 from .tools import Failure, in_parallel, run
 
 COMPILERS = ["nvcc", "llvm", "warpline"]
 ROUNDS = 21
-# Relative to a buffer's largest element. Compilers fuse products differently, and float atomics come in any order.
-TOLERANCES = {"float16": 2e-3, "float32": 1e-4}
 ATOMIC = re.compile(r"\b(atom\.|red\.|ld\.(relaxed|acquire))")
-
-Json = dict[str, Any]
 
 
 def source_names(symbols: list[str]) -> list[str]:
@@ -58,28 +55,17 @@ class Module:
         return bool(ATOMIC.search(code.partition(".entry ")[0]))
 
 
-class Buffer:
-    def __init__(self, record: Json, random: Any) -> None:
-        self.recorded_address, self.is_compared = record["address"], record["is_compared"]
-        low, high = record["low"], record["high"]
-        self.initial = (low + (high - low) * random.random_sample(record["count"])).astype(record["dtype"])
-        self.array = self.initial.copy()
-
-
 class Workload:
     """Recorded launches, and buffers to replay them on."""
 
-    def __init__(self, record: Json) -> None:
-        random = cupy.random.RandomState(1)
-        self.buffers = [Buffer(buffer, random) for buffer in record["buffers"]]
+    def __init__(self, record: Json, initial: list[Any]) -> None:
+        self.record, self.initial = record, initial
+        self.arrays = [array.copy() for array in initial]
         self.objects = {it["placeholder"]: objects.make(it, self.relocated(it["address"])) for it in record["objects"]}
-        self.steps = record["steps"]
 
     def relocated(self, word: int) -> int:
-        for buffer in self.buffers:
-            if 0 <= word - buffer.recorded_address <= buffer.array.nbytes:
-                return word - buffer.recorded_address + buffer.array.data.ptr
-        return word
+        place = place_of(self.record, word)
+        return self.arrays[place.buffer].data.ptr + place.offset if place else word
 
     def argument(self, recorded: list[int]) -> np.ndarray:
         """A record of one element, which CuPy passes by value."""
@@ -104,7 +90,7 @@ class Workload:
     def capture(self, module: Module) -> Any:
         """The steps as a graph, so that the host's speed does not count."""
         stream = cupy.cuda.get_current_stream()
-        launches = [self.prepare(step, module, stream) for step in self.steps]
+        launches = [self.prepare(step, module, stream) for step in self.record["steps"]]
         stream.begin_capture()
         for launch in launches:
             launch()
@@ -112,8 +98,8 @@ class Workload:
 
     def milliseconds(self, graph: Any) -> float:
         """Runs it on the initial contents of the buffers."""
-        for buffer in self.buffers:
-            buffer.array[...] = buffer.initial
+        for array, initial in zip(self.arrays, self.initial):
+            array[...] = initial
         start, end = cupy.cuda.Event(), cupy.cuda.Event()
         start.record()
         graph.launch()
@@ -123,21 +109,10 @@ class Workload:
 
     def results(self, graph: Any) -> list[Any]:
         self.milliseconds(graph)
-        compared = [buffer for buffer in self.buffers if buffer.is_compared]
-        if all((buffer.array == buffer.initial).all() for buffer in compared):
+        results = compared(self.record, self.arrays)
+        if agreement(results, compared(self.record, self.initial)) == "same":
             raise Failure("the launches change no buffer")
-        return [buffer.array.copy() for buffer in compared]
-
-
-def agreement(ours: list[Any], theirs: list[Any]) -> str:
-    def is_near(got: Any, want: Any) -> bool:
-        if want.dtype.kind != "f":
-            return bool((got == want).all())
-        return bool(abs(got - want).max() <= TOLERANCES[want.dtype.name] * abs(want).max() < float("inf"))
-
-    if not all(map(is_near, ours, theirs)):
-        return "WRONG"
-    return "same" if all((got == want).all() for got, want in zip(ours, theirs)) else "near"
+        return [array.copy() for array in results]
 
 
 @dataclass
@@ -159,12 +134,8 @@ class Row:
         return checks + (figures if with_times else [""] * len(figures))
 
 
-def kernels_of(record: Json) -> list[str]:
-    return [step["kernel"] for step in record["steps"] if "kernel" in step]
-
-
 def measure(record: Json, modules: dict[str, Module]) -> Row:
-    workload, kernels = Workload(record), kernels_of(record)
+    workload, kernels = Workload(record, initial_contents(record, cupy)), kernels_of(record)
     graphs = {compiler: workload.capture(module) for compiler, module in modules.items()}
     ours = workload.results(graphs["warpline"])
     agreements = {peer: agreement(ours, workload.results(graphs[peer])) for peer in ("nvcc", "llvm")}

@@ -1,6 +1,7 @@
 """Builds each `WORKLOAD` of corpus/cuda three ways, into a bundle that `gpu.py` runs.
 
 A bundle has, for each source file, `STEM.json` with its workloads, and `STEM.COMPILER.ptx` from each compiler.
+For `devices.py` it also has clang's IR as `STEM.ll`, and the same workloads at their small sizes as `small/STEM.json`.
 """
 
 import json
@@ -38,7 +39,7 @@ def parameter_sizes(ptx: str) -> dict[str, list[int]]:
     return {name: [int(bits) // 8 * int(n or 1) for bits, n in parameter.findall(text)] for name, text in kernels}
 
 
-def record(source: Path, recorder: Path) -> list[dict]:
+def record(source: Path, recorder: Path, *environment: str) -> list[dict]:
     """Runs the source's host code against the recorder."""
     # clang registers kernels only if there is device code to embed. Host code that no workload reaches is not linked.
     flags = ["--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", os.devnull, "-ffunction-sections"]
@@ -46,17 +47,19 @@ def record(source: Path, recorder: Path) -> list[dict]:
     program = make(KEPT / source.stem, [CLANG, host, recorder, "-Wl,--gc-sections"], [host, recorder])
     kernels = parameter_sizes(by_llvm(source).read_text())
     signatures = "".join(f"{name} {' '.join(map(str, sizes))}\n" for name, sizes in kernels.items())
-    return [json.loads(line) for line in run(program, stdin=signatures).splitlines()]
+    return [json.loads(line) for line in run("env", *environment, program, stdin=signatures).splitlines()]
 
 
 def build(bundle: Path, warpline: Path, form: str, only: str) -> None:
     """Only Warpline's PTX is made afresh each time."""
     command: list[Word] = [CLANG, f"-I{packages.cuda_toolkit()}/include", f"-I{DRIVERS}/include", "-c", RECORDER]
     recorder = make(KEPT / "recorder.o", command, [RECORDER, *HEADERS])
-    bundle.mkdir(parents=True, exist_ok=True)
+    (bundle / "small").mkdir(parents=True, exist_ok=True)
 
     def add(source: Path) -> None:
         (bundle / f"{source.stem}.json").write_text(json.dumps(record(source, recorder)))
+        (bundle / "small" / f"{source.stem}.json").write_text(json.dumps(record(source, recorder, "SMALL=1")))
+        shutil.copy(llvm_ir(source, form), bundle / f"{source.stem}.ll")
         for ptx in (by_llvm(source), by_nvcc(source)):
             shutil.copy(ptx, bundle)
         ours = bundle / f"{source.stem}.warpline.ptx"

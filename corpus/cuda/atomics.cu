@@ -1,7 +1,8 @@
 // The usual uses of atomics, through NVIDIA's own headers.
 #include "workload.h"
 
-constexpr int BINS = 256, WARPS = 6, COUNT = 1 << 25;
+constexpr int BINS = 256, WARPS = 6;
+const int COUNT = sized(1 << 25, 1 << 15), BLOCKS = sized(1056, 12), SUMS = sized(1 << 20, 1 << 10);
 
 // Each warp counts bytes in its own part of shared memory, and the block adds those up at the end.
 extern "C" __global__ void byte_histogram(const unsigned *data, unsigned count, unsigned *bins) {
@@ -54,14 +55,14 @@ extern "C" __global__ void last_block_max(const int *data, int count, volatile i
   for (int i = threadIdx.x; i < gridDim.x; i += blockDim.x) atomicMax(out, partial[i]);
 }
 
-WORKLOAD(byte_histogram) { byte_histogram<<<1056, WARPS * 32>>>(words(COUNT), COUNT, zeros<unsigned>(BINS)); }
-WORKLOAD(scatter_add) { scatter_add<<<COUNT / 256, 256>>>(uniform<int>(COUNT, 0, 1 << 20), uniform(COUNT), zeros(1 << 20)); }
+WORKLOAD(byte_histogram) { byte_histogram<<<BLOCKS, WARPS * 32>>>(words(COUNT), COUNT, zeros<unsigned>(BINS)); }
+WORKLOAD(scatter_add) { scatter_add<<<COUNT / 256, 256>>>(uniform<int>(COUNT, 0, SUMS), uniform(COUNT), zeros(SUMS)); }
 
 WORKLOAD(count_distinct) {
-  const unsigned keys = 1 << 23, slots = 1 << 23;
+  const unsigned keys = COUNT / 4, slots = keys;
   count_distinct<<<keys / 256, 256>>>(uniform<unsigned>(keys, 1, slots / 2), (unsigned *)scratch(4 * slots), slots - 1, zeros<unsigned>(1));
 }
 
 HELD_OUT(last_block_max) {
-  last_block_max<<<1056, 256>>>(uniform<int>(COUNT, 0, 1 << 30), COUNT, zeros<int>(1056), zeros<unsigned>(1), zeros<int>(1));
+  last_block_max<<<BLOCKS, 256>>>(uniform<int>(COUNT, 0, 1 << 30), COUNT, zeros<int>(BLOCKS), zeros<unsigned>(1), zeros<int>(1));
 }

@@ -31,7 +31,7 @@ extern "C" __global__ void __launch_bounds__(128) block_reduce(const float *in, 
   if (threadIdx.x == 0) out[blockIdx.x] = total;
 }
 
-constexpr int COUNT = 1 << 25;
+const int COUNT = sized(1 << 25, 1 << 14);
 
 WORKLOAD(cub_block_sort) { block_sort<<<COUNT / 1024, 128>>>(words(COUNT), zeros<unsigned>(COUNT)); }
 HELD_OUT(cub_block_scan) { block_scan<<<COUNT / 1024, 128>>>(uniform<int>(COUNT, 0, 1000), zeros<int>(COUNT)); }

@@ -1,7 +1,7 @@
 #include "workload.h"
 #include <cub/device/device_histogram.cuh>
 
-constexpr int COUNT = 1 << 26;
+const int COUNT = sized(1 << 26, 1 << 16);
 
 WORKLOAD(cub_histogram) {
   WITH_STORAGE(cub::DeviceHistogram::HistogramEven, uniform<unsigned char>(COUNT, 0, 256), zeros<int>(256), 257, 0, 256, COUNT);

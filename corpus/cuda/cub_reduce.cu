@@ -1,7 +1,7 @@
 #include "workload.h"
 #include <cub/device/device_reduce.cuh>
 
-constexpr int COUNT = 1 << 26;
+const int COUNT = sized(1 << 26, 1 << 16);
 
 WORKLOAD(cub_sum) { WITH_STORAGE(cub::DeviceReduce::Sum, uniform(COUNT, 0, 1), zeros(1), COUNT); }
 

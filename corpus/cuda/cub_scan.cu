@@ -3,7 +3,7 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
 
-constexpr int COUNT = 1 << 25;
+const int COUNT = sized(1 << 25, 1 << 15);
 
 WORKLOAD(cub_scan) { WITH_STORAGE(cub::DeviceScan::ExclusiveSum, uniform<int>(COUNT, 0, 16), zeros<int>(COUNT), COUNT); }
 

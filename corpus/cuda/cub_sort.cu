@@ -2,7 +2,7 @@
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 
-constexpr int COUNT = 1 << 24;
+const int COUNT = sized(1 << 24, 1 << 15);
 
 struct Less {
   __device__ bool operator()(float a, float b) const { return a < b; }

@@ -21,6 +21,8 @@ extern "C" __global__ void philox_words(uint4 *y, unsigned long long seed) {
   y[i] = curand4(&state);
 }
 
-WORKLOAD(curand_philox_normal) { philox<<<8192, 256>>>(zeros(8192 * 256), 7); }
-WORKLOAD(curand_philox_words) { philox_words<<<65536, 256>>>((uint4 *)zeros<unsigned>(4 * 65536 * 256), 7); }
-HELD_OUT(curand_xorwow) { xorwow<<<256, 256>>>(zeros(256 * 256), 7); }
+const int BLOCKS = sized(8192, 32);
+
+WORKLOAD(curand_philox_normal) { philox<<<BLOCKS, 256>>>(zeros(BLOCKS * 256), 7); }
+WORKLOAD(curand_philox_words) { philox_words<<<8 * BLOCKS, 256>>>((uint4 *)zeros<unsigned>(4 * 8 * BLOCKS * 256), 7); }
+HELD_OUT(curand_xorwow) { xorwow<<<BLOCKS / 32, 256>>>(zeros(BLOCKS / 32 * 256), 7); }

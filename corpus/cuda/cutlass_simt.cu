@@ -6,7 +6,7 @@ using Rows = cutlass::layout::RowMajor;
 using Gemm = cutlass::gemm::device::Gemm<float, Rows, float, Rows, float, Rows>;
 
 WORKLOAD(cutlass_gemm) {
-  const int n = 2048;
+  const int n = sized(2048, 256);
   float *c = uniform(n * n);
   Gemm()({{n, n, n}, {uniform(n * n), n}, {uniform(n * n), n}, {c, n}, {c, n}, {1, .5}});
 }

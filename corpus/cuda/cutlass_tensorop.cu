@@ -9,7 +9,7 @@ using Gemm = cutlass::gemm::device::Gemm<Half, Rows, Half, cutlass::layout::Colu
     cutlass::arch::OpClassTensorOp, cutlass::arch::Sm80, GemmShape<128, 128, 32>, GemmShape<64, 64, 32>, GemmShape<16, 8, 16>>;
 
 WORKLOAD(cutlass_tensor_gemm) {
-  const int n = 4096;
+  const int n = sized(4096, 256);
   const Half *a = (Half *)uniform<__half>(n * n), *b = (Half *)uniform<__half>(n * n);
   float *c = uniform(n * n);
   Gemm()({{n, n, n}, {a, n}, {b, n}, {c, n}, {c, n}, {1, .5}});

@@ -34,7 +34,7 @@ WORKLOAD(ggml_adamw) {
 }
 
 WORKLOAD(ggml_im2col) {
-  const int side = 128, area = side * side, channels = 256;
+  const int side = 128, area = side * side, channels = sized(256, 1);
   im2col_cuda_f16(uniform(channels * area), zeros<half>(9 * channels * area), side, side, side, side, 3, 3, channels, 1,
                   area, channels * area, 1, 1, 1, 1, 1, 1, 0);
 }

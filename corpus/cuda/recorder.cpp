@@ -1,8 +1,10 @@
 // A CUDA runtime that runs nothing. It calls each workload, and prints its buffers and launches as a line of JSON.
 //
-// Standard input has a line for each kernel: its name, and the sizes of its parameters.
+// Standard input has a line for each kernel: its name, and the sizes of its parameters. With SMALL in the
+// environment, the workloads have their small sizes.
 #include "workload.h"
 #include <cstdint>
+#include <cstdlib>
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <iomanip>
@@ -78,6 +80,8 @@ CUresult encode_tiled(CUtensorMap *map, int type, unsigned rank, void *address, 
   return CUDA_SUCCESS;
 }
 } // namespace
+
+bool recorder::is_small() { return getenv("SMALL"); }
 
 bool recorder::add_workload(const char *name, bool is_held_out, void (*launch)()) {
   workloads().push_back({name, is_held_out, launch});

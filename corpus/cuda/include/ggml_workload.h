@@ -21,4 +21,4 @@ const ggml_cuda_device_info &ggml_cuda_info() {
 template <class Block> const Block *blocks(size_t count) { return (Block *)uniform<half>(count * sizeof(Block) / 2); }
 
 // The shape of a language model's activations.
-constexpr int ROWS = 8192, COLUMNS = 4096, SIZE = ROWS * COLUMNS;
+const int ROWS = sized(8192, 16), COLUMNS = 4096, SIZE = ROWS * COLUMNS;

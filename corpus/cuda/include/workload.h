@@ -6,6 +6,7 @@
 struct __half;
 
 namespace recorder {
+bool is_small();
 bool add_workload(const char *name, bool is_held_out, void (*launch)());
 void *add_buffer(const char *dtype, size_t count, double low, double high, bool is_compared);
 
@@ -25,6 +26,9 @@ inline const char *dtype(float *) { return "f4"; }
 #define WORKLOAD(name) DEFINE_WORKLOAD(name, false)
 // One that the optimiser is not tuned on. Its results are always checked, but it is timed only on request.
 #define HELD_OUT(name) DEFINE_WORKLOAD(name, true)
+
+// A size that keeps a GPU busy, or one that a driver with no GPU can finish.
+inline int sized(int full, int small) { return recorder::is_small() ? small : full; }
 
 // Random numbers from `low` up to `high`, which is left out.
 template <class T = float> T *uniform(size_t count, double low = -1, double high = 1) {

@@ -15,12 +15,13 @@ export async function openDevice({ raiseLimits = false } = {}) {
   const adapter = await gpu.requestAdapter();
   if (!adapter) throw new Error("Dawn found no adapter");
   const { maxStorageBuffersPerShaderStage, maxComputeWorkgroupStorageSize } = adapter.limits;
-  const { maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX } = adapter.limits;
+  const { maxComputeInvocationsPerWorkgroup, maxComputeWorkgroupSizeX, maxComputeWorkgroupSizeY } = adapter.limits;
   const limits = {
     maxStorageBuffersPerShaderStage,
     maxComputeWorkgroupStorageSize,
     maxComputeInvocationsPerWorkgroup,
     maxComputeWorkgroupSizeX,
+    maxComputeWorkgroupSizeY,
   };
   const requiredFeatures = /** @type {GPUFeatureName[]} */ ([...adapter.features]);
   return adapter.requestDevice({ requiredFeatures, requiredLimits: raiseLimits ? limits : {} });

@@ -3,8 +3,11 @@
 //   node host.js FILE.wgsl...   compiles each file
 //   node host.js                reads one Job a line as JSON, and answers each with an error text, empty on success
 //                               (a line that is a string is code that is only compiled)
+//
+// With --raise-limits it takes the adapter's limits instead.
 import { readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { parseArgs } from "node:util";
 import { failureOf, openDevice } from "./device.js";
 
 /**
@@ -80,8 +83,8 @@ async function run(device, { code, entryPoint, constants, bindings, grid }) {
   }
 }
 
-const device = await openDevice();
-const files = process.argv.slice(2);
+const { values, positionals: files } = parseArgs({ options: { "raise-limits": { type: "boolean" } }, allowPositionals: true });
+const device = await openDevice({ raiseLimits: values["raise-limits"] });
 let status = 0;
 for (const file of files) {
   const failure = await failureOf(device, () => compile(device, readFileSync(file, "utf8")));
@@ -90,7 +93,13 @@ for (const file of files) {
 }
 if (files.length === 0) {
   const { subgroupMinSize, subgroupMaxSize } = device.adapterInfo;
-  console.log(JSON.stringify({ subgroupSize: subgroupMinSize === subgroupMaxSize ? subgroupMinSize : null }));
+  const description = {
+    subgroupSize: subgroupMinSize === subgroupMaxSize ? subgroupMinSize : null,
+    f16: device.features.has("shader-f16"),
+    maxStorageBuffers: device.limits.maxStorageBuffersPerShaderStage,
+    maxSharedBytes: device.limits.maxComputeWorkgroupStorageSize,
+  };
+  console.log(JSON.stringify(description));
   for await (const line of createInterface({ input: process.stdin })) {
     const job = JSON.parse(line);
     const action = () => (typeof job === "string" ? compile(device, job) : run(device, job));
