@@ -447,3 +447,59 @@ fn pointers_that_rotate_through_many_parameters_reach_their_objects() {
         agrees_with_interpreter(&source, &launch);
     }
 }
+
+#[test]
+fn a_union_in_a_struct_can_hold_a_number_in_place_of_its_pointer() {
+    let source = "wir 1
+kernel @main(%input: ptr by_value(16, 8), %out: ptr) {
+  %is_pointer: i32 = load %input
+  %union = ptr_add %input, 8
+  %follows = icmp ne %is_pointer, 0
+  branch %follows, follow, take
+follow:
+  %pointer: ptr = load %union
+  %far: i32 = load %pointer
+  store %out, %far
+  return
+take:
+  %near: i32 = load %union
+  store %out, %near
+  return
+}";
+    let mut launch = Launch::new("main", [1; 3], [1; 3]);
+    launch.push_bytes(&bytes([0, 0, 42, 0x7ffe]));
+    launch.push_buffer(vec![0; 4]);
+    agrees_with_interpreter(source, &launch);
+}
+
+#[test]
+fn unrolled_loops_and_shortened_divisions_keep_their_results() {
+    let source = "wir 1
+kernel @main(%numbers: ptr, %out: ptr) {
+  %t = local_id x
+  jump head(0, 0)
+head(%i: i32, %sum: i64):
+  %more = icmp ult %i, %t
+  branch %more, body, done
+body:
+  %at = ptr_add %numbers, %i * 8
+  %next = ptr_add %at, 8
+  %x: i64 = load %at
+  %y: i64 = load %next
+  %quotient = sdiv %x, %y
+  %remainder = urem %y, %x
+  %both = xor %quotient, %remainder
+  %total = add %sum, %both
+  %j = add %i, 1
+  jump head(%j, %total)
+done:
+  %own = ptr_add %out, %t * 8
+  store %own, %sum
+  return
+}";
+    let numbers: [i64; 12] = [1000, 7, 0xffff_ffff, 3, 1 << 32, 5, -9, 2, 0x8000_0000, 0x7fff_ffff, i64::MAX, -3];
+    let mut launch = Launch::new("main", [1; 3], [12, 1, 1]);
+    launch.push_buffer(numbers.iter().flat_map(|number| number.to_le_bytes()).collect());
+    launch.push_buffer(vec![0; 96]);
+    agrees_with_interpreter(source, &launch);
+}

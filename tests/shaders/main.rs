@@ -11,6 +11,7 @@ mod matrices;
 mod modules;
 #[path = "../acceptance/shapes.rs"]
 mod shapes;
+mod sharing;
 mod spirv;
 mod stages;
 mod structure;

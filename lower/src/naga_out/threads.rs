@@ -30,7 +30,7 @@ impl Builder<'_> {
             (op, Imm::Axis(axis)) => return self.grid_index(op, axis).map(Translated::Value),
             (Op::Barrier, _) => {
                 let mut barrier = Barrier::WORK_GROUP;
-                barrier.set(Barrier::STORAGE, self.kernel.usage.barriers_order_storage);
+                barrier.set(Barrier::STORAGE, self.kernel.usage.orders_storage(value));
                 barrier.set(Barrier::TEXTURE, self.kernel.usage.barriers_order_textures);
                 barrier
             }
@@ -40,7 +40,7 @@ impl Builder<'_> {
         };
         self.emitter.uses_fences |= barrier == FENCE;
         self.emitter.subgroup_barriers_order_storage |=
-            barrier == Barrier::SUB_GROUP && self.kernel.usage.barriers_order_storage;
+            barrier == Barrier::SUB_GROUP && self.kernel.usage.orders_storage(value);
         self.push(Statement::ControlBarrier(barrier));
         Some(Translated::Statement)
     }

@@ -14,6 +14,7 @@ mod numbers;
 mod pointers;
 pub mod program;
 mod raise;
+mod sharing;
 mod stages;
 pub mod structure;
 mod subgroups;
@@ -102,6 +103,8 @@ fn prepare_kernel(
     let (func, profile, values_before) = (k.shader.func, &options.profile, k.shader.body.num_values());
     let mut lower_messages =
         |k: &mut Kernel| traps::lower_messages(k.module, func, &mut k.shader.body, messages, scratch);
+    let is_declared = k.module[func].params.iter().any(|param| param.role.is_some());
+    let is_for_speed = options.optimize && !options.for_size;
     let tidy = |k: &mut Kernel| opt::tidy(k.module, &mut k.shader.body, scratch);
 
     // One body, with only the operations that shaders have.
@@ -120,6 +123,10 @@ fn prepare_kernel(
     }
     let cfg = Cfg::new(&k.shader.body, scratch);
     remove_unreachable_blocks(&mut k.shader.body, &cfg);
+    // A shader's author unrolls what drivers do not, but CUDA's leaves that to the compiler.
+    if is_for_speed && options.target == Target::SpirV && !is_declared && cfg.has_cycle() {
+        opt::overlap_loads(&mut FunctionUnit { module: k.module, func, body: &mut k.shader.body }, runner, scratch)?;
+    }
     if options.target == Target::SpirV && profile.cooperative_matrices {
         runner.run(Pass::LowerMatrices, k, |k| expand::lower_matrices(&mut k.shader.body))?;
     }
@@ -141,7 +148,6 @@ fn prepare_kernel(
     runner.run(Pass::ExpandBulkMemory, k, |k| common::expand_bulk_memory(&mut k.shader.body, 16))?;
     runner.run(Pass::ExpandOperations, k, |k| expand::run(&mut k.shader.body, options, k.info, scratch))?;
     if options.optimize {
-        let is_declared = k.module[func].params.iter().any(|param| param.role.is_some());
         let is_view = |param| options.shared_bindings.iter().any(|group| group.contains(&param));
         let starts_binding = |param| (is_declared || !options.uses_addresses()) && !is_view(param);
         runner.run(Pass::Vectorize, k, |k| {
@@ -175,6 +181,9 @@ fn prepare_kernel(
     })?;
     if options.target == Target::SpirV && profile.vulkan < (1, 3) && k.shader.stage == Stage::Fragment {
         runner.run(Pass::DeferDiscards, k, |k| stages::defer_discards(k.shader, scratch))?;
+    }
+    if is_for_speed && profile.i64 {
+        runner.run(Pass::BypassDivision, k, |k| common::bypass_long_divisions(&mut k.shader.body))?;
     }
     runner.run(Pass::Tidy, k, tidy)?;
 

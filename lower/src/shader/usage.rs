@@ -1,9 +1,9 @@
 //! How a shader uses memory, which decides what its barriers must order and which buffers must be coherent.
 
 use super::program::{Root, Shader};
-use crate::common::graph::{is_barrier, reaching};
+use super::sharing::{Sharing, may_order_storage};
+use crate::common::graph::is_barrier;
 use crate::common::is_subgroup_op;
-use warpline_ir::analysis::Cfg;
 use warpline_ir::scratch::{Bump, Table};
 use warpline_ir::{Flags, MemScope, Op, Role, TextureAccess, TextureKind, Traits, Value};
 
@@ -21,12 +21,12 @@ pub struct Usage<'a> {
     pub has_convergent: bool,
     /// Whether some operation depends on how threads are put in subgroups.
     pub uses_lanes: bool,
-    /// Whether a writable buffer is accessed before a barrier. If not, barriers need order only shared memory.
-    pub barriers_order_storage: bool,
+    sharing: Sharing<'a>,
     /// Whether there is a texture that threads both write and read.
     pub barriers_order_textures: bool,
     /// Whether a fence orders memory for other workgroups.
     pub has_device_fence: bool,
+    has_fence: bool,
 }
 
 impl<'a> Usage<'a> {
@@ -37,18 +37,18 @@ impl<'a> Usage<'a> {
             has_barrier: false,
             has_convergent: false,
             uses_lanes: false,
-            barriers_order_storage: false,
+            sharing: Sharing::none(scratch),
             barriers_order_textures: shader.handles.iter().any(|handle| {
                 matches!(handle.role, Role::Texture { kind: TextureKind::Storage(TextureAccess::ReadWrite, _), .. })
             }),
             has_device_fence: false,
+            has_fence: false,
         };
-        let (mut has_full_barrier, mut has_light_barrier) = (false, false);
+        let mut has_full_barrier = false;
         for inst in body.placed().map(|inst| &body[inst]) {
             usage.has_barrier |= is_barrier(inst.op);
-            let is_light = inst.flags.contains(Flags::SHARED_ONLY);
-            has_light_barrier |= is_light;
-            has_full_barrier |= matches!(inst.op, Op::Barrier | Op::SubgroupBarrier) && !is_light;
+            has_full_barrier |= may_order_storage(inst);
+            usage.has_fence |= inst.op == Op::Fence;
             usage.has_convergent |= inst.op.has(Traits::CONVERGENT);
             usage.uses_lanes |= is_subgroup_op(inst.op) && inst.op != Op::SubgroupSize;
             usage.uses_lanes |= matches!(inst.op, Op::MatrixLoad | Op::MatrixStore);
@@ -60,33 +60,22 @@ impl<'a> Usage<'a> {
                 root.is_volatile |= inst.flags.contains(Flags::VOLATILE);
             }
         }
-        let may_order_storage = usage.has_convergent && (has_full_barrier || !has_light_barrier);
-        usage.barriers_order_storage = may_order_storage && storage_access_precedes_barrier(shader, scratch);
+        if has_full_barrier {
+            usage.sharing = Sharing::new(shader, usage.has_device_fence, scratch);
+        }
         usage
+    }
+
+    /// Whether a barrier must order buffers as well as shared memory.
+    pub fn orders_storage(&self, barrier: Value) -> bool {
+        self.sharing.orders_storage(barrier)
     }
 
     /// Whether a buffer's accesses must go past the caches that other threads do not see.
     #[cfg(feature = "spirv")]
-    pub fn is_coherent(&self, root: Root) -> bool {
-        let RootUsage { is_read, is_written, is_volatile } = self.roots[root];
-        is_volatile || (is_written && (self.has_device_fence || (is_read && self.barriers_order_storage)))
+    pub fn is_coherent(&self, shader: &Shader, root: Root) -> bool {
+        let RootUsage { is_read, is_written, is_volatile } = self.roots[shader.base(root)];
+        let is_passed_on = is_read && (self.has_fence || self.sharing.publishes(shader, root));
+        is_volatile || (is_written && (self.has_device_fence || is_passed_on))
     }
-}
-
-fn orders_memory(op: Op) -> bool {
-    is_barrier(op) || op == Op::SubgroupBarrier
-}
-
-fn storage_access_precedes_barrier(shader: &Shader, scratch: &Bump) -> bool {
-    let body = &shader.body;
-    let cfg = Cfg::new(body, scratch);
-    let is_ahead = reaching(body, &cfg, orders_memory, scratch);
-    let is_access = |inst: Value| {
-        let is_writable = |root| shader.home(root).is_writable_buffer();
-        body[inst].op != Op::ElemCount && shader.root_of(&body[inst]).is_some_and(is_writable)
-    };
-    cfg.order().iter().filter(|&&block| is_ahead[block]).any(|&block| {
-        let goes_on = body.successors(block).any(|to| is_ahead[to]);
-        body.insts(block).skip_while(|&inst| !is_access(inst)).any(|inst| goes_on || orders_memory(body[inst].op))
-    })
 }

@@ -166,7 +166,7 @@ impl Writer<'_> {
 
     /// Whether a buffer needs the decoration that Vulkan's memory model has done away with.
     pub fn must_be_coherent(&self, root: Root) -> bool {
-        !self.declarations.has_memory_model && self.kernel.usage.is_coherent(self.kernel.shader.base(root))
+        !self.declarations.has_memory_model && self.kernel.usage.is_coherent(self.kernel.shader, root)
     }
 
     /// What follows the other operands of a plain access to a `stored`.
@@ -175,7 +175,7 @@ impl Writer<'_> {
         let (home, is_volatile) = (shader.home(root), inst.flags.contains(Flags::VOLATILE));
         let is_shared = match home {
             Home::Workgroup => true,
-            Home::Storage { .. } | Home::Addresses => self.kernel.usage.is_coherent(shader.base(root)),
+            Home::Storage { .. } | Home::Addresses => self.kernel.usage.is_coherent(shader, root),
             _ => false,
         } && self.declarations.has_memory_model;
         let publishes = match inst.op {
@@ -207,9 +207,9 @@ impl Writer<'_> {
             }
             Op::ElemLoad => self.compute(Spv::Load, stored, &operands),
             Op::ElemUniformLoad => {
-                self.barrier(Scope::Workgroup);
+                self.barrier(Scope::Workgroup, false);
                 let loaded = self.compute(Spv::Load, stored, &operands);
-                self.barrier(Scope::Workgroup);
+                self.barrier(Scope::Workgroup, false);
                 loaded
             }
             _ => return None,

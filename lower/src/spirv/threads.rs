@@ -43,8 +43,8 @@ impl Writer<'_> {
                 return Some(self.compute(Spv::CompositeExtract, Type::I32, &[all, axis as u32]));
             }
             (Op::LocalIndex, _) => return Some(self.load_input(BuiltIn::LocalInvocationIndex, 1)),
-            (Op::Barrier, _) => self.barrier(Scope::Workgroup),
-            (Op::SubgroupBarrier, _) => self.barrier(Scope::Subgroup),
+            (Op::Barrier, _) => self.barrier(Scope::Workgroup, self.kernel.usage.orders_storage(value)),
+            (Op::SubgroupBarrier, _) => self.barrier(Scope::Subgroup, self.kernel.usage.orders_storage(value)),
             (Op::Fence, Imm::Mem(mem)) => {
                 let scope = if mem.scope >= MemScope::Device { Scope::Device } else { Scope::Workgroup };
                 let operands = [self.declarations.word(scope as u32), self.semantics(true)];
@@ -73,12 +73,12 @@ impl Writer<'_> {
         self.declarations.word(semantics.bits())
     }
 
-    pub fn barrier(&mut self, scope: Scope) {
+    pub fn barrier(&mut self, scope: Scope, orders_storage: bool) {
         if scope == Scope::Subgroup {
             self.declarations.require(Capability::GroupNonUniform);
         }
         let scope = self.declarations.word(scope as u32);
-        let semantics = self.semantics(self.kernel.usage.barriers_order_storage);
+        let semantics = self.semantics(orders_storage);
         self.put(Spv::ControlBarrier, &[scope, scope, semantics]);
     }
 

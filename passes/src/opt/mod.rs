@@ -32,6 +32,7 @@ pub use spaces::answer_space_tests;
 use crate::coro::Coroutine;
 use crate::runner::{FunctionUnit, Pass, Runner};
 use flow::Flow;
+use warpline_ir::analysis::{Cfg, remove_unreachable_blocks};
 use warpline_ir::scratch::{self, Bump};
 use warpline_ir::{Body, Diagnostics, Flags, Module};
 
@@ -117,16 +118,36 @@ pub fn unroll_partially(f: &mut FunctionUnit, runner: &mut Runner, scratch: &mut
         loops = flow.loops(f.body, scratch);
     }
     let has_unrolled = runner.run(Pass::UnrollPartially, f, |f| {
-        unroll_partially::unroll_counted_loops(f.module, f.body, &flow, &loops, scratch)
+        unroll_partially::unroll_counted_loops(f.module, f.body, &flow, &loops, |_, _, _| true, scratch)
     })?;
     if has_unrolled || has_new_pointers {
         scratch.reset();
-        let mut flow = Flow::new(f.body, scratch);
-        runner
-            .run(Pass::Simplify, f, |f| simplify::simplify(f.module, f.body, &mut flow, fold::Rules::All, scratch))?;
-        runner.run(Pass::DeadCode, f, |f| dead_code::remove_dead_code(f.body, &flow.cfg, scratch))?;
+        fold_copies(f, runner, scratch)?;
     }
     scratch.reset();
+    Ok(())
+}
+
+/// Unrolls only the loops that read buffers for a number of iterations which a shader's driver cannot know.
+pub fn overlap_loads(f: &mut FunctionUnit, runner: &mut Runner, scratch: &Bump) -> Result<(), Diagnostics> {
+    let flow = Flow::new(f.body, scratch);
+    let loops = flow.loops(f.body, scratch);
+    let has_unrolled = runner.run(Pass::UnrollPartially, f, |f| {
+        let is_wanted = |body: &Body, this, test: &_| unroll_partially::waits_on_buffers(body, &loops, this, test);
+        unroll_partially::unroll_counted_loops(f.module, f.body, &flow, &loops, is_wanted, scratch)
+    })?;
+    if has_unrolled {
+        fold_copies(f, runner, scratch)?;
+        let cfg = Cfg::new(f.body, scratch);
+        remove_unreachable_blocks(f.body, &cfg);
+    }
+    Ok(())
+}
+
+fn fold_copies(f: &mut FunctionUnit, runner: &mut Runner, scratch: &Bump) -> Result<(), Diagnostics> {
+    let mut flow = Flow::new(f.body, scratch);
+    runner.run(Pass::Simplify, f, |f| simplify::simplify(f.module, f.body, &mut flow, fold::Rules::All, scratch))?;
+    runner.run(Pass::DeadCode, f, |f| dead_code::remove_dead_code(f.body, &flow.cfg, scratch))?;
     Ok(())
 }
 

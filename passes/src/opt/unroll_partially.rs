@@ -12,7 +12,7 @@ use warpline_ir::analysis::{ExitTest, Increment, Loop, Loops};
 use warpline_ir::eval::sign_bit;
 use warpline_ir::rewrite::*;
 use warpline_ir::scratch::{Bump, List};
-use warpline_ir::{Block, Body, Builder, Edge, IntCond, Module, Op, Traits, Unroll, Value, ssa};
+use warpline_ir::{Block, Body, Builder, Edge, IntCond, Module, Op, Space, Traits, Unroll, Value, ssa};
 
 /// A loop is unrolled as often as fits in this many instructions, up to [`MAX_FACTOR`] times.
 const MAX_WITH_LOADS: usize = 400;
@@ -31,12 +31,14 @@ pub(super) fn unroll_counted_loops(
     body: &mut Body,
     flow: &Flow,
     loops: &Loops,
+    is_wanted: impl Fn(&Body, Loop, &ExitTest) -> bool,
     scratch: &Bump,
 ) -> bool {
     let mut regions = Regions::new(body.num_blocks(), Block::NONE, scratch);
     let (mut chosen, mut budget) = (List::new_in(scratch), GROWTH);
     for this in loops.all().filter(|&this| loops.is_innermost(this)) {
         if let Some(test) = ExitTest::all(body, &flow.cfg, loops, this).find(|test| is_usable(body, test))
+            && is_wanted(body, this, &test)
             && let Some(factor) = choose_factor(body, loops, this, &mut budget)
         {
             loops.blocks(this).iter().for_each(|&block| regions[block] = loops.header(this));
@@ -98,6 +100,15 @@ pub(super) fn unroll_counted_loops(
     }
     ssa::construct(body, scratch);
     true
+}
+
+/// Whether a small loop with no constant bound loads from a buffer.
+pub(super) fn waits_on_buffers(body: &Body, loops: &Loops, this: Loop, test: &ExitTest) -> bool {
+    let insts = || loops.blocks(this).iter().flat_map(|&block| body.insts(block)).map(|value| &body[value]);
+    let is_far = |pointer| matches!(body.ty(pointer).space(), Some(Space::Generic | Space::Global));
+    body.as_const(test.bound).is_none()
+        && insts().count() <= MAX_WITH_LOADS / MAX_FACTOR
+        && insts().any(|inst| inst.op == Op::Load && is_far(inst.args[0]))
 }
 
 /// How many iterations to run at a time, if several; takes their size from `budget`.

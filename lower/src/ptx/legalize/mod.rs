@@ -83,7 +83,7 @@ fn function(
     }
     if options.optimize {
         runner.run(Pass::Vectorize, f, |f| common::vectorize(f.module, function, f.body, 1, &|_| false, scratch))?;
-        runner.run(Pass::BypassDivision, f, |f| division::bypass_long_divisions(f.body))?;
+        runner.run(Pass::BypassDivision, f, |f| common::bypass_long_divisions(f.body))?;
     }
     runner.run(Pass::SplitUnderaligned, f, |f| common::split_underaligned(f.body, alignment_needed))?;
     runner.run(Pass::ExpandAtomics, f, |f| atomics::expand(f.body, sm, may_be_local))?;

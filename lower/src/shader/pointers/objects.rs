@@ -26,6 +26,8 @@ pub enum ObjectKind {
     Buffer {
         word: Word,
         certain: bool,
+        /// Whether the kernel also reads half of it as a number, as it does with a union.
+        is_also_number: bool,
     },
     Global(GlobalId),
     Slot(Slot),
@@ -71,7 +73,8 @@ impl<'a> Objects<'a> {
             let certain = used_by(&[Op::IntToPtr]);
             // What is scaled, or used as an index, is a length or a stride.
             if certain || !used_by(&[Op::Mul, Op::PtrAdd, Op::SIntToFloat, Op::UIntToFloat]) {
-                let object = objects.kinds.push(ObjectKind::Buffer { word, certain });
+                let is_also_number = used_by(&[Op::Trunc]) || word.halves.iter().any(|&half| users.get(half).len() > 1);
+                let object = objects.kinds.push(ObjectKind::Buffer { word, certain, is_also_number });
                 objects.addresses.extend([word.value].iter().chain(&word.halves).map(|&value| (value, object)));
                 if let Some(group) = options.shared_bindings.iter().position(|group| group.contains(&word.param)) {
                     objects.overlaps[object] = Some(*firsts[group].get_or_insert(object));

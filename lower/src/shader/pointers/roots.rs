@@ -57,7 +57,9 @@ impl Describer<'_> {
             Region::Buffer(group) => {
                 let binding = info.bindings.len() as u32;
                 for &member in &plan.members {
-                    if let ObjectKind::Buffer { word, certain } = self.objects.kinds[member] {
+                    if let ObjectKind::Buffer { word, certain, is_also_number } = self.objects.kinds[member] {
+                        let certain =
+                            certain && !(is_also_number && self.params[word.param as usize].by_value.is_some());
                         // The uniform block is laid out later, and `offset_at` with it.
                         let address =
                             AddressInfo { offset: word.offset, binding, offset_at: group.map(|_| 0), certain };

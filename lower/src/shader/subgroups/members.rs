@@ -19,13 +19,20 @@ const MESSAGE: &str = "lanes that a subgroup operation's mask names were in anot
 pub fn check_members(module: &mut Module, body: &mut Body, scratch: &Bump) {
     let Some((flow, varying)) = divergence(body, scratch) else { return };
     let next = next_operations(body, &flow, scratch);
-    let Some(suspect) =
-        after_fork(body, &flow, &varying, &next).or_else(|| in_uneven_loop(body, &flow, &varying, scratch))
-    else {
-        return;
-    };
+    let mut suspects = after_forks(body, &flow, &varying, &next);
+    suspects.extend(in_uneven_loops(body, &flow, &varying, scratch));
+    let Some(&(_, suspect)) = suspects.first() else { return };
+    // Until lanes have passed one of those places, a member that is absent can only be on its way to return.
+    let mut is_checked = Table::new(body.num_blocks(), false, scratch);
+    let mut work = List::from_iter_in(suspects.iter().map(|&(start, _)| start), scratch);
+    while let Some(block) = work.pop() {
+        if !std::mem::replace(&mut is_checked[block], true) {
+            work.extend(body.successors(block));
+        }
+    }
     let (missed, message) = (body.vars.push(Type::I32), module.intern(MESSAGE));
-    let operations = body.placed().filter_map(|value| Some((value, members_of(body, value)?)));
+    let checked = body.block_ids().filter(|&block| is_checked[block]).flat_map(|block| body.insts(block));
+    let operations = checked.filter_map(|value| Some((value, members_of(body, value)?)));
     let operations = List::from_iter_in(operations, scratch);
     let returns = List::from_iter_in(body.placed().filter(|&value| body[value].op == Op::Return), scratch);
     for &(operation, members) in operations.iter().rev() {
@@ -67,34 +74,36 @@ fn next_operations<'a>(body: &Body, flow: &Flow, scratch: &'a Bump) -> Table<'a,
     next
 }
 
-/// An operation on one side of a branch at which lanes part, if another side has one too before they meet again.
-fn after_fork(body: &Body, flow: &Flow, varying: &Taint, next: &Table<Block, Value>) -> Option<Value> {
-    flow.blocks().filter(|&block| varying.parts_at(body, block) && flow.meeting(block).is_none()).find_map(|block| {
+/// Each branch at which lanes part, with an operation on one side, if another side has one too before they meet again.
+fn after_forks(body: &Body, flow: &Flow, varying: &Taint, next: &Table<Block, Value>) -> Vec<(Block, Value)> {
+    let forks = flow.blocks().filter(|&block| varying.parts_at(body, block) && flow.meeting(block).is_none());
+    Vec::from_iter(forks.filter_map(|block| {
         let mut operations = body.successors(block).filter_map(|to| next[to].some());
-        operations.next().filter(|_| operations.next().is_some())
-    })
+        Some((block, operations.next().filter(|_| operations.next().is_some())?))
+    }))
 }
 
-/// An operation in a loop that some lanes can go round while others are still on their way through it.
-fn in_uneven_loop(body: &Body, flow: &Flow, varying: &Taint, scratch: &Bump) -> Option<Value> {
+/// Each loop that some lanes can go round while others are still on their way through it, with an operation in it.
+fn in_uneven_loops(body: &Body, flow: &Flow, varying: &Taint, scratch: &Bump) -> Vec<(Block, Value)> {
     let loops = Loops::new(body, &flow.cfg, &Dominators::new(body, &flow.cfg, scratch), scratch);
     let operation_in = |block| body.insts(block).find(|&inst| members_of(body, inst).is_some());
     if loops.has_irreducible_cycle() {
-        return flow.blocks().find_map(operation_in);
+        return Vec::from_iter(flow.blocks().find_map(operation_in).map(|operation| (body.entry(), operation)));
     }
     let mut held = Table::new(loops.all().len(), None, scratch);
     for (block, of) in flow.blocks().filter_map(|block| Some((block, loops.innermost(block)?))) {
         held[of] = held[of].or_else(|| operation_in(block));
     }
-    loops.all().find_map(|of| {
+    Vec::from_iter(loops.all().filter_map(|of| {
         if let Some(parent) = loops.parent(of) {
             held[parent] = held[parent].or(held[of]);
         }
         let stays = |latch| body.successors(latch).filter(|&to| loops.contains(of, to)).count();
         let is_uneven = |latch| varying.blocks[latch] || (varying.parts_at(body, latch) && stays(latch) > 1);
         let mut sources = flow.cfg.incoming(loops.header(of)).iter().map(|&edge| body.source(edge));
-        held[of].filter(|_| sources.any(|source| loops.contains(of, source) && is_uneven(source)))
-    })
+        let operation = held[of].filter(|_| sources.any(|source| loops.contains(of, source) && is_uneven(source)))?;
+        Some((loops.header(of), operation))
+    }))
 }
 
 /// The block that takes the place of every `return`. Each lane looks at the mask of each lane in turn.

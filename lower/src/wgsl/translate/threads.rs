@@ -32,7 +32,7 @@ impl Translator<'_, '_> {
             (op, Imm::Axis(axis)) => Translated::Name(self.grid_index(op, axis)?),
             (Op::LocalIndex, _) => Translated::Name(self.input("local_invocation_index", "local_index", 1)),
             (Op::Barrier, _) => {
-                let storage = self.kernel.usage.barriers_order_storage.then(|| self.barrier("storageBarrier"));
+                let storage = self.kernel.usage.orders_storage(value).then(|| self.barrier("storageBarrier"));
                 let textures = self.kernel.usage.barriers_order_textures.then(|| self.barrier("textureBarrier"));
                 self.stmts.extend(storage.into_iter().chain(textures));
                 Translated::Statement(self.barrier("workgroupBarrier"))
