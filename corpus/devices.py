@@ -102,15 +102,13 @@ def recorded(source: Path, record: Json) -> Reference:
 
 
 def measure_all(jobs: list[Job], devices: list[str], is_small: bool) -> Iterator[Row]:
-    # Two lavapipe devices that were busy at once have crashed the process.
-    width = 1 if is_small else WAVE
-    places: list[Opened] = [{} for _ in range(width)]
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(width) as pool:
+    places: list[Opened] = [{} for _ in range(WAVE)]
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(WAVE) as pool:
         if is_small:
             record_missing(jobs, Path(scratch))
         reference_of = recorded if is_small else Nvcc(jobs, Path(scratch)).run
-        for start in range(0, len(jobs), width):
-            wave = jobs[start:][:width]
+        for start in range(0, len(jobs), WAVE):
+            wave = jobs[start:][:WAVE]
             references = [reference_of(*job) for job in wave]
             checks = list(pool.map(partial(check, devices), wave, references, places))
             for reference, (row, replays) in zip(references, checks):
