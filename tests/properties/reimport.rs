@@ -18,7 +18,7 @@ fn imports_again(target: Target, campaign: Campaign) {
     let mut options = TargetOptions::new(target);
     (options.profile.f16, options.profile.max_storage_buffers) = (true, 32);
     let samples = samples(if target == Target::Ptx { target } else { Target::Wgsl }).prop_map(|mut sample| {
-        // The SPIR-V reader refuses buffer addresses.
+        // A launch on the interpreter cannot put its buffers' addresses in a binding.
         sample.settings.with_addresses = false;
         sample
     });

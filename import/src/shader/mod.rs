@@ -4,7 +4,7 @@
 //! Vectors and matrices are lists of scalars. The code keeps WGSL's meaning wherever the IR leaves a result unspecified.
 
 // Each reader is a feature, and needs only some of this.
-#![allow(dead_code)]
+#![cfg_attr(not(all(feature = "wgsl", feature = "spirv")), allow(dead_code))]
 
 pub(crate) mod builtins;
 pub(crate) mod entry;

@@ -73,6 +73,9 @@ impl<'a> Reader<'a> {
                 _ => return Err(self.ids.is_not(part, "a constant of the right type")),
             }
         }
+        if self.types[ty].fragment.is_some() {
+            lanes = self.types[ty].leaves().iter().flat_map(|_| lanes.first().copied()).collect();
+        }
         if !is_scalarised {
             self.check_part_count(ty, parts.len())?;
         }

@@ -11,8 +11,6 @@ use crate::shader::{Outcome, ScalarKind};
 use spirv::{AddressingModel, Decoration, Dim, FPEncoding, ImageFormat, Op, StorageClass};
 use warpline_ir::{Channel, Dimension, TextureType, Type};
 
-const ADDRESSES: &str = "buffer addresses (`PhysicalStorageBuffer`)";
-
 impl<'a> Reader<'a> {
     pub fn declare(&mut self, instruction: Instruction<'a>) -> Outcome {
         let Instruction { op, operands, .. } = instruction;
@@ -47,7 +45,10 @@ impl<'a> Reader<'a> {
             Op::ExtInst => self.declare_debug_info(operands),
             Op::Variable => self.declare_variable(instruction),
             Op::TypeForwardPointer => {
-                self.ids.define(take::<1>(operands)?.0[0], Def::Type(self.types.add(Ty::unsupported(ADDRESSES))))
+                let pointee = self.types.add(Ty::opaque(Kind::Nothing, &[]));
+                let ty =
+                    self.types.pointer(Pointer { class: StorageClass::PhysicalStorageBuffer, pointee, stride: None });
+                self.ids.define(take::<1>(operands)?.0[0], Def::Type(self.types.add(ty)))
             }
             Op::Undef
             | Op::ConstantNull
@@ -112,10 +113,15 @@ impl<'a> Reader<'a> {
             Op::TypePointer => {
                 let [class, pointee] = take(rest)?.0;
                 match variant(class, StorageClass::from_u32, "storage class")? {
-                    StorageClass::PhysicalStorageBuffer if self.ids.get(id).is_ok() => return Ok(()),
-                    StorageClass::PhysicalStorageBuffer => Ty::unsupported(ADDRESSES),
                     StorageClass::Image => Ty::unsupported("atomics on textures"),
-                    class => self.types.pointer(Pointer { class, pointee: self.ids.ty(pointee)?, stride: stride() }),
+                    class => {
+                        let pointer = Pointer { class, pointee: self.ids.ty(pointee)?, stride: stride() };
+                        self.has_addresses |= pointer.is_physical();
+                        if pointer.is_physical() && self.ids.ty(id).is_ok_and(|it| self.types.complete(it, pointer)) {
+                            return Ok(());
+                        }
+                        self.types.pointer(pointer)
+                    }
                 }
             }
             Op::TypeImage => self.image(rest)?,
@@ -127,7 +133,8 @@ impl<'a> Reader<'a> {
                 Kind::Unsupported(what) => Ty::unsupported(what),
                 _ => return Err(self.ids.is_not(rest[0], "an image type")),
             },
-            Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV => Ty::unsupported("cooperative matrices"),
+            Op::TypeCooperativeMatrixKHR => self.matrix_type(rest)?,
+            Op::TypeCooperativeMatrixNV => Ty::unsupported("NVIDIA's own cooperative matrices"),
             Op::TypeRayQueryKHR | Op::TypeAccelerationStructureKHR => Ty::unsupported("ray queries"),
             _ => return Err(unsupported(format_args!("`Op{op:?}` outside a function"))),
         };

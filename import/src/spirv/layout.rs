@@ -54,6 +54,7 @@ impl Types {
         let (kind, pointee) = (Kind::Pointer(pointer), &self[pointer.pointee]);
         match pointee.kind {
             Kind::Unsupported(what) => Ty::unsupported(what),
+            _ if pointer.is_physical() => Ty { is_abstract: false, ..Ty::opaque(kind, &[Type::PTR]).with_bytes(8, 8) },
             Kind::Handle(_) => Ty { leaves: pointee.leaves.clone(), ..Ty::opaque(kind, &[]) },
             _ if pointee.has_runtime_array => {
                 Ty { leaves: Some([(Type::PTR, 0), (Type::I32, 8)].into()), ..Ty::opaque(kind, &[]).with_bytes(16, 8) }
@@ -69,6 +70,7 @@ impl Types {
             return Ok(Ty::unsupported(what));
         }
         let numbers = match (part.numbers, count as usize) {
+            _ if part.fragment.is_some() => return Err(invalid("a cooperative matrix is in a vector or a matrix")),
             (Some(it @ Numbers { rows: 1, .. }), rows @ 2..=4) => Numbers { rows, ..it },
             (Some(it @ Numbers { columns: 1, kind: ScalarKind::Float, .. }), columns @ 2..=4) => {
                 Numbers { columns, ..it }
@@ -76,6 +78,12 @@ impl Types {
             (Some(Numbers { rows: 1, .. }), 5..) => return Ok(Ty::unsupported("vectors of more than four lanes")),
             _ => return Err(invalid("a vector has two to four scalars, and a matrix as many vectors of floats")),
         };
+        self.lanes(element, numbers, count, stride)
+    }
+
+    /// The type of this shape that has `count` of `element`.
+    pub fn lanes(&self, element: TypeId, numbers: Numbers, count: u32, stride: Option<u32>) -> Outcome<Ty> {
+        let part = &self[element];
         let stride = stride.unwrap_or(part.align);
         let size = stride.checked_mul(count - 1).and_then(|start| start.checked_add(part.least_size));
         let size =

@@ -44,6 +44,9 @@ impl Reader<'_> {
             let stride = offset_of(if by_rows { 1 } else { numbers.rows });
             return Some((numbers.lane.with_lanes(lanes as u32)?, numbers.kind, count as u32, stride));
         }
+        if matches!(own.kind, Kind::Pointer(pointer) if pointer.is_physical()) {
+            return Some((Type::I64, ScalarKind::Uint, 1, 0));
+        }
         let Kind::Sequence(Sequence { element, stride: Size::Fixed(stride), length }) = own.kind else { return None };
         let length = length.and_then(|length| self.pool.number(length)).unwrap_or(0);
         match self.types[element].numbers.and_then(|_| self.run_of_vectors(element))? {

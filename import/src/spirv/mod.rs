@@ -13,6 +13,7 @@ mod errors;
 mod functions;
 mod ids;
 mod layout;
+mod matrices;
 mod members;
 mod pool;
 mod specialization;
@@ -57,6 +58,7 @@ fn read(file: &str, bytes: &[u8], options: &Options) -> Outcome<Module> {
         reader.declare(instruction).map_err(|error| reader.locate(error, instruction, None))?;
     }
     reader.open_settings();
+    reader.note_matrix_loads(code);
     reader.declare_functions(code)?;
     reader.translate_functions()?;
     Ok(reader.module)
@@ -71,6 +73,9 @@ struct Reader<'a> {
     types: types::Types,
     pool: pool::Pool,
     specialization: specialization::Specialization,
+    matrices: matrices::Matrices,
+    /// Whether a type is a buffer address, which may point into any binding.
+    has_addresses: bool,
     variables: Vec<variables::Variable<'a>>,
     shared_blocks: Option<variables::SharedBlocks>,
     functions: Vec<functions::Subroutine<'a>>,
@@ -105,6 +110,8 @@ impl<'a> Reader<'a> {
             types: Default::default(),
             pool: pool::Pool::new(),
             specialization: Default::default(),
+            matrices: Default::default(),
+            has_addresses: false,
             variables: Vec::new(),
             shared_blocks: None,
             functions: Vec::new(),

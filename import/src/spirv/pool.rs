@@ -122,7 +122,8 @@ impl Pool {
 
     /// Makes constants of the parameters that are frozen, and folds what follows from them.
     pub fn apply_defaults(&mut self, defaults: &FxHashMap<Value, u64>) {
-        let params = Vec::from_iter(self.body.params(self.body.entry()).iter().copied());
+        let params =
+            Vec::from_iter(self.body.params(self.body.entry()).iter().copied().filter(|&it| self.bits(it).is_none()));
         for param in params.into_iter().filter(|param| self.frozen.contains(param)) {
             let constant = self.body.constant(self.body.ty(param), defaults[&param]);
             self.body.replace(param, constant);

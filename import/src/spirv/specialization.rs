@@ -75,6 +75,16 @@ impl Reader<'_> {
         Ok(b.reinterpret(ty, param))
     }
 
+    /// The number of a constant that a type needs at once. The specialisation constants in it keep their defaults.
+    pub fn fixed(&mut self, id: Id) -> Outcome<u32> {
+        if let size @ Size::Open(_) = self.size(id)? {
+            self.spend(self.pool.body.num_values())?;
+            self.pool.freeze(size);
+            self.pool.apply_defaults(&self.specialization.defaults);
+        }
+        self.literal(id)
+    }
+
     /// Makes an override of each constant that is still open, once all is declared.
     pub fn open_settings(&mut self) {
         let Specialization { settings, defaults, overrides, .. } = &mut self.specialization;

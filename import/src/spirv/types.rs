@@ -1,6 +1,7 @@
 //! What is known of each type: how it lies in memory, and which scalars make it up.
 
 use super::annotations::Target;
+use super::matrices::Fragment;
 use super::pool::Size;
 use crate::shader::ScalarKind;
 use spirv::{ImageFormat, StorageClass};
@@ -61,6 +62,13 @@ pub struct Pointer {
     pub stride: Option<u32>,
 }
 
+impl Pointer {
+    /// Whether it is a buffer address, which a host can store and nothing bounds.
+    pub fn is_physical(self) -> bool {
+        self.class == StorageClass::PhysicalStorageBuffer
+    }
+}
+
 pub enum Kind {
     /// Void, or a function's type.
     Nothing,
@@ -77,6 +85,8 @@ pub enum Kind {
 pub struct Ty {
     pub kind: Kind,
     pub numbers: Option<Numbers>,
+    /// What it is to `wmma`, if it is a cooperative matrix.
+    pub fragment: Option<Fragment>,
     /// The type and offset of each scalar; `None` if a value is kept in memory.
     pub leaves: Option<Box<[(Type, u32)]>>,
     /// With one element in a run-time array.
@@ -91,7 +101,8 @@ pub struct Ty {
     pub has_runtime_array: bool,
     pub has_padding: bool,
     pub has_volatile: bool,
-    /// Whether a boolean or a pointer is in it. No host sees such a type, so its decorations do not count.
+    /// Whether a boolean, a cooperative matrix or a logical pointer is in it. No host sees such a type, so its
+    /// decorations do not count.
     pub is_abstract: bool,
     /// An array's `ArrayStride`, which may suit only another layout of the matrices in it.
     pub stated_stride: Option<u32>,
@@ -103,6 +114,7 @@ impl Ty {
     pub fn opaque(kind: Kind, leaves: &[Type]) -> Self {
         Self {
             numbers: None,
+            fragment: None,
             leaves: Some(leaves.iter().map(|&leaf| (leaf, 0)).collect()),
             size: Size::Fixed(0),
             least_size: 0,
@@ -158,6 +170,15 @@ impl Index<TypeId> for Types {
 impl Types {
     pub fn add(&mut self, ty: Ty) -> TypeId {
         self.0.push(ty)
+    }
+
+    /// Gives a buffer address that was declared ahead its pointee. Returns whether it is one.
+    pub fn complete(&mut self, id: TypeId, pointer: Pointer) -> bool {
+        let is_waiting = matches!(self[id].kind, Kind::Pointer(it) if matches!(self[it.pointee].kind, Kind::Nothing) && it.is_physical());
+        if is_waiting {
+            self.0[id].kind = Kind::Pointer(pointer);
+        }
+        is_waiting
     }
 
     pub fn count(&self) -> usize {

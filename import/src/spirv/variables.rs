@@ -150,7 +150,8 @@ impl<'a> Reader<'a> {
         if ty.has_runtime_array && !is_storage {
             return Err(invalid("only a storage buffer can end in a run-time array"));
         }
-        let is_aliased = targets().chain([id.into()]).any(|target| annotations.has(target, Decoration::Aliased));
+        let is_aliased = self.has_addresses && is_storage
+            || targets().chain([id.into()]).any(|target| annotations.has(target, Decoration::Aliased));
         let (group, binding) = if kind.is_pushed() { Binding::PUSHED } else { self.place(id)? };
         let size = self.pool.number(ty.size);
         let (min_size, is_open) = (size.unwrap_or(ty.least_size), size.is_none() || ty.has_runtime_array);
@@ -198,6 +199,7 @@ impl<'a> Reader<'a> {
             Some(blocks) if is_block => (blocks.size, blocks.align),
             _ => (ty.size, ty.align),
         };
+        let align = if self.matrices.are_declared { align.max(super::matrices::ALIGN) } else { align };
         let home = match self.pool.number(size) {
             Some(size) => {
                 let init = if zeroed { Init::Zero } else { Init::Undefined };

@@ -50,7 +50,6 @@ fn what_is_not_supported_is_refused_by_name_if_it_is_used() {
             "OpCooperativeMatrixLoadKHR %T %x_at %n0",
             "cooperative matrices",
         ),
-        ("%T = OpTypePointer PhysicalStorageBuffer %uint", "OpBitcast %T %x", "buffer addresses"),
         ("%I = OpTypeImage %float Buffer 0 0 0 1 Unknown", "OpUndef %I", "texel buffers"),
         ("%S = OpTypeSampler | %T = OpTypeArray %S %n2", "OpUndef %T", "arrays or structs of textures"),
         ("", "OpReadClockKHR %uint %n3", "`OpReadClockKHR`"),

@@ -1,9 +1,11 @@
 //! SPIR-V as input, assembled by `spirv-as` from the text in these tests.
 
+mod addresses;
 mod arithmetic;
 mod constants;
 mod control;
 mod errors;
+mod matrices;
 mod memory;
 mod stages;
 mod subgroups;

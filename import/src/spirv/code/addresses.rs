@@ -2,6 +2,7 @@
 
 use super::operands::{Class, mismatch};
 use super::{Operation, Translator, Val};
+use crate::shader::builtins::operators::bitcast;
 use crate::shader::resources::{ResourceId, Resources};
 use crate::shader::{Lanes, Outcome};
 use crate::spirv::binary::{Id, take};
@@ -38,6 +39,8 @@ pub struct Address {
     pub region: Region,
     pub is_volatile: bool,
     pub is_read_only: bool,
+    /// Whether it is made from a buffer address, so that a run-time array has no known end.
+    pub is_physical: bool,
 }
 
 fn region(class: StorageClass) -> Region {
@@ -52,7 +55,17 @@ fn region(class: StorageClass) -> Region {
 impl Translator<'_, '_> {
     pub(super) fn local_address(&self, base: Value, ty: TypeId) -> Address {
         let (align, region) = (self.reader.types[ty].align.min(MAX_ALIGN), Region::Private);
-        Address { base, offset: 0, align, room: Value::NONE, ty, region, is_volatile: false, is_read_only: false }
+        Address {
+            base,
+            offset: 0,
+            align,
+            room: Value::NONE,
+            ty,
+            region,
+            is_volatile: false,
+            is_read_only: false,
+            is_physical: false,
+        }
     }
 
     pub(super) fn resource(&mut self, id: ResourceId) -> Value {
@@ -126,7 +139,7 @@ impl Translator<'_, '_> {
             _ => return Err(invalid("a pointer is given where none is needed")),
         }
         let mut lanes = smallvec::smallvec![self.flatten(address)];
-        if self.reader.types[address.ty].has_runtime_array {
+        if self.reader.types[address.ty].has_runtime_array && !address.is_physical {
             Lanes::push(&mut lanes, self.room(address)?);
         }
         Ok(lanes)
@@ -139,7 +152,12 @@ impl Translator<'_, '_> {
             address.align = self.reader.types[pointer.pointee].scalar_align;
             address.is_volatile = self.reader.annotations.has_volatile;
         }
-        Address { region, room: lanes.get(1).copied().unwrap_or(Value::NONE), ..address }
+        Address {
+            region,
+            is_physical: pointer.is_physical(),
+            room: lanes.get(1).copied().unwrap_or(Value::NONE),
+            ..address
+        }
     }
 
     /// The bytes from an address to the end of its buffer.
@@ -194,11 +212,19 @@ impl Translator<'_, '_> {
             None => {
                 let (unit, stride) = (self.reader.types[ty].align, self.size(stride)?);
                 let units = self.b.lshr(stride, i64::from(unit.trailing_zeros()));
+                let units = self.b.resize_unsigned(self.b.ty(index), units);
                 (self.b.mul(index, units), unit)
             }
         };
         let align = 1 << (address.align | scale).trailing_zeros();
         Ok(Address { base: self.b.ptr_add(address.base, index, scale), align, room: Value::NONE, ty, ..address })
+    }
+
+    /// As [`Self::element`], for a signed index of any width that nothing bounds.
+    fn step(&mut self, address: Address, ty: TypeId, index: Value, stride: Size) -> Outcome<Address> {
+        let is_wide = address.is_physical && self.b.ty(index) == Type::I64;
+        let index = self.b.resize_signed(if is_wide { Type::I64 } else { Type::I32 }, index);
+        self.element(address, ty, index, stride)
     }
 
     /// An index that is out of bounds, or negative, chooses the last element.
@@ -207,6 +233,9 @@ impl Translator<'_, '_> {
             return self.part(address, self.reader.literal(id)?);
         };
         let index = self.scalar(id, Class::Int)?;
+        if address.is_physical && sequence.length.is_none() {
+            return self.step(address, sequence.element, index, sequence.stride);
+        }
         let last = match (sequence.length.and_then(|length| self.reader.pool.number(length)), self.b.as_int(index)) {
             (_, Some(0)) => return Ok(Address { ty: sequence.element, ..address }),
             (Some(length), Some(index)) => return self.part(address, (index as u64).min(u64::from(length) - 1) as u32),
@@ -231,8 +260,7 @@ impl Translator<'_, '_> {
             let steps;
             ([steps], indexes) = take(indexes)?;
             let (steps, stride) = (self.scalar(steps, Class::Int)?, self.pointer_stride(ty)?);
-            let steps = self.b.resize_signed(Type::I32, steps);
-            address = self.element(address, address.ty, steps, stride)?;
+            address = self.step(address, address.ty, steps, stride)?;
         }
         indexes.iter().try_fold(address, |address, &index| self.index(address, index)).map(Val::Pointer)
     }
@@ -243,6 +271,48 @@ impl Translator<'_, '_> {
         };
         let pointee = &self.reader.types[pointee];
         stride.map_or_else(|| self.reader.pool.round_up(pointee.size, pointee.align), |stride| Ok(Size::Fixed(stride)))
+    }
+
+    fn is_address(&self, ty: TypeId) -> bool {
+        matches!(self.reader.types[ty].kind, Kind::Pointer(pointer) if pointer.is_physical())
+    }
+
+    /// Whether a bitcast is to or from a buffer address.
+    pub(super) fn casts_address(&mut self, it: Operation) -> Outcome<bool> {
+        if !self.reader.has_addresses {
+            return Ok(false);
+        }
+        let from = self.value(take::<1>(it.operands)?.0[0])?.0;
+        Ok(self.is_address(from) || self.is_address(self.ty(it.result_type)?))
+    }
+
+    /// Between a buffer address and an integer, a pair of words or another address.
+    pub(super) fn convert_address(&mut self, it: Operation) -> Outcome<Val> {
+        let (to, [source]) = (self.ty(it.result_type)?, take(it.operands)?.0);
+        let bits = match self.value(source)? {
+            (from, Val::Pointer(address)) if self.is_address(from) => {
+                let pointer = self.flatten(address);
+                if self.is_address(to) {
+                    return Ok(pointer.into());
+                }
+                self.b.convert(Op::PtrToInt, Type::I64, pointer)
+            }
+            _ if it.op == Spv::Bitcast && self.numbers(source, Class::Int)?.0.rows == 2 => {
+                let words = self.exactly(source, Type::I32, 2)?;
+                bitcast(&mut self.b, &words, Type::I64)[0]
+            }
+            _ => self.scalar(source, Class::Int).map(|bits| self.b.resize_unsigned(Type::I64, bits))?,
+        };
+        if self.is_address(to) {
+            let pointer = self.b.convert(Op::IntToPtr, Type::ptr(Space::Global), bits);
+            return Ok(self.b.convert(Op::SpaceCast, Type::PTR, pointer).into());
+        }
+        let lane = self.result(it, Class::Int)?.lane;
+        Ok(if it.op == Spv::Bitcast {
+            Val::Lanes(bitcast(&mut self.b, &[bits], lane))
+        } else {
+            self.b.resize_unsigned(lane, bits).into()
+        })
     }
 
     pub(super) fn compare_pointers(&mut self, it: Operation) -> Outcome<Value> {

@@ -140,6 +140,9 @@ impl Translator<'_, '_> {
     }
 
     fn convert(&mut self, it: Operation, from: ScalarKind, to: ScalarKind) -> Outcome<Lanes> {
+        if let Some(lanes) = self.resize_matrix(it)? {
+            return Ok(lanes);
+        }
         let class = |kind| if kind == ScalarKind::Float { Float } else { Int };
         let (ty, [lanes]) = (self.result(it, class(to))?.lane, self.alike(it, class(from))?);
         Ok(lanes.into_iter().map(|lane| operators::convert(&mut self.b, lane, from, ty, to)).collect())

@@ -21,6 +21,10 @@ impl Translator<'_, '_> {
             let slot = self.new_slot(ty, it.result_type)?;
             return self.write_parts(slot, it.operands).map(|()| Val::Memory(slot));
         }
+        if let Some(fragment) = self.reader.types[ty].fragment {
+            let element = self.exactly(take::<1>(it.operands)?.0[0], fragment.lane, 1)?[0];
+            return Ok(Val::Lanes(smallvec::smallvec![element; self.reader.types[ty].leaves().len()]));
+        }
         let mut lanes = Lanes::new();
         for (position, &part) in it.operands.iter().enumerate() {
             lanes.extend(match self.reader.types[ty].members().get(position) {

@@ -33,7 +33,7 @@ impl<'a> Translator<'_, 'a> {
             }
             // Hints that the optimiser does without.
             Op::AssumeTrueKHR | Op::LifetimeStart | Op::LifetimeStop => Ok(()),
-            Op::CooperativeMatrixStoreKHR | Op::CooperativeMatrixStoreNV => Err(unsupported("cooperative matrices")),
+            Op::CooperativeMatrixStoreKHR => self.store_matrix(operands),
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
                 let ([_, _, set, number], rest) = take(operands)?;
                 match self.reader.ids.get(set)? {
@@ -112,6 +112,7 @@ impl<'a> Translator<'_, 'a> {
             Op::CompositeInsert => self.insert(it),
             Op::VectorShuffle => self.shuffle(it),
             Op::Select => self.select(it),
+            Op::Bitcast if self.casts_address(it)? => self.convert_address(it),
             _ => return Ok(self.arithmetic(it)?.map(Val::Lanes)),
         };
         value.map(Some)
@@ -131,6 +132,10 @@ impl<'a> Translator<'_, 'a> {
             CopyObject | CopyLogical | ExpectKHR => return Ok(self.value(take::<1>(it.operands)?.0[0])?.1),
             ArrayLength => return self.array_length(it).map(Val::from),
             PtrEqual | PtrNotEqual | PtrDiff => return self.compare_pointers(it).map(Val::from),
+            ConvertUToPtr | ConvertPtrToU => return self.convert_address(it),
+            CooperativeMatrixLengthKHR => return self.matrix_length(it).map(Val::from),
+            CooperativeMatrixLoadKHR => self.load_matrix(it),
+            CooperativeMatrixMulAddKHR => self.multiply_matrices(it),
             VectorExtractDynamic | VectorInsertDynamic => self.dynamic_lane(it),
             ExtInst => self.glsl(it),
 

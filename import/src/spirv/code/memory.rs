@@ -44,7 +44,7 @@ impl Translator<'_, '_> {
     }
 
     /// An address as an access with these memory operands uses it, and the operands after those.
-    fn with_access<'o>(&self, mut address: Address, operands: &'o [u32]) -> Outcome<(Address, &'o [u32])> {
+    pub(super) fn with_access<'o>(&self, mut address: Address, operands: &'o [u32]) -> Outcome<(Address, &'o [u32])> {
         let Some((&mask, mut rest)) = operands.split_first() else { return Ok((address, operands)) };
         let access = MemoryAccess::from_bits_retain(mask);
         address.is_volatile |= access.contains(MemoryAccess::VOLATILE);
@@ -89,15 +89,18 @@ impl Translator<'_, '_> {
         self.copy(to, self.with_access(from, if second.is_empty() { access } else { second })?.0)
     }
 
+    pub(super) fn is_volatile(&self, address: Address) -> bool {
+        matches!(address.region, Region::Shared | Region::Buffer)
+            && (address.is_volatile || self.reader.types[address.ty].has_volatile)
+    }
+
     /// The flags of an access to all that is at an address.
     fn access_flags(&mut self, address: Address) -> Flags {
         let ty = &self.reader.types[address.ty];
-        match address.region {
-            Region::Interface => self.reader.used_members.extend(ty.members().iter().map(|member| member.target)),
-            Region::Shared | Region::Buffer if address.is_volatile || ty.has_volatile => return Flags::VOLATILE,
-            _ => {}
+        if address.region == Region::Interface {
+            self.reader.used_members.extend(ty.members().iter().map(|member| member.target));
         }
-        Flags::empty()
+        if self.is_volatile(address) { Flags::VOLATILE } else { Flags::empty() }
     }
 
     pub(super) fn load_lanes(&mut self, from: Address) -> Outcome<Lanes> {

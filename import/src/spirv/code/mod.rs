@@ -12,6 +12,7 @@ mod composites;
 mod glsl;
 mod images;
 mod instructions;
+mod matrices;
 mod memory;
 mod operands;
 mod products;
