@@ -37,7 +37,7 @@ pub fn check(verifier: &mut Verifier, cfg: &Cfg, dominators: &Dominators) {
             verifier.report(part, Err("must come after `coro_begin` on every path".into()));
         }
     }
-    saves_precede_suspensions(verifier);
+    saves_precede_suspensions(verifier, cfg);
 }
 
 /// The one instruction with this opcode.
@@ -54,12 +54,12 @@ fn only(verifier: &mut Verifier, parts: &[Value], op: Op) -> Option<Value> {
     first
 }
 
-/// Searches from the entry, and from each resumption, up to the next `coro_save`.
-fn saves_precede_suspensions(verifier: &mut Verifier) {
+/// Searches from the entry, and from each resumption that can be reached, up to the next `coro_save`.
+fn saves_precede_suspensions(verifier: &mut Verifier, cfg: &Cfg) {
     let body = verifier.body;
     let mut seen = Table::new(body.num_blocks(), false, verifier.scratch);
     let mut work = List::from_iter_in([body.entry()], verifier.scratch);
-    for block in body.blocks().filter(|&block| body[body.terminator(block)].op == Op::CoroSuspend) {
+    for &block in cfg.order().iter().filter(|&&block| body[body.terminator(block)].op == Op::CoroSuspend) {
         work.extend(body.successors(block));
     }
     while let Some(block) = work.pop() {

@@ -270,19 +270,37 @@ impl Raiser<'_> {
 
     /// Four bytes of a parameter as the host would write them: once pointers are resolved, an address is its tag.
     fn uniform(&self, b: &mut Builder, (param, offset): (u32, u32), ty: Type) -> Value {
-        let bound = self.kernel.info.params[param as usize].addresses.iter().find(|it| offset & !7 == it.offset);
-        let declared = self.kernel.module[self.kernel.shader.func].params[param as usize];
-        let is_pointer = declared.ty.is_ptr() && declared.by_value.is_none();
-        let address = match bound {
-            Some(address) => address.address(0),
-            None if is_pointer && !self.bases.is_empty() => AddressInfo::unbound_address(param),
-            None => return read_parameter(self.kernel, b, (param, offset), ty),
+        let buffers = self.buffer_words();
+        let Some(position) = buffers.iter().position(|&word| word == (param, offset & !7)) else {
+            return read_parameter(self.kernel, b, (param, offset), ty);
         };
-        let word = read_parameter(self.kernel, b, (param, offset & !7), Type::I64);
+        let tagged = |b: &mut Builder, position: usize| {
+            b.int(Type::I64, AddressInfo::tagged_address(AddressInfo::TAGS.start + position as u32, 0) as i64)
+        };
+        let word = read_parameter(self.kernel, b, buffers[position], Type::I64);
+        // A buffer that is passed twice has the tag of its first word.
+        let mut address = tagged(b, position);
+        for earlier in (0..position).rev() {
+            let other = read_parameter(self.kernel, b, buffers[earlier], Type::I64);
+            let (is_same, tag) = (b.icmp(IntCond::Eq, word, other), tagged(b, earlier));
+            address = b.select(is_same, tag, address);
+        }
         let is_null = b.icmp(IntCond::Eq, word, 0);
-        let word = b.select(is_null, word, address as i64);
+        let word = b.select(is_null, word, address);
         let half = split_halves(b, word)[offset as usize / 4 % 2];
         b.reinterpret(ty, half)
+    }
+
+    /// The parameter and the offset of each word that stands for a buffer, bound or not.
+    fn buffer_words(&self) -> Vec<(u32, u32)> {
+        let declared = &self.kernel.module[self.kernel.shader.func].params;
+        let mut words = Vec::new();
+        for (param, (info, declared)) in (0..).zip(self.kernel.info.params.iter().zip(declared)) {
+            let is_pointer = declared.ty.is_ptr() && declared.by_value.is_none() && !self.bases.is_empty();
+            words.extend(info.addresses.iter().map(|address| (param, address.offset)));
+            words.extend((is_pointer && info.addresses.is_empty()).then_some((param, 0)));
+        }
+        words
     }
 
     /// A launch gives the size only of a declared binding. Any other's only clamps indexes, which are all within it.
