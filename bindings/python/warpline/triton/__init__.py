@@ -1,5 +1,6 @@
 """Triton, and so torch.compile, with Warpline in place of LLVM. It was tested with Triton 3.6 and PyTorch 2.11."""
 
+import atexit
 import contextlib
 import gc
 
@@ -46,6 +47,10 @@ def enable(device: DeviceKind | Device = "cuda") -> Device | None:
 def disable() -> None:
     """Gives Triton its own compiler and driver back."""
     _patches.close()
+
+
+# Left to the collector, the patches would be undone after the modules that they need have gone.
+atexit.register(disable)
 
 
 def _forget_kernels() -> None:
