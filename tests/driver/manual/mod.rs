@@ -14,6 +14,7 @@ use warpline::{Source, ir};
 const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
     ("docs/julia.md", "julia", "bindings/julia/test/manual.jl"),
     ("docs/python.md", "python", "bindings/python/tests/test_examples.py"),
+    ("docs/triton.md", "python", "bindings/python/tests/test_triton.py"),
     ("docs/web.md", "js", "bindings/js/test/browser.test.js"),
 ];
 

@@ -201,6 +201,9 @@ fn remove_params_and_contents(module: &mut Module, sites: &mut Sites) {
         };
         function.params = function.params.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(&p, _)| p).collect();
         staying.push(stays);
+        if let Some(interface) = &mut function.interface {
+            interface.members.retain(|_| !sites.next_is_chosen());
+        }
     }
     for (_, function) in module.functions_mut() {
         for (call, callee) in calls(&function.body) {
