@@ -57,7 +57,7 @@ impl Settings {
                 if self.without_views {
                     [profile.storage_8, profile.storage_16, profile.float_atomics, profile.shared_layout] = [false; 4];
                 }
-                profile.buffer_addresses = self.with_addresses && profile.i64;
+                profile.buffer_addresses = self.with_addresses && profile.i64 && profile.vulkan >= (1, 2);
                 profile.bounds_checks = self.bounds_checks;
             }
         }
