@@ -112,7 +112,7 @@ fn checks_that_are_idle_go_and_nothing_is_zeroed_twice() {
     );
     let [wgsl, ptx] =
         [Target::Wgsl, Target::Ptx].map(|target| compile(&source, target).unwrap().text().unwrap().to_owned());
-    assert_eq!((wgsl.matches("min(").count(), wgsl.matches("workgroupBarrier").count()), (1, 1), "{wgsl}");
+    assert_eq!((wgsl.matches("min(").count(), wgsl.matches("workgroupBarrier").count()), (0, 1), "{wgsl}");
     assert!(ptx.contains("mul.rn.f32") && !ptx.contains("fma"), "{ptx}");
 }
 
