@@ -38,7 +38,7 @@ def disable() -> None:
 
 
 def _check_numba() -> None:
-    install = f"pip install numba-cuda=={TESTED_VERSION}"
+    install = f"pip install 'numba-cuda[cu13]=={TESTED_VERSION}'"
     try:
         version = importlib.metadata.version("numba-cuda")
     except importlib.metadata.PackageNotFoundError:
