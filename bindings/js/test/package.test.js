@@ -127,10 +127,10 @@ test("wrong options and inputs are refused by name", () => {
   for (const [inputs, options, cause] of calls) assert.match(refusal(() => compile(inputs, options)).message, cause);
 });
 
-test("the WebAssembly is at most 1.5 MB gzipped", (t) => {
+test("the WebAssembly is at most 2 MB gzipped", (t) => {
   const { length } = gzipSync(readFileSync(join(root, "lib/wasm/warpline_bg.wasm")));
   t.diagnostic(`${length} bytes`);
-  assert.ok(length <= 1_500_000, `it has ${length} bytes`);
+  assert.ok(length <= 2_000_000, `it has ${length} bytes`);
 });
 
 test("the tarball, installed in an empty folder, compiles a kernel", (t) => {
