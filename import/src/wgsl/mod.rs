@@ -1,7 +1,7 @@
 //! Reads WGSL, and WESL, which adds imports and conditions to it.
 //!
-//! The text is parsed ([`syntax`]), its names are resolved ([`resolve`], [`wesl`]), and every declaration is checked
-//! ([`check`], [`uniformity`]). Only the entry points that are asked for, and what they use, become IR ([`translate`]).
+//! The text is parsed (`syntax`), its names are resolved (`resolve`, `wesl`), and every declaration is checked
+//! (`check`, `uniformity`). Only the entry points that are asked for, and what they use, become IR (`translate`).
 
 mod check;
 mod code;
