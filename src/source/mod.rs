@@ -52,7 +52,7 @@ pub struct Source {
 
 /// Why a source is parsed. A shader gives only what is asked of it, so that the rest can be anything.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(any(feature = "wgsl-in", feature = "spirv-in")), allow(dead_code))]
+#[cfg_attr(not(feature = "wgsl-in"), allow(dead_code))]
 pub(crate) enum Purpose<'a> {
     Whole,
     Library,

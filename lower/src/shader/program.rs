@@ -37,6 +37,7 @@ pub struct Shader {
 
 /// A texture or a sampler.
 pub struct Handle {
+    #[cfg_attr(not(feature = "msl"), allow(dead_code))]
     pub name: String,
     pub ty: Type,
     pub role: Role,

@@ -13,6 +13,7 @@ use warpline::{Source, ir};
 /// The pages whose code in a language is run by another test, and that test's file, which must name the page.
 const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
     ("docs/julia.md", "julia", "bindings/julia/test/manual.jl"),
+    ("docs/numba.md", "python", "bindings/python/tests/test_numba.py"),
     ("docs/python.md", "python", "bindings/python/tests/test_examples.py"),
     ("docs/triton.md", "python", "bindings/python/tests/test_triton.py"),
     ("docs/web.md", "js", "bindings/js/test/browser.test.js"),
